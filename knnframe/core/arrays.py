@@ -1,0 +1,29 @@
+"""Names for NumPy array types, and index arithmetic that several folders share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def run_starts(lengths: Ints) -> Ints:
+    """Where each run begins when runs of these lengths are laid end to end."""
+    return np.cumsum(lengths) - lengths
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """`range(start, start + length)` for every pair, joined into one array."""
+    joined: Ints = np.repeat(starts - run_starts(lengths), lengths)
+    joined += np.arange(len(joined))
+    return joined
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    """Slices of at most `size` items that cover `total` items."""
+    size = max(1, size)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

@@ -1,0 +1,74 @@
+"""Checks of users' arguments. Each returns the value as a plain Python type."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import TypeVar
+
+from knnframe.core.errors import KnnframeError, suggestion
+
+T = TypeVar("T")
+
+
+def one_of(value: object, argument: str, options: Collection[T]) -> T:
+    """The option that `value` names."""
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return option
+    raise KnnframeError(f"`{argument}` cannot be {value!r}. {suggestion(value, options)}")
+
+
+def whole_number(value: object, argument: str, minimum: int = 1) -> int:
+    """An integer from `minimum` up. 5.0 passes, as R users type it; True does not."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        is_whole = isinstance(value, Integral) or float(value).is_integer()
+        if is_whole and math.floor(value) >= minimum:
+            return int(math.floor(value))  # noqa: RUF046 (NumPy's floor keeps its own type)
+    raise KnnframeError(f"`{argument}` must be a whole number from {minimum} up, not {value!r}.")
+
+
+def number(
+    value: object,
+    argument: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    inclusive: bool = True,
+) -> float:
+    """A finite number between `low` and `high`."""
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        result = float(value)
+        if (low <= result <= high) if inclusive else (low < result < high):
+            return result
+    bounds = [
+        f" {word} {bound:g}"
+        for word, bound in (
+            ("at least" if inclusive else "above", low),
+            ("at most" if inclusive else "below", high),
+        )
+        if math.isfinite(bound)
+    ]
+    raise KnnframeError(f"`{argument}` must be a number{' and'.join(bounds)}, not {value!r}.")
+
+
+def flag(value: object, argument: str) -> bool:
+    """True or False, and nothing that merely looks true, such as "FALSE"."""
+    if isinstance(value, bool):
+        return value
+    raise KnnframeError(f"`{argument}` must be True or False, not {value!r}.")
+
+
+def instance(value: object, argument: str, kind: type[T], wanted: str) -> T:
+    """An object of class `kind`; `wanted` describes one, as in "a recipe from kf.recipe()"."""
+    if isinstance(value, kind):
+        return value
+    raise KnnframeError(f"`{argument}` must be {wanted}, not {described(value)}.")
+
+
+def described(value: object) -> str:
+    """What a wrongly passed value is, for a message."""
+    if name := callable(value) and getattr(value, "__name__", ""):
+        return f"the function {name} itself (call it: {name}(...))"
+    if value is None or isinstance(value, str | Real):
+        return repr(value)
+    return f"a value of type {type(value).__name__}"

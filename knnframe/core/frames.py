@@ -1,0 +1,126 @@
+"""Taking in users' frames, and reading their columns by literal name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.checks import described
+from knnframe.core.errors import KnnframeError, counted, listed, suggestion
+from knnframe.core.verbs import as_method
+
+# pandas and Arrow are not dependencies, so their types cannot be named.
+FrameLike: TypeAlias = pl.DataFrame | pl.LazyFrame | Any
+Kind: TypeAlias = Literal["numeric", "nominal", "boolean", "other"]
+
+
+class ChartFrame(pl.DataFrame):
+    """An ordinary Polars frame that `autoplot` knows how to draw."""
+
+    autoplot = as_method("autoplot")
+
+
+def as_frame(data: FrameLike, argument: str = "data") -> pl.DataFrame:
+    """A Polars frame from a Polars, pandas or Arrow one, or from a dict of columns."""
+    if isinstance(data, pl.DataFrame):
+        return data
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    try:
+        if type(data).__module__.startswith("pandas") and hasattr(data, "columns"):
+            return _from_pandas(data)
+        if isinstance(data, Mapping):
+            return pl.DataFrame(data, strict=False)
+        if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+            return pl.DataFrame(data)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise KnnframeError(f"`{argument}` could not be made a Polars frame: {error}") from None
+    raise KnnframeError(
+        f"`{argument}` must be a Polars, pandas or Arrow frame, not {described(data)}."
+    )
+
+
+def _from_pandas(data: Any) -> pl.DataFrame:
+    # Polars would sort a categorical's levels; an Enum keeps the declared order.
+    declared = {
+        str(name): pl.Enum(list(dtype.categories))
+        for name, dtype in data.dtypes.items()
+        if dtype == "category" and all(isinstance(level, str) for level in dtype.categories)
+    }
+    frame: pl.DataFrame = pl.from_pandas(data)
+    return pl.DataFrame(
+        [s.cast(pl.String).cast(declared[s.name]) if s.name in declared else s for s in frame]
+    )
+
+
+def require_columns(
+    available: Sequence[str], names: Iterable[str], where: str = "the data"
+) -> None:
+    """Refuse names that are not columns, offering the nearest that is."""
+    present = set(available)
+    absent = [name for name in names if not isinstance(name, str) or name not in present]
+    if absent and not isinstance(absent[0], str):
+        raise KnnframeError(f"Name a column of {where} in quotes; got {described(absent[0])}.")
+    if absent:
+        raise KnnframeError(
+            f"There is no column {listed(absent)} in {where}. {suggestion(absent[0], available)}"
+        )
+
+
+def column(data: pl.DataFrame, name: str, where: str = "the data") -> pl.Series:
+    """One column by its literal name, with NaN as null."""
+    return columns(data, [name], where)[0]
+
+
+def columns(data: pl.DataFrame, names: Sequence[str], where: str = "the data") -> list[pl.Series]:
+    """Several columns by their literal names, with NaN as null."""
+    require_columns(data.columns, names, where)
+    return [nan_as_null(data.get_column(name)) for name in names]
+
+
+def nan_as_null(series: pl.Series) -> pl.Series:
+    """The series with one spelling of "missing"."""
+    # A sum is NaN whenever a value is, and is far cheaper than `fill_nan` on clean columns.
+    if series.dtype.is_float() and np.isnan(series.sum()):
+        return series.fill_nan(None)
+    return series
+
+
+def kind(dtype: pl.DataType) -> Kind:
+    """How a model may use a column of this type."""
+    if dtype.is_numeric():
+        return "numeric"
+    if isinstance(dtype, pl.String | pl.Enum | pl.Categorical):
+        return "nominal"
+    return "boolean" if isinstance(dtype, pl.Boolean) else "other"
+
+
+def unusable(series: pl.Series, purpose: str) -> KnnframeError:
+    """The error for a column whose type does not suit `purpose`, as in "as a predictor"."""
+    if isinstance(series.dtype, pl.Null):
+        remedy = "It has no values at all; leave it out."
+    elif series.dtype.is_temporal():
+        remedy = "Turn it into numbers first (with .dt, or .to_physical()), or leave it out."
+    else:
+        remedy = "Convert it first, or leave it out."
+    return KnnframeError(
+        f"Column {series.name!r} has type {series.dtype}, which cannot be used {purpose}. {remedy}"
+    )
+
+
+def floats(series: pl.Series) -> Floats:
+    """A numeric or Boolean column as float64, with NaN where it is missing. May be read-only."""
+    if kind(series.dtype) not in ("numeric", "boolean"):
+        raise unusable(series, "as numbers")
+    return (series if series.dtype == pl.Float64 else series.cast(pl.Float64)).to_numpy()
+
+
+def refuse_infinite(name: str, values: Floats) -> None:
+    """Infinity is an error wherever numbers are read."""
+    if count := int(np.count_nonzero(np.isinf(values))):
+        raise KnnframeError(
+            f"Column {name!r} has {counted(count, 'infinite value')}. "
+            "Replace infinity with a number or with null, or filter those rows out."
+        )

@@ -1,0 +1,28 @@
+"""Sizes past which input is refused before the memory is taken."""
+
+from dataclasses import dataclass
+
+from knnframe.core.errors import KnnframeError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most of something that one call may make."""
+
+    what: str
+    most: int
+
+    def check(self, size: int, cause: str, remedy: str) -> None:
+        """Refuse `size` if it is over the limit. `cause` is the subject of the sentence."""
+        if size > self.most:
+            raise KnnframeError(
+                f"{cause} would make {size:,} {self.what}; the limit is {self.most:,}. {remedy}"
+            )
+
+
+GRID_CANDIDATES = Limit("candidates", 100_000)
+NEW_COLUMNS = Limit("columns", 10_000)
+NEW_CELLS = Limit("cells (rows x new columns)", 1_000_000_000)
+NEIGHBORS_HELD = Limit("neighbours held at once (rows x K)", 200_000_000)
+PREDICTIONS_HELD = Limit("predictions held at once", 1_000_000_000)
+RESAMPLES = Limit("resamples", 100_000)

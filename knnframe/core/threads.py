@@ -1,0 +1,137 @@
+"""The thread pool that searches and folds share, with BLAS held to one thread meanwhile."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from knnframe.core.checks import whole_number
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_chosen_threads: int | None = None
+_ceiling: ContextVar[int | None] = ContextVar("thread_ceiling", default=None)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+class AbandonedError(Exception):
+    """Ends a task whose result nobody waits for any more."""
+
+
+def set_threads(count: int | None) -> None:
+    """Set how many threads knnframe uses. None means every CPU that the process may use.
+
+    Results never depend on it.
+
+    >>> kf.set_threads(1)
+    >>> kf.get_threads()
+    1
+    >>> kf.set_threads(None)
+    """
+    global _chosen_threads
+    _chosen_threads = None if count is None else whole_number(count, "count")
+
+
+def get_threads() -> int:
+    """How many threads knnframe will use here."""
+    return _ceiling.get() or _chosen_threads or _usable_cpus()
+
+
+def _usable_cpus() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep the work inside on the calling thread: for a task that is one of many at once."""
+    token = _ceiling.set(1)
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _ceiling.reset(token)
+
+
+def check_abandoned() -> None:
+    """Call between pieces of long work, so that Ctrl-C also stops the pool's threads."""
+    abandoned = _abandoned.get()
+    if abandoned is not None and abandoned.is_set():
+        raise AbandonedError
+
+
+def map_threads(
+    task: Callable[[T], R], items: Iterable[T], on_result: Callable[[], Any] = lambda: None
+) -> list[R]:
+    """`task` of every item, in order. Tasks that call this again run their items in turn."""
+    items = list(items)
+    threads = get_threads()
+    results = []
+    if threads == 1 or len(items) < 2:
+        for item in items:
+            check_abandoned()
+            results.append(task(item))
+            on_result()
+        return results
+
+    abandoned = threading.Event()
+
+    def run(item: T) -> R:
+        _ceiling.set(1)
+        _abandoned.set(abandoned)
+        check_abandoned()
+        return task(item)
+
+    futures = []
+    with single_threaded_blas():
+        try:
+            for item in items:
+                futures.append(_pool(threads, os.getpid()).submit(copy_context().run, run, item))
+            for future in futures:
+                results.append(future.result())
+                on_result()
+        finally:
+            abandoned.set()
+            wait([future for future in futures if not future.cancel()])
+    return results
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool for each size and process: a forked child inherits no threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="knnframe")
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+_blas_lock = threading.Lock()
+_blas_limit = ExitStack()
+_blas_users = 0
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS settings are process-wide, so the first user in sets them and the last out restores."""
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()

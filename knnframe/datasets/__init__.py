@@ -1,0 +1,5 @@
+"""Bundled data sets: `penguins()`, `kelp()` and `iris()`."""
+
+from knnframe.datasets.bundled import iris, kelp, penguins
+
+__all__ = ["iris", "kelp", "penguins"]

@@ -1,0 +1,95 @@
+"""What a model learns to predict: classes or numbers."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array
+from knnframe.core.errors import KnnframeError, counted, listed
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unusable
+from knnframe.core.levels import Levels
+
+Mode: TypeAlias = Literal["classification", "regression"]
+MODES: tuple[Mode, ...] = ("classification", "regression")
+
+_MOST_CLASS_CODES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """An outcome column as an array: positions among `levels`, or numbers if there are none."""
+
+    name: str
+    values: Array
+    levels: Levels | None
+
+    @classmethod
+    def of(cls, series: pl.Series, levels: Levels | None) -> "Outcome":
+        """Read a complete column, given what `outcome_levels` found in the whole frame."""
+        series = nan_as_null(series)
+        if missing := series.null_count():
+            raise KnnframeError(
+                f"The outcome {series.name!r} is missing in {counted(missing, 'row')}. "
+                f"Leave them out before splitting: data.drop_nulls({series.name!r}), "
+                "after fill_nan(None) if they are NaN."
+            )
+        if levels is None:
+            values = np.array(floats(series))
+            refuse_infinite(series.name, values)
+            return cls(series.name, values, None)
+        codes = levels.encode(series)
+        if (codes < 0).any():
+            raise KnnframeError(
+                f"The outcome {series.name!r} has {listed(series.filter(codes < 0).unique().sort())}"
+                f", but the model's classes are {listed(levels.values)}."
+            )
+        return cls(series.name, codes, levels)
+
+    @property
+    def width(self) -> int:
+        """How many numbers a prediction has: one for each class, or just one."""
+        return 1 if self.levels is None else len(self.levels)
+
+
+def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
+    """The classes to predict, or None for regression. With no mode, a plain outcome decides."""
+    series = nan_as_null(series)
+    if kind(series.dtype) == "other":
+        raise unusable(series, "as the outcome")
+    if series.null_count() == len(series):
+        raise KnnframeError(f"The outcome {series.name!r} has no values to learn from.")
+    if (mode or _plain_mode(series)) == "regression":
+        if kind(series.dtype) == "nominal":
+            raise KnnframeError(
+                f"Regression needs numbers, but the outcome {series.name!r} is text. "
+                'Use mode="classification", or cast the column to a number.'
+            )
+        return None
+    levels = Levels.of(series)
+    if "class" in levels.labels:
+        raise KnnframeError(
+            f"The outcome {series.name!r} has a class called 'class', whose probability column "
+            "would clash with '.pred_class'. Rename that class."
+        )
+    return levels
+
+
+def _plain_mode(series: pl.Series) -> Mode:
+    if kind(series.dtype) != "numeric":
+        return "classification"
+    values = floats(series.drop_nulls())
+    if not np.isfinite(values).all() or (values != np.floor(values)).any():
+        return "regression"
+    distinct, repeats = np.unique(values, return_counts=True)
+    if distinct[0] >= 0 and distinct[-1] <= 1:
+        return "classification"
+    unbroken = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
+    if len(distinct) <= _MOST_CLASS_CODES or (unbroken and repeats.min() > 1):
+        raise KnnframeError(
+            f"The outcome {series.name!r} holds whole numbers ({listed(map(int, distinct), 5)}), "
+            "which could be classes or amounts. Say which in the spec: "
+            'mode="classification" or mode="regression".'
+        )
+    return "regression"

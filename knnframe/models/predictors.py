@@ -1,0 +1,47 @@
+"""Predictors as every engine needs them: complete, finite and of a usable type."""
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.errors import KnnframeError, counted, listed
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unusable
+
+
+def refuse_incomplete(predictors: pl.DataFrame) -> None:
+    """Name the columns with missing or infinite values, or of a type that no engine can use."""
+    for series in predictors:
+        if kind(series.dtype) == "other":
+            raise unusable(series, "as a predictor")
+    gaps = [series for series in map(nan_as_null, predictors) if series.has_nulls()]
+    if gaps:
+        rows = np.logical_or.reduce([series.is_null().to_numpy() for series in gaps]).sum()
+        where = ", ".join(f"{series.name!r} ({series.null_count():,})" for series in gaps[:8])
+        text_steps = "step_impute_mode() or step_unknown()"
+        steps = {text_steps if kind(s.dtype) == "nominal" else "step_impute_mean()" for s in gaps}
+        raise KnnframeError(
+            f"Predictor values are missing in {counted(int(rows), 'row')}: {where}. "
+            f"Fill them in the recipe with {' and '.join(sorted(steps))}, "
+            "or remove those rows first with drop_nulls()."
+        )
+    for series in predictors:
+        if series.dtype.is_float():
+            refuse_infinite(series.name, series.to_numpy())
+
+
+def numeric_matrix(predictors: pl.DataFrame) -> Floats:
+    """Numeric and Boolean predictors as a finite (rows, columns) array of our own."""
+    if not predictors.width:
+        raise KnnframeError("No predictors are left. Check the formula and the recipe's steps.")
+    if text := [s.name for s in predictors if kind(s.dtype) == "nominal"]:
+        raise KnnframeError(
+            f"This model needs numbers, but {listed(text)} {'is' if len(text) == 1 else 'are'} "
+            "text. Add .step_dummy(kf.all_nominal_predictors()) to a recipe, or cast the column "
+            "if it really holds numbers."
+        )
+    if any(kind(dtype) == "other" for dtype in predictors.dtypes):
+        refuse_incomplete(predictors)
+    matrix = np.array([floats(series) for series in predictors]).T
+    if not np.isfinite(matrix).all():
+        refuse_incomplete(predictors)
+    return matrix

@@ -1,0 +1,118 @@
+"""The interface that every model offers: a spec to train, and a model that predicts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Protocol, Self
+
+import polars as pl
+
+from knnframe.core.checks import one_of
+from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.placeholders import Tunable, chosen, tunables
+from knnframe.core.verbs import as_method, verb
+from knnframe.models.outcome import MODES, Mode, Outcome
+from knnframe.models.predictions import Predictions
+
+
+class Model(Protocol):
+    """A trained engine: a frozen dataclass of arrays and plain values."""
+
+    def predict(self, new: pl.DataFrame) -> Predictions:
+        """One candidate's answers for a frame with the training predictors, in their order."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Spec(ABC):
+    """A model and its settings, before it has seen data. Subclasses add arguments as fields."""
+
+    name: ClassVar[str]  # the function that makes it, as workflow sets show it
+    title: ClassVar[str]
+    engines: ClassVar[tuple[str, ...]]
+    modes: ClassVar[tuple[Mode, ...]] = MODES
+
+    engine: str
+    mode: Mode | None = None
+
+    def __post_init__(self) -> None:
+        one_of(self.engine, "engine", self.engines)
+        if self.mode is not None:
+            one_of(self.mode, "mode", self.modes)
+
+    def set_mode(self, mode: Mode) -> Self:
+        """Choose "classification" or "regression"."""
+        return replace(self, mode=mode)
+
+    def set_engine(self, engine: str, **args: Any) -> Self:
+        """Choose the engine, and optionally change arguments as `set_args` does."""
+        return replace(self, engine=engine).set_args(**args)
+
+    def set_args(self, **args: Any) -> Self:
+        """Change the spec's arguments, each to a value or to `tune()`."""
+        for name in args:
+            if name not in self.arguments:
+                raise KnnframeError(
+                    f"{self.name}() has no argument `{name}`. {suggestion(name, self.arguments)}"
+                )
+        return replace(self, **args)
+
+    fit = as_method("fit")
+    fit_resamples = as_method("fit_resamples")
+    tune_grid = as_method("tune_grid")
+    last_fit = as_method("last_fit")
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The model's own arguments, in the order of its signature."""
+        names = [field.name for field in fields(self) if field.name not in ("engine", "mode")]
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The arguments that are marked with `tune()`."""
+        return tunables(self.arguments, self.name)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """The spec with its `tune()` marks filled from a grid's row."""
+        return self.set_args(**chosen(self.tunables, values))
+
+    @property
+    def formula_makes_dummies(self) -> bool:
+        """Whether a workflow's formula turns text into dummies before the engine sees it."""
+        return False
+
+    def check_rows(self, count: int, rows: str = "training rows") -> None:
+        """Refuse, before any work, a number of rows that is too small for these settings."""
+        if not count:
+            raise KnnframeError(f"There are no {rows} to learn from.")
+
+    @abstractmethod
+    def train(self, predictors: pl.DataFrame, outcome: Outcome) -> Model:
+        """Learn from preprocessed predictors."""
+
+    def predict_candidates(
+        self,
+        candidates: Sequence[Self],
+        predictors: pl.DataFrame,
+        outcome: Outcome,
+        new: pl.DataFrame,
+    ) -> Iterator[tuple[list[int], Predictions]]:
+        """Train filled-in copies of this spec and predict `new`, a block of them at a time.
+
+        Each block comes with its positions in `candidates`. Override it to share work.
+        """
+        for position, candidate in enumerate(candidates):
+            yield [position], candidate.train(predictors, outcome).predict(new)
+
+    def details(self) -> list[str]:
+        """Lines of the printout that say what the model will do."""
+        return [f"{name} = {value!r}" for name, value in self.arguments.items()]
+
+    def __repr__(self) -> str:
+        heading = f"{self.title} ({self.mode or 'mode follows the outcome'}, engine {self.engine})"
+        return "\n  ".join([heading, *self.details()])
+
+
+set_mode = verb(Spec.set_mode, "a model spec")
+set_engine = verb(Spec.set_engine, "a model spec")
+set_args = verb(Spec.set_args, "a model spec")

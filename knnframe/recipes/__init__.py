@@ -1,0 +1,1 @@
+"""Recipes and their steps, by family."""

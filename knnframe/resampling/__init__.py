@@ -1,0 +1,1 @@
+"""Splits and folds, as row numbers over one frame."""

@@ -1,0 +1,1 @@
+"""Metrics, the confusion matrix and curves."""

@@ -1,0 +1,1 @@
+"""Exact neighbours: arrays in, arrays out."""

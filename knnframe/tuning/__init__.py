@@ -1,0 +1,1 @@
+"""Grids, the fold loop and its results."""

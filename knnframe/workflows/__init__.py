@@ -1,0 +1,1 @@
+"""Workflows: fitting, predicting, comparing, explaining and saving."""
