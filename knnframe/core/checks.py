@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import SupportsInt, TypeVar, cast
 
 from knnframe.core.errors import KnnframeError, suggestion
 
@@ -22,8 +22,8 @@ def whole_number(value: object, argument: str, minimum: int = 1) -> int:
     """An integer from `minimum` up. 5.0 passes, as R users type it; True does not."""
     if isinstance(value, Real) and not isinstance(value, bool):
         is_whole = isinstance(value, Integral) or float(value).is_integer()
-        if is_whole and math.floor(value) >= minimum:
-            return int(math.floor(value))  # noqa: RUF046 (NumPy's floor keeps its own type)
+        if is_whole and not value < minimum:
+            return int(cast(SupportsInt, value))
     raise KnnframeError(f"`{argument}` must be a whole number from {minimum} up, not {value!r}.")
 
 
@@ -67,7 +67,8 @@ def instance(value: object, argument: str, kind: type[T], wanted: str) -> T:
 
 def described(value: object) -> str:
     """What a wrongly passed value is, for a message."""
-    if name := callable(value) and getattr(value, "__name__", ""):
+    name = getattr(value, "__name__", "")
+    if name and callable(value):
         return f"the function {name} itself (call it: {name}(...))"
     if value is None or isinstance(value, str | Real):
         return repr(value)

@@ -1,5 +1,6 @@
 """Taking in users' frames, and reading their columns by literal name."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -83,7 +84,7 @@ def columns(data: pl.DataFrame, names: Sequence[str], where: str = "the data") -
 def nan_as_null(series: pl.Series) -> pl.Series:
     """The series with one spelling of "missing"."""
     # A sum is NaN whenever a value is, and is far cheaper than `fill_nan` on clean columns.
-    if series.dtype.is_float() and np.isnan(series.sum()):
+    if series.dtype.is_float() and math.isnan(series.sum()):
         return series.fill_nan(None)
     return series
 

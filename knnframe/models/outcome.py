@@ -41,9 +41,10 @@ class Outcome:
             return cls(series.name, values, None)
         codes = levels.encode(series)
         if (codes < 0).any():
+            unknown = series.filter(codes < 0).unique().sort()
             raise KnnframeError(
-                f"The outcome {series.name!r} has {listed(series.filter(codes < 0).unique().sort())}"
-                f", but the model's classes are {listed(levels.values)}."
+                f"The outcome {series.name!r} has {listed(unknown)}, "
+                f"but the model's classes are {listed(levels.values)}."
             )
         return cls(series.name, codes, levels)
 
