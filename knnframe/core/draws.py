@@ -1,0 +1,132 @@
+"""R's whole-number draws from 32-bit words, in bulk.
+
+R draws one number at a time, rejecting candidates that are too large. No batch here asks for
+more candidates than there are numbers still to draw, so the stream ends where R's does.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Ints
+
+Words: TypeAlias = Callable[[int], Array]
+
+_LOOP_IS_FASTER = 1024
+# Above this, R does not lay out the items to draw up to half of them.
+_HUGE = 10**7
+
+
+def with_replacement(words: Words, m: int, size: int) -> Ints:
+    """`size` numbers below `m`."""
+    drawn = np.empty(size, np.int64)
+    done = 0
+    while done < size:
+        candidates = _candidates(words, m, size - done)
+        accepted = candidates[candidates < m]
+        drawn[done : done + len(accepted)] = accepted
+        done += len(accepted)
+    return drawn
+
+
+def without_replacement(words: Words, n: int, size: int) -> Ints:
+    """`size` different numbers below `n`.
+
+    The items lie in slots. Each step takes the item from a random slot, and fills the gap
+    with the item in the last slot.
+    """
+    if n > _HUGE and size <= n / 2:
+        return _skipping_repeats(words, n, size)
+    if n > _LOOP_IS_FASTER:
+        return _items_taken(_slots(words, n, size), n)
+    items, taken = list(range(n)), []
+    for slot in _few_slots(words, n, size):
+        taken.append(items[slot])
+        items[slot] = items[-1]
+        items.pop()
+    return np.array(taken, np.int64)
+
+
+def _candidates(words: Words, m: int, count: int) -> Ints:
+    """Numbers below the first power of two that reaches `m`, from the top halves of words."""
+    bits = (m - 1).bit_length()
+    width = bits // 16 + 1
+    halves = words(count * width).view(np.int64) >> 16
+    joined: Ints = halves[::width]
+    for place in range(1, width):
+        joined = joined << 16 | halves[place::width]
+    return joined & (2**bits - 1)
+
+
+def _skipping_repeats(words: Words, n: int, size: int) -> Ints:
+    drawn: Ints = np.empty(0, np.int64)
+    while len(drawn) < size:
+        drawn = np.concatenate([drawn, with_replacement(words, n, size - len(drawn))])
+        drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+    return drawn
+
+
+def _few_slots(words: Words, n: int, size: int) -> list[int]:
+    """The slot of each step, for an `n` so small that a candidate is one word."""
+    slots: list[int] = []
+    while len(slots) < size:
+        for half in (words(size - len(slots)) >> 16).tolist():
+            candidate = half % (1 << (n - 1).bit_length())
+            if candidate < n:
+                slots.append(candidate)
+                n -= 1
+    return slots
+
+
+def _slots(words: Words, n: int, size: int) -> Ints:
+    """The slot of each step: a number below n, then one below n - 1, and so on."""
+    slots = np.empty(size, np.int64)
+    done = 0
+    while done < size and n - done > _LOOP_IS_FASTER:
+        left = n - done
+        power = 1 << (left - 1).bit_length()
+        # A batch keeps to one power of two, and is short so that few candidates are in doubt.
+        candidates = _candidates(words, left, min(size - done, left - power // 2, power // 16))
+        accepted = _below_falling_limit(candidates, left)
+        slots[done : done + len(accepted)] = accepted
+        done += len(accepted)
+    slots[done:] = _few_slots(words, n - done, size - done)
+    return slots
+
+
+def _below_falling_limit(candidates: Ints, limit: int) -> Ints:
+    """The candidates that are below the limit, when each of those lowers it by one."""
+    headroom = limit - candidates
+    accepted = headroom > 0
+    while True:
+        revised = headroom > np.cumsum(accepted) - accepted
+        if np.array_equal(revised, accepted):
+            return candidates[accepted]
+        accepted = revised
+
+
+def _items_taken(slots: Ints, n: int) -> Ints:
+    """The item that each step finds in its slot, without playing the steps in turn."""
+    shift = len(slots).bit_length()
+    pairs = np.sort(slots << shift | np.arange(len(slots)))
+    slot, step = pairs >> shift, pairs & (2**shift - 1)
+    has_successor = np.zeros(len(slots), bool)
+    has_successor[:-1] = slot[1:] == slot[:-1]
+
+    # Step t moves the item in slot n - 1 - t, which the last step to use that slot put there.
+    # Follow those links back to the step that moved an untouched item.
+    origin = np.arange(len(slots))
+    last_use = np.flatnonzero(~has_successor & (slot >= n - len(slots)))
+    linked = n - 1 - slot[last_use]
+    origin[linked] = step[last_use]
+    while len(linked):
+        nearer = origin[linked]
+        origin[linked] = farther = origin[nearer]
+        linked = linked[farther != nearer]
+
+    # A slot holds its own item at first, and afterwards what its previous step moved in.
+    items = slots.copy()
+    earlier = np.flatnonzero(has_successor)
+    items[step[earlier + 1]] = n - 1 - origin[step[earlier]]
+    return items

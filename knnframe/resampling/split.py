@@ -1,0 +1,216 @@
+"""Splits and sets of them: row numbers over one shared frame."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import overload
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.checks import described
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.verbs import verb
+
+_MOST_PRINTED = 12
+
+
+def other_rows(rows: Ints, total: int) -> Ints:
+    """The numbers below `total` that are not among `rows`, ascending."""
+    unused = np.ones(total, bool)
+    unused[rows] = False
+    return np.flatnonzero(unused)
+
+
+def _kept(rows: Ints, total: int) -> Ints:
+    """A private copy of row numbers, at half the usual size where they fit."""
+    return np.array(rows, np.int32 if total < 2**31 else np.int64)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Split:
+    """A frame's rows, divided into training and testing rows.
+
+    `training()` and `testing()` give the two frames; `training_rows` and `testing_rows` give their
+    positions in `data`, from 0. `ids` labels the split in results.
+    """
+
+    data: pl.DataFrame
+    # A side that is None is every other row. It is worked out on demand, to save memory.
+    _training: Ints | None
+    _testing: Ints | None
+    ids: dict[str, str] = field(default_factory=lambda: {"id": "train/test split"})
+
+    def __post_init__(self) -> None:
+        for side in ("_training", "_testing"):
+            if (rows := getattr(self, side)) is not None:
+                object.__setattr__(self, side, _kept(rows, self.data.height))
+
+    def _rows(self, side: Ints | None, opposite: Ints | None) -> Ints:
+        if side is not None:
+            return side.astype(np.intp)
+        assert opposite is not None
+        return other_rows(opposite, self.data.height)
+
+    @property
+    def training_rows(self) -> Ints:
+        """The positions in `data` of the rows to learn from."""
+        return self._rows(self._training, self._testing)
+
+    @property
+    def testing_rows(self) -> Ints:
+        """The positions in `data` of the held-out rows."""
+        return self._rows(self._testing, self._training)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of training and testing rows."""
+        if self._training is None:
+            held_out = len(self.testing_rows)
+            return self.data.height - held_out, held_out
+        return len(self._training), len(self.testing_rows)
+
+    def training(self) -> pl.DataFrame:
+        """The rows to learn from."""
+        return self.data[self.training_rows]
+
+    def testing(self) -> pl.DataFrame:
+        """The held-out rows."""
+        return self.data[self.testing_rows]
+
+    def analysis(self) -> pl.DataFrame:
+        """R's name for the training rows of a resample."""
+        return self.training()
+
+    def assessment(self) -> pl.DataFrame:
+        """R's name for the held-out rows of a resample."""
+        return self.testing()
+
+    def __repr__(self) -> str:
+        training, testing = self.sizes
+        return (
+            f"<{' '.join(self.ids.values())}: {training:,} training and {testing:,} testing, "
+            f"of {counted(self.data.height, 'row')}>"
+        )
+
+    def __iter__(self) -> Iterator[None]:
+        raise KnnframeError(
+            "A split cannot be unpacked or looped over. Use split.training() and split.testing()."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ValidationSplit:
+    """A frame's rows, divided into training, validation and testing rows.
+
+    `training()`, `validation()` and `testing()` give the frames; `training_rows`,
+    `validation_rows` and `testing_rows` give their positions in `data`, from 0.
+    """
+
+    data: pl.DataFrame
+    training_rows: Ints
+    validation_rows: Ints
+    testing_rows: Ints
+
+    def __post_init__(self) -> None:
+        for rows in (self.training_rows, self.validation_rows, self.testing_rows):
+            rows.flags.writeable = False
+
+    def training(self) -> pl.DataFrame:
+        """The rows to learn from."""
+        return self.data[self.training_rows]
+
+    def validation(self) -> pl.DataFrame:
+        """The rows on which to compare candidates."""
+        return self.data[self.validation_rows]
+
+    def testing(self) -> pl.DataFrame:
+        """The rows held out for the final score."""
+        return self.data[self.testing_rows]
+
+    def validation_set(self) -> "Resamples":
+        """One resample to tune on: it learns from the training rows and scores the validation rows.
+
+        As in R, its frame is the training rows followed by the validation rows.
+        """
+        data = self.data[np.concatenate([self.training_rows, self.validation_rows])]
+        split = Split(data, np.arange(len(self.training_rows)), None, {"id": "validation"})
+        return Resamples(data, (split,), "Validation set")
+
+    def __repr__(self) -> str:
+        return (
+            f"<train/validation/test split: {len(self.training_rows):,} training, "
+            f"{len(self.validation_rows):,} validation and {len(self.testing_rows):,} testing, "
+            f"of {counted(self.data.height, 'row')}>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Resamples(Sequence[Split]):
+    """Splits of one frame, `data`. Loop over them, index them, or pass them to `tune_grid`."""
+
+    data: pl.DataFrame
+    splits: tuple[Split, ...]
+    title: str
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    def __iter__(self) -> Iterator[Split]:
+        return iter(self.splits)
+
+    @overload
+    def __getitem__(self, index: int) -> Split: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Resamples": ...
+    def __getitem__(self, index: int | slice) -> "Split | Resamples":
+        if isinstance(index, slice):
+            splits = self.splits[index]
+            return Resamples(self.data, splits, f"{self.title} ({len(splits)} of {len(self)})")
+        if not isinstance(index, int | Integral):
+            raise KnnframeError(
+                f"Pick a resample by its position, as in folds[0], not by {described(index)}."
+            )
+        return self.splits[index]
+
+    def __repr__(self) -> str:
+        lines = [f"{self.title}, on {counted(self.data.height, 'row')}"]
+        shown = self.splits[:_MOST_PRINTED]
+        if shown:
+            table = [[*shown[0].ids, "training", "testing"]]
+            table += [[*s.ids.values(), *(f"{size:,}" for size in s.sizes)] for s in shown]
+            widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+            lines += ["  " + "  ".join(map(str.rjust, cells, widths)) for cells in table]
+        if len(self) > len(shown):
+            lines.append(f"  and {len(self) - len(shown):,} more")
+        return "\n".join(lines)
+
+
+def as_resamples(value: object) -> Resamples:
+    """Resamples as they are, or a lone split as a set of one."""
+    if isinstance(value, Split):
+        return Resamples(value.data, (value,), "One split")
+    if isinstance(value, ValidationSplit):
+        raise KnnframeError(
+            "`resamples` is a three-way split. Pass kf.validation_set(split), which scores on "
+            "the validation rows and keeps the testing rows unseen."
+        )
+    if not isinstance(value, Resamples):
+        raise KnnframeError(
+            "`resamples` must be folds, as from kf.vfold_cv(data), or a split, as from "
+            f"kf.initial_split(data), not {described(value)}."
+        )
+    if not value:
+        raise KnnframeError("`resamples` holds no splits. Keep at least one.")
+    return value
+
+
+_A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
+_A_THREE_WAY_SPLIT = "a split from kf.initial_validation_split()"
+training = verb(Split.training, _A_SPLIT)
+testing = verb(Split.testing, _A_SPLIT)
+analysis = verb(Split.analysis, _A_SPLIT)
+assessment = verb(Split.assessment, _A_SPLIT)
+validation = verb(ValidationSplit.validation, _A_THREE_WAY_SPLIT)
+validation_set = verb(ValidationSplit.validation_set, _A_THREE_WAY_SPLIT)
