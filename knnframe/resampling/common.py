@@ -1,0 +1,57 @@
+"""What the ways of resampling share: taking in the frame, and labelling the splits."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.checks import whole_number
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.limits import RANDOM_NUMBERS, RESAMPLES
+from knnframe.resampling.split import Resamples, Split, ValidationSplit
+
+
+def frame_to_split(data: FrameLike) -> pl.DataFrame:
+    """A frame with enough rows to divide, safe from later edits to the user's own."""
+    if isinstance(data, Split | ValidationSplit):
+        raise KnnframeError("`data` must be a frame, not a split. Pass split.training().")
+    frame = as_frame(data)
+    if frame.height < 2:
+        raise KnnframeError(
+            f"`data` has {counted(frame.height, 'row')}, and a split needs at least 2. "
+            "Check the filters that came before."
+        )
+    return frame.clone()
+
+
+def repetitions(value: object, argument: str, rows: int, splits_each: int = 1) -> int:
+    """How many times to resample `rows` rows, refused if the result would be too large."""
+    times = whole_number(value, argument)
+    RESAMPLES.check(times * splits_each, "This call", "Ask for fewer resamples.")
+    RANDOM_NUMBERS.check(times * rows, f"`{argument}`", "Lower it.")
+    return times
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    """Fold1 to Fold5, or Fold01 to Fold10."""
+    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
+
+
+def from_holdouts(
+    data: pl.DataFrame, repeats: Sequence[Sequence[Ints]], labels: Sequence[str], title: str
+) -> Resamples:
+    """Resamples that each hold out the given rows. Each repeat has a holdout for every label."""
+    splits = tuple(
+        Split(data, None, rows, {"id": repeat, "id2": label} if len(repeats) > 1 else {"id": label})
+        for repeat, holdouts in zip(numbered("Repeat", len(repeats)), repeats, strict=True)
+        for label, rows in zip(labels, holdouts, strict=True)
+    )
+    if len(repeats) > 1:
+        title += f", repeated {len(repeats):,} times"
+    return Resamples(data, splits, title)
+
+
+def titled(scheme: str, strata: str | None) -> str:
+    """A scheme's name, with the column that stratifies it."""
+    return scheme if strata is None else f"{scheme}, stratified by {strata!r}"

@@ -1,0 +1,166 @@
+"""Cross-validation, in which every row is held out once: by row, by stratum or by group."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.checks import one_of, whole_number
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import FrameLike, column, kind, unusable
+from knnframe.core.limits import RESAMPLES
+from knnframe.core.stream import current_stream, seeded
+from knnframe.resampling.common import (
+    frame_to_split,
+    from_holdouts,
+    numbered,
+    repetitions,
+    titled,
+)
+from knnframe.resampling.split import Resamples
+from knnframe.resampling.strata import Strata, rows_by_code, strata_of
+
+
+def vfold_cv(
+    data: FrameLike,
+    v: int = 10,
+    repeats: int = 1,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> Resamples:
+    """Deal the rows at random into `v` folds, and hold out each fold in turn.
+
+    `repeats` deals them again that many times. `strata`, `breaks` and `pool` are as in
+    `initial_split`.
+
+    >>> kf.vfold_cv(kf.datasets.iris(), v=3, strata="Species", seed=123)
+    3-fold cross-validation, stratified by 'Species', on 150 rows
+         id  training  testing
+      Fold1        99       51
+      Fold2        99       51
+      Fold3       102       48
+    """
+    frame = frame_to_split(data)
+    v = _fold_count(v, frame.height, "row")
+    repeats = repetitions(repeats, "repeats", frame.height, v)
+    layers = strata_of(frame, strata, breaks, pool)
+    with seeded(seed):
+        holdouts = [rows_by_code(_dealt_by_stratum(layers, v), v) for _ in range(repeats)]
+    title = titled(f"{v}-fold cross-validation", strata)
+    return from_holdouts(frame, holdouts, numbered("Fold", v), title)
+
+
+def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
+    """Leave-one-out cross-validation: one resample for each row, in a random order as in R.
+
+    >>> len(kf.loo_cv(kf.datasets.iris(), seed=123))
+    150
+    """
+    frame = frame_to_split(data)
+    n = frame.height
+    RESAMPLES.check(n, "Leaving out one row at a time", "Use kf.vfold_cv().")
+    with seeded(seed):
+        holdouts = rows_by_code(_dealt(n, n), n)
+    labels = [f"Resample{number}" for number in range(1, n + 1)]
+    return from_holdouts(frame, [holdouts], labels, "Leave-one-out cross-validation")
+
+
+def group_vfold_cv(
+    data: FrameLike,
+    group: str,
+    v: int | None = None,
+    repeats: int = 1,
+    balance: Literal["groups", "observations"] = "groups",
+    *,
+    seed: int | None = None,
+) -> Resamples:
+    """Folds that keep together the rows of each `group`, such as the visits of one patient.
+
+    With no `v`, each group is a fold. `balance="groups"` evens out the folds' numbers of groups,
+    and `balance="observations"` their numbers of rows.
+
+    >>> folds = kf.group_vfold_cv(kf.datasets.penguins(), "island", seed=123)
+    >>> [fold.testing()["island"].n_unique() for fold in folds]
+    [1, 1, 1]
+    """
+    frame = frame_to_split(data)
+    groups = _numbered_by_appearance(column(frame, group, "the data (`group`)"))
+    sizes = np.bincount(groups)
+    if len(sizes) < 2:
+        raise KnnframeError(f"Column {group!r} has one group, and folds need 2. Use kf.vfold_cv().")
+    v = _fold_count(len(sizes) if v is None else v, len(sizes), "group")
+    repeats = repetitions(repeats, "repeats", frame.height, v)
+    if repeats > 1 and v == len(sizes):
+        raise KnnframeError(
+            "With a fold for each group, every repeat would be the same. "
+            f"Leave `repeats` out, or give a `v` below {v:,}."
+        )
+    by_rows = one_of(balance, "balance", ("groups", "observations")) == "observations"
+    with seeded(seed):
+        deals = [_balanced(sizes, v) if by_rows else _dealt(len(sizes), v) for _ in range(repeats)]
+    holdouts = [rows_by_code(folds[groups], v) for folds in deals]
+    title = f"{v}-fold cross-validation, grouped by {group!r}"
+    return from_holdouts(frame, holdouts, numbered("Resample", v), title)
+
+
+def _fold_count(value: object, available: int, noun: str) -> int:
+    v = whole_number(value, "v", 2)
+    if v > available:
+        raise KnnframeError(
+            f"`v` asks for {v:,} folds, but the data has only {counted(available, noun)}. "
+            f"Lower `v` to {available:,} or less."
+        )
+    return v
+
+
+def _dealt(n: int, v: int) -> Ints:
+    """A fold for each of `n` items."""
+    return current_stream().draw(n, n) % v
+
+
+def _dealt_by_stratum(layers: Strata, v: int) -> Ints:
+    """A fold for each row. Every stratum starts at the first fold, so early folds are larger."""
+    members = layers.rows()
+    largest = max(map(len, members))
+    if largest < v:
+        raise KnnframeError(
+            f"`v` asks for {v:,} folds, but the largest stratum has only "
+            f"{counted(largest, 'row')}, so some would be empty. Lower `v`, or leave `strata` out."
+        )
+    folds = np.empty(len(layers.codes), np.intp)
+    for rows in members:
+        folds[rows] = _dealt(len(rows), v)
+    return folds
+
+
+def _balanced(sizes: Ints, v: int) -> Ints:
+    """A fold for each group: in a random order, each joins the bin that it unbalances least."""
+    stream, total = current_stream(), sizes.sum()
+    order = stream.draw(len(sizes), len(sizes))
+    bins = np.empty(len(sizes), np.intp)
+    bins[order[:v]] = np.arange(v)
+    filled = sizes[order[:v]]
+    for group in order[v:]:
+        harm = abs((filled + sizes[group]) / total - 1 / v) - abs(filled / total - 1 / v)
+        bins[group] = best = harm.argmin()
+        filled[best] += sizes[group]
+    return stream.draw(v, v)[_numbered_by_appearance(pl.Series(bins))]
+
+
+def _numbered_by_appearance(series: pl.Series) -> Ints:
+    """0 for the rows that hold the first value, 1 for the next different value, and so on."""
+    if kind(series.dtype) == "other" and not series.dtype.is_temporal():
+        raise unusable(series, "as groups")
+    if series.has_nulls():
+        raise KnnframeError(
+            f"Column {series.name!r} has {counted(series.null_count(), 'missing value')}, and "
+            "every row needs a group. Fill them in, or filter those rows out."
+        )
+    first_rows = pl.int_range(pl.len()).first().over("group")
+    first = series.to_frame("group").select(first_rows).to_series().to_numpy()
+    numbers: Ints = np.cumsum(first == np.arange(len(first))) - 1
+    return numbers[first]

@@ -1,0 +1,181 @@
+"""Random holdouts: one split, a three-way split, Monte Carlo splits and bootstraps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from knnframe.core.arrays import Ints
+from knnframe.core.checks import number
+from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.frames import FrameLike, column
+from knnframe.core.stream import current_stream, seeded
+from knnframe.resampling.common import frame_to_split, numbered, repetitions, titled
+from knnframe.resampling.split import Resamples, Split, ValidationSplit, other_rows
+from knnframe.resampling.strata import Strata, strata_of
+
+
+def initial_split(
+    data: FrameLike,
+    prop: float = 0.75,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> Split:
+    """Divide the rows at random, with a share `prop` for training and the rest for testing.
+
+    `strata` names a column whose classes both sides keep in proportion. Numbers are first cut
+    into `breaks` bins at their quantiles. A class with under `pool` of the rows is not
+    stratified; `pool=0` keeps them all.
+
+    >>> split = kf.initial_split(kf.datasets.iris(), strata="Species", seed=123)
+    >>> split
+    <train/test split: 111 training and 39 testing, of 150 rows>
+    >>> split.training_rows[:5]
+    array([2, 3, 4, 6, 7])
+    """
+    frame, prop = frame_to_split(data), _share(prop)
+    layers = strata_of(frame, strata, breaks, pool)
+    with seeded(seed):
+        [rows] = _samples(layers, prop, keep_order=strata is None)
+    return Split(frame, rows, None)
+
+
+def initial_validation_split(
+    data: FrameLike,
+    prop: Sequence[float] = (0.6, 0.2),
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> ValidationSplit:
+    """Divide the rows three ways. `prop` holds the training and validation shares.
+
+    The rest is for testing. Tune on `kf.validation_set(split)`. `strata`, `breaks` and `pool` are
+    as in `initial_split`.
+
+    >>> kf.initial_validation_split(kf.datasets.iris(), seed=123)
+    <train/validation/test split: 90 training, 30 validation and 30 testing, of 150 rows>
+    """
+    frame = frame_to_split(data)
+    first, second = _two_shares(prop)
+    layers = strata_of(frame, strata, breaks, pool)
+    with seeded(seed):
+        training = np.sort(_samples(layers, first)[0])
+        rest = other_rows(training, frame.height)
+        later = Strata.single(len(rest))
+        if strata is not None:
+            later = Strata.of(column(frame, strata).gather(rest), int(breaks), pool / (1 - first))
+        chosen = np.sort(_samples(later, second / (1 - first), side="validation")[0])
+    if later.advice and not layers.advice:
+        warn(f"In dividing the validation rows from the testing rows: {later.advice}")
+    return ValidationSplit(frame, training, rest[chosen], np.delete(rest, chosen))
+
+
+def mc_cv(
+    data: FrameLike,
+    prop: float = 0.75,
+    times: int = 25,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> Resamples:
+    """Monte Carlo cross-validation: `times` independent splits, each like `initial_split`.
+
+    >>> kf.mc_cv(kf.datasets.iris(), times=2, seed=123)
+    Monte Carlo cross-validation, on 150 rows
+             id  training  testing
+      Resample1       112       38
+      Resample2       112       38
+    """
+    frame, prop = frame_to_split(data), _share(prop)
+    times = repetitions(times, "times", frame.height)
+    layers = strata_of(frame, strata, breaks, pool)
+    with seeded(seed):
+        samples = _samples(layers, prop, times, keep_order=strata is None)
+    splits = (
+        Split(frame, rows, None, {"id": label})
+        for label, rows in zip(numbered("Resample", times), samples, strict=True)
+    )
+    return Resamples(frame, tuple(splits), titled("Monte Carlo cross-validation", strata))
+
+
+def bootstraps(
+    data: FrameLike,
+    times: int = 25,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float = 0.1,
+    *,
+    seed: int | None = None,
+) -> Resamples:
+    """`times` resamples that each draw n of the n rows with replacement, and test on the unused.
+
+    `strata`, `breaks` and `pool` are as in `initial_split`.
+
+    >>> kf.bootstraps(kf.datasets.iris(), seed=123)[0].training_rows[:5]
+    array([ 13,  49, 117,  42,  13])
+    """
+    frame = frame_to_split(data)
+    times = repetitions(times, "times", frame.height)
+    layers = strata_of(frame, strata, breaks, pool)
+    with seeded(seed):
+        samples = _samples(layers, 1, times, keep_order=strata is None, replace=True)
+    splits = tuple(
+        Split(frame, rows, None, {"id": label})
+        for label, rows in zip(numbered("Bootstrap", times), samples, strict=True)
+    )
+    if untested := sum(split.sizes[1] == 0 for split in splits):
+        warn(
+            f"{counted(untested, 'bootstrap')} drew every row, leaving none to test on. "
+            "With so few rows, use kf.loo_cv() or kf.vfold_cv()."
+        )
+    return Resamples(frame, splits, titled("Bootstraps", strata))
+
+
+def _samples(
+    layers: Strata,
+    share: float,
+    times: int = 1,
+    *,
+    keep_order: bool = False,
+    replace: bool = False,
+    side: str = "training",
+) -> list[Ints]:
+    """`times` samples of rows, stratum after stratum: ascending in each, or in the order drawn."""
+    stream = current_stream()
+    pick = stream.indices if replace else stream.draw
+    members = layers.rows()
+    sizes = [int(len(rows) * share) for rows in members]
+    if not any(sizes):
+        raise KnnframeError(
+            f"`prop` leaves no {side} rows: {counted(len(layers.codes), 'row')} are too few for "
+            "that share. Raise it, or use more rows."
+        )
+    samples = np.empty((times, sum(sizes)), np.min_scalar_type(-len(layers.codes)))
+    # R makes all of one stratum's draws before the next stratum's.
+    for rows, part in zip(members, np.hsplit(samples, np.cumsum(sizes)[:-1]), strict=True):
+        for sample in part:
+            sample[:] = rows[pick(len(rows), len(sample))]
+        if not keep_order:
+            part.sort()
+    return list(samples)
+
+
+def _share(prop: object) -> float:
+    return number(prop, "prop", 0, 1, inclusive=False)
+
+
+def _two_shares(prop: object) -> tuple[float, float]:
+    if isinstance(prop, list | tuple | np.ndarray) and np.ndim(prop) == 1 and len(prop) == 2:
+        first, second = map(_share, prop)
+        if first + second < 1 and second / (1 - first) < 1:
+            return first, second
+    raise KnnframeError(
+        "`prop` must be the training and validation shares, such as (0.6, 0.2), and must "
+        f"leave some rows for testing; got {prop!r}."
+    )

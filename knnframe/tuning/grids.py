@@ -1,0 +1,184 @@
+"""From whatever a user passes as `grid=` to a checked frame of candidates."""
+
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, replace
+from itertools import islice
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import described, number, whole_number
+from knnframe.core.errors import KnnframeError, listed, suggestion
+from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.limits import GRID_CANDIDATES
+from knnframe.core.placeholders import Tunable
+from knnframe.models.kernels import KERNELS
+from knnframe.tuning import parameters
+from knnframe.tuning.designs import crossed, distinct, space_filling
+from knnframe.tuning.parameters import Parameter, Span
+
+Grid: TypeAlias = FrameLike | Mapping[str, object] | int | None
+
+_MOST_DEFAULT_NEIGHBORS = 15
+_INT64 = range(-(2**63), 2**63)
+
+
+@dataclass(frozen=True)
+class _Known:
+    """An argument's range in R, for an integer grid, and the values to try when given no grid."""
+
+    parameter: Parameter
+    usual: Iterable[object]
+
+
+def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int) -> pl.DataFrame:
+    """The distinct candidates in `grid`, with a column for each tunable.
+
+    `most_neighbors` caps the values of K that are chosen here. Those that a user gave are kept.
+    """
+    _refuse_unclear(tunables)
+    if grid is None:
+        grid = {item.id: _require_known(item, most_neighbors).usual for item in tunables}
+    if isinstance(grid, Real):
+        ranges = [replace(_require_known(t, most_neighbors).parameter, id=t.id) for t in tunables]
+        return space_filling(ranges, whole_number(grid, "grid"))
+    if isinstance(grid, Mapping):
+        _match_names(list(grid), tunables)
+        return crossed([_column(grid[t.id], t).unique(maintain_order=True) for t in tunables])
+    if not isinstance(grid, pl.LazyFrame) and not hasattr(grid, "columns"):
+        raise KnnframeError(
+            f"`grid` must be a dict such as {_example(tunables[0])}, a frame such as "
+            f"kf.grid_regular() makes, or a number of candidates, not {described(grid)}."
+        )
+    frame = as_frame(grid, "grid")
+    # `.config` comes along when the rows of `select_best` are used as a grid.
+    _match_names([name for name in frame.columns if name != ".config"], tunables)
+    return distinct([_column(frame.get_column(item.id), item) for item in tunables])
+
+
+def _known(item: Tunable, most_neighbors: int = _MOST_DEFAULT_NEIGHBORS) -> _Known | None:
+    step = item.owner.partition("(")[0]
+    if not step.startswith("step_"):
+        most = max(1, min(most_neighbors, _MOST_DEFAULT_NEIGHBORS))
+        return {
+            "neighbors": _Known(parameters.neighbors((1, most)), range(1, most + 1)),
+            "weight_func": _Known(parameters.weight_func(), KERNELS),
+            "dist_power": _Known(parameters.dist_power((0.1, 2)), (1.0, 2.0)),
+        }.get(item.argument)
+    return _STEP_ARGUMENTS.get((step, item.argument))
+
+
+_STEP_ARGUMENTS = {
+    ("step_pca", "num_comp"): _Known(parameters.num_comp(), (1, 2, 3, 4)),
+    ("step_pca", "threshold"): _Known(parameters.threshold(), (0.8, 0.9, 0.95)),
+    ("step_corr", "threshold"): _Known(parameters.threshold(), (0.7, 0.8, 0.9)),
+    ("step_other", "threshold"): _Known(parameters.threshold((0, 0.1)), (0.01, 0.05, 0.1)),
+    ("step_nzv", "freq_cut"): _Known(parameters.freq_cut(), (5.0, 15.0, 25.0)),
+    ("step_nzv", "unique_cut"): _Known(parameters.unique_cut(), (5.0, 10.0, 20.0)),
+    ("step_impute_knn", "neighbors"): _Known(parameters.neighbors(), (1, 5, 10)),
+    ("step_impute_mean", "trim"): _Known(Span("trim", 0, 0.5), (0.0, 0.1, 0.25)),
+    ("step_upsample", "over_ratio"): _Known(parameters.over_ratio(), (0.8, 1.0, 1.2)),
+    ("step_downsample", "under_ratio"): _Known(parameters.under_ratio(), (0.8, 1.0, 1.2)),
+}
+
+
+def _require_known(item: Tunable, most_neighbors: int) -> _Known:
+    known = _known(item, most_neighbors)
+    if known is None:
+        raise KnnframeError(
+            f"`{item.argument}` of {item.owner} has no usual range of values. "
+            f"List the values to try: grid={{{item.id!r}: [...]}}."
+        )
+    return known
+
+
+def _example(item: Tunable) -> str:
+    known = _known(item)
+    return f"{{{item.id!r}: {list(known.usual)[:3] if known else '[...]'}}}"
+
+
+def _refuse_unclear(tunables: tuple[Tunable, ...]) -> None:
+    if not tunables:
+        raise KnnframeError(
+            "Nothing is marked for tuning. Mark an argument, as in "
+            "kf.knn_spec(neighbors=kf.tune()), or score the model as it is with fit_resamples()."
+        )
+    first: dict[str, Tunable] = {}
+    for item in tunables:
+        if item.id in first:
+            raise KnnframeError(
+                f"{first[item.id].owner} and {item.owner} both tune {item.id!r}. "
+                'Give each its own name, as in kf.tune("k").'
+            )
+        first[item.id] = item
+
+
+def _match_names(names: list[str], tunables: tuple[Tunable, ...]) -> None:
+    ids = [item.id for item in tunables]
+    absent = [item for item in tunables if item.id not in names]
+    for name in names:
+        if name not in ids:
+            remedy = "Remove it, or set that argument to kf.tune()."
+            if absent:
+                remedy = suggestion(name, [item.id for item in absent])
+            raise KnnframeError(
+                f"The grid has {name!r}, but tune() marks only {listed(ids)}. {remedy}"
+            )
+    if absent:
+        raise KnnframeError(
+            f"The grid has no values for {listed(item.id for item in absent)}. "
+            f"Add them, as in {_example(absent[0])}, or replace that tune() with a value."
+        )
+
+
+def _column(given: object, item: Tunable) -> pl.Series:
+    """A tunable's values, checked one by one before Polars can turn True or 2.5 into a K."""
+    values = _listed_values(given, item.id)
+    known = _known(item)
+    if known and isinstance(known.parameter, Span):
+        if known.parameter.whole:
+            smallest = 1 if item.argument == "neighbors" else 0
+            values = [whole_number(value, item.id, smallest) for value in values]
+        for value in values:
+            number(value, item.id)
+    types = {type(value) for value in values}
+    fits = all(value in _INT64 for value in values if type(value) is int)
+    if fits and (types <= {int, float} or types in ({str}, {bool})):
+        return pl.Series(item.id, values, dtype=pl.Float64 if float in types else None)
+    raise KnnframeError(
+        f"The grid's values for {item.id!r} must be all numbers of ordinary size, all text, or all "
+        f"True and False; got {listed(values)}."
+    )
+
+
+def _listed_values(given: object, name: str) -> list[object]:
+    """Plain Python values from a scalar or any iterable: at least one, and none missing."""
+    if isinstance(given, Parameter):
+        raise KnnframeError(
+            f"The grid needs values for {name!r}, not a range. Pass kf.grid_regular(...) as `grid`."
+        )
+    if isinstance(given, np.ndarray):
+        given = np.atleast_1d(given)
+    if isinstance(given, pl.Series) and given.dtype.is_decimal():
+        given = given.cast(pl.Float64)
+    source = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    GRID_CANDIDATES.check(_length(source), f"The grid for {name!r}", "Try fewer values.")
+    values = [
+        value.item() if isinstance(value, np.generic) else value
+        for value in islice(source, GRID_CANDIDATES.most + 1)
+    ]
+    GRID_CANDIDATES.check(len(values), f"The start of the grid for {name!r}", "Try fewer values.")
+    if not values:
+        raise KnnframeError(f"The grid has no values for {name!r}. Give at least one.")
+    if any(value is None or (isinstance(value, float) and np.isnan(value)) for value in values):
+        raise KnnframeError(f"The grid has a missing value for {name!r}. Remove it.")
+    return values
+
+
+def _length(values: Iterable[object]) -> int:
+    """How many values there are, or 0 if only reading them would tell."""
+    if isinstance(values, range):  # `len` overflows on a vast one
+        return -((values.start - values.stop) // values.step)
+    return len(values) if isinstance(values, Sized) else 0
