@@ -10,6 +10,8 @@ from knnframe.core.sampling import sample as sample
 from knnframe.core.stream import set_seed as set_seed
 from knnframe.core.threads import get_threads as get_threads
 from knnframe.core.threads import set_threads as set_threads
+from knnframe.models.knn import knn_spec as knn_spec
+from knnframe.models.knn import nearest_neighbor as nearest_neighbor
 from knnframe.models.spec import set_args as set_args
 from knnframe.models.spec import set_engine as set_engine
 from knnframe.models.spec import set_mode as set_mode

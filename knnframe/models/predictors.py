@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Floats, blocks
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unusable
+from knnframe.core.threads import map_threads
 
 
 def refuse_incomplete(predictors: pl.DataFrame) -> None:
@@ -41,7 +42,15 @@ def numeric_matrix(predictors: pl.DataFrame) -> Floats:
         )
     if any(kind(dtype) == "other" for dtype in predictors.dtypes):
         refuse_incomplete(predictors)
-    matrix = np.array([floats(series) for series in predictors]).T
-    if not np.isfinite(matrix).all():
+    matrix = np.empty(predictors.shape)
+    by_column = [floats(series) for series in predictors]
+
+    def fill(task: slice) -> bool:
+        # Turning columns into rows is several times faster in blocks that fit the cache.
+        stacked = np.array([values[task] for values in by_column])
+        matrix[task] = stacked.T
+        return bool(np.isfinite(stacked).all())
+
+    if not all(map_threads(fill, blocks(len(matrix), max(1000, 100_000 // len(by_column))))):
         refuse_incomplete(predictors)
     return matrix

@@ -1,0 +1,66 @@
+"""The ten kernels: how much a neighbour's vote weighs, by its distance or by its rank."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from knnframe.core.arrays import Floats
+
+# Relative distances stay this far from 0 and 1, so that no weight is infinite or zero.
+MARGIN = 1e-6
+
+
+@dataclass(frozen=True)
+class DistanceKernel:
+    """Weights from `u`, the distance as a share of the bandwidth, and K."""
+
+    weigh: Callable[[Floats, int], Floats]
+
+
+@dataclass(frozen=True)
+class RankKernel:
+    """Weights of positions 1 to K, from K and the number of predictors."""
+
+    weigh: Callable[[int, int], Floats]
+
+
+def relative_distances(distances: Floats, bandwidth: Floats) -> Floats:
+    """The `u` of a distance kernel."""
+    shares = distances / bandwidth
+    return np.clip(shares, MARGIN, 1 - MARGIN, out=shares)
+
+
+def _gaussian(u: Floats, k: int) -> Floats:
+    from statistics import NormalDist
+
+    z = u * NormalDist().inv_cdf(1 / (2 * k + 2))
+    return 0.3989422804014327 * np.exp(-0.5 * z * z)
+
+
+def _triweight(u: Floats, k: int) -> Floats:
+    inside = 1 - u * u
+    return 35 / 16 * (inside * inside * inside)
+
+
+def _optimal(k: int, predictors: int) -> Floats:
+    """Samworth's (2012) asymptotically optimal weights."""
+    steps = np.diff(np.arange(k + 1.0) ** (1 + 2 / predictors))
+    weights: Floats = (
+        1 / k * (1 + predictors / 2 - predictors / (2 * k ** (2 / predictors)) * steps)
+    )
+    return weights
+
+
+KERNELS: dict[str, DistanceKernel | RankKernel] = {
+    "rectangular": DistanceKernel(lambda u, k: np.ones_like(u)),
+    "triangular": DistanceKernel(lambda u, k: 1 - u),
+    "epanechnikov": DistanceKernel(lambda u, k: 0.75 * (1 - u * u)),
+    "biweight": DistanceKernel(lambda u, k: 15 / 8 * (1 - u * u) ** 2),
+    "triweight": DistanceKernel(_triweight),
+    "cos": DistanceKernel(lambda u, k: np.cos(u * np.pi / 2)),
+    "inv": DistanceKernel(lambda u, k: 1 / u),
+    "gaussian": DistanceKernel(_gaussian),
+    "rank": RankKernel(lambda k, predictors: np.arange(k, 0.0, -1)),
+    "optimal": RankKernel(_optimal),
+}

@@ -1,0 +1,79 @@
+"""The pairs that have passed so far, and each query's limit, which falls as they gather."""
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Ints, ranges
+from knnframe.search.shortlist import MOST_CANDIDATES, Shortlist, check_room
+from knnframe.search.sketch import NEVER, Probes
+
+# A pair is packed in 64 bits as query | score | slot, so one plain sort ranks every query's pairs.
+_SLOT_BITS = 27
+_SCORE_BITS = 24
+_QUERY_SHIFT = _SLOT_BITS + _SCORE_BITS
+_DROPPED_SCORE_BITS = 31 - _SCORE_BITS
+MOST_SLOTS = 1 << _SLOT_BITS
+MOST_QUERIES = 1 << (64 - _QUERY_SHIFT)
+
+
+class Candidates:
+    """Scored pairs of a query and a slot, which is a row of the array that was scored."""
+
+    def __init__(self, probes: Probes, k: int, limits: Array | None = None) -> None:
+        self.probes = probes
+        self.k = k
+        self.slack = probes.slack
+        self.limits = np.full(len(probes.rows), NEVER, np.float32) if limits is None else limits
+        self._keys: list[Array] = []
+        self._held = 0
+        self._tighten_at = min(3 * k * len(probes.rows), 2 * MOST_CANDIDATES)
+
+    def add(self, queries: Ints, scores: Array, slots: Ints) -> None:
+        """Keep these pairs."""
+        self._keys.append(_packed(queries, scores, slots))
+        self._held += len(queries)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether enough pairs have gathered to make `tighten` worth its sort."""
+        return self._held > self._tighten_at
+
+    def tighten(self) -> Ints:
+        """Lower each limit to suit the k-th best score so far, and drop the pairs above it.
+
+        Returns how many pairs each query still has.
+        """
+        keys = np.concatenate(self._keys)
+        keys.sort()
+        queries = np.arange(len(self.limits))
+        starts = keys.searchsorted(queries.view(np.uint64) << _QUERY_SHIFT)
+        has_k = np.diff(starts, append=len(keys)) >= self.k
+        kth = np.where(has_k, _scores(keys.take(starts + (self.k - 1), mode="clip")), NEVER)
+        self.limits = np.minimum(self.limits, self.probes.limits(kth, self.slack))
+        ends = keys.searchsorted(_packed(queries, self.limits, MOST_SLOTS - 1), side="right")
+        counts: Ints = ends - starts
+        self._keys = [keys.take(ranges(starts, counts))]
+        self._held = len(self._keys[0])
+        check_room(self._held, len(queries))
+        self._tighten_at = max(self._tighten_at, min(3 * self._held, 2 * MOST_CANDIDATES))
+        return counts
+
+    def shortlist(self, point_of_slot: Ints | None = None) -> Shortlist:
+        """The pairs that are left, in order of score."""
+        counts = self.tighten()
+        slots = self._keys[0].view(np.int64) & (MOST_SLOTS - 1)
+        return Shortlist(counts, slots if point_of_slot is None else point_of_slot.take(slots))
+
+
+def _packed(queries: Ints, scores: Array, slots: Ints | int) -> Array:
+    # The bits of a positive float sort as the float does. Those of a negative one are cut to 0.
+    bits = np.maximum(scores.astype(np.float32, copy=False).view(np.int32), 0)
+    keys: Array = (bits >> _DROPPED_SCORE_BITS).astype(np.int64)
+    keys <<= _SLOT_BITS
+    keys |= slots
+    keys |= queries << _QUERY_SHIFT
+    return keys.view(np.uint64)
+
+
+def _scores(keys: Array) -> Array:
+    bits = (keys >> _SLOT_BITS) & ((1 << _SCORE_BITS) - 1)
+    return (bits << _DROPPED_SCORE_BITS).astype(np.uint32).view(np.float32)

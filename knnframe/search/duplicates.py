@@ -1,0 +1,70 @@
+"""Equal rows, collapsed so that each is searched once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knnframe.core.arrays import Floats, Ints, blocks, ranges
+from knnframe.search.neighbors import sorted_within_ties
+
+_FEWEST_ROWS = 500
+_FEWEST_SAMPLED_REPEATS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates:
+    """Groups of equal rows."""
+
+    members: Ints  # row numbers, group after group, ascending in each
+    starts: Ints
+    sizes: Ints
+
+    @property
+    def first_rows(self) -> Ints:
+        """One row to stand for each group."""
+        return self.members[self.starts]
+
+    def group_of_rows(self) -> Ints:
+        """Each row's group."""
+        groups = np.empty_like(self.members)
+        groups[self.members] = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return groups
+
+    def rows_of(self, groups: Ints, counts: Ints) -> Ints:
+        """The first `counts` rows of each of these groups."""
+        return self.members[ranges(self.starts[groups], counts)]
+
+
+def find_duplicates(rows: Floats, labels: Ints | None = None) -> Duplicates | None:
+    """Group rows that are equal, and have equal labels. None if a sample shows few repeats.
+
+    Missing a repeat costs time but changes no result.
+    """
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    sample = np.sort(_digests(rows[:: max(1, int(len(rows) ** 0.5 / 8))]))
+    if np.count_nonzero(sample[1:] == sample[:-1]) < _FEWEST_SAMPLED_REPEATS:
+        return None
+
+    digests = _digests(rows)
+    if labels is not None:
+        digests += labels * np.e
+    order = digests.argsort()
+    digests = digests[order]
+    differs = digests[1:] != digests[:-1]
+    if labels is not None:
+        differs |= np.diff(labels[order]) != 0
+    alike = np.flatnonzero(~differs)
+    for block in blocks(len(alike), (1 << 16) // rows.shape[1]):
+        at = alike[block]
+        unequal = rows.take(order[at], axis=0) != rows.take(order[at + 1], axis=0)
+        differs[at[np.flatnonzero(unequal) // rows.shape[1]]] = True
+    starts = np.flatnonzero(np.concatenate([[True], differs]))
+    return Duplicates(sorted_within_ties(order, differs), starts, np.diff(starts, append=len(rows)))
+
+
+def _digests(rows: Floats) -> Floats:
+    """One number for each row: the same for equal rows, and seldom for others."""
+    weights = np.sqrt(np.arange(2, rows.shape[1] + 2) * np.pi + 1)
+    digests: Floats = np.einsum("ij,j->i", rows, weights)
+    return digests

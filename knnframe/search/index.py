@@ -1,0 +1,152 @@
+"""Exact nearest neighbours, in batches, on several threads.
+
+A search has two halves. A method from `methods.py` makes a shortlist that is sure to hold every
+true neighbour, and `neighbors.py` measures that list exactly. Every method gives the same answer.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+
+from knnframe.core.arrays import Floats, Ints, blocks, run_starts
+from knnframe.core.limits import NEIGHBORS_HELD, TRAINING_ROWS
+from knnframe.core.threads import get_threads, map_threads, single_threaded_blas
+from knnframe.search.candidates import MOST_QUERIES
+from knnframe.search.duplicates import find_duplicates
+from knnframe.search.methods import MORE_PRECISE, Method, Methods
+from knnframe.search.neighbors import Neighbors, measured, sorted_within_ties
+from knnframe.search.prune import Prune
+from knnframe.search.shortlist import MOST_CANDIDATES, BlurredError, CrowdedError
+from knnframe.search.tree import Tree
+
+T = TypeVar("T")
+
+_NUMBERS_PER_BATCH = 2_000_000
+_PAIRS_TO_REPAY_THREADS = 1_000_000
+
+
+class NeighborIndex:
+    """Finite training rows, ready to be searched by Minkowski distance.
+
+    Equal rows collapse into one point, unless their `labels` differ.
+    """
+
+    def __init__(self, rows: Floats, power: float = 2.0, labels: Ints | None = None) -> None:
+        TRAINING_ROWS.check(len(rows), "The training data", "Fit on a sample of the rows.")
+        self.rows = np.ascontiguousarray(rows, dtype=np.float64)
+        self.power = power
+        self._labels = labels
+        self.duplicates = find_duplicates(self.rows, labels)
+        self.points = (
+            self.rows if self.duplicates is None else self.rows.take(self.duplicates.first_rows, 0)
+        )
+        self._methods = Methods(self.points, power)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NeighborIndex, (self.rows, self.power, self._labels)
+
+    def search(
+        self, queries: Floats, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False
+    ) -> list[T]:
+        """Call `use`, on several threads, with each batch of the queries' k nearest and their ties.
+
+        Only what `use` returns is kept, so memory does not grow with the number of queries.
+        With `beyond`, each query's entries go on to at least one farther point, if there is one.
+        """
+        if not len(queries):
+            return []
+        method = self._methods.choose(len(queries), k)
+
+        def search_batch(positions: Ints) -> list[T]:
+            if beyond:
+                return [use(found) for found in self._beyond(queries, positions, k, k + 1, method)]
+            return [use(found.within(k)) for found in self._measured(queries, positions, k, method)]
+
+        if len(self.points) * len(queries) < _PAIRS_TO_REPAY_THREADS:
+            batches = self._batches(queries, k, method, threads=1)
+            return [result for batch in batches for result in search_batch(batch)]
+        with single_threaded_blas():
+            batches = self._batches(queries, k, method, get_threads())
+            return [result for results in map_threads(search_batch, batches) for result in results]
+
+    def nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
+        """Row numbers and distances, each (queries, k). Equal distances go to the lower row."""
+        NEIGHBORS_HELD.check(len(queries) * k, f"K = {k:,}", "Use a smaller K, or fewer rows.")
+        rows = np.empty((len(queries), k), dtype=np.intp)
+        distances = np.empty((len(queries), k))
+
+        def keep(neighbors: Neighbors) -> None:
+            found = self.as_rows(neighbors, most_copies=k)
+            first_k = found.starts[:, None] + np.arange(k)
+            rows[found.queries] = found.points.take(first_k)
+            distances[found.queries] = found.distances.take(first_k)
+
+        self.search(queries, k, keep)
+        return rows, distances
+
+    def as_rows(self, neighbors: Neighbors, most_copies: int | None = None) -> Neighbors:
+        """The same neighbours with an entry for each training row, in place of each point."""
+        if self.duplicates is None or neighbors.copies is None:
+            return neighbors
+        copies = np.minimum(neighbors.copies, most_copies or len(self.rows))
+        NEIGHBORS_HELD.check(int(copies.sum()), "The tied rows", "Ask about fewer rows at a time.")
+        distances = np.repeat(neighbors.distances, copies)
+        counts = np.add.reduceat(copies, neighbors.starts)
+        differs = distances[1:] != distances[:-1]
+        differs[run_starts(counts)[1:] - 1] = True
+        rows = sorted_within_ties(self.duplicates.rows_of(neighbors.points, copies), differs)
+        return Neighbors(neighbors.queries, counts, rows, distances, None)
+
+    def _batches(self, queries: Floats, k: int, method: Method, threads: int) -> list[Ints]:
+        """Positions of queries, in equal batches that keep every thread busy."""
+        largest = min(
+            MOST_QUERIES, MOST_CANDIDATES // (3 * k), _NUMBERS_PER_BATCH // queries.shape[1]
+        )
+        count = -(-len(queries) // (max(1, largest) * threads)) * threads
+        size = -(-len(queries) // count)
+        order = np.arange(len(queries))
+        shortlister = self._methods[method]
+        if isinstance(shortlister, Prune | Tree) and len(queries) > 1:
+            with suppress(BlurredError):
+                parts = blocks(len(queries), size)
+                keys = map_threads(lambda part: shortlister.locality(queries[part]), parts)
+                order = np.concatenate(keys).argsort(kind="stable")
+        return [order[block] for block in blocks(len(queries), size)]
+
+    def _measured(
+        self, queries: Floats, positions: Ints, k: int, method: Method
+    ) -> Iterator[Neighbors]:
+        """One batch's measured shortlist; in halves if crowded, and more precisely if blurred."""
+        batch = np.ascontiguousarray(queries[positions])
+        try:
+            shortlist = self._methods[method].shortlist(batch, min(k, len(self.points)))
+        except CrowdedError:
+            retries = [(half, method) for half in np.array_split(positions, 2)]
+        except BlurredError:
+            retries = [(positions, MORE_PRECISE[method])]
+        else:
+            points, distances = measured(shortlist, self.points, batch, self.power)
+            copies = None if self.duplicates is None else self.duplicates.sizes.take(points)
+            yield Neighbors(positions, shortlist.counts, points, distances, copies)
+            return
+        for part, next_method in retries:
+            yield from self._measured(queries, part, k, next_method)
+
+    def _beyond(
+        self, queries: Floats, positions: Ints, k: int, asked: int, method: Method
+    ) -> Iterator[Neighbors]:
+        """Ask for more and more points, until each query has one that is not among its k."""
+        asked = min(asked, len(self.points))
+        for listed in self._measured(queries, positions, asked, method):
+            found = listed.within(asked, count_copies=False)
+            last = found.starts + found.counts - 1
+            lacking = (found.rows_nearer[last] < k) & (found.counts < len(self.points))
+            if not lacking.any():
+                yield found
+                continue
+            if not lacking.all():
+                yield found.of_queries(~lacking)
+            more = int(found.counts[lacking].max()) + 1
+            yield from self._beyond(queries, found.queries[lacking], k, more, method)

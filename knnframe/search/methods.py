@@ -1,0 +1,71 @@
+"""Which way of shortlisting suits a search. The choice changes the speed, never the answer."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from knnframe.core.arrays import Floats
+from knnframe.search.exhaustive import Exhaustive
+from knnframe.search.prune import Prune
+from knnframe.search.scan import Scan
+from knnframe.search.shortlist import Shortlister
+from knnframe.search.sketch import Sketch
+from knnframe.search.tree import Tree
+
+Method: TypeAlias = Literal["scan", "scan64", "prune", "prune64", "tree", "exhaustive"]
+
+# What to try when a method cannot rank a batch's neighbours. The last never fails.
+MORE_PRECISE: dict[Method, Method] = {
+    "scan": "scan64",
+    "prune": "prune64",
+    "scan64": "exhaustive",
+    "prune64": "exhaustive",
+    "tree": "exhaustive",
+}
+
+_MOST_SCANNED_POINTS = 8192
+_QUERIES_TO_REPAY_A_LAYOUT = 256
+_MOST_TREE_COLUMNS = 4
+_MOST_TREE_COLUMNS_OTHER_POWERS = 12
+_MOST_TREE_POWER = 8
+_PAIRS_TO_REPAY_A_TREE = 100_000
+
+
+class Methods:
+    """A set of points' shortlisters, each built on first use and then kept."""
+
+    def __init__(self, points: Floats, power: float) -> None:
+        self.points, self.power = points, power
+        self._built: dict[Method, Shortlister] = {}
+        self._queries_seen = 0
+
+    def choose(self, queries: int, k: int) -> Method:
+        """The fastest method for this many more queries."""
+        count, columns = self.points.shape
+        # A call costs a scan as much as several queries do, as it must read every point.
+        self._queries_seen += queries + 8
+        if self.power != 2:
+            tree_suits = 1 <= self.power <= _MOST_TREE_POWER
+            tree_suits &= columns <= _MOST_TREE_COLUMNS_OTHER_POWERS
+            repaid = count * self._queries_seen > _PAIRS_TO_REPAY_A_TREE
+            return "tree" if tree_suits and repaid else "exhaustive"
+        if count <= max(_MOST_SCANNED_POINTS, 32 * k):
+            return "scan"
+        if self._queries_seen < _QUERIES_TO_REPAY_A_LAYOUT:
+            return "scan"
+        return "tree" if columns <= _MOST_TREE_COLUMNS else "prune"
+
+    def __getitem__(self, method: Method) -> Shortlister:
+        builders: dict[Method, Callable[[], Shortlister]] = {
+            "scan": lambda: Scan(Sketch(self.points, np.float32)),
+            "scan64": lambda: Scan(Sketch(self.points, np.float64)),
+            "prune": lambda: Prune(Sketch(self.points, np.float32)),
+            "prune64": lambda: Prune(Sketch(self.points, np.float64)),
+            "tree": lambda: Tree(self.points, self.power),
+            "exhaustive": lambda: Exhaustive(self.points, self.power),
+        }
+        if method not in self._built:
+            # No lock is held while building, as a builder may wait for the thread pool.
+            self._built.setdefault(method, builders[method]())
+        return self._built[method]

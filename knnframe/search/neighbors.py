@@ -1,0 +1,130 @@
+"""The second half of a search: exact distances cut a shortlist down to the true neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks, ranges, run_starts
+from knnframe.core.errors import KnnframeError
+from knnframe.search.distance import TIE_TOLERANCE, pair_distances
+from knnframe.search.shortlist import Shortlist
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbors:
+    """Some queries' nearest points, with all that tie with the k-th, one query after another.
+
+    Each query's entries are ordered by distance, then by point. A point stands for one or more
+    equal training rows, and k counts rows.
+    """
+
+    queries: Ints  # positions among all the queries of the call
+    counts: Ints  # entries for each query
+    points: Ints
+    distances: Floats
+    copies: Ints | None  # rows behind each entry; None if every point is one row
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each query's first entry."""
+        return run_starts(self.counts)
+
+    def owners(self) -> Ints:
+        """For each entry, its query's position in this batch."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    def _rows_before(self) -> Ints:
+        """For each entry, the training rows in its query's earlier entries."""
+        before = np.arange(len(self.points)) if self.copies is None else run_starts(self.copies)
+        return before - np.repeat(before[self.starts], self.counts)
+
+    @cached_property
+    def rows_nearer(self) -> Ints:
+        """For each entry, the rows that are nearer and not tied. It is among the k if below k."""
+        nearer = self._rows_before()
+        reach = self.distances * (1 + TIE_TOLERANCE)
+        follows_a_tie = self.distances[1:] <= reach[:-1]
+        follows_a_tie[self.starts[1:] - 1] = False
+        if len(tied := np.flatnonzero(follows_a_tie) + 1):
+            owners = self.owners()
+            first_of_tie = _pairs(owners, reach).searchsorted(
+                _pairs(owners[tied], self.distances[tied])
+            )
+            nearer[tied] = nearer[first_of_tie]
+        return nearer
+
+    def within(self, k: int, *, count_copies: bool = True) -> "Neighbors":
+        """Without the entries that lie beyond the k-th row (or point) and its ties."""
+        if self.copies is None or not count_copies:
+            kth = self.starts + (k - 1)
+        else:
+            rows = np.cumsum(self.copies)
+            kth = rows.searchsorted((rows - self.copies)[self.starts] + k)
+        reach = self.distances[kth] * (1 + TIE_TOLERANCE)
+        if not np.isfinite(reach).all():
+            raise KnnframeError(
+                "The distances are too large for a float. Rescale the predictors, as with "
+                "step_normalize(), or use a larger `dist_power`."
+            )
+        beyond = np.flatnonzero(self.distances > np.repeat(reach, self.counts))
+        if not len(beyond):
+            return self
+        lost = np.diff(beyond.searchsorted(self.starts), append=len(beyond))
+        kept = np.ones(len(self.points), dtype=bool)
+        kept[beyond] = False
+        return self._only(kept, self.queries, self.counts - lost)
+
+    def of_queries(self, chosen: Bools) -> "Neighbors":
+        """The entries of some of the batch's queries."""
+        return self._only(np.repeat(chosen, self.counts), self.queries[chosen], self.counts[chosen])
+
+    def parts(self, size: int) -> list["Neighbors"]:
+        """The batch, cut into batches of at most `size` queries."""
+        edges = np.append(self.starts, len(self.points))
+        return [
+            self._only(
+                slice(edges[run.start], edges[run.stop]), self.queries[run], self.counts[run]
+            )
+            for run in blocks(len(self.queries), size)
+        ]
+
+    def _only(self, entries: Bools | slice, queries: Ints, counts: Ints) -> "Neighbors":
+        copies = None if self.copies is None else self.copies[entries]
+        return Neighbors(queries, counts, self.points[entries], self.distances[entries], copies)
+
+
+def measured(
+    shortlist: Shortlist, points: Floats, queries: Floats, power: float
+) -> tuple[Ints, Floats]:
+    """The shortlist's points and their exact distances, each query's by distance, then point."""
+    counts, found = shortlist.counts, shortlist.points
+    owners = np.repeat(np.arange(len(counts)), counts)
+    distances = pair_distances(points, found, queries, owners, power)
+
+    # Shortlists come nearly sorted, so only the queries with a tie or a slip are sorted again.
+    slips = np.flatnonzero((distances[1:] <= distances[:-1]) & (owners[1:] == owners[:-1]))
+    if len(slips):
+        unsorted = np.flatnonzero(np.bincount(owners[slips]))
+        entries = ranges(run_starts(counts)[unsorted], counts[unsorted])
+        keys = _pairs(owners[entries], distances[entries])
+        order = keys.argsort(kind="stable")
+        keys = keys[order]
+        distances[entries] = keys.imag
+        found[entries] = sorted_within_ties(found[entries[order]], keys[1:] != keys[:-1])
+    return found, distances
+
+
+def sorted_within_ties(numbers: Ints, differs_from_previous: Bools) -> Ints:
+    """Point or row numbers, sorted within each run of tied entries."""
+    keys = numbers.astype(np.int64)
+    keys[1:] += np.cumsum(differs_from_previous) << 32
+    keys.sort()
+    return keys & 0xFFFFFFFF
+
+
+def _pairs(first: Ints, second: Floats) -> Array:
+    """Pairs that sort by `first`, then `second`, as NumPy sorts complex numbers."""
+    pairs = np.empty(len(first), dtype=complex)
+    pairs.real, pairs.imag = first, second
+    return pairs
