@@ -53,7 +53,7 @@ def _candidates(words: Words, m: int, count: int) -> Ints:
     bits = (m - 1).bit_length()
     width = bits // 16 + 1
     halves = words(count * width).view(np.int64) >> 16
-    joined: Ints = halves[::width]
+    joined: Array = halves[::width]
     for place in range(1, width):
         joined = joined << 16 | halves[place::width]
     return joined & (2**bits - 1)

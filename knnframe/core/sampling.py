@@ -146,4 +146,5 @@ def _weights(prob: Any, n: int, fewest_positive: int) -> Floats:
             "from. Give more items a weight, or lower `size`."
         )
     # Scaling by a power of two changes no share, and keeps the total finite.
-    return np.ldexp(weights, -np.frexp(weights.max())[1])
+    scaled: Floats = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return scaled

@@ -62,7 +62,7 @@ class Stream:
     def uniforms(self, n: int) -> Floats:
         """`n` numbers strictly between 0 and 1."""
         with self._lock:
-            words = self._twister.random_raw(n)
+            words: Array = self._twister.random_raw(n)
         return np.maximum(words * 2.0**-32, _SMALLEST_UNIFORM)
 
     def normals(self, n: int) -> Floats:

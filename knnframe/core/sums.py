@@ -69,14 +69,15 @@ def _from_exact_sums(x: Floats) -> tuple[float, float]:
     grid = max(math.frexp(high - low)[1] - _COARSE_BITS, size - 51)
     big = math.ldexp(1.5, grid + 52)
     centre = (float(x.mean()) + big) - big
-    sums, squares = [], []
+    sums: list[float] = []
+    squares: list[float] = []
     for block in blocks(len(x), _BLOCK_ROWS):
         coarse = x[block] + big
         coarse -= big
         rest = x[block] - coarse
         coarse -= centre
         sums += [coarse.sum(), rest.sum()]
-        squares += [coarse @ coarse, 2 * (coarse @ rest), rest @ rest]
+        squares += map(float, [coarse @ coarse, 2 * (coarse @ rest), rest @ rest])
 
     n, total = len(x), _exact_total(sums)
     average = float(Fraction(centre) + total / n)

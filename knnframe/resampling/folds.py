@@ -160,7 +160,7 @@ def _numbered_by_appearance(series: pl.Series) -> Ints:
             f"Column {series.name!r} has {counted(series.null_count(), 'missing value')}, and "
             "every row needs a group. Fill them in, or filter those rows out."
         )
-    first_rows = pl.int_range(pl.len()).first().over("group")
-    first = series.to_frame("group").select(first_rows).to_series().to_numpy()
+    rows = series.to_frame("group").with_row_index("row")
+    first: Ints = rows.select(pl.col("row").first().over("group")).to_series().to_numpy()
     numbers: Ints = np.cumsum(first == np.arange(len(first))) - 1
     return numbers[first]
