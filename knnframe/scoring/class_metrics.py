@@ -1,0 +1,161 @@
+"""Metrics of predicted classes. Each is called as `Metric.__call__` describes."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from knnframe.core.arrays import Floats
+from knnframe.core.checks import number, one_of
+from knnframe.scoring.averages import Counts
+from knnframe.scoring.decorators import class_metric
+
+_of_counts = partial(class_metric, vectorized=True)
+_of_table = partial(class_metric, vectorized=True, whole_table=True)
+
+_NO_POSITIVES = "no row is truly of the positive class"
+_NONE_PREDICTED = "no row is predicted to be of the positive class"
+_ONE_SIDED = "the truth has no positive rows, or no negative ones"
+
+
+def _total(table: Floats) -> Floats:
+    return np.asarray(table.sum(axis=(-2, -1)))
+
+
+def _right(table: Floats) -> Floats:
+    return np.asarray(table.trace(axis1=-2, axis2=-1))
+
+
+@_of_table("maximize")
+def accuracy(table: Floats) -> Floats:
+    """The share of rows whose class is predicted rightly.
+
+    >>> data = pl.DataFrame({"y": ["a", "a", "b", "b"], ".pred_class": ["a", "b", "b", "b"]})
+    >>> kf.accuracy(data, "y").row(0)
+    ('accuracy', 'binary', 0.75)
+    """
+    return _right(table) / _total(table)
+
+
+@_of_table("minimize")
+def error_rate(table: Floats) -> Floats:
+    """The share of rows whose class is predicted wrongly: 1 - accuracy."""
+    return (_total(table) - _right(table)) / _total(table)
+
+
+@_of_table("maximize", undefined="the truth and the predictions are all one class")
+def kap(table: Floats, weighting: str = "none") -> Floats:
+    """Cohen's kappa: accuracy rescaled so that agreeing by chance scores 0 and always scores 1.
+
+    `weighting="linear"` or `"quadratic"` charges more for a miss by more levels.
+    """
+    powers = {"none": 0, "linear": 1, "quadratic": 2}
+    positions = np.arange(table.shape[-1])
+    gap = abs(positions - positions[:, None])
+    cost = (gap > 0) * gap ** powers[one_of(weighting, "weighting", powers)]
+    by_chance = _total(cost * table.sum(axis=-1)[..., None] * table.sum(axis=-2)[..., None, :])
+    return (by_chance - _total(cost * table) * _total(table)) / by_chance
+
+
+@_of_table("maximize", undefined="the truth or the predictions are all one class")
+def mcc(table: Floats) -> Floats:
+    """Matthews' correlation between the true and the predicted classes, from -1 to 1."""
+    rows, predicted, true = _total(table), table.sum(axis=-1), table.sum(axis=-2)
+    covariance = _right(table) * rows - (predicted * true).sum(axis=-1)
+    spreads = (rows**2 - (predicted**2).sum(axis=-1)) * (rows**2 - (true**2).sum(axis=-1))
+    return np.asarray(covariance / np.sqrt(spreads))
+
+
+@_of_counts("maximize", undefined=_NONE_PREDICTED)
+def precision(counts: Counts) -> Floats:
+    """Of the rows predicted positive, the share that are: TP / (TP + FP).
+
+    >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["b", "b", "a"]})
+    >>> kf.precision(data, "y", event="b").row(0)
+    ('precision', 'binary', 0.5)
+    """
+    return counts.tp / (counts.tp + counts.fp)
+
+
+@_of_counts("maximize", undefined=_NO_POSITIVES)
+def recall(counts: Counts) -> Floats:
+    """Of the positive rows, the share that are found: TP / (TP + FN). Also called sensitivity."""
+    return counts.tp / (counts.tp + counts.fn)
+
+
+@_of_counts("maximize", undefined="every row is truly of the positive class")
+def spec(counts: Counts) -> Floats:
+    """Specificity: of the negative rows, the share predicted negative, TN / (TN + FP)."""
+    return counts.tn / (counts.tn + counts.fp)
+
+
+sens = replace(recall, name="sens")
+sensitivity = replace(recall, name="sensitivity")
+specificity = replace(spec, name="specificity")
+
+
+@_of_counts("maximize", undefined=f"{_NONE_PREDICTED}, or none truly is")
+def f_meas(counts: Counts, beta: float = 1) -> Floats:
+    """The F score: the harmonic mean of precision and recall.
+
+    `beta` is how many times more recall matters than precision; 1 gives F1.
+
+    >>> data = pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]})
+    >>> round(kf.f_meas(data, "y", beta=2)[".estimate"].item(), 3)
+    0.556
+    """
+    weight = np.square(number(beta, "beta", 0))
+    tp, fp, fn, _ = counts
+    score = (1 + weight) * tp / ((1 + weight) * tp + weight * fn + fp)
+    return np.where((tp + fp > 0) & (tp + fn > 0), score, np.nan)
+
+
+def _predictive_value(counts: Counts, prevalence: float | None) -> Floats:
+    tp, fp, fn, tn = counts
+    if prevalence is None:
+        return np.where((tp + fn > 0) & (fp + tn > 0), tp / (tp + fp), np.nan)
+    found = prevalence * tp / (tp + fn)
+    return found / (found + (1 - prevalence) * fp / (fp + tn))
+
+
+@_of_counts("maximize", skips_undefined=False, undefined=f"{_NONE_PREDICTED}, or {_ONE_SIDED}")
+def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
+    """Positive predictive value: the chance that a row predicted positive is positive.
+
+    `prevalence` is the share of positives to assume, by default that in the data.
+    """
+    share = None if prevalence is None else number(prevalence, "prevalence", 0, 1)
+    return _predictive_value(counts, share)
+
+
+@_of_counts(
+    "maximize", skips_undefined=False, undefined=f"no row is predicted negative, or {_ONE_SIDED}"
+)
+def npv(counts: Counts, prevalence: float | None = None) -> Floats:
+    """Negative predictive value: the chance that a row predicted negative is negative.
+
+    `prevalence` is the share of positives to assume, by default that in the data.
+    """
+    share = None if prevalence is None else 1 - number(prevalence, "prevalence", 0, 1)
+    return _predictive_value(Counts(counts.tn, counts.fn, counts.fp, counts.tp), share)
+
+
+@_of_counts("maximize", undefined=_ONE_SIDED)
+def j_index(counts: Counts) -> Floats:
+    """Youden's J: sensitivity + specificity - 1."""
+    tp, fp, fn, tn = counts
+    return (tp * tn - fp * fn) / ((tp + fn) * (tn + fp))
+
+
+@_of_counts("maximize", skips_undefined=False, undefined=_ONE_SIDED)
+def bal_accuracy(counts: Counts) -> Floats:
+    """Balanced accuracy: the mean of sensitivity and specificity."""
+    tp, fp, fn, tn = counts
+    return (tp * (tn + fp) + tn * (tp + fn)) / (2 * (tp + fn) * (tn + fp))
+
+
+@_of_counts("maximize")
+def detection_prevalence(counts: Counts) -> Floats:
+    """The share of rows that are predicted positive."""
+    tp, fp, fn, tn = counts
+    return (tp + fp) / (tp + fp + fn + tn)

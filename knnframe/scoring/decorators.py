@@ -1,0 +1,151 @@
+"""Making metrics: the decorators that define the built-in ones and users' own."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from knnframe.core.checks import described, one_of
+from knnframe.core.errors import KnnframeError
+from knnframe.scoring.metric import (
+    AVERAGES,
+    ClassMetric,
+    Direction,
+    Kernel,
+    Metric,
+    NumericMetric,
+    ProbabilityMetric,
+)
+
+M = TypeVar("M", bound=Metric)
+
+_DIRECTIONS: tuple[Direction, ...] = ("maximize", "minimize")
+_NOT_FINITE = "its formula gives no finite number"
+
+
+def _decorator(direction: Direction, make: Callable[[str, Kernel], M]) -> Callable[[Kernel], M]:
+    if callable(direction):
+        raise KnnframeError(
+            'A metric needs a direction, as in @kf.numeric_metric("minimize") or "maximize".'
+        )
+    one_of(direction, "direction", _DIRECTIONS)
+
+    def decorate(kernel: Kernel) -> M:
+        if isinstance(kernel, Metric) or not hasattr(kernel, "__code__"):
+            raise KnnframeError(f"A metric is made from a `def`, not from {described(kernel)}.")
+        # Pickle finds a function by its name, which the metric is about to take over.
+        if getattr(sys.modules.get(kernel.__module__), kernel.__name__, None) is not kernel:
+            kernel.__qualname__ += ".kernel"
+        return make(kernel.__name__, kernel)
+
+    return decorate
+
+
+def numeric_metric(
+    direction: Direction, *, undefined: str = _NOT_FINITE, vectorized: bool = False
+) -> Callable[[Kernel], NumericMetric]:
+    """Make a regression metric from a function of two arrays, `truth` and `estimate`.
+
+    Further parameters of the function become the metric's options. A metric that is defined at
+    the top level of a module can be pickled.
+
+    Args:
+        direction: "maximize" or "minimize": which way is better.
+        undefined: When the function gives NaN; it completes the warning "... is undefined when".
+        vectorized: Pass all candidates at once, along a first axis, rather than one at a time.
+            The function must then reduce with `axis=-1`.
+
+    >>> @kf.numeric_metric("minimize")
+    ... def worst_miss(truth, estimate):
+    ...     return abs(estimate - truth).max()
+    >>> worst_miss(pl.DataFrame({"y": [1, 2], ".pred": [1.5, 4.0]}), "y").row(0)
+    ('worst_miss', 'standard', 2.0)
+    """
+    return _decorator(
+        direction,
+        lambda name, kernel: NumericMetric(name, direction, kernel, undefined, vectorized),
+    )
+
+
+def class_metric(
+    direction: Direction,
+    *,
+    whole_table: bool = False,
+    skips_undefined: bool = True,
+    undefined: str = _NOT_FINITE,
+    vectorized: bool = False,
+) -> Callable[[Kernel], ClassMetric]:
+    """Make a metric of predicted classes from a function of `counts.tp`, `.fp`, `.fn` and `.tn`.
+
+    The positive class and the macro, weighted and micro averages come for free.
+
+    Args:
+        whole_table: Give the function the confusion matrix instead, with predictions in rows,
+            and the positive class's position too if it has a parameter named `event`.
+        skips_undefined: Whether an average leaves out undefined classes, or is undefined itself.
+        direction, undefined, vectorized: As in `numeric_metric`.
+
+    >>> @kf.class_metric("minimize")
+    ... def miss_rate(counts):
+    ...     return counts.fn / (counts.tp + counts.fn)
+    >>> miss_rate(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y").row(0)
+    ('miss_rate', 'binary', 0.5)
+    """
+    return _decorator(
+        direction,
+        lambda name, kernel: ClassMetric(
+            name,
+            direction,
+            kernel,
+            undefined,
+            vectorized,
+            averages=() if whole_table else AVERAGES,
+            skips_undefined=skips_undefined,
+        ),
+    )
+
+
+def probability_metric(
+    direction: Direction,
+    *,
+    averages: tuple[str, ...] = (),
+    any_scores: bool = False,
+    undefined: str = _NOT_FINITE,
+    vectorized: bool = False,
+) -> Callable[[Kernel], ProbabilityMetric]:
+    """Make a metric from a function of `truth` and `probabilities`.
+
+    `truth` holds each row's class as a position among the levels, and `probabilities` is shaped
+    (classes, rows). A parameter named `event` receives the positive class's position.
+
+    Args:
+        averages: The metric's ways to treat more than two classes, the default first. A parameter
+            named `estimator` receives the chosen one, or "binary".
+        any_scores: Only the order of the scores matters, so they need not be from 0 to 1.
+        direction, undefined, vectorized: As in `numeric_metric`.
+
+    >>> @kf.probability_metric("maximize")
+    ... def hit_chance(truth, probabilities, event):
+    ...     return probabilities[event, truth == event].mean()
+    >>> hit_chance(pl.DataFrame({"y": [1, 1, 0], ".pred_1": [1.0, 0.5, 0.2]}), "y").row(0)
+    ('hit_chance', 'binary', 0.75)
+    """
+    return _decorator(
+        direction,
+        lambda name, kernel: ProbabilityMetric(
+            name, direction, kernel, undefined, vectorized, tuple(averages), any_scores=any_scores
+        ),
+    )
+
+
+def metric_tweak(name: str, metric: Metric | None = None, /, **options: object) -> Metric:
+    """A metric under a new `name` with some `options` fixed, for use in a `metric_set`.
+
+    >>> kf.metric_tweak("f2", kf.f_meas, beta=2)
+    <f2: a class metric to maximize, beta=2>
+    """
+    if not (isinstance(name, str) and isinstance(metric, Metric)):
+        raise KnnframeError(
+            'Give a new name and then a metric: kf.metric_tweak("f2", kf.f_meas, beta=2).'
+        )
+    return replace(metric, name=name).with_options(options)

@@ -1,0 +1,89 @@
+"""`by=`: splitting rows into groups, and putting the groups' names on a result."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Bools, Ints, run_starts
+from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
+from knnframe.core.frames import columns, kind, unusable
+from knnframe.core.levels import Levels
+from knnframe.scoring.inputs import Columns, column_names
+from knnframe.scoring.observed import Observed
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Groups in sorted order, nulls last. With no `keys`, all the rows are one group."""
+
+    keys: pl.DataFrame | None  # one row for each group
+    rows: Ints  # the rows to score, group after group
+    sizes: Ints
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, by: Columns | None, kept: Bools | None) -> "Groups":
+        """Group the rows that are `kept` (None: all). A group stays even if none of its rows do."""
+        keys = columns(frame, [] if by is None else column_names(frame, [by], "by"))
+        if not keys:
+            return cls(None, np.empty(0, np.intp), np.empty(0, np.intp))
+        for key in keys:
+            if kind(key.dtype) == "other" and not key.dtype.is_temporal():
+                raise unusable(key, "in `by`")
+        # Plain stand-in names, since Polars would read some of the real ones as patterns.
+        plain = pl.DataFrame({f"key{number}": key for number, key in enumerate(keys)})
+        row = pl.col("row")
+        if kept is not None:
+            row = row.filter(pl.col("kept"))
+        numbers = pl.int_range(pl.len()) if kept is None else pl.Series(kept.cumsum() - 1)
+        grouped = (
+            plain.with_columns(row=numbers, kept=True if kept is None else pl.Series(kept))
+            .group_by(plain.columns)
+            .agg(row)
+        )
+        order = [_sortable(grouped[name]) for name in plain.columns]
+        grouped = grouped.sort(order, nulls_last=True)
+        return cls(
+            pl.DataFrame({key.name: grouped[f"key{number}"] for number, key in enumerate(keys)}),
+            grouped["row"].explode(empty_as_null=False).to_numpy(),
+            grouped["row"].list.len().to_numpy().astype(np.intp),
+        )
+
+    def each(self, observed: Observed, task: Callable[[Observed], T]) -> list[T]:
+        """`task` of every group. Each warning is given once, with the groups that it concerns."""
+        if self.keys is None:
+            return [task(observed)]
+        ordered = observed.of_rows(self.rows)
+        results = []
+        concerned = defaultdict(list)
+        with collected_warnings() as messages:
+            for group, start in enumerate(run_starts(self.sizes)):
+                results.append(task(ordered.of_rows(slice(start, start + self.sizes[group]))))
+                while messages:
+                    concerned[messages.pop(0)].append(group)
+        for message, groups in concerned.items():
+            names = [key[0] if len(key) == 1 else key for key in self.keys[groups].rows()]
+            warn(f"{message} This concerns {counted(len(groups), 'group')}: {listed(names, 5)}.")
+        return results
+
+    def label(self, result: pl.DataFrame, groups: Ints) -> pl.DataFrame:
+        """The result with the `by` columns in front; `groups` gives each of its rows' group."""
+        if self.keys is None:
+            return result
+        if clashes := [name for name in self.keys.columns if name in result.columns]:
+            raise KnnframeError(
+                f"The result has its own column {listed(clashes)}. Rename it to use it in `by`."
+            )
+        return pl.DataFrame([*(key.gather(groups) for key in self.keys), *result])
+
+
+def _sortable(key: pl.Series) -> pl.Expr:
+    """The key, with text in the same order as classes have."""
+    if kind(key.dtype) == "nominal":
+        key = key.cast(pl.String).cast(Levels.of(key).dtype)
+    return pl.lit(key)

@@ -1,0 +1,323 @@
+"""Reading a metric's call: which columns hold what, checked and turned into arrays."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from knnframe.core.arrays import Array, Bools, Floats
+from knnframe.core.errors import KnnframeError, counted, listed, suggestion, warn
+from knnframe.core.frames import (
+    FrameLike,
+    as_frame,
+    column,
+    floats,
+    kind,
+    refuse_infinite,
+    require_columns,
+)
+from knnframe.core.levels import Level, Levels
+from knnframe.scoring.classes import PROBABILITY_PREFIX, event_position, shared_levels
+from knnframe.scoring.observed import Observed
+
+MetricKind: TypeAlias = Literal["class", "probability", "numeric"]
+Columns: TypeAlias = str | cs.Selector | Sequence[str]
+
+_PREDICTED_CLASS = ".pred_class"
+_ROUNDING = 1e-9  # how far adding up weights may carry a probability past 0 or 1
+_FOR_REGRESSION = "For a regression, use kf.rmse, kf.rsq or kf.mae."
+
+
+def column_names(frame: pl.DataFrame, chosen: Iterable[Columns], argument: str) -> list[str]:
+    """The distinct columns that names, lists of names and selectors choose."""
+    names: list[str] = []
+    for item in chosen:
+        if isinstance(item, cs.Selector):
+            names += cs.expand_selector(frame, item)
+        else:
+            names += item if isinstance(item, list | tuple) else [item]
+    require_columns(frame.columns, names, f"the data (for `{argument}`)")
+    return list(dict.fromkeys(names))
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The arguments of a call such as `kf.accuracy(data, truth, estimate)`, as they were given."""
+
+    caller: str
+    data: FrameLike
+    truth: str | None
+    columns: tuple[Columns, ...]
+    estimate: Columns | None
+    by: Columns | None
+    event: Level | None
+    event_level: str | None
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The data, once it is known to be a frame."""
+        usage = f'{self.caller}(data, truth="y")'
+        if self.data is None:
+            raise KnnframeError(
+                f"{self.caller}() needs a frame of predictions: {usage}. In a metric set, leave out "
+                "the brackets, as in kf.metric_set(kf.accuracy), and fix options with "
+                'kf.metric_tweak("f2", kf.f_meas, beta=2).'
+            )
+        if np.ndim(self.data) == 1 if hasattr(self.data, "ndim") else _is_column(self.data):
+            raise KnnframeError(
+                f"{self.caller}() takes a frame and the names of its columns, not the values: "
+                f'{self.caller}(pl.DataFrame({{"y": truth, "guess": estimate}}), "y", "guess").'
+            )
+        if type(self.data).__name__.endswith("GroupBy"):
+            raise KnnframeError(f'Pass the frame itself to {self.caller}(), and by="group".')
+        return as_frame(self.data)
+
+    @cached_property
+    def truth_name(self) -> str:
+        """The name of the truth column, once it is known to be one."""
+        available = self.frame.columns
+        if self.truth is None:
+            raise KnnframeError(
+                f'Name the column of true values: {self.caller}(data, truth="y"). '
+                f"The columns are {listed(available)}."
+            )
+        require_columns(available, [self.truth])
+        return self.truth
+
+    @cached_property
+    def _given(self) -> list[str]:
+        """The prediction columns that the call names, `estimate=` last."""
+        chosen = [*self.columns, self.estimate]
+        chosen_columns = [item for item in chosen if item is not None]
+        names = column_names(self.frame, chosen_columns, "estimate")
+        if chosen_columns and not names:
+            raise KnnframeError(f"`estimate` chooses none of {listed(self.frame.columns)}.")
+        return names
+
+    def kinds_on_offer(self) -> list[MetricKind]:
+        """The kinds of metric that suit the truth and the predictions."""
+        truth, given = self.frame[self.truth_name], self._given
+        names = given or self.frame.columns
+        if truth.dtype.is_numeric() and not any(name.startswith(".pred_") for name in names):
+            is_binary = set(truth.unique().drop_nulls().head(3)) <= {0, 1}
+            if not (is_binary and any(map(self._holds_classes, given))):
+                return ["numeric"]
+        _, probabilities = self._sorted_by_role(["class", "probability"])
+        return ["class", "probability"] if probabilities else ["class"]
+
+    def read(
+        self, kinds: Collection[MetricKind], *, any_scores: bool = False
+    ) -> tuple[Observed, Bools | None]:
+        """The complete rows as arrays, and which rows those are (None if all of them)."""
+        observed, missing = self.read_all(kinds, any_scores=any_scores)
+        if not missing:
+            return observed, None
+        kept = ~np.logical_or.reduce(list(missing.values()))
+        warn(
+            f"{self.caller}() left out {counted(int((~kept).sum()), 'row')} of {len(kept):,} "
+            f"with a missing value in {listed(missing)}. Drop or fill them to avoid this warning."
+        )
+        return observed.of_rows(np.flatnonzero(kept)), kept
+
+    def read_all(
+        self, kinds: Collection[MetricKind], *, any_scores: bool = False
+    ) -> tuple[Observed, dict[str, Bools]]:
+        """Every row as arrays, and the missing rows of each column that has some."""
+        missing: dict[str, Bools] = {}
+        if "numeric" in kinds:
+            return self._regression(missing), missing
+        return self._classification(kinds, any_scores, missing), missing
+
+    def _one_estimate(self, names: list[str], default: str) -> str:
+        if len(names) > 1:
+            raise KnnframeError(
+                f"{self.caller}() takes one column of predictions, not {listed(names)}."
+            )
+        if names or default in self.frame.columns:
+            return names[0] if names else default
+        if default == ".pred" and _PREDICTED_CLASS in self.frame.columns:
+            raise self._not_a_regression(_PREDICTED_CLASS)
+        if ".pred" in self.frame.columns:
+            raise self._not_classes(".pred")
+        raise self._no_predictions(repr(default))
+
+    def _no_predictions(self, wanted: str) -> KnnframeError:
+        return KnnframeError(
+            f"{self.caller}() looked for {wanted} among {listed(self.frame.columns)}. "
+            "Add predictions with augment(), or name their columns with `estimate=`."
+        )
+
+    def _not_a_regression(self, name: str) -> KnnframeError:
+        return KnnframeError(
+            f"{self.caller}() scores a regression, but {name!r} holds classes. "
+            "Use a class metric such as kf.accuracy, or cast the column if it is really numbers."
+        )
+
+    def _not_classes(self, name: str) -> KnnframeError:
+        return KnnframeError(
+            f"{self.caller}() scores a classification, but {name!r} holds amounts, not classes. "
+            f"{_FOR_REGRESSION} For probabilities, use kf.roc_auc or kf.brier_class."
+        )
+
+    def _regression(self, missing: dict[str, Bools]) -> Observed:
+        event = event_position(None, self.event, self.event_level)
+        names = self.truth_name, self._one_estimate(self._given, ".pred")
+        for name in names:
+            if kind(self.frame[name].dtype) == "nominal" or name == _PREDICTED_CLASS:
+                raise self._not_a_regression(name)
+        truth, estimate = (_numbers(self.frame[name], missing) for name in names)
+        return Observed(truth, estimate[None], None, None, event)
+
+    def _classification(
+        self, kinds: Collection[MetricKind], any_scores: bool, missing: dict[str, Bools]
+    ) -> Observed:
+        truth = column(self.frame, self.truth_name)
+        if _has_fractions(truth) and _PREDICTED_CLASS not in self.frame.columns:
+            raise self._not_classes(truth.name)
+        class_names, probability_names = self._sorted_by_role(kinds)
+        estimate = self._predicted_classes(class_names) if "class" in kinds else None
+        named = [
+            name
+            for name in (probability_names or self.frame.columns)
+            if "probability" in kinds and _names_a_class(name)
+        ]
+        levels = shared_levels(
+            truth, self._model_classes(truth) if estimate is None else estimate, named
+        )
+        event = event_position(levels, self.event, self.event_level)
+        codes = None if estimate is None else _codes(estimate, levels, missing)[None]
+        probabilities, mirrored = None, False
+        if "probability" in kinds:
+            sources = self._probability_sources(probability_names, levels, event)
+            probabilities = self._probabilities(sources, levels, any_scores, missing)[None]
+            mirrored = len(levels) == 2 and event not in sources
+        truth_codes = _codes(truth, levels, missing)
+        return Observed(truth_codes, codes, probabilities, levels, event, mirrored)
+
+    def _sorted_by_role(self, kinds: Collection[MetricKind]) -> tuple[list[str], list[str]]:
+        """The given columns of classes, and those of probabilities."""
+        given = self._given
+        if len(kinds) == 1:
+            return (given, []) if "class" in kinds else ([], given)
+        if self.columns and isinstance(self.estimate, str):
+            return [self.estimate], [name for name in given if name != self.estimate]
+        classes = [name for name in given if self._holds_classes(name)]
+        return classes, [name for name in given if name not in classes]
+
+    def _holds_classes(self, name: str) -> bool:
+        series, truth = self.frame[name], self.frame[self.truth_name]
+        if name == _PREDICTED_CLASS or kind(series.dtype) in ("nominal", "boolean"):
+            return True
+        if _names_a_class(name) or not series.dtype.is_integer() or series.is_empty():
+            return False
+        return set(series.unique().drop_nulls()) <= set(truth.unique())
+
+    def _predicted_classes(self, names: list[str]) -> pl.Series:
+        series = column(self.frame, self._one_estimate(names, _PREDICTED_CLASS))
+        if series.name != _PREDICTED_CLASS and series.dtype.is_numeric():
+            is_probability = series.dtype.is_float() and _names_a_class(series.name)
+            if is_probability or series.name == ".pred" or _has_fractions(series):
+                raise self._not_classes(series.name)
+        return series
+
+    def _model_classes(self, truth: pl.Series) -> pl.Series | None:
+        """`.pred_class`, if it declares the truth's classes: all metrics then share an event."""
+        series = self.frame.get_column(_PREDICTED_CLASS, default=None)
+        if series is None or not isinstance(series.dtype, pl.Enum):
+            return None
+        if kind(truth.dtype) != "nominal" or isinstance(truth.dtype, pl.Enum):
+            return None
+        return series if set(truth.unique().drop_nulls()) <= set(series.dtype.categories) else None
+
+    def _probability_sources(self, names: list[str], levels: Levels, event: int) -> dict[int, str]:
+        """For each class's position, the column of its probabilities."""
+        expected = levels.probability_columns
+        if not names:
+            names = [name for name in expected if name in self.frame.columns]
+            if not names and ".pred" in self.frame.columns:
+                raise self._not_classes(".pred")
+            if not names and levels:
+                raise self._no_predictions(f"the probabilities {listed(expected)}")
+        for name in names:
+            if self._holds_classes(name):
+                raise KnnframeError(
+                    f"{self.caller}() needs probabilities, but {name!r} holds classes. Give it "
+                    f'{listed(expected)}, from augment() or predict(type="prob").'
+                )
+        if not levels:
+            return {}
+        strays = [name for name in names if name not in expected]
+        misspelt = {name.casefold() for name in strays} & {name.casefold() for name in expected}
+        if misspelt or 0 < len(strays) < len(names):
+            raise KnnframeError(
+                f"Column {strays[0]!r} is not named after a class of {self.truth_name!r}. "
+                f"{suggestion(strays[0], expected)}"
+            )
+        if len(names) != len(levels) and (len(levels), len(names)) != (2, 1):
+            raise KnnframeError(
+                f"{self.caller}() needs a probability column for each of the classes "
+                f"{listed(levels.values)}, but got {listed(names)}."
+            )
+        if not strays:
+            return {expected.index(name): name for name in names}
+        return {event: names[0]} if len(names) == 1 else dict(enumerate(names))
+
+    def _probabilities(
+        self, sources: dict[int, str], levels: Levels, any_scores: bool, missing: dict[str, Bools]
+    ) -> Floats:
+        probabilities = np.empty((len(levels), self.frame.height))
+        for position, name in sources.items():
+            values = probabilities[position] = _numbers(self.frame[name], missing)
+            if not any_scores:
+                outside = values[(values < -_ROUNDING) | (values > 1 + _ROUNDING)]
+                if len(outside):
+                    raise KnnframeError(
+                        f"{self.caller}() needs probabilities from 0 to 1, but {name!r} has "
+                        f"{outside[0]:g}. If they are percentages, divide them by 100."
+                    )
+            if len(sources) < len(levels):
+                np.subtract(1, values, out=probabilities[1 - position])
+        return probabilities
+
+
+def _is_column(value: object) -> bool:
+    return isinstance(value, pl.Series | list | tuple)
+
+
+def _names_a_class(name: str) -> bool:
+    return name.startswith(PROBABILITY_PREFIX) and name != _PREDICTED_CLASS
+
+
+def _has_fractions(series: pl.Series) -> bool:
+    if not series.dtype.is_numeric() or series.dtype.is_integer():
+        return False
+    values = floats(series)
+    return bool((values > np.floor(values)).any())
+
+
+def _numbers(series: pl.Series, missing: dict[str, Bools]) -> Floats:
+    """A column as floats, with its missing rows noted."""
+    values = floats(series)
+    with np.errstate(all="ignore"):
+        is_clean = math.isfinite(values.sum())  # one pass finds both NaN and infinity
+    if not is_clean:
+        refuse_infinite(series.name, values)
+        if (is_missing := np.isnan(values)).any():
+            missing[series.name] = is_missing
+    return values
+
+
+def _codes(series: pl.Series, levels: Levels, missing: dict[str, Bools]) -> Array:
+    """A column as positions among the levels, with its missing rows noted."""
+    if series.null_count() == len(series):
+        codes = np.full(len(series), -1)
+    else:
+        codes = levels.encode(series)
+    if series.has_nulls():
+        missing[series.name] = codes < 0
+    return codes
