@@ -1,0 +1,142 @@
+"""Reading and writing the columns that steps work on."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats, Ints
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.frames import Kind, floats, kind, refuse_infinite, unusable
+from knnframe.core.levels import Levels
+from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
+from knnframe.core.selectors import Roles, Table
+
+
+def numbers(series: pl.Series) -> Floats:
+    """A column as float64, with NaN where it is missing. Infinity is refused."""
+    values = floats(series)
+    refuse_infinite(series.name, values)
+    return values
+
+
+def present(series: pl.Series) -> Floats:
+    """The numbers that are not missing. There must be one to learn from."""
+    values = floats(series)
+    if not np.isfinite(values).all():
+        refuse_infinite(series.name, values)
+        values = values[~np.isnan(values)]
+    if not len(values):
+        raise nothing_to_learn(series.name)
+    return values
+
+
+def nothing_to_learn(name: str) -> KnnframeError:
+    """The error for a column whose training values are all missing."""
+    return KnnframeError(
+        f"Column {name!r} has no values in the training rows. Leave it out of the formula, or "
+        "remove it first with step_zv() or step_rm()."
+    )
+
+
+def number_column(name: str, values: Floats) -> pl.Series:
+    """A step's result as a column, with null for NaN. It must not have overflowed."""
+    if np.isfinite(values).all():
+        return pl.Series(name, values)
+    if np.isinf(values).any():
+        raise too_large(name)
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def too_large(name: str) -> KnnframeError:
+    """The error for arithmetic that overflowed."""
+    return KnnframeError(
+        f"Column {name!r} gives numbers too large to hold. Change its units beforehand."
+    )
+
+
+def is_missing(series: pl.Series) -> Ints:
+    """The positions of the nulls and NaNs."""
+    if series.dtype.is_float():
+        return np.flatnonzero(np.isnan(floats(series)))
+    return np.flatnonzero(series.is_null().to_numpy()) if series.has_nulls() else np.arange(0)
+
+
+def level_codes(series: pl.Series, levels: Levels) -> Ints:
+    """Each value's position among the levels, or -1 if missing. An unseen value is refused."""
+    codes = levels.encode(series)
+    if np.count_nonzero(codes < 0) > series.null_count():
+        unseen = series.filter(codes < 0).drop_nulls().unique(maintain_order=True)
+        raise KnnframeError(
+            f"Column {series.name!r} has {listed(unseen)}, which the training rows did not have. "
+            f"Add .step_novel({series.name!r}) to a recipe, before any step_dummy(), or cast the "
+            "column to a pl.Enum of all its values before splitting."
+        )
+    return codes
+
+
+def as_enum(series: pl.Series, levels: Levels) -> pl.Series:
+    """A text column as an Enum of `levels`. An unseen value is refused."""
+    if series.dtype == levels.dtype:
+        return series
+    converted = series.cast(pl.String).cast(levels.dtype, strict=False)
+    if converted.null_count() > series.null_count():
+        level_codes(series, levels)
+    return converted
+
+
+def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
+    """A step may not change the outcome, nor build predictors from it."""
+    for name in names:
+        if roles.get(name) == "outcome":
+            raise KnnframeError(
+                f"The chosen columns include the outcome {name!r}, which new rows will not have. "
+                "Choose predictors only, with kf.all_numeric_predictors(), "
+                "kf.all_nominal_predictors() or -kf.all_outcomes(). To transform the outcome, "
+                "do so beforehand with data.with_columns()."
+            )
+
+
+def refuse_wrong_types(columns: Iterable[pl.Series], accepts: Collection[Kind]) -> None:
+    """Name the first column whose type a step cannot use."""
+    for series in columns:
+        found = kind(series.dtype)
+        if found in accepts:
+            continue
+        if found == "other":
+            raise unusable(series, "in this step")
+        if found == "nominal":
+            raise KnnframeError(
+                f"Column {series.name!r} is text, but numbers are needed. Choose "
+                "kf.all_numeric_predictors(), put step_dummy() first, or cast the column if it "
+                "really holds numbers."
+            )
+        raise KnnframeError(
+            f"Column {series.name!r} has type {series.dtype}, but text is needed. Choose "
+            "kf.all_nominal_predictors(), or, if its values stand for categories, cast it first: "
+            f"data.with_columns(pl.col({series.name!r}).cast(pl.String))."
+        )
+
+
+def refuse_clashes(new: Iterable[str], existing: Iterable[str]) -> None:
+    """New columns may not take a name that is in use."""
+    taken = set(existing)
+    for name in new:
+        if name in taken:
+            raise KnnframeError(
+                f"Two columns would be named {name!r}. Rename the column or the level that "
+                "gives that name."
+            )
+        taken.add(name)
+
+
+def refuse_too_many(count: int, rows: int, cause: str, remedy: str) -> None:
+    """Stop before the memory for `count` new columns is taken."""
+    NEW_COLUMNS.check(count, cause, remedy)
+    NEW_CELLS.check(count * rows, cause, remedy)
+
+
+def without(table: Table, names: Collection[str]) -> dict[str, pl.Series]:
+    """The other columns."""
+    removed = set(names)
+    return {name: series for name, series in table.items() if name not in removed}

@@ -1,0 +1,195 @@
+"""A recipe that has learned from training rows, and replays its steps on any others."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.checks import one_of
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import FrameLike, as_frame, kind, nan_as_null, require_columns
+from knnframe.core.levels import Levels
+from knnframe.core.selectors import Roles, Table
+from knnframe.core.stream import seeded
+from knnframe.core.verbs import verb
+from knnframe.recipes.columns import as_enum, refuse_outcome, refuse_wrong_types
+from knnframe.recipes.printing import named, printout, step_position, steps_frame
+from knnframe.recipes.step import Learned, RowChoice, Step, Training, rows_of
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedStep:
+    """A step with its columns resolved and its estimates made."""
+
+    name: str
+    id: str
+    skip: bool
+    columns: tuple[str, ...]
+    words: str
+    learned: Learned
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PreparedRecipe:
+    """What `prep` returns: `bake` applies it to data, and `tidy` shows what it learned.
+
+    `outcome` and `predictors` name the columns that a model gets, after the steps.
+    """
+
+    outcome: str | None
+    predictors: tuple[str, ...]
+    steps: tuple[PreparedStep, ...]
+    input_types: dict[str, pl.DataType]  # every raw column of the recipe
+    required: tuple[str, ...]  # those without which the predictors cannot be made
+    levels: dict[str, Levels]  # of the text predictors, after the steps
+    baked_training: pl.DataFrame
+    training_rows: Ints  # where each baked training row was in the frame given to prep
+
+    def bake(self, new_data: FrameLike | None = None, *, seed: int | None = None) -> pl.DataFrame:
+        """Apply the steps to `new_data`, or with None return the prepared training rows.
+
+        Columns are matched by name; extra ones are ignored and the outcome may be absent.
+        `seed` settles the tied votes of `step_impute_knn`.
+
+        >>> prepared = kf.recipe("~ x", pl.DataFrame({"x": [1, 2, 3]})).step_normalize("x").prep()
+        >>> prepared.bake(pl.DataFrame({"x": [100]})).item()
+        98.0
+        """
+        if new_data is None:
+            return self.baked_training.clone()
+        new = as_frame(new_data, "new_data")
+        steps = [step for step in self.steps if not step.skip]
+        available = set(new.columns)
+        read = {*self.required, *(name for step in steps for name in _row_columns(step))}
+        names = [name for name in self.input_types if name in available or name in read]
+        with seeded(seed):
+            return _frame(self._replay(new, names, steps), new.height)
+
+    def bake_predictors(self, new: pl.DataFrame) -> pl.DataFrame:
+        """Just the predictors, in their order, with one row for each row of `new`."""
+        steps = [step for step in self.steps if not isinstance(step.learned, RowChoice)]
+        table = self._replay(new, self.required, steps)
+        return _frame({name: table[name] for name in self.predictors}, new.height)
+
+    def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
+        require_columns(new.columns, names, "the new data")
+        table: Table = {name: self._checked(new.get_column(name)) for name in names}
+        for step in steps:
+            with inside(step.name):
+                table = step.learned.bake(table)
+        # Unseen values travel this far as text, so that any step may deal with them.
+        return {**table, **{name: as_enum(table[name], self.levels[name]) for name in self.levels}}
+
+    def _checked(self, series: pl.Series) -> pl.Series:
+        expected = self.input_types[series.name]
+        if series.name not in self.required or kind(series.dtype) == kind(expected):
+            return series
+        if nan_as_null(series).null_count() == len(series):  # no value to take a type from
+            return pl.Series(series.name, dtype=expected).clear(len(series))
+        if isinstance(expected, pl.Null):
+            return series
+        raise KnnframeError(
+            f"Column {series.name!r} has type {series.dtype} in the new data, but had type "
+            f"{expected} in training. Cast it to match."
+        )
+
+    def tidy(
+        self, number: int | None = None, *, id: str | None = None, type: str = "coef"
+    ) -> pl.DataFrame:
+        """The list of steps, or what one step learned: by its `number` (from 1) or its `id`.
+
+        For `step_pca`, `type="variance"` gives the variance that each component explains.
+        """
+        position = step_position([step.id for step in self.steps], number, id)
+        if position is None:
+            return steps_frame(self.steps, trained=True)
+        step = self.steps[position]
+        if one_of(type, "type", ("coef", "variance")) == "coef":
+            columns = step.learned.tidy()
+        elif variance := getattr(step.learned, "tidy_variance", None):
+            columns = variance()
+        else:
+            raise KnnframeError(f'type="variance" is for step_pca(), not for {step.name}().')
+        frame = pl.DataFrame(columns, schema_overrides={"terms": pl.String})
+        return frame.with_columns(id=pl.lit(step.id, pl.String))
+
+    def describe(self) -> list[str]:
+        """Each step in words, with the columns that it chose."""
+        return [step.words for step in self.steps]
+
+    def __repr__(self) -> str:
+        title = f"Recipe, prepared on {counted(self.baked_training.height, 'row')}"
+        return printout(title, self.outcome, self.predictors, [], self.describe())
+
+
+def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> PreparedRecipe:
+    """Learn each step in turn, from the rows as the steps before it have left them."""
+    require_columns(data.columns, roles, "the training data")
+    raw = {name: data.get_column(name) for name in roles}
+    required = {name for name, role in roles.items() if role == "predictor"}
+    table: Table = {
+        name: as_enum(series, Levels.of(series))
+        if name in required and kind(series.dtype) == "nominal"
+        else series
+        for name, series in raw.items()
+    }
+    rows: Ints = np.arange(data.height)
+    prepared = []
+    for step in steps:
+        with inside(step.name):
+            if not len(rows):
+                raise KnnframeError("There are no training rows to learn from.")
+            names, learned = _learn(step, Training(table, roles))
+            if isinstance(learned, RowChoice):
+                kept = learned.rows(table)
+                table, rows = rows_of(table, kept), rows[kept]
+            else:
+                table = learned.bake(table)
+                required.update(names, learned.also_reads)
+        roles = {name: roles.get(name, "predictor") for name in table}
+        words = step.describe(named(names))
+        prepared.append(PreparedStep(step.name, step.id, step.skip, names, words, learned))
+    predictors = tuple(name for name in table if roles[name] == "predictor")
+    return PreparedRecipe(
+        outcome=next((name for name, role in roles.items() if role == "outcome"), None),
+        predictors=predictors,
+        steps=tuple(prepared),
+        input_types={name: series.dtype for name, series in raw.items()},
+        required=tuple(name for name in raw if name in required),
+        levels={n: Levels.of(table[n]) for n in predictors if kind(table[n].dtype) == "nominal"},
+        baked_training=_frame(table, len(rows)),
+        training_rows=rows,
+    )
+
+
+def _learn(step: Step, training: Training) -> tuple[tuple[str, ...], Learned]:
+    names = step.columns.resolve(training.table, training.roles)
+    if not step.action.chooses_rows:
+        refuse_outcome(names, training.roles)
+    columns = [training.table[name] for name in names]
+    refuse_wrong_types(columns, step.action.accepts)
+    return tuple(names), step.action.learn(columns, training)
+
+
+def _row_columns(step: PreparedStep) -> tuple[str, ...]:
+    return step.columns if isinstance(step.learned, RowChoice) else ()
+
+
+def _frame(table: Table, height: int) -> pl.DataFrame:
+    return pl.DataFrame(table) if table else pl.DataFrame(height=height)
+
+
+@contextmanager
+def inside(function: str) -> Iterator[None]:
+    """Say which step an error came from. Steps check their own results, so NumPy stays quiet."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KnnframeError as error:
+        raise KnnframeError(f"In {function}(): {error}") from None
+
+
+bake = verb(PreparedRecipe.bake, "a prepared recipe from kf.prep()")

@@ -1,0 +1,194 @@
+"""A recipe: the columns' roles, and steps that wait for training rows."""
+
+import string
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, Self
+
+import polars as pl
+
+from knnframe.core.checks import flag, instance
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.formulas import parse_formula
+from knnframe.core.frames import FrameLike, as_frame, kind
+from knnframe.core.placeholders import Tunable, refuse_unfilled
+from knnframe.core.selectors import Columns, Named, Several, all_nominal_predictors, as_selector
+from knnframe.core.stream import current_stream, seeded
+from knnframe.core.verbs import verb
+from knnframe.recipes.dummies import DummySteps, FormulaDummy
+from knnframe.recipes.prepared import PreparedRecipe, prepare
+from knnframe.recipes.printing import named, printout, step_position, steps_frame
+from knnframe.recipes.scaling import ScalingSteps
+from knnframe.recipes.step import Action, Step, step_method
+
+_ID_LETTERS = string.ascii_lowercase + string.ascii_uppercase + string.digits
+_NO_ROLE = "none"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recipe(ScalingSteps, DummySteps):
+    """A plan for preparing predictors; `kf.recipe` starts one. Each method returns a new recipe.
+
+    Every step takes its columns first: names, lists of names, selectors such as
+    `kf.all_numeric_predictors()`, or `polars.selectors`. Its other arguments may be `kf.tune()`.
+    As in R, adding a step draws its `id` from the random stream, unless one is given.
+    """
+
+    data: pl.DataFrame
+    roles: dict[str, str]
+    left_out: tuple[str, ...] = ()  # row names that the formula's `.` passed over
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def outcome(self) -> str | None:
+        """The column to predict."""
+        return next(iter(self._having("outcome")), None)
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """The predictors, before any step."""
+        return self._having("predictor")
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that `prep` needs."""
+        return tuple(self.roles)
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The steps' arguments that are marked with `tune()`."""
+        return tuple(item for step in self.steps for item in step.tunables)
+
+    def _having(self, role: str) -> tuple[str, ...]:
+        return tuple(name for name, found in self.roles.items() if found == role)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """The recipe with its `tune()` marks filled from a grid's row."""
+        return replace(self, steps=tuple(step.with_values(values) for step in self.steps))
+
+    def _add(self, action: Action, columns: Columns, id: str | None, skip: bool = False) -> Self:
+        if isinstance(columns, tuple) and not columns:
+            example = "all_numeric_predictors" if "nominal" not in action.accepts else None
+            example = example or (
+                "all_predictors" if action.accepts[1:] else "all_nominal_predictors"
+            )
+            raise KnnframeError(
+                f"step_{action.name}() needs columns: their names, or a selector such as "
+                f"kf.{example}()."
+            )
+        selector, skip = as_selector(columns), flag(skip, "skip")
+        if id is None:
+            letters = current_stream().indices(len(_ID_LETTERS), 5)
+            id = f"{action.name}_{''.join(_ID_LETTERS[letter] for letter in letters)}"
+        step = Step(action, selector, instance(id, "id", str, "a name for the step"), skip)
+        return replace(self, steps=(*self.steps, step))
+
+    @step_method
+    def update_role(self, *columns: Columns, new_role: str = "predictor") -> Self:
+        """Give columns the role "predictor", "outcome", or any other, such as "id".
+
+        A column with another role stays in the baked data, but no model sees it.
+
+        >>> data = pl.DataFrame({"name": ["p", "q"], "x": [1, 2], "y": [3, 4]})
+        >>> kf.recipe("y ~ .", data).update_role("name", new_role="id").predictors
+        ('x',)
+        """
+        instance(new_role, "new_role", str, 'a role such as "id"')
+        if not columns:
+            raise KnnframeError('Name the columns, as in update_role("name", new_role="id").')
+        table = {name: self.data.get_column(name) for name in (*self.roles, *self.left_out)}
+        names = as_selector(columns).resolve(table, self.roles)
+        updated = replace(
+            self,
+            roles=self.roles | dict.fromkeys(names, new_role),
+            left_out=tuple(name for name in self.left_out if name not in names),
+        )
+        if len(outcomes := updated._having("outcome")) > 1:
+            raise KnnframeError(
+                f"A recipe has one outcome, not {listed(outcomes)}. Give the others another role."
+            )
+        return updated
+
+    def prep(self, training: FrameLike | None = None, seed: int | None = None) -> PreparedRecipe:
+        """Learn the steps from `training`, or else from the data that the recipe was given.
+
+        A workflow does this itself, in every fold. `seed` serves the steps that settle ties.
+        """
+        refuse_unfilled(self.tunables)
+        data = self.data if training is None else as_frame(training, "training")
+        with seeded(seed):
+            return prepare(self.steps, self.roles, data)
+
+    def bake(self, *args: object, **kwargs: object) -> NoReturn:
+        """Refuse: only a prepared recipe can be baked."""
+        raise KnnframeError(
+            "This recipe has not learned from any rows yet. Write rec.prep().bake(new_data)."
+        )
+
+    def tidy(self, number: int | None = None, *, id: str | None = None) -> pl.DataFrame:
+        """A frame of what a recipe, a confusion matrix or a fitted model holds.
+
+        For a recipe, its steps. With a step's `number` (from 1) or `id`, that step's columns
+        and, after `prep`, what it learned.
+
+        >>> rec = kf.recipe("~ x", pl.DataFrame({"x": [1, 3, 5]})).step_normalize("x", id="z")
+        >>> kf.tidy(rec.prep(), 1).rows()
+        [('x', 'mean', 3.0, 'z'), ('x', 'sd', 2.0, 'z')]
+        """
+        position = step_position([step.id for step in self.steps], number, id)
+        if position is None:
+            return steps_frame(self.steps, trained=False)
+        step = self.steps[position]
+        parts = step.columns.parts if isinstance(step.columns, Several) else [step.columns]
+        terms = [part.name if isinstance(part, Named) else repr(part) for part in parts]
+        return pl.DataFrame({"terms": terms, "id": [step.id] * len(terms)})
+
+    def describe(self) -> list[str]:
+        """Each step in words."""
+        return [step.describe(step.columns.words()) for step in self.steps]
+
+    def __repr__(self) -> str:
+        others = [role for role in self.roles.values() if role not in ("outcome", "predictor")]
+        notes = [f"Role {role!r}: {named(self._having(role))}" for role in dict.fromkeys(others)]
+        if self.left_out:
+            notes.append(f"Left out of `.`, as row names: {listed(self.left_out)}")
+        return printout("Recipe", self.outcome, self.predictors, notes, self.describe())
+
+
+def recipe(formula: str | FrameLike = None, data: str | FrameLike = None) -> Recipe:
+    """Start a recipe from a formula and the training data, in either order.
+
+    A formula holds names (odd ones in backticks), `+`, `-`, and `.` for all the other columns
+    except a file's unnamed row names. With no formula, give the roles with `update_role`.
+
+    >>> kf.recipe("sex ~ bill_len + bill_dep", kf.datasets.penguins()).step_normalize("bill_len")
+    Recipe
+      Outcome: sex
+      Predictors: bill_len, bill_dep
+      1. Centre and scale bill_len
+    """
+    if not isinstance(formula, str) and (data is None or isinstance(data, str)):
+        formula, data = data, formula
+    if data is None:
+        raise KnnframeError('A recipe needs the training data: kf.recipe("y ~ a + b", data).')
+    frame = as_frame(data).clone()
+    if formula is None:
+        return Recipe(frame, dict.fromkeys(frame.columns, _NO_ROLE))
+    parsed = parse_formula(instance(formula, "formula", str, 'text such as "y ~ a + b"'), frame)
+    roles = dict.fromkeys(parsed.predictors, "predictor")
+    if parsed.outcome is not None:
+        roles[parsed.outcome] = "outcome"
+    return Recipe(frame, roles, parsed.left_out)
+
+
+def formula_recipe(formula: str, data: pl.DataFrame, dummies: bool) -> Recipe:
+    """The recipe that a bare formula stands for. It draws nothing from the stream."""
+    plain = recipe(formula, data)
+    if dummies and any(kind(data.get_column(n).dtype) == "nominal" for n in plain.predictors):
+        return plain._add(FormulaDummy(one_hot=False), all_nominal_predictors(), id="formula")
+    return plain
+
+
+prep = verb(Recipe.prep, "a recipe")
+tidy = verb(Recipe.tidy, "a recipe, a confusion matrix or a fitted model")
+update_role = verb(Recipe.update_role, "a recipe")

@@ -1,0 +1,164 @@
+"""What every step is made of.
+
+To add a step, write in its family's file an `Action` whose `learn` returns a `Learned`, and a
+method that passes it to `_add`. Choosing and checking columns, tuning and printing are shared.
+"""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import partial, wraps
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.frames import Kind
+from knnframe.core.placeholders import Tunable, Tune, chosen, tunables
+from knnframe.core.selectors import Columns, Roles, Selector, Table
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Learned(ABC):
+    """What a step found in the training rows. Subclasses are frozen dataclasses of plain data."""
+
+    @abstractmethod
+    def bake(self, table: Table) -> Table:
+        """The columns after the step."""
+
+    @abstractmethod
+    def tidy(self) -> Mapping[str, Any]:
+        """The columns of R's `tidy` for the step, but for `id`."""
+
+    @property
+    def also_reads(self) -> tuple[str, ...]:
+        """The columns that baking needs besides the chosen ones."""
+        return ()
+
+
+class RowChoice(Learned):
+    """A learned step that drops or repeats rows. Predicting passes over it."""
+
+    @abstractmethod
+    def rows(self, table: Table) -> Ints:
+        """The positions of the rows that come out."""
+
+    def bake(self, table: Table) -> Table:
+        return rows_of(table, self.rows(table))
+
+
+def rows_of(table: Table, rows: Ints) -> Table:
+    """The same columns at these rows."""
+    positions = pl.Series(rows, dtype=pl.get_index_type())
+    return {name: series.gather(positions) for name, series in table.items()}
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training rows as the steps so far have left them."""
+
+    table: Table
+    roles: Roles
+
+
+def argument(check: Callable[..., Any], **bounds: Any) -> Any:
+    """A field of an `Action` that holds `tune()` or a value that passes `check`."""
+    return field(metadata={"check": partial(check, **bounds)})
+
+
+@dataclass(frozen=True)
+class Action(ABC):
+    """A kind of step. Its fields are the step's arguments."""
+
+    name: ClassVar[str]  # without "step_"
+    words: ClassVar[str]  # what it does, with {} for the columns
+    accepts: ClassVar[tuple[Kind, ...]] = ("numeric", "boolean")
+    chooses_rows: ClassVar[bool] = False  # and so may read the outcome
+
+    @classmethod
+    def of(cls, *arguments: Any) -> Self:
+        """The action from a user's arguments. Any may be `tune()` until the recipe is prepared."""
+        return cls(*arguments)
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if "check" in item.metadata and not isinstance(value, Tune):
+                object.__setattr__(self, item.name, item.metadata["check"](value, item.name))
+
+    @abstractmethod
+    def learn(self, columns: list[pl.Series], training: Training) -> Learned:
+        """Estimate the step from its chosen columns, whose types have been checked."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments by name."""
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a recipe: an action on some columns."""
+
+    action: Action
+    columns: Selector
+    id: str
+    skip: bool = False
+
+    @property
+    def name(self) -> str:
+        """The method that adds it."""
+        return f"step_{self.action.name}"
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The arguments that are marked with `tune()`."""
+        return tunables(self.action.arguments, self.name)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """The step with its `tune()` marks filled from a grid's row."""
+        filled = chosen(self.tunables, values)
+        return replace(self, action=replace(self.action, **filled)) if filled else self
+
+    def describe(self, columns: str) -> str:
+        """What the step does to `columns`, in words."""
+        settings = [
+            f"{name} = {value!r}"
+            for name, value in self.action.arguments.items()
+            if value is not None and value is not False
+        ]
+        if self.skip:
+            settings.append("training rows only")
+        return self.action.words.format(columns) + (f" ({', '.join(settings)})" if settings else "")
+
+
+class AddsSteps(ABC):
+    """The base of each family's methods, which `Recipe` inherits."""
+
+    @abstractmethod
+    def _add(self, action: Action, columns: Columns, id: str | None, skip: bool = False) -> Self:
+        """A copy of the recipe with one more step."""
+
+
+def step_method(method: F) -> F:
+    """Answer a wrong keyword with the right one, rather than with a TypeError."""
+    parameters = inspect.signature(method).parameters.values()
+    keywords = [item.name for item in parameters if item.kind != item.VAR_POSITIONAL][1:]
+
+    @wraps(method)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for name in kwargs:
+            if name not in keywords:
+                advice = suggestion(name, keywords)
+                if name == "skip":
+                    advice = (
+                        "New rows must be treated as the training rows were. To transform the "
+                        "outcome, do so beforehand with data.with_columns()."
+                    )
+                raise KnnframeError(f"{method.__name__}() has no argument `{name}`. {advice}")
+        return method(*args, **kwargs)
+
+    return cast(F, call)
