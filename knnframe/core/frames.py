@@ -81,11 +81,16 @@ def columns(data: pl.DataFrame, names: Sequence[str], where: str = "the data") -
     return [nan_as_null(data.get_column(name)) for name in names]
 
 
+def unnamed(series: pl.Series) -> pl.Series:
+    """The series without its name. Most Series methods fail on a name such as `^a.*$`."""
+    return series.alias("")
+
+
 def nan_as_null(series: pl.Series) -> pl.Series:
     """The series with one spelling of "missing"."""
     # A sum is NaN whenever a value is, and is far cheaper than `fill_nan` on clean columns.
     if series.dtype.is_float() and math.isnan(series.sum()):
-        return series.fill_nan(None)
+        return unnamed(series).fill_nan(None).alias(series.name)
     return series
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, suggestion
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unusable
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
 
 Level: TypeAlias = str | bool | int | float
 
@@ -66,7 +66,7 @@ class Levels:
             return cls((False, True), series.dtype)
         if kind(series.dtype) == "other":
             raise unusable(series, "as classes")
-        distinct = nan_as_null(series).unique().drop_nulls()
+        distinct = nan_as_null(unnamed(series)).unique().drop_nulls()
         if kind(series.dtype) == "nominal":
             return cls.of_text(sorted_like_r(distinct.cast(pl.String)))
         if not distinct.dtype.is_integer():
@@ -93,7 +93,7 @@ class Levels:
         if isinstance(self.dtype, pl.Enum):
             if series.dtype != self.dtype:
                 series = series.cast(pl.String).cast(self.dtype, strict=False)
-            positions = series.to_physical()
+            positions = unnamed(series).to_physical()
             if positions.has_nulls():
                 positions = positions.cast(pl.Int64).fill_null(-1)
             return positions.to_numpy().astype(np.intp)
@@ -108,7 +108,7 @@ class Levels:
 
     def decode(self, codes: Ints, name: str) -> pl.Series:
         """A column of the levels at these positions."""
-        return pl.Series(name, self.values, dtype=self.dtype).gather(codes)
+        return pl.Series(self.values, dtype=self.dtype).gather(codes).alias(name)
 
     def position(self, value: object, argument: str) -> int:
         """The position of a level that a user named, by its value or as text."""
