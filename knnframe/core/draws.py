@@ -4,6 +4,7 @@ R draws one number at a time, rejecting candidates that are too large. No batch 
 more candidates than there are numbers still to draw, so the stream ends where R's does.
 """
 
+from collections import deque
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -48,10 +49,33 @@ def without_replacement(words: Words, n: int, size: int) -> Ints:
     return np.array(taken, np.int64)
 
 
+def each_with_a_word(words: Words, m: int, size: int) -> tuple[Ints, Ints]:
+    """`size` numbers below `m`, with replacement, and the word that follows each."""
+    bits, width = _bits_and_words(m)
+    numbers: list[int] = []
+    followers: list[int] = []
+    unread: deque[int] = deque()
+    while len(numbers) < size:
+        if len(unread) <= width:
+            unread.extend(words((size - len(numbers)) * (width + 1) - len(unread)).tolist())
+        candidate = 0
+        for _ in range(width):
+            candidate = (candidate << 16 | unread.popleft() >> 16) % (1 << bits)
+        if candidate < m:
+            numbers.append(candidate)
+            followers.append(unread.popleft())
+    return np.array(numbers, np.int64), np.array(followers, np.int64)
+
+
+def _bits_and_words(m: int) -> tuple[int, int]:
+    """How many bits a candidate for a number below `m` has, and how many words it costs."""
+    bits = (m - 1).bit_length()
+    return bits, bits // 16 + 1
+
+
 def _candidates(words: Words, m: int, count: int) -> Ints:
     """Numbers below the first power of two that reaches `m`, from the top halves of words."""
-    bits = (m - 1).bit_length()
-    width = bits // 16 + 1
+    bits, width = _bits_and_words(m)
     halves = words(count * width).view(np.int64) >> 16
     joined: Array = halves[::width]
     for place in range(1, width):

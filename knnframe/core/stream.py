@@ -62,8 +62,13 @@ class Stream:
     def uniforms(self, n: int) -> Floats:
         """`n` numbers strictly between 0 and 1."""
         with self._lock:
-            words: Array = self._twister.random_raw(n)
-        return np.maximum(words * 2.0**-32, _SMALLEST_UNIFORM)
+            return _as_uniforms(self._twister.random_raw(n))
+
+    def indices_and_uniforms(self, m: int, size: int) -> tuple[Ints, Floats]:
+        """`size` numbers below `m` and as many uniforms, drawn alternately."""
+        with self._lock:
+            indices, words = draws.each_with_a_word(self._twister.random_raw, m, size)
+        return indices, _as_uniforms(words)
 
     def normals(self, n: int) -> Floats:
         """`n` standard normal numbers."""
@@ -73,6 +78,10 @@ class Stream:
         coarse, fine = self.uniforms(2 * n).reshape(n, 2).T
         shares = (np.floor(coarse * 2**27) + fine) / 2**27
         return np.fromiter(map(NormalDist().inv_cdf, shares.data), np.float64, n)
+
+
+def _as_uniforms(words: Array) -> Floats:
+    return np.maximum(words * 2.0**-32, _SMALLEST_UNIFORM)
 
 
 @cache

@@ -13,7 +13,7 @@ def weighted_draw(stream: Stream, weights: Floats, size: int, replace: bool) -> 
     """The positions of `size` items, each drawn in proportion to its weight."""
     shares = weights / np.cumsum(weights)[-1]
     if replace and np.count_nonzero(len(shares) * shares > 0.1) > _MOST_ITEMS_SEARCHED:
-        return _by_alias(shares, stream.uniforms(size))
+        return _by_alias(shares, *stream.indices_and_uniforms(len(shares), size))
     order = _heaviest_first(shares)[: np.count_nonzero(shares)]
     shares, uniforms = shares[order], stream.uniforms(size)
     if replace:
@@ -49,7 +49,7 @@ def _heaviest_first(shares: Floats) -> Ints:
     return np.array(heap)
 
 
-def _by_alias(shares: Floats, uniforms: Floats) -> Ints:
+def _by_alias(shares: Floats, cells: Ints, uniforms: Floats) -> Ints:
     """Walker's method: n equal cells, each shared by its own item and one that tops it up."""
     n = len(shares)
     scaled = shares * n
@@ -63,6 +63,4 @@ def _by_alias(shares: Floats, uniforms: Floats) -> Ints:
         alias[item] = queue[donor]
         filled[queue[donor]] += filled[item] - 1
         donor += filled[queue[donor]] < 1
-    points = uniforms * n
-    cells = points.astype(np.int64)
-    return np.where(points < np.array(filled)[cells] + cells, cells, alias[cells])
+    return np.where(uniforms < np.array(filled)[cells], cells, alias[cells])

@@ -56,6 +56,8 @@ def create_data_partition(
     """
     frame, p = frame_to_split(data), number(p, "p", 0, 1, inclusive=False)
     codes, labels = _classes(frame, y, cut_count=min(frame.height, 5))
+    if kind(frame.schema[y]) == "nominal" and not np.bincount(codes, minlength=len(labels)).all():
+        codes = text_ranks(labels)[codes]  # caret sorts a factor anew when a level has no rows
     with seeded(seed):
         draw = current_stream().draw
         chosen = [

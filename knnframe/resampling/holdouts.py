@@ -67,7 +67,7 @@ def initial_validation_split(
         rest = other_rows(training, frame.height)
         later = Strata.single(len(rest))
         if strata is not None:
-            later = Strata.of(column(frame, strata).gather(rest), int(breaks), pool / (1 - first))
+            later = Strata.of(column(frame, strata)[rest], int(breaks), pool / (1 - first))
         chosen = np.sort(_samples(later, second / (1 - first), side="validation")[0])
     if later.advice and not layers.advice:
         warn(f"In dividing the validation rows from the testing rows: {later.advice}")

@@ -79,7 +79,7 @@ def crossed(columns: Sequence[pl.Series]) -> pl.DataFrame:
     rows, spread = np.arange(total), []
     for column in columns:
         rows, positions = np.divmod(rows, len(column))
-        spread.append(column.gather(positions))
+        spread.append(column[positions])
     return pl.DataFrame(spread)
 
 

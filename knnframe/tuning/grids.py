@@ -46,7 +46,7 @@ def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int)
         return space_filling(ranges, whole_number(grid, "grid"))
     if isinstance(grid, Mapping):
         _match_names(list(grid), tunables)
-        return crossed([_column(grid[t.id], t).unique(maintain_order=True) for t in tunables])
+        return crossed([distinct([_column(grid[t.id], t)]).to_series() for t in tunables])
     if not isinstance(grid, pl.LazyFrame) and not hasattr(grid, "columns"):
         raise KnnframeError(
             f"`grid` must be a dict such as {_example(tunables[0])}, a frame such as "
