@@ -80,7 +80,7 @@ def _candidates(words: Words, m: int, count: int) -> Ints:
     joined: Array = halves[::width]
     for place in range(1, width):
         joined = joined << 16 | halves[place::width]
-    return joined & (2**bits - 1)
+    return joined & ((1 << bits) - 1)
 
 
 def _skipping_repeats(words: Words, n: int, size: int) -> Ints:
