@@ -48,6 +48,12 @@ def number_column(name: str, values: Floats) -> pl.Series:
     return pl.Series(name, values, nan_to_null=True)
 
 
+def refuse_huge(name: str, values: Floats) -> None:
+    """Refuse numbers whose squares would overflow."""
+    if (np.abs(values) > 1e150).any():
+        raise too_large(name)
+
+
 def too_large(name: str) -> KnnframeError:
     """The error for arithmetic that overflowed."""
     return KnnframeError(
@@ -55,7 +61,7 @@ def too_large(name: str) -> KnnframeError:
     )
 
 
-def is_missing(series: pl.Series) -> Ints:
+def missing_rows(series: pl.Series) -> Ints:
     """The positions of the nulls and NaNs."""
     if series.dtype.is_float():
         return np.flatnonzero(np.isnan(floats(series)))
@@ -83,6 +89,27 @@ def as_enum(series: pl.Series, levels: Levels) -> pl.Series:
     if converted.null_count() > series.null_count():
         level_codes(series, levels)
     return converted
+
+
+def level_counts(series: pl.Series, levels: Levels) -> Ints:
+    """How many rows have each level."""
+    return np.bincount(levels.encode(series) + 1, minlength=len(levels) + 1)[1:]
+
+
+def from_codes(name: str, levels: Levels, codes: Ints) -> pl.Series:
+    """A column of the levels at these positions, with null for -1."""
+    return pl.Series(name, [*levels.values, None], dtype=levels.dtype).gather(codes)
+
+
+def with_gaps_filled(series: pl.Series, levels: Levels, fill: int | Ints) -> pl.Series:
+    """The column with the levels at `fill` in its gaps. Unseen values stay, as text."""
+    codes = levels.encode(series)
+    has_unseen = np.count_nonzero(codes < 0) > series.null_count()
+    codes[missing_rows(series)] = fill
+    filled = from_codes(series.name, levels, codes)
+    if has_unseen:
+        return filled.cast(pl.String).zip_with(series.is_null(), series.cast(pl.String))
+    return filled
 
 
 def refuse_outcome(names: Iterable[str], roles: Roles) -> None:

@@ -144,11 +144,11 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
                 raise KnnframeError("There are no training rows to learn from.")
             names, learned = _learn(step, Training(table, roles))
             if isinstance(learned, RowChoice):
-                kept = learned.rows(table)
+                kept = learned.rows(table, len(rows))
                 table, rows = rows_of(table, kept), rows[kept]
             else:
                 table = learned.bake(table)
-                required.update(names, learned.also_reads)
+                required.update(learned.reads(names))
         roles = {name: roles.get(name, "predictor") for name in table}
         words = step.describe(named(names))
         prepared.append(PreparedStep(step.name, step.id, step.skip, names, words, learned))

@@ -1,6 +1,5 @@
 """A recipe: the columns' roles, and steps that wait for training rows."""
 
-import string
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
@@ -13,20 +12,36 @@ from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import FrameLike, as_frame, kind
 from knnframe.core.placeholders import Tunable, refuse_unfilled
 from knnframe.core.selectors import Columns, Named, Several, all_nominal_predictors, as_selector
-from knnframe.core.stream import current_stream, seeded
+from knnframe.core.stream import seeded
 from knnframe.core.verbs import verb
+from knnframe.recipes.categories import CategorySteps
 from knnframe.recipes.dummies import DummySteps, FormulaDummy
+from knnframe.recipes.filters import FilterSteps
+from knnframe.recipes.imputing import ImputingSteps
+from knnframe.recipes.interactions import InteractionSteps
+from knnframe.recipes.pca import PcaSteps
 from knnframe.recipes.prepared import PreparedRecipe, prepare
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
+from knnframe.recipes.rows import RowSteps
 from knnframe.recipes.scaling import ScalingSteps
-from knnframe.recipes.step import Action, Step, step_method
+from knnframe.recipes.step import Action, Step, step_id, step_method
+from knnframe.recipes.transforms import TransformSteps
 
-_ID_LETTERS = string.ascii_lowercase + string.ascii_uppercase + string.digits
 _NO_ROLE = "none"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recipe(ScalingSteps, DummySteps):
+class Recipe(
+    ScalingSteps,
+    TransformSteps,
+    CategorySteps,
+    DummySteps,
+    InteractionSteps,
+    PcaSteps,
+    ImputingSteps,
+    FilterSteps,
+    RowSteps,
+):
     """A plan for preparing predictors; `kf.recipe` starts one. Each method returns a new recipe.
 
     Every step takes its columns first: names, lists of names, selectors such as
@@ -68,19 +83,12 @@ class Recipe(ScalingSteps, DummySteps):
 
     def _add(self, action: Action, columns: Columns, id: str | None, skip: bool = False) -> Self:
         if isinstance(columns, tuple) and not columns:
-            example = "all_numeric_predictors" if "nominal" not in action.accepts else None
-            example = example or (
-                "all_predictors" if action.accepts[1:] else "all_nominal_predictors"
-            )
             raise KnnframeError(
                 f"step_{action.name}() needs columns: their names, or a selector such as "
-                f"kf.{example}()."
+                "kf.all_numeric_predictors() or kf.all_nominal_predictors()."
             )
         selector, skip = as_selector(columns), flag(skip, "skip")
-        if id is None:
-            letters = current_stream().indices(len(_ID_LETTERS), 5)
-            id = f"{action.name}_{''.join(_ID_LETTERS[letter] for letter in letters)}"
-        step = Step(action, selector, instance(id, "id", str, "a name for the step"), skip)
+        step = Step(action, selector, step_id(action.name, id), skip)
         return replace(self, steps=(*self.steps, step))
 
     @step_method

@@ -1,12 +1,14 @@
 """Steps that shift and stretch numbers: normalize, center, scale and range."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.placeholders import Tune
@@ -17,7 +19,7 @@ from knnframe.recipes.columns import number_column, numbers, present, too_large
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
 
 
-def warn_constant(function: str, names: list[str]) -> None:
+def _warn_constant(function: str, names: list[str]) -> None:
     """Say that these columns have no spread to divide by."""
     if names:
         warn(
@@ -57,20 +59,22 @@ class Normalized(Standardized):
         return {"terms": self.columns * 2, "statistic": statistics, "value": values}
 
 
-def _means_and_sds(
-    function: str, columns: list[pl.Series]
+def means_and_sds(
+    function: str,
+    columns: list[pl.Series],
+    estimate: Callable[[Floats], tuple[float, float]] = mean_sd,
 ) -> tuple[dict[str, float], dict[str, float]]:
+    """Each column's mean and what to divide it by: 1, with a warning, if it is constant."""
     means, sds, constant = {}, {}, []
     for series in columns:
-        values = present(series)
-        center, spread = mean_sd(values) if len(values) > 1 else (float(values[0]), 0.0)
+        center, spread = estimate(present(series))
         if not math.isfinite(spread):
             raise too_large(series.name)
         if is_constant(center, spread):
             constant.append(series.name)
             spread = 1.0
         means[series.name], sds[series.name] = center, spread
-    warn_constant(function, constant)
+    _warn_constant(function, constant)
     return means, sds
 
 
@@ -80,7 +84,7 @@ class Normalize(Action):
     words: ClassVar = "Centre and scale {}"
 
     def learn(self, columns: list[pl.Series], training: Training) -> Learned:
-        means, sds = _means_and_sds("step_normalize", columns)
+        means, sds = means_and_sds("step_normalize", columns)
         return Normalized(tuple(means), means, sds)
 
 
@@ -101,7 +105,7 @@ class Scale(Action):
     factor: float = argument(number, low=0, inclusive=False)
 
     def learn(self, columns: list[pl.Series], training: Training) -> Learned:
-        _, sds = _means_and_sds("step_scale", columns)
+        _, sds = means_and_sds("step_scale", columns)
         return Standardized(tuple(sds), {}, {name: sd * self.factor for name, sd in sds.items()})
 
 
@@ -150,7 +154,7 @@ class Range(Action):
                 raise too_large(series.name)
             if is_constant(least, most - least):
                 constant.append(series.name)
-        warn_constant("step_range", constant)
+        _warn_constant("step_range", constant)
         return Ranged(ranges, self.min, self.max, self.clipping)
 
 

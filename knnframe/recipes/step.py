@@ -5,6 +5,7 @@ method that passes it to `_add`. Choosing and checking columns, tuning and print
 """
 
 import inspect
+import string
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -14,12 +15,17 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 import polars as pl
 
 from knnframe.core.arrays import Ints
+from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, suggestion
 from knnframe.core.frames import Kind
 from knnframe.core.placeholders import Tunable, Tune, chosen, tunables
 from knnframe.core.selectors import Columns, Roles, Selector, Table
+from knnframe.core.stream import current_stream
 
 F = TypeVar("F", bound=Callable[..., Any])
+USABLE_KINDS: tuple[Kind, ...] = ("numeric", "boolean", "nominal")
+ANY_KIND: tuple[Kind, ...] = (*USABLE_KINDS, "other")
+_ID_LETTERS = string.ascii_lowercase + string.ascii_uppercase + string.digits
 
 
 class Learned(ABC):
@@ -33,21 +39,21 @@ class Learned(ABC):
     def tidy(self) -> Mapping[str, Any]:
         """The columns of R's `tidy` for the step, but for `id`."""
 
-    @property
-    def also_reads(self) -> tuple[str, ...]:
-        """The columns that baking needs besides the chosen ones."""
-        return ()
+    def reads(self, chosen: tuple[str, ...]) -> tuple[str, ...]:
+        """The columns that baking needs, given those that the step chose."""
+        return chosen
 
 
 class RowChoice(Learned):
     """A learned step that drops or repeats rows. Predicting passes over it."""
 
     @abstractmethod
-    def rows(self, table: Table) -> Ints:
+    def rows(self, table: Table, height: int) -> Ints:
         """The positions of the rows that come out."""
 
     def bake(self, table: Table) -> Table:
-        return rows_of(table, self.rows(table))
+        height = max(map(len, table.values()), default=0)
+        return rows_of(table, self.rows(table, height))
 
 
 def rows_of(table: Table, rows: Ints) -> Table:
@@ -64,9 +70,9 @@ class Training:
     roles: Roles
 
 
-def argument(check: Callable[..., Any], **bounds: Any) -> Any:
+def argument(check: Callable[..., Any], optional: bool = False, **bounds: Any) -> Any:
     """A field of an `Action` that holds `tune()` or a value that passes `check`."""
-    return field(metadata={"check": partial(check, **bounds)})
+    return field(metadata={"check": partial(check, **bounds), "optional": optional})
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,8 @@ class Action(ABC):
     def __post_init__(self) -> None:
         for item in fields(self):
             value = getattr(self, item.name)
-            if "check" in item.metadata and not isinstance(value, Tune):
+            is_unset = isinstance(value, Tune) or (value is None and item.metadata.get("optional"))
+            if "check" in item.metadata and not is_unset:
                 object.__setattr__(self, item.name, item.metadata["check"](value, item.name))
 
     @abstractmethod
@@ -96,7 +103,7 @@ class Action(ABC):
     @property
     def arguments(self) -> dict[str, Any]:
         """The arguments by name."""
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
 
 
 @dataclass(frozen=True)
@@ -133,6 +140,14 @@ class Step:
         if self.skip:
             settings.append("training rows only")
         return self.action.words.format(columns) + (f" ({', '.join(settings)})" if settings else "")
+
+
+def step_id(name: str, given: str | None) -> str:
+    """The id that the user gave, or one that takes from the stream what R's takes."""
+    if given is not None:
+        return instance(given, "id", str, "a name for the step")
+    letters = current_stream().indices(len(_ID_LETTERS), 5)
+    return f"{name}_{''.join(_ID_LETTERS[letter] for letter in letters)}"
 
 
 class AddsSteps(ABC):

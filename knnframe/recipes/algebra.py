@@ -1,0 +1,48 @@
+"""Linear algebra on lists of columns, in blocks that stay in the cache."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from knnframe.core.arrays import Floats, blocks
+
+_BLOCK_CELLS = 2**16
+_ALIASED = 1e-7  # R's `lm` drops a column with less than this share of its length its own
+
+
+def weighted_sums(columns: Sequence[Floats], weights: Floats) -> Floats:
+    """`weights.T @ columns`, added in one fixed order: BLAS's last bits depend on the batch."""
+    outputs, rows = weights.shape[1], len(columns[0])
+    sums = np.zeros((outputs, rows))
+    for block in blocks(rows, _BLOCK_CELLS // outputs):
+        part = sums[:, block]
+        for values, weight in zip(columns, weights, strict=True):
+            part += weight[:, None] * values[block]
+    return sums
+
+
+def triangular_factor(columns: Sequence[Floats]) -> Floats:
+    """The R of a QR decomposition: a small matrix with the columns' lengths and angles."""
+    size = max(_BLOCK_CELLS // len(columns), 8 * len(columns))
+    factors = [
+        np.linalg.qr(np.array([values[block] for values in columns]).T, mode="r")
+        for block in blocks(len(columns[0]), size)
+    ]
+    return np.linalg.qr(np.vstack(factors), mode="r")
+
+
+def least_squares(columns: Sequence[Floats], target: Floats) -> Floats:
+    """Each column's coefficient; 0 for one that adds nothing to those before it."""
+    factor = triangular_factor([*columns, target])
+    lengths = np.linalg.norm(factor[:, :-1], axis=0)
+    directions = factor[:, :-1] / np.where(lengths > 0, lengths, 1)
+    remainders, kept = directions.copy(), []
+    for position in range(len(columns)):
+        own = np.linalg.norm(remainders[:, position])
+        if own > _ALIASED:
+            kept.append(position)
+            unit = remainders[:, position] / own
+            remainders -= np.outer(unit, unit @ remainders)
+    coefficients = np.zeros(len(columns))
+    coefficients[kept] = np.linalg.lstsq(directions[:, kept], factor[:, -1])[0] / lengths[kept]
+    return coefficients

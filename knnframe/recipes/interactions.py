@@ -1,0 +1,77 @@
+"""Products of columns."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import instance
+from knnframe.core.errors import KnnframeError
+from knnframe.core.selectors import Columns, Table, as_selector
+from knnframe.core.verbs import verb
+from knnframe.recipes.columns import number_column, numbers, refuse_clashes, refuse_too_many
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.terms import FEWER_TERMS, Terms
+
+
+@dataclass(frozen=True)
+class Products(Learned):
+    """Each new column's name, and the columns that are multiplied to make it."""
+
+    factors: dict[str, tuple[str, ...]]
+
+    def bake(self, table: Table) -> Table:
+        involved = dict.fromkeys(name for term in self.factors.values() for name in term)
+        rows = max((len(table[name]) for name in involved), default=0)
+        refuse_too_many(len(self.factors), rows, "These interactions", FEWER_TERMS)
+        values = {name: numbers(table[name]) for name in involved}
+        baked = dict(table)
+        for name, term in self.factors.items():
+            baked[name] = number_column(name, reduce(np.multiply, [values[n] for n in term]))
+        return baked
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": [":".join(term) for term in self.factors.values()]}
+
+
+@dataclass(frozen=True)
+class Interact(Action):
+    name: ClassVar = "interact"
+    words: ClassVar = "Add the interactions of {}"
+    terms: Terms = field(repr=False)
+    sep: str = argument(instance, kind=str, wanted="text")
+
+    def learn(self, columns: list[pl.Series], training: Training) -> Learned:
+        products = self.terms.products(training.table, training.roles)
+        names = [self.sep.join(term) for term in products]
+        refuse_clashes(names, training.table)
+        return Products(dict(zip(names, products, strict=True)))
+
+
+class InteractionSteps(AddsSteps):
+    """The step that multiplies columns."""
+
+    @step_method
+    def step_interact(self, *terms: Columns, sep: str = "_x_", id: str | None = None) -> Self:
+        """Add products of numeric columns, named `a_x_b`. Text needs `step_dummy` first.
+
+        Give R's formula, such as `"~ a:b + starts_with('sex'):fare"`, `"a*b*c"` or
+        `"(a + b + c)^2"`; or several names or selectors, to cross them.
+
+        >>> rec = kf.recipe("~ .", pl.DataFrame({"a": [2], "b1": [3], "b2": [4]}))
+        >>> rec.step_interact("a", kf.starts_with("b")).prep().predictors
+        ('a', 'b1', 'b2', 'a_x_b1', 'a_x_b2')
+        """
+        is_formula = any(isinstance(term, str) and set(term) & set(":*^") for term in terms)
+        if len(terms) < 2 and not is_formula:
+            raise KnnframeError(
+                'step_interact() needs columns to multiply: step_interact("a:b"), or '
+                'step_interact("a", kf.starts_with("b")).'
+            )
+        crossed = Terms(tuple(t if isinstance(t, str) else as_selector(t) for t in terms))
+        return self._add(Interact.of(crossed, sep), crossed, id)
+
+
+step_interact = verb(InteractionSteps.step_interact, "a recipe")

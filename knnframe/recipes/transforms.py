@@ -1,0 +1,178 @@
+"""Steps that straighten skewed numbers: log and Yeo-Johnson."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.checks import flag, number, whole_number
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.placeholders import Tune
+from knnframe.core.selectors import Columns, Table
+from knnframe.core.verbs import verb
+from knnframe.recipes.columns import number_column, numbers
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+
+_NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
+
+
+@dataclass(frozen=True)
+class Logged(Learned):
+    """A logarithm learns nothing but its columns."""
+
+    columns: tuple[str, ...]
+    base: float
+    offset: float
+    signed: bool
+
+    def bake(self, table: Table) -> Table:
+        return {**table, **{name: self._of(table[name]) for name in self.columns}}
+
+    def _of(self, series: pl.Series) -> pl.Series:
+        values = numbers(series)
+        if self.signed:
+            logs = np.sign(values) * self._log(np.maximum(np.abs(values), 1))
+            return number_column(series.name, logs + 0.0)  # adding turns -0 into 0
+        values = values + self.offset
+        if count := int(np.count_nonzero(values <= 0)):
+            raise KnnframeError(
+                f"Column {series.name!r} has {counted(count, 'value')} at or below "
+                f"{0 - self.offset:g}, where there is no logarithm. Use a larger `offset`, or "
+                "signed=True, or step_yeo_johnson()."
+            )
+        return number_column(series.name, self._log(values))
+
+    def _log(self, values: Floats) -> Floats:
+        exact = {math.e: np.log, 2.0: np.log2, 10.0: np.log10}.get(self.base)
+        return exact(values) if exact else np.log(values) / math.log(self.base)
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": self.columns, "base": np.full(len(self.columns), self.base)}
+
+
+@dataclass(frozen=True)
+class Log(Action):
+    name: ClassVar = "log"
+    words: ClassVar = "Take the logarithm of {}"
+    base: float = argument(number, low=0, inclusive=False)
+    offset: float = argument(number)
+    signed: bool = argument(flag)
+
+    def learn(self, columns: list[pl.Series], training: Training) -> Learned:
+        if self.base == 1:
+            raise KnnframeError("`base` cannot be 1. Use 2 or 10, or leave it out for base e.")
+        if self.signed and self.offset:
+            raise KnnframeError("Give `offset` or signed=True, not both.")
+        return Logged(tuple(series.name for series in columns), self.base, self.offset, self.signed)
+
+
+def _power_of_logs(logs: Floats, power: float) -> Floats:
+    """`((1 + x) ** power - 1) / power`, from `log(1 + x)`."""
+    return logs if abs(power) < _NEGLIGIBLE else np.expm1(power * logs) / power
+
+
+@dataclass(frozen=True)
+class Straightened(Learned):
+    """The Yeo-Johnson lambda of each column that has one."""
+
+    lambdas: dict[str, float]
+
+    def bake(self, table: Table) -> Table:
+        baked = dict(table)
+        for name, power in self.lambdas.items():
+            values = numbers(table[name])
+            logs, negative = np.log1p(np.abs(values)), np.flatnonzero(values < 0)
+            result = _power_of_logs(logs, power)
+            result[negative] = -_power_of_logs(logs[negative], 2 - power)
+            baked[name] = number_column(name, result)
+        return baked
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": list(self.lambdas), "value": np.array(list(self.lambdas.values()))}
+
+
+def _limits(value: object, name: str) -> tuple[float, float]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise KnnframeError(f"`{name}` must be two numbers, such as (-5, 5), not {value!r}.")
+    low, high = sorted(number(limit, name) for limit in value)
+    return low, high
+
+
+@dataclass(frozen=True)
+class YeoJohnson(Action):
+    name: ClassVar = "yeo_johnson"
+    words: ClassVar = "Apply the Yeo-Johnson transformation to {}"
+    limits: tuple[float, float] = argument(_limits)
+    num_unique: int = argument(whole_number)
+
+    def learn(self, columns: list[pl.Series], training: Training) -> Learned:
+        lambdas = {}
+        for series in columns:
+            values = numbers(series)
+            values = values[~np.isnan(values)]
+            # The first rows nearly always settle it, without sorting a long column.
+            if any(len(np.unique(part)) >= self.num_unique for part in (values[:1000], values)):
+                power = self._most_likely(values)
+                if min(abs(power - limit) for limit in self.limits) > _NEGLIGIBLE:
+                    lambdas[series.name] = power
+        return Straightened(lambdas)
+
+    def _most_likely(self, values: Floats) -> float:
+        from scipy.optimize import minimize_scalar
+
+        above, below = np.log1p(values[values >= 0]), np.log1p(-values[values < 0])
+        jacobian = above.sum() - below.sum()
+
+        def cost(power: float) -> float:
+            result = np.r_[_power_of_logs(above, power), -_power_of_logs(below, 2 - power)]
+            value = float(len(values) / 2 * np.log(result.var()) - (power - 1) * jacobian)
+            return value if math.isfinite(value) else float(np.finfo(np.float64).max)
+
+        # R's method and tolerance, so that the search stops where R's does.
+        best = minimize_scalar(cost, bounds=self.limits, method="bounded", options={"xatol": 1e-4})
+        return float(best.x)
+
+
+class TransformSteps(AddsSteps):
+    """Missing values stay missing."""
+
+    @step_method
+    def step_log(
+        self,
+        *columns: Columns,
+        base: float | Tune = math.e,
+        offset: float | Tune = 0,
+        signed: bool | Tune = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace x by `log(x + offset)`. A value that has no logarithm is an error.
+
+        `signed=True` gives `sign(x) * log(abs(x))`, and 0 between -1 and 1.
+
+        >>> data = pl.DataFrame({"x": [0, 9, 99]})
+        >>> kf.recipe("~ x", data).step_log("x", base=10, offset=1).prep().bake()["x"].to_list()
+        [0.0, 1.0, 2.0]
+        """
+        return self._add(Log.of(base, offset, signed), columns, id)
+
+    @step_method
+    def step_yeo_johnson(
+        self,
+        *columns: Columns,
+        limits: tuple[float, float] = (-5, 5),
+        num_unique: int | Tune = 5,
+        id: str | None = None,
+    ) -> Self:
+        """Make each column as nearly normal as a power can; zero and negative values are fine.
+
+        A column is left alone if it has fewer than `num_unique` distinct values, or if its
+        best lambda lies at one of the `limits`.
+        """
+        return self._add(YeoJohnson.of(limits, num_unique), columns, id)
+
+
+step_log = verb(TransformSteps.step_log, "a recipe")
+step_yeo_johnson = verb(TransformSteps.step_yeo_johnson, "a recipe")
