@@ -27,6 +27,11 @@ def mean(x: Floats) -> float:
     return float(_total(x) / len(x))
 
 
+def total(x: Floats) -> float:
+    """R's `sum` of one or more values."""
+    return float(_total(x))
+
+
 def mean_sd(x: Floats) -> tuple[float, float]:
     """`mean`, and R's `sd` (over n - 1). Fewer than two values have an sd of 0."""
     n = len(x)
@@ -34,18 +39,41 @@ def mean_sd(x: Floats) -> tuple[float, float]:
         return mean(x), 0.0
     if n > _MOST_ROWS_IN_80_BITS:
         return _from_exact_sums(x)
-    wide = x.astype(np.longdouble)
-    average = _total(wide) / n
-    # R's variance is taken about a mean that a second pass has refined.
-    wide -= float(average + _total(wide - average) / n)
-    variance = _total(wide * wide) / (n - 1)
-    fits_float64 = 1e-300 < variance < 1e300
-    return float(average), math.sqrt(variance) if fits_float64 else float(np.sqrt(variance))
+    average, squared = _wide_moments(x)
+    fits_float64 = 1e-300 < squared < 1e300
+    return float(average), math.sqrt(squared) if fits_float64 else float(np.sqrt(squared))
+
+
+def variance(x: Floats) -> float:
+    """R's `var`, whose last bit is often not that of the squared `sd`."""
+    if 2 <= len(x) <= _MOST_ROWS_IN_80_BITS:
+        return float(_wide_moments(x)[1])
+    return mean_sd(x)[1] ** 2
+
+
+def means_of_present(values: Floats) -> Floats:
+    """R's `mean(na.rm = TRUE)` down the first axis; NaN where nothing is present.
+
+    The extra bits make equal scores give equal means in any order, so that ties stay ties.
+    """
+    present, wide = np.count_nonzero(~np.isnan(values), axis=0), values.astype(np.longdouble)
+    with np.errstate(all="ignore"):
+        rough = np.nansum(wide, axis=0) / present
+        means: Floats = (rough + np.nansum(wide - rough, axis=0) / present).astype(np.float64)
+    return means
 
 
 def is_constant(mean: float, sd: float) -> bool:
     """Whether a column's spread is no more than rounding error in numbers of its size."""
     return not sd > _ROUNDING_NOISE * abs(mean)
+
+
+def _wide_moments(x: Floats) -> tuple[np.longdouble, np.longdouble]:
+    wide = x.astype(np.longdouble)
+    average = _total(wide) / len(x)
+    # R's variance is taken about a mean that a second pass has refined.
+    wide -= float(average + _total(wide - average) / len(x))
+    return average, _total(wide * wide) / (len(x) - 1)
 
 
 def _total(x: Array) -> np.longdouble:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Floats, Ints
 
 # Relative distances stay this far from 0 and 1, so that no weight is infinite or zero.
 MARGIN = 1e-6
@@ -13,9 +13,9 @@ MARGIN = 1e-6
 
 @dataclass(frozen=True)
 class DistanceKernel:
-    """Weights from `u`, the distance as a share of the bandwidth, and K."""
+    """Weights from `u`, the distance as a share of the bandwidth, and K, or Ks that broadcast."""
 
-    weigh: Callable[[Floats, int], Floats]
+    weigh: Callable[[Floats, int | Ints], Floats]
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,29 @@ def relative_distances(distances: Floats, bandwidth: Floats) -> Floats:
     return np.clip(shares, MARGIN, 1 - MARGIN, out=shares)
 
 
-def _gaussian(u: Floats, k: int) -> Floats:
+def _gaussian(u: Floats, k: int | Ints) -> Floats:
     from statistics import NormalDist
 
-    z = u * NormalDist().inv_cdf(1 / (2 * k + 2))
+    quantiles = [NormalDist().inv_cdf(1 / (2 * each + 2)) for each in np.ravel(k).tolist()]
+    z: Floats = u * np.reshape(quantiles, np.shape(k))
     return 0.3989422804014327 * np.exp(-0.5 * z * z)
 
 
-def _triweight(u: Floats, k: int) -> Floats:
-    inside = 1 - u * u
+def _parabola(u: Floats) -> Floats:
+    """1 - u**2, from (u + 1) / 2 as in R: near u = 1, that rounding reaches the tenth digit."""
+    half = (u + 1) / 2
+    return 4 * half * (1 - half)
+
+
+def _triweight(u: Floats, k: int | Ints) -> Floats:
+    inside = _parabola(u)
     return 35 / 16 * (inside * inside * inside)
 
 
 def _optimal(k: int, predictors: int) -> Floats:
     """Samworth's (2012) asymptotically optimal weights."""
-    steps = np.diff(np.arange(k + 1.0) ** (1 + 2 / predictors))
+    # `float_power` has R's last bit on every processor, and `**` does not.
+    steps = np.diff(np.float_power(np.arange(k + 1), 1 + 2 / predictors))
     weights: Floats = (
         1 / k * (1 + predictors / 2 - predictors / (2 * k ** (2 / predictors)) * steps)
     )
@@ -56,7 +64,7 @@ KERNELS: dict[str, DistanceKernel | RankKernel] = {
     "rectangular": DistanceKernel(lambda u, k: np.ones_like(u)),
     "triangular": DistanceKernel(lambda u, k: 1 - u),
     "epanechnikov": DistanceKernel(lambda u, k: 0.75 * (1 - u * u)),
-    "biweight": DistanceKernel(lambda u, k: 15 / 8 * (1 - u * u) ** 2),
+    "biweight": DistanceKernel(lambda u, k: 15 / 8 * _parabola(u) ** 2),
     "triweight": DistanceKernel(_triweight),
     "cos": DistanceKernel(lambda u, k: np.cos(u * np.pi / 2)),
     "inv": DistanceKernel(lambda u, k: 1 / u),

@@ -12,6 +12,8 @@ from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.placeholders import Tune
 from knnframe.models.kernels import KERNELS
+from knnframe.models.kknn import KknnEngine
+from knnframe.models.knn3 import Knn3Engine
 from knnframe.models.knn_engine import KnnEngine, Rule, Voters
 from knnframe.models.knn_numpy import NumpyEngine
 from knnframe.models.outcome import Mode, Outcome
@@ -20,6 +22,8 @@ from knnframe.models.spec import Spec
 
 ENGINES: dict[str, type[KnnEngine]] = {
     "numpy": NumpyEngine,
+    "kknn": KknnEngine,
+    "knn3": Knn3Engine,
 }
 
 _CHECKS: dict[str, Callable[[object, str], Any]] = {
@@ -85,6 +89,11 @@ class KnnSpec(Spec):
     def formula_makes_dummies(self) -> bool:
         """As in R, a workflow's formula gives kknn dummies, where a bare spec gives it text."""
         return self.engine == "kknn"
+
+    @property
+    def depends_on_scale(self) -> bool:
+        """Only kknn scales the predictors itself."""
+        return self.engine != "kknn"
 
     @property
     def rule(self) -> Rule:

@@ -30,10 +30,15 @@ def refuse_incomplete(predictors: pl.DataFrame) -> None:
             refuse_infinite(series.name, series.to_numpy())
 
 
-def numeric_matrix(predictors: pl.DataFrame) -> Floats:
-    """Numeric and Boolean predictors as a finite (rows, columns) array of our own."""
+def refuse_no_predictors(predictors: pl.DataFrame) -> None:
+    """A distance needs at least one column."""
     if not predictors.width:
         raise KnnframeError("No predictors are left. Check the formula and the recipe's steps.")
+
+
+def numeric_matrix(predictors: pl.DataFrame) -> Floats:
+    """Numeric and Boolean predictors as a finite (rows, columns) array of our own."""
+    refuse_no_predictors(predictors)
     if text := [s.name for s in predictors if kind(s.dtype) == "nominal"]:
         raise KnnframeError(
             f"This model needs numbers, but {listed(text)} {'is' if len(text) == 1 else 'are'} "
