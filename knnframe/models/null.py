@@ -1,0 +1,58 @@
+"""The null model: the baseline that ignores every predictor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.sums import mean
+from knnframe.models.outcome import Mode, Outcome
+from knnframe.models.predictions import Predictions
+from knnframe.models.spec import Spec
+
+
+@dataclass(frozen=True, eq=False)
+class NullModel:
+    """One answer for every row: the commonest class's position with all shares, or the mean."""
+
+    estimate: int | float
+    shares: Floats | None
+
+    def predict(self, new: pl.DataFrame) -> Predictions:
+        """The same answer, once for each row."""
+        estimate = np.full((1, new.height), self.estimate)
+        if self.shares is None:
+            return Predictions(estimate)
+        return Predictions(estimate, np.repeat(self.shares[None, :, None], new.height, axis=2))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NullSpec(Spec):
+    """What `null_model` makes."""
+
+    name = "null_model"
+    title = "Null model"
+    engines = ("parsnip",)
+
+    def train(self, predictors: pl.DataFrame, outcome: Outcome) -> NullModel:
+        """Summarise the outcome."""
+        self.check_rows(len(outcome.values))
+        if outcome.levels is None:
+            return NullModel(mean(outcome.values), None)
+        counts = np.bincount(outcome.values, minlength=outcome.width)
+        return NullModel(int(counts.argmax()), counts / counts.sum())
+
+
+def null_model(mode: Mode | None = None, engine: str = "parsnip") -> NullSpec:
+    """The baseline that any useful model must beat. It ignores the predictors.
+
+    It predicts the commonest training class (the first level on a tie), with the classes' shares
+    as probabilities, or the training mean. With no `mode`, the outcome decides.
+
+    >>> penguins = kf.datasets.penguins().drop_nulls()
+    >>> fitted = kf.fit(kf.null_model(), "species ~ bill_len", penguins)
+    >>> fitted.predict(penguins)[".pred_class"].unique().to_list()
+    ['Adelie']
+    """
+    return NullSpec(mode=mode, engine=engine)
