@@ -1,0 +1,263 @@
+import gzip
+import sys
+from datetime import date, datetime
+
+import polars as pl
+import pytest
+import xlsxwriter
+from polars.testing import assert_frame_equal
+
+import knnframe as kf
+
+HEADER = "site,depth,count,ok\n"
+BODY = "Île Rouge,1239.5,3,TRUE\ncafé,NA,14,FALSE\ncafè,-0.25,,TRUE\n"
+FRAME = pl.DataFrame(
+    {
+        "site": ["Île Rouge", "café", "cafè"],
+        "depth": [1239.5, None, -0.25],
+        "count": [3, 14, None],
+        "ok": [True, False, True],
+    }
+)
+
+
+def european(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+VARIANTS = {
+    "clean": lambda text: text,
+    "blank lines": lambda text: "\n" + text.replace("FALSE\n", "FALSE\n\n  \n") + "\n\n",
+    "bare separators": lambda text: text + ",,,\n,,,\n",
+    "no final line end": str.rstrip,
+    "title": lambda text: "Kelp survey, 2024\n\n" + text,
+    "padded title": lambda text: "Kelp survey,,,\nRows,3,,\n,,,\n" + text,
+    "comment": lambda text: "# a, b, c, d, e, f\n" + text,
+    "sep line": lambda text: "sep=;\n" + european(text),
+    "decimal commas": european,
+    "thousands points": lambda text: european(text).replace("1239", "1.239"),
+    "thousands spaces": lambda text: european(text).replace("1239", "1\xa0239"),
+    "thousands commas": lambda text: text.replace("1239.5", '"1,239.5"'),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "space after separator": lambda text: text.replace(",", ", "),
+    "no space before quotes": lambda text: text.replace(",", ", ").replace(" 14", '"14"'),
+    "spaces around numbers": lambda text: text.replace("14", " 14 ").replace("NA", " NA "),
+    "quoted": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "trailing separator": lambda text: text.replace("\n", ",\n"),
+    "trailing separator in data": lambda text: text.replace("E\n", "E,\n"),
+    "other markers": lambda text: text.replace("NA", "#N/A").replace(",,", ",?,"),
+    "nan": lambda text: text.replace("NA", "NaN"),
+    "minus sign": lambda text: text.replace("-", "\u2212"),
+    "separate accent": lambda text: text.replace("é", "e\u0301"),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "windows": lambda text: text.encode("cp1252"),
+    "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="d[1].csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return kf.read_data(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("copies", [1, 100], ids=["short", "long"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variants_give_the_clean_frame(read, variant, copies):
+    assert_frame_equal(read(VARIANTS[variant](HEADER + BODY * copies)), pl.concat([FRAME] * copies))
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows"),
+    [
+        ("2.5,b\n", [(2.5, "b")]),
+        ("\n2,b\n", [(2, "b")]),
+        (",\n2,\n", [(2, None)]),
+        ("NA,NA\n", [(None, None)]),
+        ('2,""\n', [(2, None)]),
+        ("2,Müller\n", [(2, "Müller")]),
+        ('2,5" nail\n3,6" nail\n', [(2, '5" nail'), (3, '6" nail')]),
+        ('2,"b,\n""c"""\n', [(2, 'b,\n"c"')]),
+        ("Inf,b\n", [(float("inf"), "b")]),
+        ("12345678901234567891,b\n", [(12345678901234567891, "b")]),
+    ],
+)
+def test_a_late_surprise_is_read(read, ending, rows):
+    assert read(("x,y\n" + "1,a\n" * 300 + ending).encode("cp1252"))[300:].rows() == rows
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+@pytest.mark.parametrize("line", ["1,a", "1,a,2,9", '1,"a,2', '1,"a"b",2'])
+def test_a_broken_line_is_named(read, rows, line):
+    with pytest.raises(kf.KnnframeError, match=f"Line {rows + 2} has"):
+        read("x,y,z\n" + "1,a,2\n" * rows + line + "\n1,a,2\n")
+
+
+def test_labels_stay_as_written(read):
+    assert read("y,x\ngrass ,1\n tree,2\nnull,3\n")["y"].to_list() == ["grass ", " tree", "null"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("label", ["±", "bÉc±", "ü€", "½"])
+def test_lone_symbols_survive_decoding(read, label, encoding):
+    assert read(f"{label},b\n0.29,{label}\n".encode(encoding)).to_dicts() == [
+        {label: 0.29, "b": label}
+    ]
+
+
+def test_iso_dates_become_dates(read):
+    frame = read("day,time,no\n2024-01-31,2024-01-31T08:30:00,2024-02-31\n")
+    assert frame.row(0) == (date(2024, 1, 31), datetime(2024, 1, 31, 8, 30), "2024-02-31")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.csv", '"","x","y"\n"1",2.5,"a b"\n"2",3,"c"\n'),
+        ("r.txt", '"x" "y"\n"1" 2.5 "a b"\n"2" 3 "c"\n'),
+        ("r.tsv", "x\ty\n1\t2.5\ta b\n2\t3\tc\n"),
+    ],
+)
+def test_r_row_names_are_kept(read, name, text):
+    expected = {".row_name": [1, 2], "x": [2.5, 3], "y": ["a b", "c"]}
+    assert kf.clean_names(read(text, name)).to_dict(as_series=False) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["5.1,3.5,a\n4.9,3,a\n", "7,0.5,1\n4,3,0\n", "p,x,s\ne,x,s\np,b,y\n", ",2,1\n4,3,0\n"]
+)
+def test_a_file_without_a_header_keeps_its_first_row(read, text):
+    frame = read(text)
+    assert (frame.columns, frame.height) == (["X1", "X2", "X3"], text.count("\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "first_row"),
+    [
+        ('x,y\n"1,234",a\n', "'x', '1,234' could be.*decimal", {"decimal": "."}, (1234, "a")),
+        ("x;y\n1.234;a\n", "'x', '1.234' could be.*decimal", {"decimal": "."}, (1.234, "a")),
+        ("x;y\n1.234;0,5\n", "'x', '1.234' could be.*decimal", {"decimal": ","}, (1234, 0.5)),
+        ('x,y\n0.5,"1,2"\n', "text_columns", {"text_columns": "y"}, (0.5, "1,2")),
+        ("site,2019,2020\na,5,6\n", "Line 1.*header=True", {"header": True}, ("a", 5, 6)),
+        ("0,1\n7,5\n", "Line 1.*header=True", {"header": False}, (0, 1)),
+        ("x\n1,5\n2,5\n", "`separator`", {"separator": ";"}, (1.5,)),
+        ("a, mm;b, g\n1,5;2,5\n3,5;4,5\n", "separator", {"separator": ";"}, (1.5, 2.5)),
+        ("x,y,z\n1,2\n3,4,5\n", "Line 2.*fill=True", {"fill": True}, (1, 2, None)),
+    ],
+)
+def test_an_ambiguity_names_the_argument_that_settles_it(read, text, message, options, first_row):
+    with pytest.raises(kf.KnnframeError, match=message):
+        read(text)
+    assert read(text, **options).row(0) == first_row
+
+
+def test_options_override_what_the_file_suggests(read):
+    assert read("zip,x\n01234,1\n", text_columns="zip").row(0) == ("01234", 1)
+    assert read("land,x\nNA,-999.0\nUS,1\n", missing="-999").row(0) == ("NA", None)
+    assert read("by,me\nx,y\n1,2\n", skip=1).to_dicts() == [{"x": 1, "y": 2}]
+    assert read("x,y\n1,東京\n".encode("shift_jis"), encoding="shift_jis").row(0) == (1, "東京")
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "rows"),
+    [
+        ("x,y\n1,a\n2,b\n<0.1,c\n", "'x' looks like numbers.*'<0.1'", 3),
+        ("x,y\nmm,kind\n2,b\n3,c\n", "'x' looks like numbers.*'mm'", 3),
+        ("x,x,x_2\n1,2,3\n", "now 'x_3'", 1),
+        ("y,x\na,1\nb,2\nTotal,3\n", "last row says 'Total'", 3),
+    ],
+)
+def test_doubtful_content_is_kept_with_a_warning(read, text, message, rows):
+    with pytest.warns(kf.KnnframeWarning, match=message):
+        assert read(text).height == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "a.csv", "nothing in it"),
+        (gzip.compress(b"x,y\n1,2\n")[:-9], "a.csv.gz", "Cannot read 'a.csv.gz'"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "a.csv", "encoding="),
+        ("x", "a.parquet", "Cannot read 'a.parquet'"),
+        (b"PK\x03\x04", "a.xlsx", "not a readable Excel"),
+        ("x", "a.RData", "write.csv"),
+    ],
+)
+def test_unreadable_files_are_explained(read, content, name, message):
+    with pytest.raises(kf.KnnframeError, match=message):
+        read(content, name)
+
+
+def test_wrong_paths_are_explained(tmp_path):
+    (tmp_path / "kelp.csv").touch()
+    for path, message in {
+        tmp_path: "is a folder",
+        tmp_path / "klep.csv": "Did you mean 'kelp.csv'",
+        tmp_path / "kelp.csv" / "a.csv": "no file",
+        tmp_path / "absent" / "a.csv": "folder's name",
+        "https://example.invalid/a.csv": "Download",
+        3: "file's name",
+    }.items():
+        with pytest.raises(kf.KnnframeError, match=message):
+            kf.read_data(path)
+
+
+def test_parquet(tmp_path):
+    FRAME.write_parquet(tmp_path / "d[1].parquet")
+    assert_frame_equal(kf.read_data(tmp_path / "d[1].parquet"), FRAME)
+
+
+def test_excel(tmp_path, monkeypatch):
+    path = tmp_path / "book.xlsx"
+    frame = FRAME.with_columns(
+        exact=pl.Series([1 / 3, 1e-12, 1.234]), day=date(2024, 1, 31), at=datetime(2024, 1, 31, 6)
+    )
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet = book.add_worksheet("survey")
+        sheet.write(1, 1, "Kelp survey")
+        for line, row in enumerate([frame.columns, *frame.rows()], 3):
+            sheet.write_row(line, 1, row)
+        book.add_worksheet("late").write_column(0, 0, ["x", *range(1500), "<0.1"])
+        book.add_worksheet("empty")
+        typed = book.add_worksheet("typed")
+        typed.write_column(0, 0, ["x", "0,5"])
+        typed.write_column(0, 1, ["y", "3.750"])
+    with pytest.warns(kf.KnnframeWarning, match="the first was read"):
+        assert_frame_equal(kf.read_data(path), frame, check_exact=True)
+    with pytest.raises(kf.KnnframeError, match="'3.750' could be"):
+        kf.read_data(path, sheet="typed")
+    assert_frame_equal(kf.read_data(path, skip=3, sheet="survey"), frame, check_exact=True)
+    with pytest.warns(kf.KnnframeWarning, match="'<0.1'"):
+        assert kf.read_data(path, sheet="late")["x"][-1] == "<0.1"
+    for sheet, message in {"survy": "Did you mean 'survey'", "empty": "nothing in it"}.items():
+        with pytest.raises(kf.KnnframeError, match=message):
+            kf.read_data(path, sheet=sheet)
+    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    with pytest.raises(kf.KnnframeError, match=r"knnframe\[excel\]"):
+        kf.read_data(path)
+
+
+def test_clean_names():
+    expected = {
+        "Grad.Rate": "grad_rate",
+        "grad rate ": "grad_rate_2",
+        "cap-shape": "cap_shape",
+        "userID": "user_id",
+        "HTTPServer": "http_server",
+        "Größe [kg]": "grosse_kg",
+        "# of kids' toys": "number_of_kids_toys",
+        "1st": "x1st",
+        "X1": "x1",
+        "*": "x",
+        "^a.*$": "a",
+        "Район": "район",
+        "": ".row_name",
+    }
+    cleaned = kf.clean_names(pl.DataFrame({name: [name] for name in expected}))
+    assert dict(zip(cleaned.row(0), cleaned.columns, strict=True)) == expected
