@@ -31,22 +31,17 @@ def relative_distances(distances: Floats, bandwidth: Floats) -> Floats:
     return np.clip(shares, MARGIN, 1 - MARGIN, out=shares)
 
 
-def _gaussian(u: Floats, k: int | Ints) -> Floats:
+def gaussian(u: Floats, k: int | Ints, exp: Callable[[Floats], Floats] = np.exp) -> Floats:
+    """The normal density, with the bandwidth at its 1 / (2K + 2) quantile."""
     from statistics import NormalDist
 
     quantiles = [NormalDist().inv_cdf(1 / (2 * each + 2)) for each in np.ravel(k).tolist()]
     z: Floats = u * np.reshape(quantiles, np.shape(k))
-    return 0.3989422804014327 * np.exp(-0.5 * z * z)
-
-
-def _parabola(u: Floats) -> Floats:
-    """1 - u**2, from (u + 1) / 2 as in R: near u = 1, that rounding reaches the tenth digit."""
-    half = (u + 1) / 2
-    return 4 * half * (1 - half)
+    return 0.3989422804014327 * exp(-0.5 * z * z)
 
 
 def _triweight(u: Floats, k: int | Ints) -> Floats:
-    inside = _parabola(u)
+    inside = 1 - u * u
     return 35 / 16 * (inside * inside * inside)
 
 
@@ -64,11 +59,11 @@ KERNELS: dict[str, DistanceKernel | RankKernel] = {
     "rectangular": DistanceKernel(lambda u, k: np.ones_like(u)),
     "triangular": DistanceKernel(lambda u, k: 1 - u),
     "epanechnikov": DistanceKernel(lambda u, k: 0.75 * (1 - u * u)),
-    "biweight": DistanceKernel(lambda u, k: 15 / 8 * _parabola(u) ** 2),
+    "biweight": DistanceKernel(lambda u, k: 15 / 8 * (1 - u * u) ** 2),
     "triweight": DistanceKernel(_triweight),
     "cos": DistanceKernel(lambda u, k: np.cos(u * np.pi / 2)),
     "inv": DistanceKernel(lambda u, k: 1 / u),
-    "gaussian": DistanceKernel(_gaussian),
+    "gaussian": DistanceKernel(gaussian),
     "rank": RankKernel(lambda k, predictors: np.arange(k, 0.0, -1)),
     "optimal": RankKernel(_optimal),
 }

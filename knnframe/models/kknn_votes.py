@@ -10,6 +10,7 @@ import numpy as np
 
 from knnframe.core.arrays import Array, Bools, Floats, Ints
 from knnframe.models.kernels import KERNELS, MARGIN, RankKernel, relative_distances
+from knnframe.models.kknn_densities import DENSITY_KERNELS
 from knnframe.models.outcome import Outcome
 from knnframe.models.r_search import overflow_unit
 
@@ -25,7 +26,7 @@ def kernel_weights(kernel: str, distances: Floats, ks: Ints, predictors: int) ->
         return voting[None].astype(np.float64)
     if kernel == "rank":
         return _rank_weights(distances[:, :places], ks) * voting
-    weigher = KERNELS[kernel]
+    weigher = DENSITY_KERNELS.get(kernel, KERNELS[kernel])
     if isinstance(weigher, RankKernel):
         return _weights_by_place(weigher, tuple(ks.tolist()), predictors)[None]
     # The bandwidth is the next row's distance. When every row votes, it is infinite.

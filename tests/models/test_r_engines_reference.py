@@ -7,6 +7,8 @@ import pytest
 import knnframe as kf
 from knnframe.core.levels import Levels
 from knnframe.core.stream import current_stream, seeded
+from knnframe.core.sums import mean_sd
+from knnframe.models.kknn_votes import kernel_weights
 from knnframe.models.knn import knn_spec, nearest_neighbor
 from knnframe.models.outcome import Outcome
 from tests.r import reference
@@ -75,6 +77,13 @@ def test_kknn_gives_rs_neighbours_and_answers(table):
 def test_knn3_gives_rs_answers_and_leaves_rs_stream(table):
     for case in table["knn3"]:
         check_knn3(table, case)
+
+
+@pytest.mark.parametrize("kernel", R["weights"])
+def test_kernel_weights_have_rs_last_bit(kernel):
+    x = np.array([*range(39), 38.0])
+    [[weights]] = kernel_weights(kernel, x[None] / mean_sd(x)[1], np.array([39]), predictors=1)
+    assert weights.tolist() == R["weights"][kernel]
 
 
 @pytest.mark.parametrize("case", R["parsnip"], ids=lambda case: f"{case['data']}-{case['k']}")

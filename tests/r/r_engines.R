@@ -85,8 +85,15 @@ parsnip_case <- function(name, predictors, outcome, k, kernel) {
     answers(predict(fit, data[new, ])[[1]], if (mode == "classification") predict(fit, data[new, ], "prob")))
 }
 
+# The first and the last voters are at the two ends of the kernel.
+weights_case <- function(kernel) {
+  train <- data.frame(x = c(0:38, 38), y = 1)
+  drop(kknn(y ~ x, train, data.frame(x = 0), k = 39, kernel = kernel)$W)
+}
+
 sepals <- c("Sepal.Length", "Sepal.Width")
 values <- list(
+  weights = lapply(setNames(kernels, kernels), weights_case),
   tables = lapply(seq_len(tables), random_table),
   parsnip = list(
     parsnip_case("iris", sepals, "Species", 4, "rectangular"),
