@@ -104,6 +104,9 @@ class Delimited:
             return None
         start = next(islice(_LINE.finditer(self.text), line - 1, None)).start()
         body = self.text[start:].rstrip("\n").encode()
+        has_quotes = b'"' in body
+        if has_quotes and body.count(b'"') % 2:
+            return None
         try:
             frame = pl.read_csv(
                 body,
@@ -112,15 +115,15 @@ class Delimited:
                 schema=schema,
                 null_values=list(missing),
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         # Polars pads short and blank rows silently, and a stray quote can join two lines.
-        expected = {"\n": frame.height - 1} if b'"' in body else {}
-        if frame.to_series(-1).has_nulls() or frame.dtypes[-1] == pl.String:
+        expected = {"\n": frame.height - 1} if has_quotes else {}
+        if frame.to_series(-1).has_nulls():
             expected[self.separator] = frame.height * (frame.width - 1)
         for character, count in expected.items():
-            extra = body.count(character.encode()) - count
-            if extra and extra != _count_in_cells(frame, character):
+            quoted = _count_in_cells(frame, character) if has_quotes else 0
+            if body.count(character.encode()) - quoted != count:
                 return None
         may_be_blank = frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
         return None if may_be_blank else frame.fill_nan(None)

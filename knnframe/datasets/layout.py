@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Layout:
     start: int
     header: list[str]
 
+    @cached_property
     def names(self) -> list[str]:
         """Distinct column names. A nameless first column beside named ones is R's row names."""
         names = [name or f"X{position}" for position, name in enumerate(self.header, 1)]

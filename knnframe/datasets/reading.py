@@ -123,7 +123,7 @@ def _read(file: Path, options: _Options) -> pl.DataFrame:
     if content.startswith(_EXCEL):
         rows = sheet_rows(content, options.sheet, options.skip or 0)
         layout = find_layout(rows[:SAMPLE_ROWS], options.header, options.skip is None)
-        return _finish(_cells(rows[layout.start :], layout.names(), options), layout, options, None)
+        return _finish(_cells(rows[layout.start :], layout, options), layout, options, None)
     # Only R's write.table and its like divide by spaces, and their files are not called CSV.
     candidates = ",;\t|" if re.search(r"\.[ct]sv", file.name.lower()) else ",;\t| "
     text = decode(content, options.encoding)
@@ -132,18 +132,20 @@ def _read(file: Path, options: _Options) -> pl.DataFrame:
 
 def _read_text(source: Delimited, options: _Options) -> pl.DataFrame:
     sample = list(islice(source.rows(), SAMPLE_ROWS))
-    layout = find_layout(sample, options.header, options.skip is None)
+    # Split at spaces, a title has as many cells as it has words, so it cannot be told apart.
+    layout = find_layout(sample, options.header, options.skip is None and source.separator != " ")
     if options.separator is None:
-        _refuse_rival_separator(sample[max(layout.start - 1, 0) :], source.separator)
-    names = layout.names()
-    cells = _cells(sample[layout.start :], names, options)
+        table = sample[max(layout.start - 1, 0) :]
+        _refuse_rival_separator(table, source.separator)
+        _refuse_split_decimals(table, layout, source)
+    cells = _cells(sample[layout.start :], layout, options)
     if len(sample) == SAMPLE_ROWS:
-        schema = _likely_schema(cells, options, source.separator)
+        schema = _likely_schema(cells, layout, options, source.separator)
         first_line = sample[min(layout.start, SAMPLE_ROWS - 1)].line
         for types in (schema, dict(cells.schema)):
             if (whole := source.read_regular(first_line, types, options.missing)) is not None:
                 return _finish(whole, layout, options, source.separator)
-        cells = _cells(islice(source.rows(), layout.start, None), names, options)
+        cells = _cells(islice(source.rows(), layout.start, None), layout, options)
     return _finish(cells, layout, options, source.separator)
 
 
@@ -157,9 +159,22 @@ def _refuse_rival_separator(rows: Sequence[Row], separator: str) -> None:
             )
 
 
-def _cells(rows: Iterable[Row], names: list[str], options: _Options) -> pl.DataFrame:
-    """A frame of text with a row for each of `rows`."""
-    width, table = len(names), []
+def _refuse_split_decimals(rows: Sequence[Row], layout: Layout, source: Delimited) -> None:
+    """An unquoted decimal comma in every row makes the header one short, as row names do."""
+    header, *below = rows
+    if source.separator == "," and len(header.cells) < len(layout.header):
+        starts = [row.cells[0] for row in below]
+        if all(map(str.isdigit, starts)) and f'\n"{starts[0]}",' not in source.text:
+            raise KnnframeError(
+                f"The rows below line {header.line} have one cell more than it has names. If they "
+                "start with row names, pass separator=','. If a number has a comma in it, save "
+                "the file with semicolons or with quotes."
+            )
+
+
+def _cells(rows: Iterable[Row], layout: Layout, options: _Options) -> pl.DataFrame:
+    """A frame of text with a row for each of `rows`. Its columns are just numbered."""
+    width, table = len(layout.header), []
     for line, cells in rows:
         is_short = len(cells) < width
         if (is_short and not options.fill) or "".join(cells[width:]).strip():
@@ -170,12 +185,13 @@ def _cells(rows: Iterable[Row], names: list[str], options: _Options) -> pl.DataF
                 "misread, pass `skip` or `separator`."
             )
         table.append(cells[:width] + [""] * (width - len(cells)))
-    frame = pl.DataFrame(table, schema=dict.fromkeys(names, pl.String), orient="row")
+    schema = {str(position): pl.String for position in range(width)}
+    frame = pl.DataFrame(table, schema=schema, orient="row")
     return frame.with_columns(pl.all().replace(options.missing, None))
 
 
 def _likely_schema(
-    sample: pl.DataFrame, options: _Options, separator: str
+    sample: pl.DataFrame, layout: Layout, options: _Options, separator: str
 ) -> dict[str, pl.DataType]:
     """Types that let Polars parse plain numbers itself, unless a point might mark thousands."""
     schema = dict(sample.schema)
@@ -183,10 +199,10 @@ def _likely_schema(
     has_points = any(series.str.contains(r"^-?\d+\.(\d\d?|\d{4,})$").any() for series in sample)
     points_are_decimal = not has_commas and (has_points or separator != ";")
     if options.decimal == "." or (options.decimal is None and points_are_decimal):
-        for series in sample:
+        for series, name in zip(sample, layout.names, strict=True):
             for dtype in (pl.Float64(), pl.Int128(), pl.Int64()):
                 fits = 0 < series.count() == series.cast(dtype, strict=False).count()
-                if fits and series.name not in options.text_columns:
+                if fits and name not in options.text_columns:
                     schema[series.name] = dtype
     return schema
 
@@ -194,12 +210,11 @@ def _likely_schema(
 def _finish(
     cells: pl.DataFrame, layout: Layout, options: _Options, separator: str | None
 ) -> pl.DataFrame:
-    require_columns(cells.columns, options.text_columns, "the file")
+    require_columns(layout.names, options.text_columns, "the file")
     # A separator at the end of each line, or a sheet's margin, makes a column of nothing.
-    kept = [s for s, name in zip(cells, layout.header, strict=True) if name or s.count()]
-    frame = typed_columns(
-        pl.DataFrame(kept), options.text_columns, options.missing, options.decimal, separator
-    )
+    columns = zip(layout.names, layout.header, cells, strict=True)
+    kept = {name: series for name, heading, series in columns if heading or series.count()}
+    frame = typed_columns(kept, options.text_columns, options.missing, options.decimal, separator)
     for cell in frame.row(-1) if frame.height else ():
         if isinstance(cell, str) and re.fullmatch(r"(grand )?totals?:?", cell.strip().lower()):
             warn(f"The last row says {cell!r}. If it sums the others, drop it with .head(-1).")

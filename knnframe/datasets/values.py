@@ -17,17 +17,23 @@ _TIMES = {
 
 
 def typed_columns(
-    cells: pl.DataFrame,
+    columns: dict[str, pl.Series],
     text_columns: Collection[str],
     missing: Sequence[str],
     decimal: str | None,
     separator: str | None,
 ) -> pl.DataFrame:
-    """Give each column of text the type that all of its values have."""
+    """Give each column of text the type that all of its values have.
+
+    The keys are the names. The series must have plain ones, which Polars cannot take for patterns.
+    """
     gaps = [*_GAPS, *(marker.strip().lower() for marker in missing)]
-    text = [s for s in cells if s.dtype == pl.String and s.name not in text_columns]
-    tidied = {series.name: _tidied(series, gaps) for series in text if _may_convert(series, gaps)}
-    marks = {name: _possible_marks(series, decimal) for name, series in tidied.items()}
+    tidied = {
+        name: _tidied(cells, gaps)
+        for name, cells in columns.items()
+        if cells.dtype == pl.String and name not in text_columns and _may_convert(cells, gaps)
+    }
+    marks = {name: _possible_marks(cells, decimal) for name, cells in tidied.items()}
     certain = {found[0]: name for name, found in marks.items() if len(found) == 1}
     if len(certain) > 1 and separator == ",":  # "1,2" is then likelier to be a list
         raise KnnframeError(
@@ -35,15 +41,15 @@ def typed_columns(
             'Pass decimal="." or decimal=",", or name the one that is not numbers in '
             "`text_columns`."
         )
-    converted = [
-        _numbers(series, _choose_mark(series, marks[name], set(certain), separator))
+    typed = columns | {
+        name: _numbers(cells, _choose_mark(name, cells, marks[name], set(certain), separator))
         if marks[name]
-        else _not_numbers(cells.get_column(name), series)
-        for name, series in tidied.items()
-    ]
+        else _not_numbers(name, columns[name], cells)
+        for name, cells in tidied.items()
+    }
     # A marker such as -999 may also be written -999.0.
     markers = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-    return pl.DataFrame([_without(series, markers) for series in cells.with_columns(converted)])
+    return pl.DataFrame({name: _without(series, markers) for name, series in typed.items()})
 
 
 def _without(series: pl.Series, markers: pl.Series) -> pl.Series:
@@ -80,7 +86,7 @@ def _is_number(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def _choose_mark(
-    cells: pl.Series, marks: list[str], elsewhere: set[str], separator: str | None
+    name: str, cells: pl.Series, marks: list[str], elsewhere: set[str], separator: str | None
 ) -> str:
     doubtful = cells.filter(cells.str.contains("[.,]")) if len(marks) > 1 else cells.clear()
     if doubtful.is_empty():
@@ -92,7 +98,7 @@ def _choose_mark(
     if elsewhere == {"."} and separator == ",":
         return "."
     raise KnnframeError(
-        f"In column {cells.name!r}, {example!r} could be {example.replace(mark, '')} or "
+        f"In column {name!r}, {example!r} could be {example.replace(mark, '')} or "
         f'{example.replace(mark, ".")}. Pass decimal="{_OTHER_MARK[mark]}" for the first or '
         f'decimal="{mark}" for the second.'
     )
@@ -108,7 +114,7 @@ def _numbers(cells: pl.Series, mark: str) -> pl.Series:
     return plain.str.replace(mark, ".", literal=True).cast(pl.Float64)
 
 
-def _not_numbers(cells: pl.Series, tidied: pl.Series) -> pl.Series:
+def _not_numbers(name: str, cells: pl.Series, tidied: pl.Series) -> pl.Series:
     present = tidied.drop_nulls()
     if present.is_empty():
         return cells
@@ -120,11 +126,11 @@ def _not_numbers(cells: pl.Series, tidied: pl.Series) -> pl.Series:
             times = spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).cast(dtype)
             if times.null_count() == tidied.null_count():
                 return times
-    _warn_if_nearly_numbers(cells, tidied)
+    _warn_if_nearly_numbers(name, cells, tidied)
     return cells
 
 
-def _warn_if_nearly_numbers(cells: pl.Series, tidied: pl.Series) -> None:
+def _warn_if_nearly_numbers(name: str, cells: pl.Series, tidied: pl.Series) -> None:
     words = tidied.filter(~tidied.str.contains(_DECORATED_NUMBER))
     share = len(words) / tidied.count()
     if share <= 0.1 or (share <= 0.5 and words.n_unique() <= 2):
@@ -132,7 +138,7 @@ def _warn_if_nearly_numbers(cells: pl.Series, tidied: pl.Series) -> None:
         if odd.is_empty():  # numbers under the other decimal mark
             odd = cells.filter(tidied.str.contains("[.,]"))
         warn(
-            f"Column {cells.name!r} looks like numbers but was read as text, because of "
+            f"Column {name!r} looks like numbers but was read as text, because of "
             f"{listed(odd.unique(maintain_order=True).head(3))}. Mend such cells, list those that "
             'mean "no value" in `missing`, or name the column in `text_columns` to keep it so.'
         )

@@ -70,8 +70,12 @@ def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:
     if kind(series.dtype) == "numeric":
         return None
     if drop_unused and isinstance(series.dtype, pl.Enum):
-        return Levels.of_text(series.unique().sort())
+        return Levels.of_text(_distinct(series))
     return Levels.of(series)
+
+
+def _distinct(series: pl.Series) -> pl.Series:
+    return series.alias("").unique().sort()  # Polars would read a name such as ^a$ as a pattern
 
 
 def _suffixes(levels: Levels | None) -> tuple[str, ...]:
@@ -84,7 +88,7 @@ def _known_codes(series: pl.Series, levels: Levels) -> Ints:
     codes = levels.encode(series)
     if (codes < 0).any():
         raise KnnframeError(
-            f"Column {series.name!r} has {listed(series.filter(codes < 0).unique().sort())}, "
+            f"Column {series.name!r} has {listed(_distinct(series.filter(codes < 0)))}, "
             "which no training row had. Add step_novel() and then step_dummy() to a recipe, "
             "or pool rare levels with step_other()."
         )

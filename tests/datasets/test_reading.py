@@ -93,7 +93,7 @@ def test_a_late_surprise_is_read(read, ending, rows):
 
 
 @pytest.mark.parametrize("rows", [3, 300])
-@pytest.mark.parametrize("line", ["1,a", "1,a,2,9", '1,"a,2', '1,"a"b",2'])
+@pytest.mark.parametrize("line", ["1,a", "1,a,2,9", '1,"a,2', '1,"a"b",2', '1,"a,b"', '",a,2'])
 def test_a_broken_line_is_named(read, rows, line):
     with pytest.raises(kf.KnnframeError, match=f"Line {rows + 2} has"):
         read("x,y,z\n" + "1,a,2\n" * rows + line + "\n1,a,2\n")
@@ -111,6 +111,12 @@ def test_lone_symbols_survive_decoding(read, label, encoding):
     ]
 
 
+@pytest.mark.parametrize("rows", [1, 300])
+def test_names_are_literal(read, rows):
+    frame = read("*,^a.*$,w [kg]\n" + "a,TRUE, 2.5\n" * rows)
+    assert frame.row(-1, named=True) == {"*": "a", "^a.*$": True, "w [kg]": 2.5}
+
+
 def test_iso_dates_become_dates(read):
     frame = read("day,time,no\n2024-01-31,2024-01-31T08:30:00,2024-02-31\n")
     assert frame.row(0) == (date(2024, 1, 31), datetime(2024, 1, 31, 8, 30), "2024-02-31")
@@ -121,6 +127,7 @@ def test_iso_dates_become_dates(read):
     [
         ("r.csv", '"","x","y"\n"1",2.5,"a b"\n"2",3,"c"\n'),
         ("r.txt", '"x" "y"\n"1" 2.5 "a b"\n"2" 3 "c"\n'),
+        ("r.csv", '"x","y"\n"1",2.5,"a b"\n"2",3,"c"\n'),
         ("r.tsv", "x\ty\n1\t2.5\ta b\n2\t3\tc\n"),
     ],
 )
@@ -148,6 +155,7 @@ def test_a_file_without_a_header_keeps_its_first_row(read, text):
         ("0,1\n7,5\n", "Line 1.*header=True", {"header": False}, (0, 1)),
         ("x\n1,5\n2,5\n", "`separator`", {"separator": ";"}, (1.5,)),
         ("a, mm;b, g\n1,5;2,5\n3,5;4,5\n", "separator", {"separator": ";"}, (1.5, 2.5)),
+        ("x,y\n1,5,a\n2,5,b\n", "one cell more", {"separator": ","}, (1, 5, "a")),
         ("x,y,z\n1,2\n3,4,5\n", "Line 2.*fill=True", {"fill": True}, (1, 2, None)),
     ],
 )

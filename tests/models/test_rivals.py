@@ -124,6 +124,16 @@ def test_extreme_units_change_only_the_slope(unit):
     assert_close(train(kf.linear_reg(), data, "y", ["x"]).tidy()["estimate"], [1.5, 2 / unit])
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["unused", "a", "b"])])
+def test_names_are_literal_and_unused_levels_get_no_term(dtype):
+    data = pl.DataFrame({"^a.*$": pl.Series(list("aabb"), dtype=dtype), "y": [1.0, 2, 4, 5]})
+    model = train(kf.linear_reg(), data, "y", ["^a.*$"])
+    assert model.tidy()["term"].to_list() == ["(Intercept)", "^a.*$b"]
+    assert_close(model.predict(data).estimate, [[1.5, 1.5, 4.5, 4.5]])
+    with pytest.raises(kf.KnnframeError, match="has 'c'"):
+        model.predict(pl.DataFrame({"^a.*$": ["c"]}))
+
+
 def test_coding_follows_r():
     data = pl.DataFrame({"*": ["b", "a", "c"], "flag": [True, False, True], "x": [1, 2, 3]})
     coding = Coding.learn(data)
