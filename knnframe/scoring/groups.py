@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -37,15 +38,11 @@ class Groups:
                 raise unusable(key, "in `by`")
         # Plain stand-in names, since Polars would read some of the real ones as patterns.
         plain = pl.DataFrame({f"key{number}": key for number, key in enumerate(keys)})
-        row = pl.col("row")
+        numbers = pl.int_range(pl.len())
         if kept is not None:
-            row = row.filter(pl.col("kept"))
-        numbers = pl.int_range(pl.len()) if kept is None else pl.Series(kept.cumsum() - 1)
-        grouped = (
-            plain.with_columns(row=numbers, kept=True if kept is None else pl.Series(kept))
-            .group_by(plain.columns)
-            .agg(row)
-        )
+            numbers = pl.when(pl.Series(kept)).then(pl.Series(kept.cumsum() - 1))
+        rows = pl.col("row") if kept is None else pl.col("row").drop_nulls()
+        grouped = plain.with_columns(row=numbers).group_by(plain.columns).agg(rows)
         order = [_sortable(grouped[name]) for name in plain.columns]
         grouped = grouped.sort(order, nulls_last=True)
         return cls(
@@ -53,6 +50,12 @@ class Groups:
             grouped["row"].explode(empty_as_null=False).to_numpy(),
             grouped["row"].list.len().to_numpy().astype(np.intp),
         )
+
+    @cached_property
+    def names(self) -> list[object]:
+        """Each group's value of `by`, or its tuple of values."""
+        keys = [] if self.keys is None else self.keys.rows()
+        return [key[0] if len(key) == 1 else key for key in keys]
 
     def each(self, observed: Observed, task: Callable[[Observed], T]) -> list[T]:
         """`task` of every group. Each warning is given once, with the groups that it concerns."""
@@ -67,7 +70,7 @@ class Groups:
                 while messages:
                     concerned[messages.pop(0)].append(group)
         for message, groups in concerned.items():
-            names = [key[0] if len(key) == 1 else key for key in self.keys[groups].rows()]
+            names = [self.names[group] for group in groups]
             warn(f"{message} This concerns {counted(len(groups), 'group')}: {listed(names, 5)}.")
         return results
 

@@ -68,7 +68,7 @@ class Request:
                 "the brackets, as in kf.metric_set(kf.accuracy), and fix options with "
                 'kf.metric_tweak("f2", kf.f_meas, beta=2).'
             )
-        if np.ndim(self.data) == 1 if hasattr(self.data, "ndim") else _is_column(self.data):
+        if isinstance(self.data, pl.Series | list | tuple) or getattr(self.data, "ndim", 2) == 1:
             raise KnnframeError(
                 f"{self.caller}() takes a frame and the names of its columns, not the values: "
                 f'{self.caller}(pl.DataFrame({{"y": truth, "guess": estimate}}), "y", "guess").'
@@ -283,10 +283,6 @@ class Request:
             if len(sources) < len(levels):
                 np.subtract(1, values, out=probabilities[1 - position])
         return probabilities
-
-
-def _is_column(value: object) -> bool:
-    return isinstance(value, pl.Series | list | tuple)
 
 
 def _names_a_class(name: str) -> bool:

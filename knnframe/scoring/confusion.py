@@ -1,0 +1,303 @@
+"""The confusion matrix, and which of its four cells each row falls in."""
+
+from dataclasses import dataclass, replace
+from html import escape
+from typing import Self, overload
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array
+from knnframe.core.checks import flag
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.frames import FrameLike
+from knnframe.core.levels import Level, Levels
+from knnframe.core.verbs import as_method, verb
+from knnframe.scoring import class_metrics
+from knnframe.scoring.classes import event_position
+from knnframe.scoring.evaluate import explain_undefined, metric_frame
+from knnframe.scoring.groups import Groups
+from knnframe.scoring.inputs import Columns, Request
+from knnframe.scoring.observed import Observed
+
+OUTCOME_TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])
+
+_SUMMARY = (
+    class_metrics.accuracy,
+    class_metrics.kap,
+    class_metrics.sens,
+    class_metrics.spec,
+    class_metrics.ppv,
+    class_metrics.npv,
+    class_metrics.mcc,
+    class_metrics.j_index,
+    class_metrics.bal_accuracy,
+    class_metrics.detection_prevalence,
+    class_metrics.precision,
+    class_metrics.recall,
+    class_metrics.f_meas,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfusionMatrix:
+    """How many rows have each pair of predicted and true class; see `conf_mat`.
+
+    `counts` always has predictions in rows and the classes in level order, and may hold means.
+    `truth_in_rows` and `positive_first` set how it is shown and exported.
+    """
+
+    counts: Array
+    levels: Levels
+    event: int = 0  # the positive class's position among the levels
+    truth_in_rows: bool = False
+    positive_first: bool = False
+
+    autoplot = as_method("autoplot")
+
+    def __post_init__(self) -> None:
+        flag(self.truth_in_rows, "truth_in_rows")
+        flag(self.positive_first, "positive_first")
+        counts = np.array(self.counts)
+        if counts.shape != (len(self.levels),) * 2:
+            raise KnnframeError(
+                f"The counts have shape {counts.shape}, but need a row and a column for each of "
+                f"{listed(self.levels.values)}."
+            )
+        counts.flags.writeable = False
+        object.__setattr__(self, "counts", counts)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, ConfusionMatrix)
+            and (self.axes, self.labels, self.positive)
+            == (other.axes, other.labels, other.positive)
+            and np.array_equal(self.to_numpy(), other.to_numpy())
+        )
+
+    @property
+    def positive(self) -> Level | None:
+        """The positive class, if there are two classes."""
+        return self.levels.values[self.event] if len(self.levels) == 2 else None
+
+    @property
+    def axes(self) -> tuple[str, str]:
+        """What the rows are, and what the columns are."""
+        return ("Truth", "Prediction") if self.truth_in_rows else ("Prediction", "Truth")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The classes as text, in the order shown."""
+        return self.levels.labels[self._order]
+
+    @property
+    def _order(self) -> slice:
+        is_reversed = self.positive_first and len(self.levels) == 2 and self.event == 1
+        return slice(None, None, -1 if is_reversed else 1)
+
+    def transpose(self) -> Self:
+        """The same matrix with rows and columns exchanged."""
+        return replace(self, truth_in_rows=not self.truth_in_rows)
+
+    def to_numpy(self) -> Array:
+        """The counts, arranged as they are shown."""
+        counts = self.counts[self._order, self._order]
+        return (counts.T if self.truth_in_rows else counts).copy()
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each cell, with the columns `Prediction`, `Truth` and `Freq`."""
+        shown = Levels.of_text(self.labels)
+        true, predicted = np.indices(self.counts.shape).reshape(2, -1)
+        counts = self.counts[self._order, self._order][predicted, true]
+        return pl.DataFrame(
+            [
+                shown.decode(predicted, "Prediction"),
+                shown.decode(true, "Truth"),
+                pl.Series("Freq", counts),
+            ]
+        )
+
+    def tidy(self) -> pl.DataFrame:
+        """The cells as shown, down each column, named `cell_<row>_<column>` from 1 as in R."""
+        numbers = range(1, len(self.levels) + 1)
+        names = [f"cell_{row}_{column}" for column in numbers for row in numbers]
+        return pl.DataFrame(
+            {"name": pl.Series(names, dtype=pl.String), "value": self.to_numpy().T.ravel()}
+        )
+
+    def summary(
+        self,
+        *,
+        estimator: str | None = None,
+        beta: float = 1,
+        prevalence: float | None = None,
+        event: Level | None = None,
+        event_level: str | None = None,
+    ) -> pl.DataFrame:
+        """Thirteen class metrics of a confusion matrix, from accuracy to f_meas.
+
+        The options are those of the metrics. The positive class is the matrix's own by default.
+
+        >>> data = pl.DataFrame({"y": [1, 1, 0, 0], ".pred_class": [1, 0, 0, 0]})
+        >>> kf.conf_mat(data, "y").summary().head(3).rows()
+        [('accuracy', 'binary', 0.75), ('kap', 'binary', 0.5), ('sens', 'binary', 0.5)]
+        """
+        if not self.counts.any():
+            raise KnnframeError("This confusion matrix counts no rows, so it has no metrics.")
+        position = self.event
+        if event is not None or event_level is not None:
+            position = event_position(self.levels, event, event_level)
+        assumed: dict[str, object] = {"prevalence": prevalence}
+        own: dict[str, dict[str, object]] = {
+            "f_meas": {"beta": beta},
+            "ppv": assumed,
+            "npv": assumed,
+        }
+        chosen = [m.with_options({"estimator": estimator, **own.get(m.name, {})}) for m in _SUMMARY]
+        with np.errstate(all="ignore"):
+            values = np.array(
+                [m.of_tables(self.counts[None], self.levels, position) for m in chosen]
+            )
+        values = explain_undefined(chosen, values, self.levels, position)
+        return metric_frame(chosen, values, self.levels)
+
+    def _cells(self) -> list[list[str]]:
+        style = ".2f" if self.counts.dtype.kind == "f" else "d"
+        return [[format(count, style) for count in row] for row in self.to_numpy()]
+
+    def _note(self) -> str:
+        return "" if self.positive is None else f"Positive class: {self.levels.labels[self.event]}"
+
+    def __repr__(self) -> str:
+        down, across = self.axes
+        body = [[name, *row] for name, row in zip(self.labels, self._cells(), strict=True)]
+        table = [[down, *self.labels], *body]
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
+        ]
+        return "\n".join([" " * (first + 2) + across, *lines, self._note()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        down, across = self.axes
+        names = [escape(name) for name in self.labels]
+        head = "".join(f'<th scope="col">{name}</th>' for name in [down, *names])
+        body = "".join(
+            f'<tr><th scope="row">{name}</th><td>{"</td><td>".join(row)}</td></tr>'
+            for name, row in zip(names, self._cells(), strict=True)
+        )
+        return (
+            f'<table><caption style="caption-side: bottom">{escape(self._note())}</caption><thead>'
+            f'<tr><td></td><th colspan="{len(names)}" style="text-align: center">{across}</th></tr>'
+            f"<tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        )
+
+
+summary = verb(ConfusionMatrix.summary, "a confusion matrix from kf.conf_mat()")
+
+
+@overload
+def conf_mat(
+    data: FrameLike = ...,
+    truth: str | None = ...,
+    estimate: str | None = ...,
+    *,
+    by: None = ...,
+    event: Level | None = ...,
+    event_level: str | None = ...,
+    truth_in_rows: bool = ...,
+    positive_first: bool = ...,
+) -> ConfusionMatrix: ...
+@overload
+def conf_mat(
+    data: FrameLike = ...,
+    truth: str | None = ...,
+    estimate: str | None = ...,
+    *,
+    by: Columns,
+    event: Level | None = ...,
+    event_level: str | None = ...,
+    truth_in_rows: bool = ...,
+    positive_first: bool = ...,
+) -> dict[object, ConfusionMatrix]: ...
+def conf_mat(
+    data: FrameLike = None,
+    truth: str | None = None,
+    estimate: str | None = None,
+    *,
+    by: Columns | None = None,
+    event: Level | None = None,
+    event_level: str | None = None,
+    truth_in_rows: bool = False,
+    positive_first: bool = False,
+) -> ConfusionMatrix | dict[object, ConfusionMatrix]:
+    """Count the rows by predicted and true class.
+
+    Args:
+        data, truth, estimate, event, event_level: As for any class metric.
+        by: Columns to group by. The result is then a dict from each group to its matrix.
+        truth_in_rows: Put the truth in rows, as scikit-learn does. R has predictions in rows.
+        positive_first: Show the positive class first, even if it is the second level.
+
+    >>> data = pl.DataFrame({"y": ["no", "yes", "yes"], ".pred_class": ["no", "no", "yes"]})
+    >>> kf.conf_mat(data, "y")
+                Truth
+    Prediction  no  yes
+    no           1    1
+    yes          0    1
+    Positive class: no
+    >>> kf.conf_mat(data, "y", event="yes", truth_in_rows=True, positive_first=True)
+           Prediction
+    Truth  yes  no
+    yes      1   1
+    no       0   1
+    Positive class: yes
+    """
+    request = Request("conf_mat", data, truth, (), estimate, by, event, event_level)
+    observed, kept = request.read(["class"])
+
+    def matrix(group: Observed) -> ConfusionMatrix:
+        assert group.levels is not None
+        counts = group.tables[0]
+        return ConfusionMatrix(counts, group.levels, group.event, truth_in_rows, positive_first)
+
+    groups = Groups.of(request.frame, by, kept)
+    matrices = groups.each(observed, matrix)
+    return matrices[0] if groups.keys is None else dict(zip(groups.names, matrices, strict=True))
+
+
+def outcome_type(
+    data: FrameLike = None,
+    truth: str | None = None,
+    estimate: str | None = None,
+    *,
+    event: Level | None = None,
+    event_level: str | None = None,
+) -> pl.DataFrame:
+    """The data with a column `.outcome_type` that marks each row TP, FP, FN or TN.
+
+    The arguments are a class metric's. With more than two classes, `event` must name the positive
+    one, and all others are negative. A row with a missing truth or prediction gets null.
+
+    >>> data = pl.DataFrame({"y": [1, 0, 1, 0], ".pred_class": [1, 1, 0, 0]})
+    >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
+    ['TP', 'FP', 'FN', 'TN']
+    """
+    request = Request("outcome_type", data, truth, (), estimate, None, None, None)
+    observed, _ = request.read_all(["class"])
+    levels = observed.levels
+    assert levels is not None
+    assert observed.estimate is not None
+    if len(levels) <= 2:
+        positive = event_position(levels, event, event_level)
+    elif event is not None:
+        positive = levels.event(event, event_level)
+    else:
+        raise KnnframeError(
+            f"TP, FP, FN and TN need one positive class, but there are {listed(levels.values)}. "
+            f"Name it, as in event={levels.values[0]!r}."
+        )
+    true, predicted = observed.truth, observed.estimate[0]
+    types = OUTCOME_TYPES.decode(2 * (predicted != positive) + (true != positive), ".outcome_type")
+    is_known = pl.Series((true >= 0) & (predicted >= 0))
+    return request.frame.with_columns(pl.when(is_known).then(types).alias(types.name))

@@ -1,0 +1,110 @@
+"""ROC and precision-recall curves, as frames with R's columns."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.errors import warn
+from knnframe.core.frames import ChartFrame, FrameLike
+from knnframe.core.levels import Level, Levels
+from knnframe.scoring.groups import Groups
+from knnframe.scoring.inputs import Columns, Request
+from knnframe.scoring.observed import Observed
+from knnframe.scoring.ranking import thresholds
+
+# From the rising thresholds, and the true and false positives at each, to a curve's three columns.
+Shape: TypeAlias = Callable[[Floats, Floats, Floats], list[Floats]]
+
+
+def roc_curve(
+    data: FrameLike = None,
+    truth: str | None = None,
+    *columns: Columns,
+    estimate: Columns | None = None,
+    by: Columns | None = None,
+    event: Level | None = None,
+    event_level: str | None = None,
+) -> ChartFrame:
+    """Specificity and sensitivity when a score of at least `.threshold` counts as positive.
+
+    The arguments are `roc_auc`'s. With more than two classes there is one curve for each `.level`,
+    against the rest. Stack several models' predictions and use `by=` to overlay them in `autoplot`.
+
+    >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
+    >>> kf.roc_curve(data, "y").rows()
+    [(-inf, 0.0, 1.0), (0.3, 0.0, 1.0), (0.8, 1.0, 1.0), (inf, 1.0, 0.0)]
+    """
+    request = Request("roc_curve", data, truth, columns, estimate, by, event, event_level)
+    return _curves(request, _roc, [".threshold", "specificity", "sensitivity"])
+
+
+def pr_curve(
+    data: FrameLike = None,
+    truth: str | None = None,
+    *columns: Columns,
+    estimate: Columns | None = None,
+    by: Columns | None = None,
+    event: Level | None = None,
+    event_level: str | None = None,
+) -> ChartFrame:
+    """Recall and precision when a score of at least `.threshold` counts as positive.
+
+    The curve starts from recall 0 and precision 1. It is called, and drawn, like `roc_curve`.
+
+    >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
+    >>> kf.pr_curve(data, "y").rows()
+    [(inf, 0.0, 1.0), (0.8, 1.0, 1.0), (0.3, 1.0, 0.5)]
+    """
+    request = Request("pr_curve", data, truth, columns, estimate, by, event, event_level)
+    return _curves(request, _precision_recall, [".threshold", "recall", "precision"])
+
+
+def _roc(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
+    tp, fp = (np.concatenate([counts[:1], counts, [0]]) for counts in (tp, fp))
+    return [np.concatenate([[-np.inf], cuts, [np.inf]]), (fp[0] - fp) / fp[0], tp / tp[0]]
+
+
+def _precision_recall(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
+    rising = [np.append(cuts, np.inf), np.append(tp, 0) / tp[0], np.append(tp / (tp + fp), 1)]
+    return [values[::-1] for values in rising]
+
+
+def _curves(request: Request, shape: Shape, names: list[str]) -> ChartFrame:
+    observed, kept = request.read(["probability"], any_scores=True)
+    levels = observed.levels
+    assert levels is not None
+    classes = range(len(levels)) if len(levels) > 2 else [observed.event]
+    groups = Groups.of(request.frame, request.by, kept)
+    by_group = groups.each(observed, lambda group: [_curve(group, c, shape) for c in classes])
+    curves = [curve for group in by_group for curve in group]
+
+    points = np.concatenate([np.empty((len(names), 0)), *curves], axis=1)
+    result = pl.DataFrame(dict(zip(names, points, strict=True)), nan_to_null=True)
+    curve_numbers = np.repeat(np.arange(len(curves)), [curve.shape[1] for curve in curves])
+    if len(levels) > 2:
+        level = Levels.of_text(levels.labels).decode(curve_numbers % len(classes), ".level")
+        result.insert_column(0, level.cast(pl.String))
+    return ChartFrame(groups.label(result, curve_numbers // len(classes)))
+
+
+def _curve(observed: Observed, positive: int, shape: Shape) -> Floats:
+    """One class's curve, shaped (3, points)."""
+    if not len(observed.truth):
+        warn("There are no rows to score, so the curve has no points.")
+        return np.empty((3, 0))
+    scores = observed.scores[:, positive : positive + 1]
+    counts = thresholds(observed.truth, scores, np.array([positive]))
+    cuts = np.sort(scores.ravel())[-counts.rows] + observed.mirrored  # mirrored scores are p - 1
+    tp = counts.positives.astype(float)
+    with np.errstate(invalid="ignore"):
+        curve = np.array(shape(cuts, tp, counts.rows - tp))
+    if np.isnan(curve).any():
+        assert observed.levels is not None
+        warn(
+            f"Part of the curve for {observed.levels.values[positive]!r} is undefined (null), "
+            f"because {'every' if tp[0] else 'no'} row is truly of that class."
+        )
+    return curve
