@@ -4,11 +4,12 @@ import difflib
 import inspect
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_MOST_NOTES = 6
 _GO_BETWEENS = ("polars.", "contextlib")
 _collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
 
@@ -35,6 +36,15 @@ def warn(message: str) -> None:
     ):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, KnnframeWarning, stacklevel=level)
+
+
+def warn_once(notes: Sequence[str]) -> None:
+    """One warning for all that a fit or a run has to say, if anything."""
+    shown = list(notes[:_MOST_NOTES])
+    if len(notes) > len(shown):
+        shown.append(f"There are {len(notes) - len(shown):,} more notes in the result's `advice`.")
+    if shown:
+        warn("\n".join(shown))
 
 
 @contextmanager

@@ -55,5 +55,5 @@ def refuse_unfilled(marked: tuple[Tunable, ...]) -> None:
     if marked:
         raise KnnframeError(
             f"`{marked[0].argument}` of {marked[0].owner} is still tune(). Give it a value, or "
-            "run tune_grid() and then finalize_workflow(results.select_best())."
+            "run tune_grid() and then finalize_workflow(results.select_best(metric))."
         )

@@ -44,8 +44,9 @@ class NumpyEngine(KnnEngine):
     ) -> Iterator[tuple[slice, Predictions]]:
         """See `KnnEngine`."""
         queries = numeric_matrix(new)
+        query_of_row = None
         if repeats := find_duplicates(queries):
-            queries = queries[repeats.first_rows]
+            queries, query_of_row = queries[repeats.first_rows], repeats.group_of_rows()
         k = max(rule.neighbors for rule in rules)
         search = partial(self._index.search, queries, k, beyond=any(map(needs_bandwidth, rules)))
 
@@ -59,7 +60,7 @@ class NumpyEngine(KnnEngine):
             count = partial(self._count, rules=rules[run])
             counted = search(count) if kept is None else map_threads(count, kept)
             parts = [part for batch in counted for part in batch]
-            yield run, self._joined(parts, len(rules[run]), repeats and repeats.group_of_rows())
+            yield run, self._joined(parts, len(rules[run]), query_of_row)
 
     def voters(self, new: pl.DataFrame, rule: Rule) -> Voters:
         """See `KnnEngine`."""

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array
+from knnframe.core.arrays import Array, Ints
 from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unusable
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
 from knnframe.core.levels import Levels
 
 Mode: TypeAlias = Literal["classification", "regression"]
@@ -41,12 +41,22 @@ class Outcome:
             return cls(series.name, values, None)
         codes = levels.encode(series)
         if (codes < 0).any():
-            unknown = series.filter(codes < 0).unique().sort()
+            unknown = unnamed(series).filter(codes < 0).unique().sort()
             raise KnnframeError(
                 f"The outcome {series.name!r} has {listed(unknown)}, "
                 f"but the model's classes are {listed(levels.values)}."
             )
         return cls(series.name, codes, levels)
+
+    def of_rows(self, rows: Ints) -> "Outcome":
+        """The outcome of the rows at these positions."""
+        return Outcome(self.name, self.values.take(rows), self.levels)
+
+    def column(self) -> pl.Series:
+        """The outcome as a column, of the same type as the predictions."""
+        if self.levels is None:
+            return pl.Series(self.name, self.values)
+        return self.levels.decode(self.values, self.name)
 
     @property
     def width(self) -> int:
@@ -80,7 +90,7 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
 def _plain_mode(series: pl.Series) -> Mode:
     if kind(series.dtype) != "numeric":
         return "classification"
-    values = floats(series.drop_nulls())
+    values = floats(unnamed(series).drop_nulls())
     if not np.isfinite(values).all() or (values != np.floor(values)).any():
         return "regression"
     distinct, repeats = np.unique(values, return_counts=True)

@@ -27,16 +27,33 @@ class Predictions:
     @classmethod
     def side_by_side(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """The same candidates' answers for several sets of rows, joined."""
+        return parts[0] if len(parts) == 1 else cls._joined(parts, axis=-1)
+
+    @classmethod
+    def in_order(cls, parts: Sequence[tuple[list[int], "Predictions"]]) -> "Predictions":
+        """Blocks of candidates, each with their positions, joined in order of position."""
         if len(parts) == 1:
-            return parts[0]
+            return parts[0][1]
+        order = np.argsort([position for positions, _ in parts for position in positions])
+        return cls._joined([answers for _, answers in parts], axis=0).of_candidates(order)
+
+    @classmethod
+    def _joined(cls, parts: Sequence["Predictions"], axis: int) -> "Predictions":
         chances = [part.probabilities for part in parts if part.probabilities is not None]
-        estimate = np.concatenate([part.estimate for part in parts], axis=-1)
-        return cls(estimate, np.concatenate(chances, axis=-1) if chances else None)
+        estimate = np.concatenate([part.estimate for part in parts], axis)
+        return cls(estimate, np.concatenate(chances, axis) if len(chances) == len(parts) else None)
+
+    def of_candidates(self, candidates: Ints) -> "Predictions":
+        """The answers of the candidates at these positions."""
+        return self._taken(candidates, axis=0)
 
     def of_rows(self, rows: Ints) -> "Predictions":
         """The answers for the rows at these positions."""
-        chances = None if self.probabilities is None else self.probabilities.take(rows, axis=-1)
-        return Predictions(self.estimate.take(rows, axis=-1), chances)
+        return self._taken(rows, axis=-1)
+
+    def _taken(self, positions: Ints, axis: int) -> "Predictions":
+        chances = None if self.probabilities is None else self.probabilities.take(positions, axis)
+        return Predictions(self.estimate.take(positions, axis), chances)
 
     def estimate_column(self, levels: Levels | None) -> pl.Series:
         """`.pred_class` or `.pred`, one candidate after another."""

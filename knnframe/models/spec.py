@@ -3,15 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NoReturn, Protocol, Self
 
 import polars as pl
 
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.frames import column
 from knnframe.core.placeholders import Tunable, chosen, tunables
 from knnframe.core.verbs import as_method, verb
-from knnframe.models.outcome import MODES, Mode, Outcome
+from knnframe.models.outcome import MODES, Mode, Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 
 
@@ -56,6 +57,11 @@ class Spec(ABC):
                 )
         return replace(self, **args)
 
+    def predict(self, *args: object, **kwargs: object) -> NoReturn:
+        """Not possible before `fit`."""
+        refuse_unfitted("spec", '"y ~ a + b", data')
+
+    augment = predict
     fit = as_method("fit")
     fit_resamples = as_method("fit_resamples")
     tune_grid = as_method("tune_grid")
@@ -80,6 +86,18 @@ class Spec(ABC):
     def formula_makes_dummies(self) -> bool:
         """Whether a workflow's formula turns text into dummies before the engine sees it."""
         return False
+
+    @property
+    def depends_on_scale(self) -> bool:
+        """Whether a predictor in larger units would count for more."""
+        return False
+
+    def outcome_in(self, data: pl.DataFrame, name: str | None) -> Outcome:
+        """The outcome column, read as classes or as numbers to suit the mode."""
+        if name is None:
+            raise KnnframeError('A model needs an outcome. Put one left of the ~, as in "y ~ .".')
+        truth = column(data, name)
+        return Outcome.of(truth, outcome_levels(truth, self.mode))
 
     def check_rows(self, count: int, rows: str = "training rows") -> None:
         """Refuse, before any work, a number of rows that is too small for these settings."""
@@ -111,6 +129,14 @@ class Spec(ABC):
     def __repr__(self) -> str:
         heading = f"{self.title} ({self.mode or 'mode follows the outcome'}, engine {self.engine})"
         return "\n  ".join([heading, *self.details()])
+
+
+def refuse_unfitted(what: str, arguments: str) -> NoReturn:
+    """Explain a `predict` before `fit`, or after one whose result was not kept."""
+    raise KnnframeError(
+        f"This {what} has not been fitted, so it cannot predict. fit() returns a new object: "
+        f"fitted = {what}.fit({arguments}), then fitted.predict(new_data)."
+    )
 
 
 set_mode = verb(Spec.set_mode, "a model spec")

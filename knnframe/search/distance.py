@@ -12,9 +12,10 @@ _CACHED_NUMBERS = 1 << 16
 
 def minkowski(gaps: Floats, power: float) -> Floats:
     """The length of each row of `gaps`."""
+    lengths: Floats
     with np.errstate(all="ignore"):
         if power == 1:
-            lengths: Floats = np.einsum("ij->i", np.abs(gaps))
+            lengths = np.einsum("ij->i", np.abs(gaps))
             return lengths
         if power == 2:
             lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))

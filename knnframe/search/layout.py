@@ -89,7 +89,7 @@ def _split_levels(places: Array, levels: int) -> tuple[Ints, list[tuple[Ints, Ar
 
     Returns the row numbers of each leaf, and for each level every node's axis and cut.
     """
-    order = np.arange(len(places))
+    order: Ints = np.arange(len(places))
     splits = []
     for level in range(levels):
         order = order.reshape(1 << level, -1)

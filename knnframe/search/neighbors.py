@@ -37,7 +37,8 @@ class Neighbors:
     def _rows_before(self) -> Ints:
         """For each entry, the training rows in its query's earlier entries."""
         before = np.arange(len(self.points)) if self.copies is None else run_starts(self.copies)
-        return before - np.repeat(before[self.starts], self.counts)
+        before -= np.repeat(before[self.starts], self.counts)
+        return before
 
     @cached_property
     def rows_nearer(self) -> Ints:

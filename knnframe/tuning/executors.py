@@ -1,0 +1,93 @@
+"""Where the folds run: on this process's threads, or on the user's executor."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+
+from knnframe.core.checks import instance
+from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.threads import map_threads, one_thread
+from knnframe.resampling.split import Split
+from knnframe.tuning.fold import FoldPlan, FoldResult
+
+# Smaller folds spend their time in Python, where threads only wait for each other. Larger ones
+# keep every thread busy with their own search, and one at a time takes less memory.
+_ROWS_FOR_PARALLEL_FOLDS = range(1_500, 150_000)
+# The data travels once with each task, so many small folds share one.
+_MOST_TASKS = 64
+
+
+def check_executor(executor: Executor | None) -> None:
+    """Refuse what is not an executor, and a pool that would hang."""
+    if executor is None:
+        return
+    wanted = "a concurrent.futures.Executor (with Dask, pass client.get_executor())"
+    instance(executor, "executor", Executor, wanted)  # type: ignore[type-abstract]
+    context = getattr(executor, "_mp_context", None)
+    if context is not None and context.get_start_method() == "fork":
+        raise KnnframeError(
+            "`executor` starts its workers with fork, and Polars hangs in a forked process. Use "
+            'ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")).'
+        )
+
+
+def run_folds(
+    plan: FoldPlan, splits: Sequence[Split], executor: Executor | None, step: Callable[[], None]
+) -> list[FoldResult]:
+    """Every split's result, in order. `step` is called as each one finishes."""
+    done = {} if executor is None else _run_remotely(plan, splits, executor, step)
+    left = [number for number in range(len(splits)) if number not in done]
+    if left and executor is not None:
+        warn(
+            f"A worker died, which broke the executor, so {counted(len(left), 'resample')} ran "
+            "in this process instead. The results are the same. Make a new executor for the "
+            'next run; in a script, start it under `if __name__ == "__main__":`.'
+        )
+
+    def run(number: int) -> FoldResult:
+        return plan.run(number, splits[number])
+
+    if splits[0].data.height in _ROWS_FOR_PARALLEL_FOLDS:
+        done.update(zip(left, map_threads(run, left, step), strict=True))
+    else:
+        for number in left:
+            done[number] = run(number)
+            step()
+    return [done[number] for number in range(len(splits))]
+
+
+def _run_remotely(
+    plan: FoldPlan, splits: Sequence[Split], executor: Executor, step: Callable[[], None]
+) -> dict[int, FoldResult]:
+    """The results by number: all of them, or those that came back before the executor broke."""
+    edges = np.linspace(0, len(splits), min(len(splits), _MOST_TASKS) + 1).astype(int).tolist()
+    futures: list[Future[dict[int, FoldResult]]] = []
+    done: dict[int, FoldResult] = {}
+    try:
+        with suppress(BrokenExecutor):
+            for start, stop in pairwise(edges):
+                futures.append(executor.submit(_Task(plan, splits[start:stop], start)))
+        for future in as_completed(futures):
+            with suppress(BrokenExecutor):
+                for number, result in future.result().items():
+                    done[number] = result
+                    step()
+    finally:
+        for future in futures:
+            future.cancel()
+    return done
+
+
+class _Task:
+    """Consecutive splits for a worker. It keeps to one thread, as it has other workers beside it."""
+
+    def __init__(self, plan: FoldPlan, splits: Sequence[Split], first_number: int) -> None:
+        self.plan, self.splits, self.first_number = plan, splits, first_number
+
+    def __call__(self) -> dict[int, FoldResult]:
+        with one_thread():
+            numbered = enumerate(self.splits, start=self.first_number)
+            return {number: self.plan.run(number, split) for number, split in numbered}

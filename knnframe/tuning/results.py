@@ -1,0 +1,182 @@
+"""What `tune_grid`, `fit_resamples` and `last_fit` return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import flag, one_of, whole_number
+from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.frames import FrameLike
+from knnframe.core.levels import Level
+from knnframe.core.verbs import as_method, verb
+from knnframe.models.spec import Spec
+from knnframe.recipes.recipe import Recipe
+from knnframe.scoring.confusion import ConfusionMatrix
+from knnframe.scoring.metric import Metric
+from knnframe.tuning import saved_predictions, selection
+from knnframe.tuning.run import fewest_training_rows
+from knnframe.tuning.scores import Scores
+from knnframe.tuning.selection import Descending
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scored:
+    """A recipe and a spec, scored on held-out rows."""
+
+    recipe: Recipe
+    spec: Spec
+    scores: Scores
+
+    def collect_metrics(
+        self, summarize: bool = True, type: Literal["long", "wide"] = "long"
+    ) -> pl.DataFrame:
+        """The metrics as a tidy frame: `mean`, `n` and `std_err` over the resamples.
+
+        `n` counts the resamples where the metric was defined. `summarize=False` gives each
+        resample's `.estimate`, as a last fit always does. `type="wide"` gives a column per metric.
+        """
+        is_wide = one_of(type, "type", ("long", "wide")) == "wide"
+        if flag(summarize, "summarize"):
+            return self.scores.wide_summary_table() if is_wide else self.scores.summary_table()
+        return self.scores.wide_fold_table() if is_wide else self.scores.fold_table()
+
+    def collect_predictions(
+        self, summarize: bool = False, parameters: Mapping[str, Any] | FrameLike | None = None
+    ) -> pl.DataFrame:
+        """The held-out predictions beside the truth. Resampling needs `save_pred=True`.
+
+        `.row` is the position in the resampled frame. `parameters` keeps some candidates, such as
+        `select_best`'s. `summarize=True` averages over the times that a row was held out.
+        """
+        chosen = selection.matching(self.scores, parameters)
+        if flag(summarize, "summarize"):
+            return saved_predictions.averaged_prediction_table(self.scores, chosen)
+        return saved_predictions.prediction_table(self.scores, chosen)
+
+    def null_metrics(self) -> pl.DataFrame:
+        """The null model's metrics on the same rows: the scores to beat."""
+        return self.scores.null_table()
+
+    autoplot = as_method("autoplot")
+    report = as_method("report")
+
+    @property
+    def event(self) -> Level | None:
+        """The positive class, if there are two classes."""
+        levels = self.scores.scorer.outcome.levels
+        return levels.values[self.scores.scorer.event] if levels and len(levels) == 2 else None
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """What the run warned about."""
+        return self.scores.advice
+
+    def heading(self, what: str) -> str:
+        """The start of a printout, which states the positive class."""
+        positive = "" if self.event is None else f"; the positive class is {self.event!r}"
+        return f"{what}\nOutcome: {self.recipe.outcome}{positive}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TuneResults(Scored):
+    """Every candidate's scores on every resample, from `tune_grid` or `fit_resamples`."""
+
+    default_metric: str | None = None  # None: the set's first
+
+    def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pl.DataFrame:
+        """The best `n` candidates by a metric, best first. Exact ties keep the grid's order."""
+        position = self._metric_or_default(metric)
+        best = selection.best_first(self.scores, position)[: whole_number(n, "n")]
+        return self.scores.summary_table(best, np.full_like(best, position))
+
+    def select_best(self, metric: str | Metric | None = None) -> pl.DataFrame:
+        """The best candidate's parameters as one row, for `finalize_workflow`.
+
+        A tie goes to the first `.config`, which is the smallest K. It warns if the best K is at
+        the edge of the grid.
+        """
+        best = int(selection.best_first(self.scores, self._metric_or_default(metric))[0])
+        if (name := self.neighbors_column) is not None:
+            most = fewest_training_rows(self.scores.resamples)
+            selection.advise_on_edge(self.scores.candidates.get_column(name), best, most)
+        return self.scores.candidates[best]
+
+    def select_by_one_std_err(
+        self, *simplest_first: str | Descending, metric: str | Metric | None = None
+    ) -> pl.DataFrame:
+        """The simplest candidate within one standard error of the best, as one row.
+
+        Name parameters to sort by, ascending or in `kf.desc`. By default the largest K is the
+        simplest, as it gives the smoothest model.
+        """
+        if not simplest_first:
+            if self.neighbors_column is None:
+                raise KnnframeError(
+                    "Say which candidates are simpler: name a parameter whose smaller values are, "
+                    'or write kf.desc("name") if its larger ones are.'
+                )
+            simplest_first = (Descending(self.neighbors_column),)
+        position = self._metric_or_default(metric)
+        chosen = selection.simplest_within_one_std_err(self.scores, position, simplest_first)
+        return self.scores.candidates[chosen]
+
+    def conf_mat_resampled(
+        self, parameters: Mapping[str, Any] | FrameLike | None = None, tidy: bool = True
+    ) -> pl.DataFrame | ConfusionMatrix:
+        """One candidate's confusion counts, averaged over the resamples. Needs `save_pred=True`.
+
+        The result has columns `Prediction`, `Truth` and `Freq`; `tidy=False` gives a matrix.
+        """
+        levels = self.scores.scorer.outcome.levels
+        if levels is None:
+            raise KnnframeError("A confusion matrix needs classes, but this run is a regression.")
+        chosen = selection.matching(self.scores, parameters)
+        if len(chosen) > 1:
+            raise KnnframeError(
+                f"There are {len(chosen):,} candidates. Pick one with `parameters`, "
+                "such as the result of select_best()."
+            )
+        counts = saved_predictions.mean_confusion_counts(self.scores, int(chosen[0]))
+        if not flag(tidy, "tidy"):
+            return ConfusionMatrix(counts, levels, self.scores.scorer.event)
+        predicted, true = (index.ravel() for index in np.indices(counts.shape))
+        cells = [levels.decode(predicted, "Prediction"), levels.decode(true, "Truth")]
+        return pl.DataFrame([*cells, pl.Series("Freq", counts.ravel())])
+
+    extract_workflow = as_method("extract_workflow")
+
+    def extract_recipe(self) -> Recipe:
+        """The recipe, not prepared: each resample learned its own."""
+        return self.recipe
+
+    @property
+    def neighbors_column(self) -> str | None:
+        """The grid's column for the model's K, if it was tuned."""
+        return next((item.id for item in self.spec.tunables if item.argument == "neighbors"), None)
+
+    def _metric_or_default(self, metric: str | Metric | None) -> int:
+        names = self.scores.metric_names
+        if metric is None:
+            metric = self.default_metric or names[0]
+            if len(names) > 1:
+                warn(f'No `metric` was given, so {metric} is used. Pass metric="{metric}".')
+        return selection.metric_position(self.scores, metric)
+
+    def __repr__(self) -> str:
+        candidates = counted(self.scores.candidates.height, "candidate")
+        heading = self.heading(f"{self.spec.title}: {candidates}. {self.scores.resamples.title}")
+        return f"{heading}\n{self.collect_metrics()}"
+
+
+_RESULTS = "the result of tune_grid, fit_resamples, last_fit or workflow_map"
+_TUNED = "the result of tune_grid or fit_resamples"
+collect_metrics = verb(Scored.collect_metrics, _RESULTS)
+collect_predictions = verb(Scored.collect_predictions, _RESULTS)
+null_metrics = verb(Scored.null_metrics, _RESULTS)
+show_best = verb(TuneResults.show_best, _TUNED)
+select_best = verb(TuneResults.select_best, _TUNED)
+select_by_one_std_err = verb(TuneResults.select_by_one_std_err, _TUNED)
+conf_mat_resampled = verb(TuneResults.conf_mat_resampled, _TUNED)

@@ -1,0 +1,113 @@
+"""A whole resampling run: check everything first, run the folds, then speak up once."""
+
+from collections import Counter
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import flag
+from knnframe.core.errors import collected_warnings, counted, warn_once
+from knnframe.core.frames import columns
+from knnframe.core.levels import Level
+from knnframe.core.limits import PREDICTIONS_HELD
+from knnframe.core.progress import progress
+from knnframe.core.stream import current_stream, last_seed
+from knnframe.models.advice import Advice
+from knnframe.models.null import NullSpec
+from knnframe.models.spec import Spec
+from knnframe.recipes.recipe import Recipe
+from knnframe.resampling.split import Resamples
+from knnframe.scoring.metric_set import MetricsLike, as_metric_set
+from knnframe.tuning.candidates import Candidates
+from knnframe.tuning.executors import check_executor, run_folds
+from knnframe.tuning.fold import FoldPlan, FoldResult, Scorer
+from knnframe.tuning.scores import Scores
+
+# A constant prediction gets the top score on these, or none, so they cannot show a lack of skill.
+_UNFAIR_AGAINST_NULL = {
+    *("recall", "sens", "sensitivity", "spec", "specificity"),
+    *("precision", "ppv", "npv", "f_meas", "detection_prevalence", "pr_auc"),
+}
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The user's choice of metrics and of the positive class."""
+
+    metrics: MetricsLike | None
+    event: Level | None
+    event_level: str | None
+
+    def scorer(self, data: pl.DataFrame, recipe: Recipe, spec: Spec) -> Scorer:
+        """A scorer for this frame. The classes come from all of it, so every fold has the same."""
+        outcome = spec.outcome_in(data, recipe.outcome)
+        metrics = as_metric_set(self.metrics, outcome.levels)
+        event = metrics.event_position(outcome.levels, self.event, self.event_level)
+        return Scorer(outcome, metrics, event)
+
+
+def run_resamples(
+    candidates: Candidates,
+    resamples: Resamples,
+    scoring: Scoring,
+    save_pred: bool,
+    executor: Executor | None,
+) -> Scores:
+    """Score every candidate on every resample."""
+    recipe, spec = candidates.groups[0].recipe, candidates.groups[0].specs[0]
+    check_executor(executor)
+    data = pl.DataFrame(columns(resamples.data, recipe.inputs, "the resamples' data"))
+    scorer = scoring.scorer(data, recipe, spec)
+    if all(step.name != "step_upsample" for step in recipe.steps):
+        fewest = fewest_training_rows(resamples)
+        for group in candidates.groups:
+            for candidate in reversed(group.specs):
+                candidate.check_rows(fewest, "analysis rows of the smallest resample")
+    if flag(save_pred, "save_pred"):
+        held = sum(split.sizes[1] for split in resamples) * len(candidates) * scorer.outcome.width
+        PREDICTIONS_HELD.check(held, "save_pred=True", "Use a smaller grid, or leave it False.")
+
+    advice = Advice.of(data, recipe.predictors, scorer.outcome)
+    plan = FoldPlan(candidates, scorer, advice, save_pred, current_stream().fingerprint())
+    splits = [replace(split, data=data) for split in resamples]
+    with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:
+        folds = run_folds(plan, splits, executor, step)
+
+    scores = Scores(candidates.table, resamples, scorer, tuple(folds), last_seed())
+    notes += [*folds[0].advice, *_fold_warnings(folds)]
+    if not isinstance(spec, NullSpec):
+        notes += _against_null(scores)
+    warn_once(notes)
+    return replace(scores, advice=tuple(notes))
+
+
+def fewest_training_rows(resamples: Resamples) -> int:
+    """The size of the smallest analysis set, which bounds K."""
+    return min(split.sizes[0] for split in resamples)
+
+
+def _fold_warnings(folds: list[FoldResult]) -> list[str]:
+    times = Counter(message for fold in folds for message in fold.warnings)
+    of_all = f"of {counted(len(folds), 'resample')}"
+    return [f"In {count:,} {of_all}: {message}" for message, count in times.items()]
+
+
+def _against_null(scores: Scores) -> list[str]:
+    """Advice if, on the first metric that can tell, no candidate does better than a constant."""
+    for position, metric in enumerate(scores.scorer.metrics.metrics):
+        means, null = scores.summary.mean[position], scores.null_summary.mean[position, 0]
+        if metric.name in _UNFAIR_AGAINST_NULL or np.isnan(null) or np.isnan(means).all():
+            continue
+        sign = 1 if metric.direction == "maximize" else -1
+        best = sign * np.nanmax(sign * means)
+        if sign * (best - null) > 1e-12 * abs(null):
+            break
+        constant = "the mean" if scores.scorer.outcome.levels is None else "the commonest class"
+        return [
+            f"No candidate beats the null model, which always predicts {constant}: the best "
+            f"{metric.name} is {best:.3g}, against its {null:.3g}. Try other predictors, "
+            "scale them, or widen the grid."
+        ]
+    return []

@@ -1,0 +1,79 @@
+"""Held-out predictions that a run kept, as tidy tables."""
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats, Ints
+from knnframe.core.errors import KnnframeError
+from knnframe.models.predictions import Predictions
+from knnframe.tuning.scores import Scores, tidy_frame
+
+
+def prediction_table(scores: Scores, chosen: Ints) -> pl.DataFrame:
+    """A row for each chosen candidate, resample and held-out row."""
+    answers, fold, row = _held_out(scores, chosen)
+    each = np.tile(np.arange(len(row)), len(chosen))
+    ids = list(scores.ids[fold[each]])
+    return _table(scores, answers, ids, row[each], np.repeat(chosen, len(row)))
+
+
+def averaged_prediction_table(scores: Scores, chosen: Ints) -> pl.DataFrame:
+    """A row for each data row and chosen candidate, averaged over the times it was held out."""
+    answers, _, row = _held_out(scores, chosen)
+    order = row.argsort(kind="stable")
+    distinct, starts, times = np.unique(row[order], return_index=True, return_counts=True)
+
+    def averaged(values: Floats) -> Floats:
+        means: Floats = np.add.reduceat(values[..., order], starts, axis=-1) / times
+        return means
+
+    levels = scores.scorer.outcome.levels
+    if levels is None:
+        answers = Predictions(averaged(answers.estimate))
+    elif times.max(initial=0) <= 1:  # keeps the engine's own way with tied votes
+        answers = answers.of_rows(order)
+    elif answers.probabilities is None:
+        is_class = answers.estimate[:, None] == np.arange(len(levels))[:, None]
+        answers = Predictions(averaged(is_class.astype(np.float64)).argmax(axis=1))
+    else:
+        chances = averaged(answers.probabilities)
+        answers = Predictions(chances.argmax(axis=1), chances)
+    rows, candidates = np.tile(distinct, len(chosen)), np.repeat(chosen, len(distinct))
+    return _table(scores, answers, [], rows, candidates)[rows.argsort(kind="stable")]
+
+
+def mean_confusion_counts(scores: Scores, candidate: int) -> Floats:
+    """(predicted, true): one candidate's counts, averaged over the resamples."""
+    answers, _, row = _held_out(scores, np.array([candidate]))
+    width, truth = scores.scorer.outcome.width, scores.scorer.outcome.values[row]
+    counts = np.bincount(answers.estimate[0] * width + truth, minlength=width * width)
+    return counts.reshape(width, width) / len(scores.folds)
+
+
+def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:
+    """The chosen candidates' answers for all resamples, with each answer's resample and row."""
+    kept = [fold.predictions for fold in scores.folds if fold.predictions is not None]
+    if not kept:
+        raise KnnframeError(
+            "This run did not keep its predictions. Run it again with save_pred=True."
+        )
+    rows = [split.testing_rows for split in scores.resamples]
+    fold = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
+    answers = Predictions.side_by_side([part.of_candidates(chosen) for part in kept])
+    return answers, fold, np.concatenate(rows)
+
+
+def _table(
+    scores: Scores, answers: Predictions, ids: list[pl.Series], row: Ints, candidate: Ints
+) -> pl.DataFrame:
+    outcome = scores.scorer.outcome
+    return tidy_frame(
+        [
+            answers.estimate_column(outcome.levels),
+            *answers.probability_columns(outcome.levels),
+            *ids,
+            outcome.of_rows(row).column(),
+            pl.Series(".row", row),
+            *scores.candidates[candidate],
+        ]
+    )

@@ -1,0 +1,139 @@
+"""The numbers of a run, and R's tidy tables of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats, Ints
+from knnframe.core.errors import KnnframeError
+from knnframe.core.sums import means_of_present
+from knnframe.resampling.split import Resamples
+from knnframe.tuning.fold import FoldResult, Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Scores averaged over the resamples where they are defined, each (metrics, candidates)."""
+
+    mean: Floats
+    n: Ints
+    std_err: Floats
+
+    @classmethod
+    def of(cls, scores: Floats) -> "Summary":
+        """From (resamples, metrics, candidates)."""
+        n = np.count_nonzero(~np.isnan(scores), axis=0)
+        mean = means_of_present(scores)
+        with np.errstate(all="ignore"):
+            variance = np.nansum((scores - mean) ** 2, axis=0) / (n - 1)
+            return cls(mean, n, np.where(n > 1, np.sqrt(variance / n), np.nan))
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Every candidate's scores on every resample. `candidates` has their parameters."""
+
+    candidates: pl.DataFrame
+    resamples: Resamples
+    scorer: Scorer
+    folds: tuple[FoldResult, ...]
+    seed: int | None
+    advice: tuple[str, ...] = ()
+
+    @cached_property
+    def by_fold(self) -> Floats:
+        """(resamples, metrics, candidates)."""
+        return np.stack([fold.scores for fold in self.folds])
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The candidates' means."""
+        return Summary.of(self.by_fold)
+
+    @cached_property
+    def null_summary(self) -> Summary:
+        """The null model's means, as one candidate."""
+        return Summary.of(np.stack([fold.null_scores for fold in self.folds])[:, :, None])
+
+    @property
+    def metric_names(self) -> list[str]:
+        """In the metric set's order."""
+        return [metric.name for metric in self.scorer.metrics.metrics]
+
+    def summary_table(
+        self, candidate: Ints | None = None, metric: Ints | None = None
+    ) -> pl.DataFrame:
+        """A row for each candidate and metric: these pairs, or all, with metrics alphabetical."""
+        if candidate is None or metric is None:
+            candidate, nth = np.indices((self.candidates.height, len(self.metric_names)))
+            candidate, metric = candidate.ravel(), np.argsort(self.metric_names)[nth.ravel()]
+        *parameters, config = self.candidates[candidate]
+        means = self._mean_columns(self.summary, metric, candidate)
+        return tidy_frame([*parameters, *means, config])
+
+    def null_table(self) -> pl.DataFrame:
+        """A row for each metric, for the null model."""
+        metric = np.argsort(self.metric_names)
+        return tidy_frame(self._mean_columns(self.null_summary, metric, np.zeros_like(metric)))
+
+    def fold_table(self) -> pl.DataFrame:
+        """A row for each candidate, resample and metric."""
+        values = self.by_fold.transpose(2, 0, 1)
+        candidate, fold, metric = (index.ravel() for index in np.indices(values.shape))
+        *parameters, config = self.candidates[candidate]
+        estimates = _numbers(".estimate", values.ravel())
+        return tidy_frame(
+            [*self.ids[fold], *parameters, *self._metric_columns(metric), estimates, config]
+        )
+
+    def wide_summary_table(self) -> pl.DataFrame:
+        """A row for each candidate, and a column of means for each metric."""
+        means = dict(zip(self.metric_names, self.summary.mean, strict=True))
+        return tidy_frame(
+            [*self.candidates, *(_numbers(name, means[name]) for name in sorted(means))]
+        )
+
+    def wide_fold_table(self) -> pl.DataFrame:
+        """A row for each candidate and resample, and a column for each metric."""
+        values = self.by_fold.transpose(1, 2, 0)
+        candidate, fold = (index.ravel() for index in np.indices(values.shape[1:]))
+        estimates = map(_numbers, self.metric_names, values.reshape(len(values), -1))
+        return tidy_frame([*self.candidates[candidate], *self.ids[fold], *estimates])
+
+    @cached_property
+    def ids(self) -> pl.DataFrame:
+        """`id`, and `id2` for repeats, with a row for each resample."""
+        return pl.DataFrame([split.ids for split in self.resamples])
+
+    def _metric_columns(self, metric: Ints) -> list[pl.Series]:
+        estimators = self.scorer.metrics.estimators(self.scorer.outcome.levels)
+        return [
+            pl.Series(".metric", self.metric_names).gather(metric),
+            pl.Series(".estimator", estimators).gather(metric),
+        ]
+
+    def _mean_columns(self, summary: Summary, metric: Ints, candidate: Ints) -> list[pl.Series]:
+        return [
+            *self._metric_columns(metric),
+            _numbers("mean", summary.mean[metric, candidate]),
+            pl.Series("n", summary.n[metric, candidate]),
+            _numbers("std_err", summary.std_err[metric, candidate]),
+        ]
+
+
+def _numbers(name: str, values: Floats) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def tidy_frame(parts: list[pl.Series]) -> pl.DataFrame:
+    """A result's columns as a frame, if none of the user's names is also one of ours."""
+    names = [series.name for series in parts]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise KnnframeError(
+            f"This table needs the name {twice!r} for two of its columns. Rename the data's "
+            "column, or the tune() id or metric, that has that name."
+        )
+    return pl.DataFrame(parts)

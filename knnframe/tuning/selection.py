@@ -1,0 +1,136 @@
+"""Ranking candidates, and picking one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats, Ints
+from knnframe.core.checks import one_of
+from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.frames import FrameLike, as_frame, require_columns
+from knnframe.scoring.metric import Metric
+from knnframe.tuning.scores import Scores
+
+
+@dataclass(frozen=True)
+class Descending:
+    """A parameter whose larger values are the simpler ones."""
+
+    name: str
+
+
+def desc(name: str) -> Descending:
+    """For `select_by_one_std_err`: prefer the largest value of this parameter.
+
+    >>> kf.desc("neighbors")
+    Descending(name='neighbors')
+    """
+    return Descending(name)
+
+
+def metric_position(scores: Scores, metric: str | Metric) -> int:
+    """Where a metric, given by name or as itself, is among those of the run."""
+    name = metric.name if isinstance(metric, Metric) else metric
+    return scores.metric_names.index(one_of(name, "metric", scores.metric_names))
+
+
+def losses(scores: Scores, metric: int) -> Floats:
+    """The candidates' means, signed so that lower is better; NaN where undefined."""
+    maximize = scores.scorer.metrics.metrics[metric].direction == "maximize"
+    return -scores.summary.mean[metric] if maximize else scores.summary.mean[metric]
+
+
+def best_first(scores: Scores, metric: int) -> Ints:
+    """Candidates from best to worst. Ties keep their order, and undefined ones come last."""
+    loss = losses(scores, metric)
+    if np.isnan(loss).all():
+        others = [n for at, n in enumerate(scores.metric_names) if scores.summary.n[at].any()]
+        raise KnnframeError(
+            f"{scores.metric_names[metric]} is undefined for every candidate, so none is best. "
+            + (
+                f"Use `metric` to choose among {listed(others)}."
+                if others
+                else "Use other metrics."
+            )
+        )
+    return loss.argsort(kind="stable")
+
+
+def simplest_within_one_std_err(
+    scores: Scores, metric: int, keys: Sequence[str | Descending]
+) -> int:
+    """The first by `keys` of the candidates that are within a standard error of the best."""
+    best, loss = best_first(scores, metric)[0], losses(scores, metric)
+    std_err = scores.summary.std_err[metric, best]
+    if np.isnan(std_err):
+        raise KnnframeError(
+            "A standard error needs at least two resamples. Tune on folds, or use select_best()."
+        )
+    close = np.flatnonzero(loss <= loss[best] + std_err)
+    names = [key.name if isinstance(key, Descending) else key for key in keys]
+    require_columns(scores.candidates.columns[:-1], names, "the grid")
+    ranks = [
+        scores.candidates.get_column(name).rank("dense", descending=name != key).to_numpy()[close]
+        for name, key in zip(names, keys, strict=True)
+    ]
+    return int(close[np.lexsort(ranks[::-1])[0]])
+
+
+def advise_on_edge(tried: pl.Series, best: int, most: int) -> None:
+    """Warn if the best K is the first or last tried, and there are more to try on that side."""
+    values = sorted(set(tried))
+    if len(values) < 3:
+        return
+    if tried[best] == values[-1] < most:
+        side = "larger"
+    elif tried[best] == values[0] > 1:
+        side = "smaller"
+    else:
+        return
+    warn(
+        f"The best K, {tried.name} = {tried[best]}, is at the edge of the grid ({values[0]} to "
+        f"{values[-1]}). A {side} one may be better still: widen the grid and tune again."
+    )
+
+
+def parameter_values(parameters: Mapping[str, Any] | FrameLike) -> dict[str, Any]:
+    """One candidate's values, from a dict or from a one-row frame such as `select_best` gives."""
+    if isinstance(parameters, Mapping):
+        return dict(parameters)
+    frame = as_frame(parameters, "parameters")
+    if frame.height != 1:
+        raise KnnframeError(
+            f"`parameters` has {frame.height:,} rows, but one candidate is needed. "
+            'Pass the result of select_best(), or a dict such as {"neighbors": 5}.'
+        )
+    return frame.row(0, named=True)
+
+
+def matching(scores: Scores, parameters: Mapping[str, Any] | FrameLike | None) -> Ints:
+    """The candidates that have these values; all of them for None."""
+    table = scores.candidates
+    if parameters is None:
+        return np.arange(table.height)
+    if isinstance(parameters, Mapping):
+        require_columns(table.columns, parameters, "the grid")
+        wanted = [dict(parameters)]
+    else:
+        wanted = as_frame(parameters, "parameters").to_dicts()
+    found = [
+        position
+        for position, row in enumerate(table.iter_rows(named=True))
+        if any(_agree(row, values) for values in wanted)
+    ]
+    if not found:
+        raise KnnframeError(
+            "`parameters` matches no candidate of this run. Pass the result of select_best()."
+        )
+    return np.array(found)
+
+
+def _agree(row: dict[str, Any], values: dict[str, Any]) -> bool:
+    shared = row.keys() & values.keys()
+    return bool(shared) and all(row[name] == values[name] for name in shared)

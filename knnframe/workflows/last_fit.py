@@ -1,0 +1,80 @@
+"""The final model: fitted on the training rows, and scored once on the testing rows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from knnframe.core.checks import instance
+from knnframe.core.errors import collected_warnings, warn_once
+from knnframe.core.stream import last_seed
+from knnframe.models.spec import Spec
+from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.recipe import Recipe
+from knnframe.resampling.split import Split, ValidationSplit, as_resamples
+from knnframe.tuning.candidates import Candidates
+from knnframe.tuning.fold import FoldResult
+from knnframe.tuning.results import Scored
+from knnframe.tuning.run import Scoring
+from knnframe.tuning.scores import Scores
+from knnframe.workflows.fitted import FittedWorkflow
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LastFit(Scored):
+    """A fitted workflow, with its predictions and metrics on the testing rows."""
+
+    fitted: FittedWorkflow
+
+    @classmethod
+    def of(cls, recipe: Recipe, spec: Spec, split: Split, scoring: Scoring) -> "LastFit":
+        """Fit and score. Unlike a fold, this draws from the shared stream, as in R."""
+        scorer = scoring.scorer(split.data, recipe, spec)
+        training_rows, testing_rows = split.training_rows, split.testing_rows
+        outcome = scorer.outcome.of_rows(training_rows)
+        fitted = FittedWorkflow.learn(recipe, spec, split.training(), outcome)
+        with collected_warnings() as warnings:
+            predictions = fitted.predictions(split.testing())
+            values = scorer.score(predictions, testing_rows)
+        fold = FoldResult(values, scorer.null_scores(training_rows, testing_rows), predictions, ())
+        advice = (*fitted.advice, *warnings)
+        warn_once(advice)
+        candidates = Candidates.of(recipe, spec).table
+        scores = Scores(candidates, as_resamples(split), scorer, (fold,), last_seed(), advice)
+        return cls(recipe, spec, scores, fitted)
+
+    def collect_metrics(
+        self, summarize: bool = True, type: Literal["long", "wide"] = "long"
+    ) -> pl.DataFrame:
+        """The metrics on the testing rows."""
+        table = super().collect_metrics(False, type)
+        return table[[name for name in table.columns if name not in self.scores.ids.columns]]
+
+    def null_metrics(self) -> pl.DataFrame:
+        """The null model's metrics on the testing rows, in the order of `collect_metrics`."""
+        estimates = pl.Series(".estimate", self.scores.folds[0].null_scores, nan_to_null=True)
+        return self.collect_metrics().select(".metric", ".estimator", estimates)
+
+    def extract_workflow(self) -> FittedWorkflow:
+        """The workflow as fitted to the training rows, ready to predict."""
+        return self.fitted
+
+    def extract_recipe(self) -> PreparedRecipe:
+        """The recipe, with what it learned from the training rows."""
+        return self.fitted.recipe
+
+    def augment(self) -> pl.DataFrame:
+        """The testing rows with the predictions in front."""
+        return self.fitted.augment(self.scores.resamples[0].testing())
+
+    def __repr__(self) -> str:
+        training, testing = self.scores.resamples[0].sizes
+        what = f"{self.spec.title}: fitted to {training:,} rows and scored on {testing:,}"
+        return f"{self.heading(what)}\n{self.collect_metrics()}"
+
+
+def as_split(split: object) -> Split:
+    """A two-way split. Of a three-way one, the validation rows are left out, as in R."""
+    if isinstance(split, ValidationSplit):
+        return Split(split.data, split.training_rows, split.testing_rows)
+    return instance(split, "split", Split, "one split, as from kf.initial_split(data)")

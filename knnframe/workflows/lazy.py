@@ -1,0 +1,33 @@
+"""Scoring a LazyFrame in batches, so that it need never fit in memory."""
+
+from collections.abc import Callable, Iterator
+from contextvars import copy_context
+
+import polars as pl
+
+ROWS_PER_BATCH = 1 << 17
+
+
+def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:
+    """A LazyFrame of `score` applied to the rows, in order. `score` keeps one row for each.
+
+    Batches are of one size and go one at a time, so what they draw from the random stream does not
+    depend on Polars' threads, as it would with `map_batches`.
+    """
+    from polars.io.plugins import register_io_source
+
+    # Scoring no rows finds a missing or mistyped column now, not at `collect`.
+    schema = score(pl.DataFrame(schema=rows.collect_schema())).schema
+    context = copy_context()
+
+    def batches(
+        wanted: list[str] | None, condition: pl.Expr | None, first: int | None, _size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        source = rows if first is None else rows.head(first)
+        for batch in source.collect_batches(chunk_size=ROWS_PER_BATCH):
+            scored = context.copy().run(score, batch)
+            if condition is not None:
+                scored = scored.filter(condition)
+            yield scored if wanted is None else scored[:, wanted]
+
+    return register_io_source(batches, schema=schema)

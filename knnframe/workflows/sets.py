@@ -1,0 +1,210 @@
+"""Several workflows, scored side by side on the same resamples."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, Literal
+
+import polars as pl
+
+from knnframe.core.checks import flag, one_of
+from knnframe.core.errors import KnnframeError, collected_warnings, listed, suggestion, warn_once
+from knnframe.core.frames import as_frame
+from knnframe.core.levels import Level
+from knnframe.core.progress import progress
+from knnframe.core.stream import current_stream
+from knnframe.core.verbs import as_method, verb
+from knnframe.models.spec import Spec
+from knnframe.recipes.recipe import Recipe
+from knnframe.resampling.split import Resamples, Split, as_resamples
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import MetricsLike
+from knnframe.tuning.grids import Grid
+from knnframe.tuning.results import TuneResults
+from knnframe.workflows import set_tables
+from knnframe.workflows.workflow import Workflow, workflow
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorkflowSet:
+    """Workflows by id and, after `workflow_map`, their results. `workflow_set` makes one."""
+
+    workflows: Mapping[str, Workflow]
+    results: Mapping[str, TuneResults] = field(default_factory=dict)
+
+    def workflow_map(
+        self,
+        fn: Literal["tune_grid", "fit_resamples"] | Resamples | Split = "tune_grid",
+        resamples: Resamples | Split | None = None,
+        *,
+        grid: Grid = None,
+        metrics: MetricsLike | None = None,
+        save_pred: bool = False,
+        event: Level | None = None,
+        event_level: str | None = None,
+        executor: Executor | None = None,
+        seed: int | None = None,
+    ) -> "WorkflowSet":
+        """Score every workflow on the same resamples, or on one split. `fn` may be left out.
+
+        Each workflow takes from `grid` the columns that it tunes. The other arguments are those
+        of `tune_grid`.
+        """
+        if not isinstance(fn, str) and resamples is None:
+            fn, resamples = "tune_grid", fn
+        name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
+        resamples = as_resamples(resamples)
+        grids = self._grids(grid, resamples)
+        if seed is None:
+            seed = current_stream().index(10_000) + 1
+
+        results, notes = {}, dict[str, list[str]]()
+        with progress(len(self.workflows), "Workflows", "workflow") as step:
+            for id, member in self.workflows.items():
+                try:
+                    if name == "fit_resamples":
+                        member.filled_parts(resamples.data)
+                    with collected_warnings():
+                        results[id] = member.tune_grid(
+                            resamples,
+                            grids[id],
+                            metrics,
+                            save_pred=save_pred,
+                            event=event,
+                            event_level=event_level,
+                            executor=executor,
+                            seed=seed,
+                        )
+                except KnnframeError as error:
+                    raise KnnframeError(f"Workflow {id!r}: {error}") from None
+                for note in results[id].advice:
+                    notes.setdefault(note, []).append(id)
+                step()
+        warn_once([f"{listed(ids)}: {note}" for note, ids in notes.items()])
+        return replace(self, results=results)
+
+    def collect_metrics(
+        self, summarize: bool = True, type: Literal["long", "wide"] = "long"
+    ) -> pl.DataFrame:
+        """Every workflow's metrics in one table, long or wide, labelled by `wflow_id`."""
+        tables = [result.collect_metrics(summarize, type) for result in self._mapped().values()]
+        return set_tables.stacked(self.workflows, self.results, tables)
+
+    def collect_predictions(
+        self, summarize: bool = True, select_best: bool = False
+    ) -> pl.DataFrame:
+        """Every workflow's held-out predictions, or with `select_best` its best candidate's."""
+        tables = [
+            result.collect_predictions(
+                summarize, set_tables.best_candidate(result) if select_best else None
+            )
+            for result in self._mapped().values()
+        ]
+        return set_tables.stacked(self.workflows, self.results, tables)
+
+    def rank_results(
+        self, rank_metric: str | Metric | None = None, select_best: bool = False
+    ) -> pl.DataFrame:
+        """All candidates' metrics, ranked by `rank_metric`, which is by default the first.
+
+        `select_best=True` keeps only the best candidate of each workflow.
+        """
+        only_best = flag(select_best, "select_best")
+        return set_tables.ranked(self.workflows, self._mapped(), rank_metric, only_best)
+
+    def null_metrics(self) -> pl.DataFrame:
+        """The null model's metrics on the same rows."""
+        return next(iter(self._mapped().values())).null_metrics()
+
+    def extract_workflow(self, id: str) -> Workflow:
+        """One of the workflows."""
+        return self.workflows[one_of(id, "id", self.workflows)]
+
+    def extract_workflow_set_result(self, id: str) -> TuneResults:
+        """One workflow's results, for `select_best` and the like."""
+        return self._mapped()[one_of(id, "id", self.workflows)]
+
+    autoplot = as_method("autoplot")
+    report = as_method("report")
+
+    def _mapped(self) -> Mapping[str, TuneResults]:
+        if not self.results:
+            raise KnnframeError(
+                "This workflow set has no results yet. Run results = workflows.workflow_map(folds)."
+            )
+        return self.results
+
+    def _grids(self, grid: Grid, resamples: Resamples) -> dict[str, Grid]:
+        """Each workflow's share of the grid."""
+        outcomes = {member.parts(resamples.data)[0].outcome for member in self.workflows.values()}
+        if len(outcomes) > 1:
+            raise KnnframeError(
+                f"These workflows predict different outcomes ({listed(sorted(map(str, outcomes)))})"
+                ", so their scores cannot be compared. Make a set for each outcome."
+            )
+        tuned = {id: [item.id for item in member.tunables] for id, member in self.workflows.items()}
+        if not isinstance(grid, Mapping) and not hasattr(grid, "columns"):
+            return {id: grid if names else None for id, names in tuned.items()}
+        table = grid if isinstance(grid, Mapping) else as_frame(grid, "grid").to_dict()
+        known = {name: None for names in tuned.values() for name in names}
+        for name in table.keys() - known - {".config"}:
+            raise KnnframeError(f"No workflow tunes {name!r}, in `grid`. {suggestion(name, known)}")
+        shares = {id: {n: table[n] for n in names if n in table} for id, names in tuned.items()}
+        rebuild = dict if isinstance(grid, Mapping) else pl.DataFrame
+        return {id: rebuild(share) if share else None for id, share in shares.items()}
+
+    def __repr__(self) -> str:
+        if not self.results:
+            return f"Workflow set, not yet scored: {listed(self.workflows, most=50)}"
+        first = next(iter(self.results.values()))
+        what = f"Workflow set: the best of each workflow. {first.scores.resamples.title}"
+        return f"{first.heading(what)}\n{self.rank_results(select_best=True)}"
+
+
+def workflow_set(
+    preproc: Mapping[str, Recipe | str] | Sequence[Recipe | str] | Recipe | str,
+    models: Mapping[str, Spec] | Sequence[Spec] | Spec,
+    cross: bool = True,
+) -> WorkflowSet:
+    """A workflow for each recipe or formula with each spec; `cross=False` pairs them in order.
+
+    Each is a dict by name, a list or a single one. Ids are `<preprocessor>_<model>`.
+
+    >>> kf.workflow_set({"bill": "sex ~ bill_len"}, {"knn": kf.knn_spec(), "null": kf.null_model()})
+    Workflow set, not yet scored: 'bill_knn', 'bill_null'
+    """
+    preprocessors, specs = _named(preproc, "preproc"), _named(models, "models")
+    if flag(cross, "cross") or 1 in (len(preprocessors), len(specs)):
+        pairs = list(product(preprocessors.items(), specs.items()))
+    elif len(preprocessors) == len(specs):
+        pairs = list(zip(preprocessors.items(), specs.items(), strict=True))
+    else:
+        raise KnnframeError(
+            f"cross=False pairs `preproc` with `models`, but they have {len(preprocessors)} and "
+            f"{len(specs)} entries. Give as many of each."
+        )
+    members = {f"{a}_{b}": workflow(first, spec) for (a, first), (b, spec) in pairs}
+    if len(members) < len(pairs):
+        raise KnnframeError("Two workflows would get the same id. Rename an entry.")
+    return WorkflowSet(members)
+
+
+def _named(items: Any, argument: str) -> dict[str, Any]:
+    """Entries by name. Unnamed ones are called after their kind, and numbered if it recurs."""
+    if not isinstance(items, Mapping):
+        values = list(items) if isinstance(items, list | tuple) else [items]
+        kinds = [set_tables.kind_of(value) for value in values]
+        items = {
+            kind if kinds.count(kind) == 1 else f"{kind}_{number}": value
+            for number, (kind, value) in enumerate(zip(kinds, values, strict=True), start=1)
+        }
+    if not items:
+        raise KnnframeError(f"`{argument}` is empty. Give at least one.")
+    return dict(items)
+
+
+_SET = "a workflow set, from kf.workflow_set()"
+workflow_map = verb(WorkflowSet.workflow_map, _SET)
+rank_results = verb(WorkflowSet.rank_results, _SET)
+extract_workflow_set_result = verb(WorkflowSet.extract_workflow_set_result, _SET)

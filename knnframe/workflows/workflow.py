@@ -1,0 +1,251 @@
+"""A recipe or formula and a model spec, kept together so that they are learned together."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, Self
+
+import polars as pl
+
+from knnframe.core.checks import instance
+from knnframe.core.errors import KnnframeError, listed, suggestion
+from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.levels import Level
+from knnframe.core.placeholders import Tunable, refuse_unfilled
+from knnframe.core.stream import current_stream, seeded
+from knnframe.core.verbs import as_method
+from knnframe.models.null import NullSpec
+from knnframe.models.spec import Spec, refuse_unfitted
+from knnframe.recipes.recipe import Recipe, formula_recipe
+from knnframe.resampling.split import Resamples, Split, ValidationSplit, as_resamples
+from knnframe.scoring.metric_set import MetricsLike
+from knnframe.tuning.candidates import Candidates
+from knnframe.tuning.grids import Grid, resolve_grid
+from knnframe.tuning.results import TuneResults
+from knnframe.tuning.run import Scoring, fewest_training_rows, run_resamples
+from knnframe.tuning.selection import parameter_values
+from knnframe.workflows.fitted import FittedWorkflow, fit_and_advise
+from knnframe.workflows.last_fit import LastFit, as_split
+
+_A_RECIPE = "a recipe, from kf.recipe(formula, data)"
+_A_FORMULA = 'a formula in quotes, such as "y ~ a + b"'
+_A_SPEC = "a model spec, such as kf.knn_spec()"
+
+
+@dataclass(frozen=True, repr=False)
+class Workflow:
+    """A preprocessor (a recipe or a formula) and a model spec. `workflow` makes one."""
+
+    preprocessor: Recipe | str | None = None
+    spec: Spec | None = None
+
+    def add_recipe(self, recipe: Recipe) -> Self:
+        """Preprocess with a recipe, which is learned again in every fit and every fold."""
+        self._refuse_second(self.preprocessor, "a recipe or formula", "update_recipe")
+        return self.update_recipe(recipe)
+
+    def add_formula(self, formula: str) -> Self:
+        """Take the outcome and predictors from a formula such as "y ~ a + b", with no steps."""
+        self._refuse_second(self.preprocessor, "a recipe or formula", "update_formula")
+        return self.update_formula(formula)
+
+    def add_model(self, spec: Spec) -> Self:
+        """Use this model spec."""
+        self._refuse_second(self.spec, "a model", "update_model")
+        return self.update_model(spec)
+
+    def update_recipe(self, recipe: Recipe) -> Self:
+        """Put a recipe in place of the present recipe or formula."""
+        return replace(self, preprocessor=instance(recipe, "recipe", Recipe, _A_RECIPE))
+
+    def update_formula(self, formula: str) -> Self:
+        """Put a formula in place of the present recipe or formula."""
+        return replace(self, preprocessor=instance(formula, "formula", str, _A_FORMULA))
+
+    def update_model(self, spec: Spec) -> Self:
+        """Put a model spec in place of the present one."""
+        return replace(self, spec=instance(spec, "spec", Spec, _A_SPEC))  # type: ignore[type-abstract]
+
+    def fit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
+        """Learn the recipe and the model from `data`."""
+        data = as_frame(data)
+        recipe, spec = self.filled_parts(data)
+        with seeded(seed):
+            if recipe is self.preprocessor and isinstance(spec, NullSpec):
+                _draw_as_r_does(recipe)
+            return fit_and_advise(recipe, spec, data)
+
+    def fit_resamples(
+        self,
+        resamples: Resamples | Split,
+        metrics: MetricsLike | None = None,
+        *,
+        save_pred: bool = False,
+        event: Level | None = None,
+        event_level: str | None = None,
+        executor: Executor | None = None,
+        seed: int | None = None,
+    ) -> TuneResults:
+        """Fit on each resample's analysis rows and score on its assessment rows.
+
+        The arguments are those of `tune_grid`, for a workflow with nothing left to tune.
+        """
+        refuse_unfilled(self.tunables)
+        return self.tune_grid(
+            resamples,
+            None,
+            metrics,
+            save_pred=save_pred,
+            event=event,
+            event_level=event_level,
+            executor=executor,
+            seed=seed,
+        )
+
+    def tune_grid(
+        self,
+        resamples: Resamples | Split,
+        grid: Grid = None,
+        metrics: MetricsLike | None = None,
+        *,
+        save_pred: bool = False,
+        event: Level | None = None,
+        event_level: str | None = None,
+        executor: Executor | None = None,
+        seed: int | None = None,
+    ) -> TuneResults:
+        """Score each candidate for the `tune()` arguments on each resample, or on one split.
+
+        - `grid`: a frame, a dict of sequences (crossed), or a number of candidates to spread over
+          the usual range. By default, every K from 1 to 15 that fits the resamples.
+        - `metrics`: a `metric_set`. By default accuracy, roc_auc and brier_class, or rmse and rsq.
+        - `save_pred`: keep the held-out predictions, for `collect_predictions`.
+        - `event` names the positive class; `event_level` is R's "first" or "second".
+        - `executor`: a `concurrent.futures.Executor` to run the resamples on.
+
+        The recipe is learned again in every resample, and one search there serves every K.
+        """
+        resamples = as_resamples(resamples)
+        recipe, spec = self.parts(resamples.data)
+        if grid is not None and not self.tunables:
+            raise KnnframeError(
+                "There is a grid, but nothing is marked for tuning. Write neighbors=kf.tune() in "
+                "the spec, or use fit_resamples() to score the workflow as it is."
+            )
+        with seeded(seed):
+            most = fewest_training_rows(resamples)
+            table = resolve_grid(grid, self.tunables, most) if self.tunables else None
+            candidates = Candidates.of(recipe, spec, table)
+            scoring = Scoring(metrics, event, event_level)
+            scores = run_resamples(candidates, resamples, scoring, save_pred, executor)
+        prefers_auc = metrics is None and "roc_auc" in scores.metric_names
+        return TuneResults(recipe, spec, scores, "roc_auc" if prefers_auc else None)
+
+    def finalize_workflow(self, parameters: Mapping[str, Any] | FrameLike) -> Self:
+        """Fill the `tune()` arguments from `select_best`'s row, or from a dict."""
+        values = parameter_values(parameters)
+        ids = [item.id for item in self.tunables]
+        if absent := [name for name in ids if name not in values]:
+            raise KnnframeError(
+                f"`parameters` has no value for {listed(absent)}; it has {listed(values)}."
+            )
+        if isinstance(parameters, Mapping) and (extra := values.keys() - {*ids, ".config"}):
+            name = min(extra)
+            raise KnnframeError(f"Nothing is marked tune() for {name!r}. {suggestion(name, ids)}")
+        recipe = self.preprocessor
+        return replace(
+            self,
+            preprocessor=recipe.with_values(values) if isinstance(recipe, Recipe) else recipe,
+            spec=None if self.spec is None else self.spec.with_values(values),
+        )
+
+    def last_fit(
+        self,
+        split: Split | ValidationSplit,
+        metrics: MetricsLike | None = None,
+        *,
+        event: Level | None = None,
+        event_level: str | None = None,
+        seed: int | None = None,
+    ) -> LastFit:
+        """Fit on the split's training rows, then predict and score its testing rows."""
+        split = as_split(split)
+        recipe, spec = self.filled_parts(split.data)
+        with seeded(seed):
+            return LastFit.of(recipe, spec, split, Scoring(metrics, event, event_level))
+
+    def extract_recipe(self) -> Recipe:
+        """The recipe, not yet prepared."""
+        if not isinstance(self.preprocessor, Recipe):
+            raise KnnframeError("This workflow has no recipe. Add one with add_recipe().")
+        return self.preprocessor
+
+    def predict(self, *args: object, **kwargs: object) -> NoReturn:
+        """Not possible before `fit`."""
+        refuse_unfitted("workflow", "data")
+
+    augment = predict
+    error_curve = as_method("error_curve")
+    bias_variance = as_method("bias_variance")
+    explore_k = as_method("explore_k")
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The arguments marked with `tune()`: the model's, then the recipe's."""
+        parts = (self.spec, self.preprocessor)
+        return tuple(t for part in parts if isinstance(part, Spec | Recipe) for t in part.tunables)
+
+    def parts(self, data: pl.DataFrame) -> tuple[Recipe, Spec]:
+        """The recipe and the spec of a complete workflow. A formula becomes a recipe for `data`."""
+        if self.spec is None:
+            raise KnnframeError("This workflow has no model. Add one: .add_model(kf.knn_spec()).")
+        if self.preprocessor is None:
+            raise KnnframeError(
+                'This workflow does not say what to predict. Use .add_formula("y ~ a + b") or '
+                ".add_recipe(recipe)."
+            )
+        recipe = self.preprocessor
+        if isinstance(recipe, str):
+            recipe = formula_recipe(recipe, data, dummies=self.spec.formula_makes_dummies)
+        return recipe, self.spec
+
+    def filled_parts(self, data: pl.DataFrame) -> tuple[Recipe, Spec]:
+        """`parts`, when nothing is left to tune."""
+        refuse_unfilled(self.tunables)
+        return self.parts(data)
+
+    @staticmethod
+    def _refuse_second(present: object, what: str, remedy: str) -> None:
+        if present is not None:
+            raise KnnframeError(f"This workflow already has {what}. To replace it, use {remedy}().")
+
+    def __repr__(self) -> str:
+        recipe = self.preprocessor
+        preprocessor = f"Formula: {recipe}" if isinstance(recipe, str) else recipe
+        return (
+            f"Workflow\n{preprocessor or 'No recipe or formula yet'}\n{self.spec or 'No model yet'}"
+        )
+
+
+def _draw_as_r_does(recipe: Recipe) -> None:
+    """R shuffles the recipe's rows when it fits a null model, which moves the stream on."""
+    rows = recipe.data.height
+    current_stream().draw(rows, min(rows, 1000))
+
+
+def workflow(preprocessor: Recipe | str | None = None, spec: Spec | None = None) -> Workflow:
+    """Bundle a recipe or formula with a model spec. Either may be added later.
+
+    >>> iris = kf.datasets.iris()
+    >>> fitted = kf.workflow("Species ~ .", kf.knn_spec(neighbors=3)).fit(iris)
+    >>> fitted.predict(iris.head(1)).item()
+    'setosa'
+    """
+    built = Workflow()
+    if isinstance(preprocessor, Spec):
+        raise KnnframeError("The recipe or formula comes first: kf.workflow(recipe, spec).")
+    if isinstance(preprocessor, str):
+        built = built.add_formula(preprocessor)
+    elif preprocessor is not None:
+        built = built.add_recipe(preprocessor)
+    return built if spec is None else built.add_model(spec)
