@@ -93,7 +93,7 @@ class Having(Selector):
     kind: Kind | None = None
 
     def resolve(self, table: Table, roles: Roles) -> list[str]:
-        if self.role and not roles:
+        if self.role and table and not roles:
             raise KnnframeError(
                 f"{self!r} works only in a recipe with a formula, which gives the columns their "
                 "roles. Name the columns, or use kf.all_numeric()."

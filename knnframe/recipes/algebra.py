@@ -28,7 +28,7 @@ def triangular_factor(columns: Sequence[Floats]) -> Floats:
         np.linalg.qr(np.array([values[block] for values in columns]).T, mode="r")
         for block in blocks(len(columns[0]), size)
     ]
-    return np.linalg.qr(np.vstack(factors), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack(factors), mode="r"))
 
 
 def least_squares(columns: Sequence[Floats], target: Floats) -> Floats:

@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import Kind, floats, kind, refuse_infinite, unusable
+from knnframe.core.frames import Kind, floats, kind, refuse_infinite, unnamed, unusable
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.core.selectors import Roles, Table
@@ -65,14 +65,16 @@ def missing_rows(series: pl.Series) -> Ints:
     """The positions of the nulls and NaNs."""
     if series.dtype.is_float():
         return np.flatnonzero(np.isnan(floats(series)))
-    return np.flatnonzero(series.is_null().to_numpy()) if series.has_nulls() else np.arange(0)
+    if not series.has_nulls():
+        return np.arange(0)
+    return np.flatnonzero(unnamed(series).is_null().to_numpy())
 
 
 def level_codes(series: pl.Series, levels: Levels) -> Ints:
     """Each value's position among the levels, or -1 if missing. An unseen value is refused."""
     codes = levels.encode(series)
     if np.count_nonzero(codes < 0) > series.null_count():
-        unseen = series.filter(codes < 0).drop_nulls().unique(maintain_order=True)
+        unseen = unnamed(series).filter(codes < 0).drop_nulls().unique(maintain_order=True)
         raise KnnframeError(
             f"Column {series.name!r} has {listed(unseen)}, which the training rows did not have. "
             f"Add .step_novel({series.name!r}) to a recipe, before any step_dummy(), or cast the "
@@ -98,7 +100,7 @@ def level_counts(series: pl.Series, levels: Levels) -> Ints:
 
 def from_codes(name: str, levels: Levels, codes: Ints) -> pl.Series:
     """A column of the levels at these positions, with null for -1."""
-    return pl.Series(name, [*levels.values, None], dtype=levels.dtype).gather(codes)
+    return pl.Series([*levels.values, None], dtype=levels.dtype).gather(codes).alias(name)
 
 
 def with_gaps_filled(series: pl.Series, levels: Levels, fill: int | Ints) -> pl.Series:
@@ -108,7 +110,7 @@ def with_gaps_filled(series: pl.Series, levels: Levels, fill: int | Ints) -> pl.
     codes[missing_rows(series)] = fill
     filled = from_codes(series.name, levels, codes)
     if has_unseen:
-        return filled.cast(pl.String).zip_with(series.is_null(), series.cast(pl.String))
+        return filled.cast(pl.String).zip_with(unnamed(series).is_null(), series.cast(pl.String))
     return filled
 
 

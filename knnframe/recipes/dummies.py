@@ -99,7 +99,9 @@ class Dummies(Learned):
         coded = {name: i.levels.labels[i.first :] for name, i in self.indicators.items()}
         return {
             "terms": [name for name, labels in coded.items() for _ in labels],
-            "columns": pl.Series([text for labels in coded.values() for text in labels], dtype=str),
+            "columns": pl.Series(
+                [text for labels in coded.values() for text in labels], dtype=pl.String
+            ),
         }
 
 

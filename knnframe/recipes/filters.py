@@ -10,7 +10,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
 from knnframe.core.errors import listed, warn
-from knnframe.core.frames import floats, nan_as_null, refuse_infinite, unusable
+from knnframe.core.frames import floats, nan_as_null, refuse_infinite, unnamed, unusable
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.sums import is_constant
@@ -59,7 +59,7 @@ def _values(series: pl.Series) -> pl.Series:
         raise unusable(series, "in this step")
     if series.dtype.is_float():
         refuse_infinite(series.name, floats(series))
-    return nan_as_null(series.alias("value")).drop_nulls()
+    return nan_as_null(unnamed(series)).drop_nulls()
 
 
 def _has_fewer_distinct(values: pl.Series, count: float) -> bool:

@@ -17,7 +17,7 @@ def nearest_donors(
     `rows` and `donors` are (columns, n), NaN where missing. A range of NaN marks a column of
     level codes. A donor that shares no column with a row is never its neighbour.
     """
-    has_gaps = np.isnan(rows).any(axis=1) | np.isnan(donors).any(axis=1)
+    has_gaps = np.isnan(rows.sum(axis=1) + donors.sum(axis=1))
     for block in blocks(rows.shape[1], _BLOCK_CELLS // donors.shape[1]):
         distances = _distances(rows[:, block], donors, ranges, has_gaps)
         yield block, _nearest(distances, min(count, donors.shape[1]))

@@ -17,6 +17,7 @@ from knnframe.recipes.columns import (
     missing_rows,
     number_column,
     numbers,
+    refuse_clashes,
     with_gaps_filled,
 )
 from knnframe.recipes.gower import nearest_donors
@@ -148,15 +149,16 @@ class NearestRows(FromOtherColumns):
 
 def design_columns(predictors: Table, levels: dict[str, Levels], rows: int) -> dict[str, Floats]:
     """The columns of a linear model as R codes and names them; NaN where missing."""
-    design = {"(Intercept)": np.ones(rows)}
+    design = [("(Intercept)", np.ones(rows))]
     for name, series in predictors.items():
         if name in levels:
             codes = level_codes(series, levels[name])
             for code, label in enumerate(levels[name].labels[1:], 1):
-                design[f"{name}{label}"] = np.where(codes < 0, np.nan, codes == code)
+                design.append((name + label, np.where(codes < 0, np.nan, codes == code)))
         else:
-            design[name] = numbers(series)
-    return design
+            design.append((name, numbers(series)))
+    refuse_clashes((name for name, _ in design), ())
+    return dict(design)
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,8 @@ class ImputeKnn(Action):
     name: ClassVar = "impute_knn"
     words: ClassVar = "Fill the gaps in {} from the most similar rows"
     accepts: ClassVar = USABLE_KINDS
-    neighbors: int = argument(whole_number)
     impute_with: Selector
+    neighbors: int = argument(whole_number)
 
     def learn(self, columns: list[pl.Series], training: Training) -> Learned:
         predictors, involved = _predictors(columns, self.impute_with, training)
@@ -203,7 +203,7 @@ class ImputingSteps(AddsSteps):
         Nearness is Gower's distance over the `impute_with` columns, which may be text and may
         have gaps themselves. A draw settles a tied mode.
         """
-        return self._add(ImputeKnn.of(neighbors, as_selector(impute_with)), columns, id)
+        return self._add(ImputeKnn.of(as_selector(impute_with), neighbors), columns, id)
 
     @step_method
     def step_impute_linear(

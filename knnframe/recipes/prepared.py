@@ -88,7 +88,7 @@ class PreparedRecipe:
         if series.name not in self.required or kind(series.dtype) == kind(expected):
             return series
         if nan_as_null(series).null_count() == len(series):  # no value to take a type from
-            return pl.Series(series.name, dtype=expected).clear(len(series))
+            return pl.Series(dtype=expected).clear(len(series)).alias(series.name)
         if isinstance(expected, pl.Null):
             return series
         raise KnnframeError(

@@ -11,7 +11,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.levels import Levels
-from knnframe.core.limits import NEW_CELLS
+from knnframe.core.limits import NEW_CELLS, NEW_ROWS
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.stream import current_stream, seeded
@@ -116,8 +116,9 @@ class Upsample(Action):
     def learn(self, columns: list[pl.Series], training: Training) -> Learned:
         counts = _class_counts(columns)
         target = math.floor(counts.max() * self.over_ratio)
-        cells = target * len(counts) * len(training.table)
-        NEW_CELLS.check(cells, "Upsampling", "Lower `over_ratio`, or use step_downsample().")
+        rows, remedy = target * len(counts), "Lower `over_ratio`, or use step_downsample()."
+        NEW_ROWS.check(rows, "Upsampling", remedy)
+        NEW_CELLS.check(rows * len(training.table), "Upsampling", remedy)
         return Balanced(columns[0].name, target, upwards=True, seed=self.seed)
 
 

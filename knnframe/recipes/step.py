@@ -17,7 +17,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, suggestion
-from knnframe.core.frames import Kind
+from knnframe.core.frames import Kind, unnamed
 from knnframe.core.placeholders import Tunable, Tune, chosen, tunables
 from knnframe.core.selectors import Columns, Roles, Selector, Table
 from knnframe.core.stream import current_stream
@@ -59,7 +59,7 @@ class RowChoice(Learned):
 def rows_of(table: Table, rows: Ints) -> Table:
     """The same columns at these rows."""
     positions = pl.Series(rows, dtype=pl.get_index_type())
-    return {name: series.gather(positions) for name, series in table.items()}
+    return {name: unnamed(series).gather(positions).alias(name) for name, series in table.items()}
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Step:
     def describe(self, columns: str) -> str:
         """What the step does to `columns`, in words."""
         settings = [
-            f"{name} = {value!r}"
+            f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value!r}"
             for name, value in self.action.arguments.items()
             if value is not None and value is not False
         ]
