@@ -9,12 +9,11 @@ import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.threads import single_threaded_blas
-from knnframe.models.coding import Coding
 from knnframe.models.least_squares import least_squares, weighted_sum
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
-from knnframe.models.terms import Equation, design_matrix, information, one_row
+from knnframe.models.terms import Equation, information, learn_design, one_row
 
 _COLLINEAR = 1e-7
 
@@ -90,8 +89,7 @@ class LinearSpec(Spec):
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> LinearModel:
         """Find the coefficients with the least squared error."""
         self.check_rows(len(outcome.values))
-        coding = Coding.learn(predictors, drop_unused=True)
-        design = design_matrix(coding, predictors)
+        coding, design = learn_design(predictors, len(outcome.values))
         with single_threaded_blas():
             solution = least_squares(design, outcome.values, _COLLINEAR)
         fitted = weighted_sum(design[:, solution.kept], solution.coefficients)

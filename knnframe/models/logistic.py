@@ -9,12 +9,11 @@ import polars as pl
 from knnframe.core.arrays import Bools, Floats, Ints
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.threads import single_threaded_blas
-from knnframe.models.coding import Coding
 from knnframe.models.likelihood import deviance, maximise, probability, profile_limits
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
-from knnframe.models.terms import Equation, design_matrix, information, one_row
+from knnframe.models.terms import Equation, information, learn_design, one_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +76,7 @@ class LogisticSpec(Spec):
         self.check_rows(len(outcome.values))
         classes = _two_classes(outcome)
         events = outcome.values == classes[1]
-        coding = Coding.learn(predictors, drop_unused=True)
-        design = design_matrix(coding, predictors)
+        coding, design = learn_design(predictors, len(outcome.values))
         with single_threaded_blas():
             best = maximise(design, events)
         if best.separated:

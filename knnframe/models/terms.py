@@ -15,7 +15,14 @@ from knnframe.models.least_squares import Solution, weighted_sum
 _BROKEN_COMBINATION = 1e-6
 
 
-def design_matrix(coding: Coding, frame: pl.DataFrame) -> Floats:
+def learn_design(predictors: pl.DataFrame, rows: int) -> tuple[Coding, Floats]:
+    """The coding of the training predictors, and their design matrix."""
+    coding = Coding.learn(predictors, drop_unused=True)
+    # Selecting no columns loses a frame's height.
+    return coding, _design_matrix(coding, predictors) if predictors.width else np.ones((rows, 1))
+
+
+def _design_matrix(coding: Coding, frame: pl.DataFrame) -> Floats:
     """The coded predictors, after a column of ones for the intercept."""
     return np.insert(coding.matrix(frame), 0, 1.0, axis=1)
 
@@ -71,7 +78,7 @@ class Equation(ABC):
         return ["(Intercept)", *self.coding.names]
 
     def _evaluate(self, new: pl.DataFrame) -> Floats:
-        design = design_matrix(self.coding, new)
+        design = _design_matrix(self.coding, new)
         if len(self.solution.kept) < design.shape[1]:
             self._warn_of_unlearnt_terms(design)
             design = design[:, self.solution.kept]

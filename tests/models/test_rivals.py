@@ -19,8 +19,7 @@ CASES = [(family, case) for family in SPECS for case in R[family]]
 
 def train(spec, data, outcome, predictors):
     levels = outcome_levels(data[outcome], spec.mode)
-    chosen = data[predictors] if predictors else data.drop(data.columns)
-    return spec.train(chosen, Outcome.of(data[outcome], levels))
+    return spec.train(data[predictors], Outcome.of(data[outcome], levels))
 
 
 def assert_close(ours, theirs):
@@ -132,6 +131,18 @@ def test_names_are_literal_and_unused_levels_get_no_term(dtype):
     assert_close(model.predict(data).estimate, [[1.5, 1.5, 4.5, 4.5]])
     with pytest.raises(kf.KnnframeError, match="has 'c'"):
         model.predict(pl.DataFrame({"^a.*$": ["c"]}))
+
+
+def test_a_workflow_without_predictors_predicts_the_mean(data):
+    fitted = kf.fit(kf.linear_reg(), "body_mass ~ 1", data)
+    assert_close(fitted.predict(data.head(2))[".pred"], [R["null"]["mean"]] * 2)
+
+
+def test_a_formula_gives_r_terms(data):
+    expected = R["logistic"]["text"]
+    tidy = kf.fit(kf.logistic_reg(), "sex ~ " + " + ".join(expected["predictors"]), data).tidy()
+    assert tidy["term"].to_list() == expected["tidy"]["term"]
+    assert_close(tidy["estimate"], expected["tidy"]["estimate"])
 
 
 def test_coding_follows_r():
