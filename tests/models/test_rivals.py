@@ -19,7 +19,8 @@ CASES = [(family, case) for family in SPECS for case in R[family]]
 
 def train(spec, data, outcome, predictors):
     levels = outcome_levels(data[outcome], spec.mode)
-    return spec.train(data[predictors], Outcome.of(data[outcome], levels))
+    chosen = data[predictors] if predictors else pl.DataFrame(height=data.height)
+    return spec.train(chosen, Outcome.of(data[outcome], levels))
 
 
 def assert_close(ours, theirs):
@@ -131,11 +132,6 @@ def test_names_are_literal_and_unused_levels_get_no_term(dtype):
     assert_close(model.predict(data).estimate, [[1.5, 1.5, 4.5, 4.5]])
     with pytest.raises(kf.KnnframeError, match="has 'c'"):
         model.predict(pl.DataFrame({"^a.*$": ["c"]}))
-
-
-def test_a_workflow_without_predictors_predicts_the_mean(data):
-    fitted = kf.fit(kf.linear_reg(), "body_mass ~ 1", data)
-    assert_close(fitted.predict(data.head(2))[".pred"], [R["null"]["mean"]] * 2)
 
 
 def test_a_formula_gives_r_terms(data):
