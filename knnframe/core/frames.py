@@ -51,8 +51,8 @@ def _from_pandas(data: Any) -> pl.DataFrame:
         if dtype == "category" and all(isinstance(level, str) for level in dtype.categories)
     }
     frame: pl.DataFrame = pl.from_pandas(data)
-    return pl.DataFrame(
-        [s.cast(pl.String).cast(declared[s.name]) if s.name in declared else s for s in frame]
+    return frame_of(
+        s.cast(pl.String).cast(declared[s.name]) if s.name in declared else s for s in frame
     )
 
 
@@ -79,6 +79,11 @@ def columns(data: pl.DataFrame, names: Sequence[str], where: str = "the data") -
     """Several columns by their literal names, with NaN as null."""
     require_columns(data.columns, names, where)
     return [nan_as_null(data.get_column(name)) for name in names]
+
+
+def frame_of(parts: Iterable[pl.Series]) -> pl.DataFrame:
+    """Columns as a frame. Given a plain list, Polars would rename one called ""."""
+    return pl.DataFrame({series.name: series for series in parts})
 
 
 def unnamed(series: pl.Series) -> pl.Series:

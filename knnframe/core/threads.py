@@ -116,22 +116,16 @@ def _blas() -> Any:
 
 
 _blas_lock = threading.Lock()
-_blas_limit = ExitStack()
-_blas_users = 0
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """BLAS settings are process-wide, so the first user in sets them and the last out restores."""
-    global _blas_users
-    with _blas_lock:
-        if not _blas_users:
-            _blas_limit.enter_context(_blas().limit(limits=1))
-        _blas_users += 1
-    try:
+    """Hold BLAS to one thread, unless another call already does.
+
+    The setting is process-wide, and only the thread that changed it can be sure to change it back.
+    """
+    with ExitStack() as stack:
+        if _blas_lock.acquire(blocking=False):
+            stack.callback(_blas_lock.release)
+            stack.enter_context(_blas().limit(limits=1))
         yield
-    finally:
-        with _blas_lock:
-            _blas_users -= 1
-            if not _blas_users:
-                _blas_limit.close()

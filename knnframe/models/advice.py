@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Array, Floats
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import floats, kind, unnamed
 from knnframe.models.outcome import Outcome
@@ -113,11 +113,14 @@ def _spread(values: Floats) -> float:
 
 
 def _number_remark(
-    name: str, values: Floats, every: int, truth: Floats, outcome: Outcome, predictors: int
+    name: str, values: Floats, every: int, truth: Array, outcome: Outcome, predictors: int
 ) -> str | None:
     if len(values) < _FEWEST_ROWS_FOR_A_PATTERN:
         return None
-    if _is_copy(values, truth, outcome):
+    # A lone predictor on a straight line is a toy example, not a leak.
+    if _is_copy(values, truth, outcome) and (
+        predictors > 1 or outcome.levels is not None or (values == truth).all()
+    ):
         return _copy_remark(name, outcome)
     if not float(values[0]).is_integer() or not np.isfinite(values).all() or (values % 1).any():
         return None
@@ -129,7 +132,7 @@ def _number_remark(
     return _id_remark(name) if counts_rows or _ID_NAME.search(name) else None
 
 
-def _pattern_remark(text: pl.Series, truth: Floats, outcome: Outcome) -> str | None:
+def _pattern_remark(text: pl.Series, truth: Array, outcome: Outcome) -> str | None:
     if len(text) < _FEWEST_ROWS_FOR_A_PATTERN or text.has_nulls():
         return None
     codes = unnamed(text).rank("dense").to_numpy()
@@ -139,10 +142,12 @@ def _pattern_remark(text: pl.Series, truth: Floats, outcome: Outcome) -> str | N
     return _copy_remark(text.name, outcome) if is_copy else None
 
 
-def _is_copy(values: Floats, truth: Floats, outcome: Outcome) -> bool:
-    """Whether the values are the outcome itself, or its classes under other names."""
+def _is_copy(values: Array, truth: Array, outcome: Outcome) -> bool:
+    """Whether the values are the outcome in other units, or its classes under other names."""
     if outcome.levels is None:
-        return bool((values == truth).all())
+        with np.errstate(all="ignore"):
+            a, b = values - values.sum() / len(values), truth - truth.sum() / len(truth)
+            return bool((a @ b) ** 2 / ((a @ a) * (b @ b)) > 1 - 1e-12)
     value_of_class = np.zeros(len(outcome.levels))
     value_of_class[truth] = values
     if (value_of_class[truth] != values).any():

@@ -68,6 +68,12 @@ class PreparedRecipe:
         with seeded(seed):
             return _frame(self._replay(new, names, steps), new.height)
 
+    @property
+    def training_predictors(self) -> pl.DataFrame:
+        """What `bake_predictors` gives for new rows, for the prepared training rows."""
+        baked = self.baked_training
+        return _frame({name: baked.get_column(name) for name in self.predictors}, baked.height)
+
     def bake_predictors(self, new: pl.DataFrame) -> pl.DataFrame:
         """Just the predictors, in their order, with one row for each row of `new`."""
         steps = [step for step in self.steps if not isinstance(step.learned, RowChoice)]

@@ -12,20 +12,15 @@ _CACHED_NUMBERS = 1 << 16
 
 def minkowski(gaps: Floats, power: float) -> Floats:
     """The length of each row of `gaps`."""
-    lengths: Floats
     with np.errstate(all="ignore"):
+        lengths = _root_of_powers(gaps, power)
         if power == 1:
-            lengths = np.einsum("ij->i", np.abs(gaps))
             return lengths
-        if power == 2:
-            lengths = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
-        else:
-            lengths = np.einsum("ij->i", np.abs(gaps) ** power) ** (1 / power)
         # Powers of very large or small gaps leave the range of floats; those of ratios do not.
         unsafe = np.flatnonzero((lengths < 1e-290 ** (1 / power)) | (lengths == np.inf))
         if len(unsafe):
             ratios, largest = _ratios(gaps[unsafe])
-            rescued = largest * np.einsum("ij->i", ratios**power) ** (1 / power)
+            rescued = largest * _root_of_powers(ratios, power)
             lengths[unsafe] = np.where(largest < np.inf, rescued, np.inf)
     return lengths
 
@@ -48,6 +43,15 @@ def distance_shares(gaps: Floats, power: float) -> Floats:
     terms = _ratios(gaps)[0] ** power
     shares: Floats = terms / np.maximum(terms.sum(axis=1, keepdims=True), 1)
     return shares
+
+
+def _root_of_powers(gaps: Floats, power: float) -> Floats:
+    if power == 2:
+        sums = np.einsum("ij,ij->i", gaps, gaps)
+    else:
+        sums = np.einsum("ij->i", np.abs(gaps) if power == 1 else np.abs(gaps) ** power)
+    roots: Floats = sums ** (1 / power)
+    return roots
 
 
 def _ratios(gaps: Floats) -> tuple[Floats, Floats]:

@@ -36,7 +36,9 @@ class Neighbors:
 
     def _rows_before(self) -> Ints:
         """For each entry, the training rows in its query's earlier entries."""
-        before = np.arange(len(self.points)) if self.copies is None else run_starts(self.copies)
+        before: Ints = (
+            np.arange(len(self.points)) if self.copies is None else run_starts(self.copies)
+        )
         before -= np.repeat(before[self.starts], self.counts)
         return before
 

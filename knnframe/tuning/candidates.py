@@ -1,7 +1,7 @@
 """A grid's rows as filled-in recipes and specs, in R's order and with R's `.config` labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -29,6 +29,8 @@ class Candidates:
     @classmethod
     def of(cls, recipe: Recipe, spec: Spec, grid: pl.DataFrame | None = None) -> "Candidates":
         """The grid's distinct rows, or with no grid the recipe and spec as they stand."""
+        # Every fold brings its own rows, so the recipe's need not travel to a worker.
+        recipe = replace(recipe, data=recipe.data.clear())
         if grid is None:
             table = pl.DataFrame({".config": ["pre0_mod0_post0"]})
             return cls(table, (RecipeGroup(recipe, (spec,)),))

@@ -25,7 +25,7 @@ def check_executor(executor: Executor | None) -> None:
     if executor is None:
         return
     wanted = "a concurrent.futures.Executor (with Dask, pass client.get_executor())"
-    instance(executor, "executor", Executor, wanted)  # type: ignore[type-abstract]
+    instance(executor, "executor", Executor, wanted)
     context = getattr(executor, "_mp_context", None)
     if context is not None and context.get_start_method() == "fork":
         raise KnnframeError(
@@ -82,7 +82,7 @@ def _run_remotely(
 
 
 class _Task:
-    """Consecutive splits for a worker. It keeps to one thread, as it has other workers beside it."""
+    """Consecutive splits for a worker. It keeps to one thread, with other workers beside it."""
 
     def __init__(self, plan: FoldPlan, splits: Sequence[Split], first_number: int) -> None:
         self.plan, self.splits, self.first_number = plan, splits, first_number

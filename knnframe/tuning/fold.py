@@ -85,7 +85,7 @@ class FoldPlan:
         with collected_warnings() as warnings:
             for group in self.candidates.groups:
                 prepared = group.recipe.prep(training)
-                predictors = prepared.baked_training[list(prepared.predictors)]
+                predictors = prepared.training_predictors
                 outcome = self.scorer.outcome.of_rows(training_rows[prepared.training_rows])
                 new = prepared.bake_predictors(testing)
                 spec = group.specs[0]

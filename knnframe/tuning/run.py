@@ -9,7 +9,7 @@ import polars as pl
 
 from knnframe.core.checks import flag
 from knnframe.core.errors import collected_warnings, counted, warn_once
-from knnframe.core.frames import columns
+from knnframe.core.frames import columns, frame_of
 from knnframe.core.levels import Level
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
@@ -58,7 +58,7 @@ def run_resamples(
     """Score every candidate on every resample."""
     recipe, spec = candidates.groups[0].recipe, candidates.groups[0].specs[0]
     check_executor(executor)
-    data = pl.DataFrame(columns(resamples.data, recipe.inputs, "the resamples' data"))
+    data = frame_of(columns(resamples.data, recipe.inputs, "the resamples' data"))
     scorer = scoring.scorer(data, recipe, spec)
     if all(step.name != "step_upsample" for step in recipe.steps):
         fewest = fewest_training_rows(resamples)

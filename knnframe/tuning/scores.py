@@ -8,6 +8,7 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import frame_of
 from knnframe.core.sums import means_of_present
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.fold import FoldResult, Scorer
@@ -136,4 +137,4 @@ def tidy_frame(parts: list[pl.Series]) -> pl.DataFrame:
             f"This table needs the name {twice!r} for two of its columns. Rename the data's "
             "column, or the tune() id or metric, that has that name."
         )
-    return pl.DataFrame(parts)
+    return frame_of(parts)

@@ -39,8 +39,8 @@ def metric_position(scores: Scores, metric: str | Metric) -> int:
 
 def losses(scores: Scores, metric: int) -> Floats:
     """The candidates' means, signed so that lower is better; NaN where undefined."""
-    maximize = scores.scorer.metrics.metrics[metric].direction == "maximize"
-    return -scores.summary.mean[metric] if maximize else scores.summary.mean[metric]
+    means: Floats = scores.summary.mean[metric]
+    return -means if scores.scorer.metrics.metrics[metric].direction == "maximize" else means
 
 
 def best_first(scores: Scores, metric: int) -> Ints:

@@ -43,7 +43,8 @@ def _kinds() -> dict[str, type]:
         *(LinearSpec, LogisticSpec, Equation, Solution, NullSpec, NullModel),
     ]
     for kind in found:
-        found.extend(c for c in kind.__subclasses__() if c.__module__.startswith("knnframe."))
+        children: list[type] = kind.__subclasses__()
+        found.extend(child for child in children if child.__module__.startswith("knnframe."))
     return {kind.__name__: kind for kind in found if is_dataclass(kind)}
 
 

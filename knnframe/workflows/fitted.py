@@ -8,7 +8,7 @@ import polars as pl
 from knnframe.core.arrays import blocks
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn_once
-from knnframe.core.frames import FrameLike, as_frame, column, columns, floats, kind
+from knnframe.core.frames import FrameLike, as_frame, column, columns, floats, frame_of, kind
 from knnframe.core.levels import Levels
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.advice import Advice
@@ -45,12 +45,12 @@ class FittedWorkflow:
         cls, recipe: Recipe, spec: Spec, data: pl.DataFrame, outcome: Outcome
     ) -> "FittedWorkflow":
         """Prepare the recipe and train the model. Warnings go to `advice`, for the caller."""
-        training = pl.DataFrame(columns(data, recipe.inputs))
+        training = frame_of(columns(data, recipe.inputs))
         advice = Advice.of(training, recipe.predictors, outcome)
         try:
             with collected_warnings() as warnings:
                 prepared = recipe.prep(training)
-                predictors = prepared.baked_training[list(prepared.predictors)]
+                predictors = prepared.training_predictors
                 model = spec.train(predictors, outcome.of_rows(prepared.training_rows))
         except KnnframeError as error:
             raise KnnframeError(advice.added_to(error)) from None
@@ -139,7 +139,7 @@ class FittedWorkflow:
                 f"`new_data` already has {listed(taken)}, which augment would add again. "
                 "Drop or rename the earlier predictions."
             )
-        return pl.DataFrame([*added, *rows])
+        return frame_of([*added, *rows])
 
     def _checked_type(self, type: object) -> str:
         allowed = ("numeric",) if self.levels is None else ("class", "prob")

@@ -58,7 +58,7 @@ def ranked(
     """Every candidate's metrics with its rank, best first."""
     first = next(iter(results.values())).scores
     metric = 0 if rank_metric is None else selection.metric_position(first, rank_metric)
-    tables, losses = [], []
+    tables, losses = [], list[float]()
     for result in results.values():
         table, loss = result.collect_metrics(), selection.losses(result.scores, metric)
         if only_best:
@@ -67,7 +67,7 @@ def ranked(
         tables.append(table)
         losses.extend(loss)
     with seeded(1):  # R breaks ties at random, but always alike
-        ranks = np.lexsort((current_stream().uniforms(len(losses)), losses)).argsort() + 1
+        ranks = np.lexsort((current_stream().uniforms(len(losses)), np.array(losses))).argsort() + 1
     table = stacked(workflows, results, tables).rename({"preproc": "preprocessor"})
     shown = ["wflow_id", ".config", ".metric", "mean", "std_err", "n", "preprocessor", "model"]
     rank = pl.Series("rank", np.repeat(ranks, len(first.metric_names)))

@@ -51,10 +51,11 @@ class WorkflowSet:
         Each workflow takes from `grid` the columns that it tunes. The other arguments are those
         of `tune_grid`.
         """
-        if not isinstance(fn, str) and resamples is None:
-            fn, resamples = "tune_grid", fn
-        name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
+        if isinstance(fn, Resamples | Split) and resamples is None:
+            resamples = fn
+            fn = "tune_grid"
         resamples = as_resamples(resamples)
+        name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
         grids = self._grids(grid, resamples)
         if seed is None:
             seed = current_stream().index(10_000) + 1
