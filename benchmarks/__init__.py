@@ -1,0 +1,1 @@
+"""knnframe's speed beside its peers, through the public API. Run `python -m benchmarks`."""

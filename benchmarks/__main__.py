@@ -1,0 +1,60 @@
+"""Print every ratio, check that the contenders agree, and name the targets that are missed."""
+
+import argparse
+import os
+import platform
+import sys
+import warnings
+from importlib.metadata import version
+
+from threadpoolctl import threadpool_info
+
+import knnframe as kf
+from benchmarks import features, predicting, resources, small, steps, tuning
+
+GROUPS = {
+    "tuning": tuning.against_grid_search,
+    "expert": tuning.against_an_expert,
+    "variants": tuning.variants,
+    "kknn": tuning.against_r,
+    "gaussian": predicting.gaussian,
+    "shapes": predicting.other_shapes,
+    "narrow": predicting.few_columns,
+    "powers": predicting.other_powers,
+    "small": small.course_sized,
+    "metrics": small.metrics,
+    "splits": steps.splits,
+    "steps": steps.steps,
+    "features": features.other_functions,
+    "import": resources.importing,
+    "memory": resources.memory,
+    "lazy": resources.lazy,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(GROUPS)} (default: all)")
+    names = parser.parse_args().groups or list(GROUPS)
+    if unknown := set(names) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(sorted(unknown))}")
+
+    warnings.simplefilter("ignore", kf.KnnframeWarning)
+    packages = ("numpy", "polars", "scipy", "scikit-learn", "pykdtree")
+    kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}
+    print(f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages), sep=", ")
+    print(f"{kf.get_threads()} of {os.cpu_count()} CPUs; BLAS kernels: {', '.join(kernels)}")
+
+    missed = []
+    for name in names:
+        print(f"\n{name}: {GROUPS[name].__doc__}", flush=True)
+        for result in GROUPS[name]():
+            print(f"  {result}", flush=True)
+            if result.is_missed:
+                missed.append(f"  {name}: {result}")
+    print(f"\n{len(missed)} targets missed", *missed, sep="\n")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
