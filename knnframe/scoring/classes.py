@@ -41,6 +41,10 @@ def shared_levels(truth: pl.Series, estimate: pl.Series | None, named: list[str]
     if estimate is not None:
         levels = _joined(truth, levels, estimate, _levels(estimate))
     labels = [name.removeprefix(PROBABILITY_PREFIX) for name in named]
+    if levels.values == (0, 1):  # False and True may go by 0 and 1 in column names, or the reverse
+        for spelling in (Levels((0, 1), pl.Int64()), Levels((False, True), pl.Boolean())):
+            if set(spelling.labels) & set(labels):
+                levels = spelling
     # Columns for every known class show that the others, too, are named after classes.
     is_open = len(levels) < 2 or set(levels.labels) < set(labels)
     if is_open and not any(

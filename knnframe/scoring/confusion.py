@@ -1,5 +1,7 @@
 """The confusion matrix, and which of its four cells each row falls in."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from html import escape
 from typing import Self, overload
@@ -12,12 +14,13 @@ from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import FrameLike
 from knnframe.core.levels import Level, Levels
+from knnframe.core.selectors import Columns
 from knnframe.core.verbs import as_method, verb
 from knnframe.scoring import class_metrics
 from knnframe.scoring.classes import event_position
 from knnframe.scoring.evaluate import explain_undefined, metric_frame
 from knnframe.scoring.groups import Groups
-from knnframe.scoring.inputs import Columns, Request
+from knnframe.scoring.inputs import Request
 from knnframe.scoring.observed import Observed
 
 OUTCOME_TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])

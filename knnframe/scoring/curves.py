@@ -1,5 +1,7 @@
 """ROC and precision-recall curves, as frames with R's columns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -10,8 +12,9 @@ from knnframe.core.arrays import Floats
 from knnframe.core.errors import warn
 from knnframe.core.frames import ChartFrame, FrameLike
 from knnframe.core.levels import Level, Levels
+from knnframe.core.selectors import Columns
 from knnframe.scoring.groups import Groups
-from knnframe.scoring.inputs import Columns, Request
+from knnframe.scoring.inputs import Request
 from knnframe.scoring.observed import Observed
 from knnframe.scoring.ranking import thresholds
 

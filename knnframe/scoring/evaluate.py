@@ -39,8 +39,8 @@ def explain_undefined(
     finite = np.isfinite(values)
     if finite.all():
         return values
-    for metric, is_defined in zip(metrics, finite.all(axis=1), strict=True):
-        if is_defined:
+    for metric, is_defined in zip(metrics, finite, strict=True):
+        if is_defined.all():
             continue
         detail = ""
         if levels and metric.averages and metric.estimator_for(levels) == "binary":

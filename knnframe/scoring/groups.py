@@ -1,5 +1,7 @@
 """`by=`: splitting rows into groups, and putting the groups' names on a result."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +15,8 @@ from knnframe.core.arrays import Bools, Ints, run_starts
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
 from knnframe.core.frames import columns, kind, unusable
 from knnframe.core.levels import Levels
-from knnframe.scoring.inputs import Columns, column_names
+from knnframe.core.selectors import Columns
+from knnframe.scoring.inputs import column_names
 from knnframe.scoring.observed import Observed
 
 T = TypeVar("T")
@@ -28,7 +31,7 @@ class Groups:
     sizes: Ints
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, by: Columns | None, kept: Bools | None) -> "Groups":
+    def of(cls, frame: pl.DataFrame, by: Columns | None, kept: Bools | None) -> Groups:
         """Group the rows that are `kept` (None: all). A group stays even if none of its rows do."""
         keys = columns(frame, [] if by is None else column_names(frame, [by], "by"))
         if not keys:

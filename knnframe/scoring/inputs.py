@@ -1,14 +1,15 @@
 """Reading a metric's call: which columns hold what, checked and turned into arrays."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from knnframe.core.arrays import Array, Bools, Floats
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion, warn
@@ -22,27 +23,26 @@ from knnframe.core.frames import (
     require_columns,
 )
 from knnframe.core.levels import Level, Levels
+from knnframe.core.selectors import Columns, as_selector
 from knnframe.scoring.classes import PROBABILITY_PREFIX, event_position, shared_levels
 from knnframe.scoring.observed import Observed
 
 MetricKind: TypeAlias = Literal["class", "probability", "numeric"]
-Columns: TypeAlias = str | cs.Selector | Sequence[str]
 
 _PREDICTED_CLASS = ".pred_class"
 _ROUNDING = 1e-9  # how far adding up weights may carry a probability past 0 or 1
-_FOR_REGRESSION = "For a regression, use kf.rmse, kf.rsq or kf.mae."
 
 
 def column_names(frame: pl.DataFrame, chosen: Iterable[Columns], argument: str) -> list[str]:
     """The distinct columns that names, lists of names and selectors choose."""
-    names: list[str] = []
-    for item in chosen:
-        if isinstance(item, cs.Selector):
-            names += cs.expand_selector(frame, item)
-        else:
-            names += item if isinstance(item, list | tuple) else [item]
-    require_columns(frame.columns, names, f"the data (for `{argument}`)")
-    return list(dict.fromkeys(names))
+    chosen = list(chosen)
+    if any(isinstance(item, pl.Series | np.ndarray) for item in chosen):
+        raise KnnframeError(
+            f"`{argument}` takes a column's name, not its values. Add them to the frame first."
+        )
+    if not chosen:
+        return []
+    return as_selector(chosen).resolve({series.name: series for series in frame}, {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +64,8 @@ class Request:
         usage = f'{self.caller}(data, truth="y")'
         if self.data is None:
             raise KnnframeError(
-                f"{self.caller}() needs a frame of predictions: {usage}. In a metric set, leave out "
-                "the brackets, as in kf.metric_set(kf.accuracy), and fix options with "
+                f"{self.caller}() needs a frame of predictions: {usage}. In a metric set, leave "
+                "out the brackets, as in kf.metric_set(kf.accuracy), and fix options with "
                 'kf.metric_tweak("f2", kf.f_meas, beta=2).'
             )
         if isinstance(self.data, pl.Series | list | tuple) or getattr(self.data, "ndim", 2) == 1:
@@ -161,7 +161,7 @@ class Request:
     def _not_classes(self, name: str) -> KnnframeError:
         return KnnframeError(
             f"{self.caller}() scores a classification, but {name!r} holds amounts, not classes. "
-            f"{_FOR_REGRESSION} For probabilities, use kf.roc_auc or kf.brier_class."
+            "For a regression, use kf.rmse or kf.rsq; for probabilities, kf.roc_auc."
         )
 
     def _regression(self, missing: dict[str, Bools]) -> Observed:

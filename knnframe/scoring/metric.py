@@ -1,5 +1,7 @@
 """A metric: one small function (its kernel), and what it takes to call it on a frame."""
 
+from __future__ import annotations
+
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -16,9 +18,10 @@ from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, listed, suggestion, warn
 from knnframe.core.frames import FrameLike
 from knnframe.core.levels import Level, Levels
+from knnframe.core.selectors import Columns
 from knnframe.scoring.averages import Counts, class_average, class_weights
 from knnframe.scoring.evaluate import score_frame
-from knnframe.scoring.inputs import Columns, MetricKind, Request
+from knnframe.scoring.inputs import MetricKind, Request
 from knnframe.scoring.observed import Observed
 
 Direction: TypeAlias = Literal["maximize", "minimize"]
@@ -73,13 +76,13 @@ class Metric(ABC):
             truth: The column of true values.
             columns: The predictions, also accepted as `estimate=`. By default `.pred_class`,
                 the `.pred_<level>` columns or `.pred`, whichever the metric needs. A probability
-                column with another name is taken as the positive class's, or several in level order.
+                column with another name is the positive class's; several go in level order.
             by: Columns whose groups are scored separately, all with the same classes.
             event: The positive class of two. By default True or 1, else the first level.
             event_level: "first" or "second": the positive class by position.
             options: `estimator` ("macro", "macro_weighted" or "micro") and the metric's own.
 
-        Rows with a missing value are left out, and an undefined result is null, each with a warning.
+        Rows with a missing value are left out and an undefined result is null; both warn.
         """
         request = Request(self.name, data, truth, columns, estimate, by, event, event_level)
         return score_frame([self.with_options(options)], request)

@@ -1,5 +1,7 @@
 """Several metrics scored together, on a frame or on every candidate of a fold."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +14,11 @@ from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import FrameLike
 from knnframe.core.levels import Level, Levels
+from knnframe.core.selectors import Columns
 from knnframe.scoring import class_metrics, numeric_metrics, probability_metrics
 from knnframe.scoring.classes import event_position
 from knnframe.scoring.evaluate import score_arrays, score_frame
-from knnframe.scoring.inputs import Columns, Request
+from knnframe.scoring.inputs import Request
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.observed import Observed
 
