@@ -3,7 +3,7 @@
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, listed, warn
-from knnframe.core.frames import kind
+from knnframe.core.frames import kind, unnamed
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.limits import SCORED_CLASSES
 
@@ -56,11 +56,16 @@ def shared_levels(truth: pl.Series, estimate: pl.Series | None, named: list[str]
     return levels
 
 
+def distinct(series: pl.Series) -> set[Level]:
+    """The values that occur in a column."""
+    return set(unnamed(series).unique().drop_nulls())
+
+
 def _levels(series: pl.Series) -> Levels:
     if isinstance(series.dtype, pl.Null):
         return Levels.of_text(())
     if not isinstance(series.dtype, pl.Enum | pl.Boolean):
-        series = series.unique()
+        series = unnamed(series).unique().alias(series.name)
         SCORED_CLASSES.check(
             len(series), f"Column {series.name!r}", "For a regression, use kf.rmse or kf.rsq."
         )
@@ -100,7 +105,7 @@ def _joined(truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Leve
     if is_disjoint or len(_folded(together)) < len(together) > max(len(true), len(predicted)):
         raise KnnframeError(f"{mismatch} Recode one of them so that both spell the classes alike.")
     if isinstance(truth.dtype, pl.Enum):
-        if not set(estimate.unique().drop_nulls()) <= set(true.values):
+        if not distinct(estimate) <= set(true.values):
             raise KnnframeError(f"{mismatch} Add the others to the truth's Enum, or recode them.")
         return true
     if isinstance(estimate.dtype, pl.Enum):

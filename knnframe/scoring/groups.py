@@ -13,7 +13,7 @@ import polars as pl
 
 from knnframe.core.arrays import Bools, Ints, run_starts
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
-from knnframe.core.frames import columns, kind, unusable
+from knnframe.core.frames import columns, frame_of, kind, unusable
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.inputs import column_names
@@ -85,7 +85,7 @@ class Groups:
             raise KnnframeError(
                 f"The result has its own column {listed(clashes)}. Rename it to use it in `by`."
             )
-        return pl.DataFrame([*(key.gather(groups) for key in self.keys), *result])
+        return frame_of([*(key[groups] for key in self.keys), *result])
 
 
 def _sortable(key: pl.Series) -> pl.Expr:

@@ -24,7 +24,7 @@ from knnframe.core.frames import (
 )
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns, as_selector
-from knnframe.scoring.classes import PROBABILITY_PREFIX, event_position, shared_levels
+from knnframe.scoring.classes import PROBABILITY_PREFIX, distinct, event_position, shared_levels
 from knnframe.scoring.observed import Observed
 
 MetricKind: TypeAlias = Literal["class", "probability", "numeric"]
@@ -103,10 +103,14 @@ class Request:
         """The kinds of metric that suit the truth and the predictions."""
         truth, given = self.frame[self.truth_name], self._given
         names = given or self.frame.columns
-        if truth.dtype.is_numeric() and not any(name.startswith(".pred_") for name in names):
-            is_binary = set(truth.unique().drop_nulls().head(3)) <= {0, 1}
-            if not (is_binary and any(map(self._holds_classes, given))):
-                return ["numeric"]
+        is_named_for_classes = any(name.startswith(PROBABILITY_PREFIX) for name in names)
+        is_zero_one = (
+            truth.dtype.is_numeric()
+            and any(map(self._holds_classes, given))
+            and distinct(truth) <= {0, 1}
+        )
+        if truth.dtype.is_numeric() and not (is_named_for_classes or is_zero_one):
+            return ["numeric"]
         _, probabilities = self._sorted_by_role(["class", "probability"])
         return ["class", "probability"] if probabilities else ["class"]
 
@@ -213,9 +217,11 @@ class Request:
         series, truth = self.frame[name], self.frame[self.truth_name]
         if name == _PREDICTED_CLASS or kind(series.dtype) in ("nominal", "boolean"):
             return True
+        if kind(truth.dtype) == "other":
+            return False
         if _names_a_class(name) or not series.dtype.is_integer() or series.is_empty():
             return False
-        return set(series.unique().drop_nulls()) <= set(truth.unique())
+        return distinct(series) <= distinct(truth)
 
     def _predicted_classes(self, names: list[str]) -> pl.Series:
         series = column(self.frame, self._one_estimate(names, _PREDICTED_CLASS))
@@ -232,7 +238,7 @@ class Request:
             return None
         if kind(truth.dtype) != "nominal" or isinstance(truth.dtype, pl.Enum):
             return None
-        return series if set(truth.unique().drop_nulls()) <= set(series.dtype.categories) else None
+        return series if distinct(truth) <= set(series.dtype.categories) else None
 
     def _probability_sources(self, names: list[str], levels: Levels, event: int) -> dict[int, str]:
         """For each class's position, the column of its probabilities."""
@@ -252,11 +258,10 @@ class Request:
         if not levels:
             return {}
         strays = [name for name in names if name not in expected]
-        misspelt = {name.casefold() for name in strays} & {name.casefold() for name in expected}
-        if misspelt or 0 < len(strays) < len(names):
+        if any(map(_names_a_class, strays)) or 0 < len(strays) < len(names):
             raise KnnframeError(
                 f"Column {strays[0]!r} is not named after a class of {self.truth_name!r}. "
-                f"{suggestion(strays[0], expected)}"
+                f"Rename it, or pick another. {suggestion(strays[0], expected)}"
             )
         if len(names) != len(levels) and (len(levels), len(names)) != (2, 1):
             raise KnnframeError(

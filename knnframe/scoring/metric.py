@@ -76,7 +76,7 @@ class Metric(ABC):
             truth: The column of true values.
             columns: The predictions, also accepted as `estimate=`. By default `.pred_class`,
                 the `.pred_<level>` columns or `.pred`, whichever the metric needs. A probability
-                column with another name is the positive class's; several go in level order.
+                column not named `.pred_...` is the positive class's; several go in level order.
             by: Columns whose groups are scored separately, all with the same classes.
             event: The positive class of two. By default True or 1, else the first level.
             event_level: "first" or "second": the positive class by position.
