@@ -5,11 +5,11 @@ A group votes when its position is below K, so ties at the K-th distance need no
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.caching import cached_property
 from knnframe.models.kernels import KERNELS, DistanceKernel, relative_distances
 from knnframe.models.knn_engine import Rule
 from knnframe.models.predictions import Predictions

@@ -1,15 +1,16 @@
 """The default engine: the textbook rule, in which row and column order never matter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Ints
-from knnframe.core.limits import NEIGHBORS_HELD
+from knnframe.core.caching import cached_property
+from knnframe.core.limits import EXPLAINED_CELLS, NEIGHBORS_HELD
 from knnframe.core.threads import map_threads
 from knnframe.models.knn_ballot import Ballot, needs_bandwidth
 from knnframe.models.knn_engine import KnnEngine, Rule, Voters, rule_blocks
@@ -64,10 +65,33 @@ class NumpyEngine(KnnEngine):
 
     def voters(self, new: pl.DataFrame, rule: Rule) -> Voters:
         """See `KnnEngine`."""
-        queries, k = numeric_matrix(new), rule.neighbors
+        return self._voters(numeric_matrix(new), rule)
+
+    def voters_among_others(self, rule: Rule, origins: Ints) -> Voters:
+        """For each distinct origin, the voters once the rows of that origin are left out."""
+        distinct, first, copies = np.unique(origins, return_index=True, return_counts=True)
+
+        def others(found: Neighbors) -> Neighbors:
+            own = np.repeat(distinct[found.queries], found.counts)
+            return found.without(origins[found.points] == own)
+
+        return self._voters(self.rows[first], rule, int(copies.max()), others)
+
+    def _voters(
+        self,
+        queries: Array,
+        rule: Rule,
+        spare: int = 0,
+        eligible: Callable[[Neighbors], Neighbors] = lambda found: found,
+    ) -> Voters:
+        """`eligible` may strike out up to `spare` of each query's neighbours."""
+        k, entries = rule.neighbors, []
 
         def weighed(batch: Neighbors) -> list[Array]:
-            found = self._index.as_rows(batch)
+            entries.append(len(batch.points) if batch.copies is None else int(batch.copies.sum()))
+            cells = sum(entries) * (self.rows.shape[1] + len(nobody))
+            EXPLAINED_CELLS.check(cells, "The voters", "Ask about fewer rows at a time.")
+            found = eligible(self._index.as_rows(batch))
             ballot = self._ballot(found, self.outcome.values, k)
             votes = found.rows_nearer < k
             owners = ballot.owners[votes]
@@ -76,7 +100,7 @@ class NumpyEngine(KnnEngine):
             return [found.queries[owners], found.points[votes], found.distances[votes], weights]
 
         nobody = [np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0)]
-        batches = self._index.search(queries, k, weighed, beyond=needs_bandwidth(rule))
+        batches = self._index.search(queries, k + spare, weighed, beyond=needs_bandwidth(rule))
         fields = [np.concatenate(field) for field in zip(nobody, *batches, strict=True)]
         order = fields[0].argsort(kind="stable")
         new_row, training_row, distance, weight = (field[order] for field in fields)

@@ -5,11 +5,11 @@ The shared search only proposes rows here. They are then measured again as R mea
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from knnframe.core.arrays import Bools, Floats, Ints, blocks
+from knnframe.core.caching import cached_property
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, distance_shares, minkowski

@@ -1,11 +1,11 @@
 """Truth and predictions as arrays: what every metric is computed from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.caching import cached_property
 from knnframe.core.levels import Levels
 
 # Scoring works on about this many numbers at a time, so that its scratch arrays stay in cache.

@@ -1,11 +1,11 @@
 """The second half of a search: exact distances cut a shortlist down to the true neighbours."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks, ranges, run_starts
+from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.search.distance import TIE_TOLERANCE, pair_distances
 from knnframe.search.shortlist import Shortlist
@@ -81,6 +81,11 @@ class Neighbors:
     def of_queries(self, chosen: Bools) -> "Neighbors":
         """The entries of some of the batch's queries."""
         return self._only(np.repeat(chosen, self.counts), self.queries[chosen], self.counts[chosen])
+
+    def without(self, unwanted: Bools) -> "Neighbors":
+        """The batch less some entries. Every query must keep at least one."""
+        lost = np.bincount(self.owners()[unwanted], minlength=len(self.counts))
+        return self._only(~unwanted, self.queries, self.counts - lost)
 
     def parts(self, size: int) -> list["Neighbors"]:
         """The batch, cut into batches of at most `size` queries."""
