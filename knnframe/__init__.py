@@ -3,6 +3,7 @@
 from knnframe import datasets as datasets
 from knnframe.core.errors import KnnframeError as KnnframeError
 from knnframe.core.errors import KnnframeWarning as KnnframeWarning
+from knnframe.core.hints import explain_package as _explain_package
 from knnframe.core.placeholders import tune as tune
 from knnframe.core.sampling import rnorm as rnorm
 from knnframe.core.sampling import runif as runif
@@ -32,6 +33,7 @@ from knnframe.models.scikit import sklearn_spec as sklearn_spec
 from knnframe.models.spec import set_args as set_args
 from knnframe.models.spec import set_engine as set_engine
 from knnframe.models.spec import set_mode as set_mode
+from knnframe.plots.scatter import plot_classes as plot_classes
 from knnframe.recipes.categories import step_novel as step_novel
 from knnframe.recipes.categories import step_other as step_other
 from knnframe.recipes.categories import step_unknown as step_unknown
@@ -143,11 +145,16 @@ from knnframe.tuning.results import select_best as select_best
 from knnframe.tuning.results import select_by_one_std_err as select_by_one_std_err
 from knnframe.tuning.results import show_best as show_best
 from knnframe.tuning.selection import desc as desc
+from knnframe.workflows.autoplot import autoplot as autoplot
+from knnframe.workflows.boundary import plot_boundary as plot_boundary
+from knnframe.workflows.explain import explain as explain
 from knnframe.workflows.fitted import FittedWorkflow as FittedWorkflow
 from knnframe.workflows.fitted import augment as augment
 from knnframe.workflows.fitted import glance as glance
 from knnframe.workflows.fitted import predict as predict
+from knnframe.workflows.importance import importance as importance
 from knnframe.workflows.last_fit import LastFit as LastFit
+from knnframe.workflows.neighbors import plot_neighbors as plot_neighbors
 from knnframe.workflows.saving import load as load
 from knnframe.workflows.saving import save as save
 from knnframe.workflows.sets import WorkflowSet as WorkflowSet
@@ -155,6 +162,8 @@ from knnframe.workflows.sets import extract_workflow_set_result as extract_workf
 from knnframe.workflows.sets import rank_results as rank_results
 from knnframe.workflows.sets import workflow_map as workflow_map
 from knnframe.workflows.sets import workflow_set as workflow_set
+from knnframe.workflows.tradeoff import bias_variance as bias_variance
+from knnframe.workflows.tradeoff import error_curve as error_curve
 from knnframe.workflows.verbs import add_formula as add_formula
 from knnframe.workflows.verbs import add_model as add_model
 from knnframe.workflows.verbs import add_recipe as add_recipe
@@ -172,3 +181,5 @@ from knnframe.workflows.workflow import Workflow as Workflow
 from knnframe.workflows.workflow import workflow as workflow
 
 __version__ = "0.1.0"
+
+_explain_package(globals())

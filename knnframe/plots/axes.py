@@ -1,0 +1,82 @@
+"""Axes that several charts share: a data column in its own units, and a parameter such as K."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import floats, refuse_infinite
+from knnframe.plots.base import alt
+
+_MARGIN = 0.05
+_MOST_TICKS = 10
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A column's name, and the smallest and largest of its values that a chart must show."""
+
+    name: str
+    smallest: float
+    largest: float
+
+    @classmethod
+    def of(cls, name: str, parts: Iterable[pl.Series]) -> Extent:
+        """The extent of all these values."""
+        values = np.concatenate([floats(part) for part in parts])
+        refuse_infinite(name, values)
+        if np.isnan(values).all():
+            raise KnnframeError(f"Column {name!r} has no values to draw. Choose another.")
+        return cls(name, float(np.nanmin(values)), float(np.nanmax(values)))
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ends of the axis, with a margin."""
+        margin = _MARGIN * ((self.largest - self.smallest) or abs(self.largest) or 1)
+        return self.smallest - margin, self.largest + margin
+
+    def centres(self, cells: int) -> Floats:
+        """Where to predict, for `cells` equal stretches of the axis."""
+        low, high = self.limits
+        centres = low + (np.arange(cells) + 0.5) * (high - low) / cells
+        # The margin must not take a positive column below zero, where it may have no logarithm.
+        return np.maximum(centres, self.smallest / 2) if self.smallest >= 0 else centres
+
+    def x(self) -> alt.X:
+        """The horizontal axis, for the field `x`."""
+        return alt.X("x:Q", scale=self._scale(), axis=self._axis())
+
+    def y(self) -> alt.Y:
+        """The vertical axis, for the field `y`."""
+        return alt.Y("y:Q", scale=self._scale(), axis=self._axis())
+
+    def _scale(self) -> alt.Scale:
+        return alt.Scale(domain=list(self.limits), nice=False, zero=False)
+
+    def _axis(self) -> alt.Axis:
+        return alt.Axis(title=self.name, grid=False, tickCount=6, labelFlush=False)
+
+
+def parameter_x(values: pl.Series, title: str) -> alt.X:
+    """An axis for a tuned parameter in the field `x`. Whole numbers get whole ticks."""
+    if not values.dtype.is_numeric():
+        return alt.X("x:N", sort=None, axis=alt.Axis(title=title, labelAngle=-35))
+    tried = np.unique(floats(values))
+    is_spread_out = tried[0] > 0 and tried[-1] > 4 * np.median(tried)
+    scale = alt.Scale(type="log" if is_spread_out else "linear", zero=False, nice=False, padding=14)
+    axis = alt.Axis(title=title + " (log scale)" * bool(is_spread_out), grid=False)
+    if values.dtype.is_integer():
+        axis.format, axis.tickMinStep = "d", 1
+    if len(tried) <= (2 * _MOST_TICKS if values.dtype.is_integer() else 1):
+        axis.values, axis.labelOverlap, axis.labelSeparation = tried.tolist(), "greedy", 3
+    return alt.X("x:Q", scale=scale, axis=axis)
+
+
+def neighbors_title(name: str) -> str:
+    """The title of an axis for K, whose column is `name`."""
+    return "K (neighbors)" if name in ("neighbors", "k", "K") else f"K ({name})"

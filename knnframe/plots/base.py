@@ -1,0 +1,134 @@
+"""What every chart is built from.
+
+Users' column names never become Vega-Lite fields, where a dot or a bracket has a meaning. Charts
+rename their columns to plain ones, and show the real names as axis and legend titles.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+import polars as pl
+
+from knnframe.core.frames import kind, unnamed
+from knnframe.core.levels import label
+
+__all__ = ["alt"]
+
+if TYPE_CHECKING:
+    import altair as alt
+else:
+
+    class _AltairOnFirstUse:
+        def __getattr__(self, name):
+            if name.startswith("__"):  # tools that inspect a module must not start the import
+                raise AttributeError(name)
+            return getattr(import_module("altair"), name)
+
+    alt = _AltairOnFirstUse()
+
+AnyChart: TypeAlias = "alt.Chart | alt.LayerChart | alt.ConcatChart"
+C = TypeVar("C", bound="alt.TopLevelMixin")
+
+INK = "#222222"
+GREY = "#666666"
+_ALTAIR_MOST_ROWS = 5000
+_NOTE_LETTERS = 80
+
+
+def chart_of(frame: pl.DataFrame) -> alt.Chart:
+    """A chart of a frame with plain column names, however many rows it has."""
+    # Altair's row limit applies to frames alone.
+    if frame.height > _ALTAIR_MOST_ROWS:
+        return alt.Chart({"values": frame.to_dicts()})
+    return alt.Chart(frame)
+
+
+def layered(*layers: alt.Chart | alt.LayerChart, width: int, height: int) -> alt.LayerChart:
+    """Layers drawn in order, the last on top."""
+    chart = alt.layer(*layers)
+    assert isinstance(chart, alt.LayerChart)
+    return chart.properties(width=width, height=height)
+
+
+def panels(charts: Sequence[alt.LayerChart], columns: int | None = None) -> AnyChart:
+    """Charts in rows, with one set of legends. A lone chart stays as it is, and can be layered."""
+    if len(charts) == 1:
+        return charts[0]
+    return alt.concat(*charts, columns=columns or (2 if len(charts) == 4 else 3), spacing=24)
+
+
+def captioned(chart: C, text: str, notes: Sequence[str] = ()) -> C:
+    """One of several panels, with its own heading."""
+    return chart.properties(title=_title(text, notes, size=12, anchor="middle"))
+
+
+def finished(chart: C, title: str, notes: Sequence[str] = ()) -> C:
+    """The chart as users get it: with a title and notes, and safe to save as HTML."""
+    from knnframe.plots.safe import safe  # it imports Altair
+
+    return safe(chart.properties(title=_title(title, notes, size=15, anchor="start")))
+
+
+def _title(text: str, notes: Sequence[str], size: int, anchor: str) -> alt.Title:
+    from textwrap import wrap
+
+    lines = [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
+    return alt.Title(
+        text,
+        subtitle=lines or alt.Undefined,
+        anchor="start" if anchor == "start" else "middle",
+        frame="group",
+        fontSize=size,
+        subtitleColor=GREY,
+        subtitleFontSize=11,
+        offset=size - 4,
+    )
+
+
+def tooltip(field: str, title: str, format: str = "") -> alt.Tooltip:
+    """A line of a tooltip: a number if it has a `format`, else text."""
+    # Vega-Lite pastes this title into an expression, and escapes nothing but double quotes.
+    title = " ".join(title.replace("\\", "\\\\").splitlines())
+    if format:
+        return alt.Tooltip(f"{field}:Q", title=title, format=format)
+    return alt.Tooltip(f"{field}:N", title=title)
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    """Any column as labels, spelt as in `.pred_<level>`."""
+    if kind(series.dtype) == "nominal":
+        return unnamed(series).cast(pl.String).fill_null("missing")
+    return pl.Series(["missing" if v is None else label(v) for v in series], dtype=pl.String)
+
+
+def short(value: str | float | None) -> str:
+    """A value in a chart's notes, where four digits are enough."""
+    if isinstance(value, float):
+        return label(float(f"{value:.4g}") if abs(value) < 1000 else round(value))
+    return str(value)
+
+
+def group_labels(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """A label for each row from its values in these columns, or "" if there are none."""
+    if not names:
+        return pl.repeat("", frame.height, eager=True)
+    parts = {str(at): as_text(frame.get_column(name)) for at, name in enumerate(names)}
+    return pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ")).to_series()
+
+
+def grouping_columns(frame: pl.DataFrame, known: Collection[str]) -> list[str]:
+    """The columns that a user added to tell stacked frames apart, such as a model's name."""
+    return [name for name in frame.columns if name not in known]
+
+
+def distinct(labels: pl.Series) -> list[str]:
+    """The labels in order of first appearance."""
+    return labels.unique(maintain_order=True).to_list()
+
+
+def positive_note(event: object) -> list[str]:
+    """The note that states the positive class, if there is one."""
+    return [] if event is None else [f"The positive class is {event}."]

@@ -1,0 +1,54 @@
+"""What a model predicts across a canvas, as a layer to put under the points."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.plots.base import alt, chart_of
+from knnframe.plots.palette import ACCENT, class_color
+from knnframe.plots.regions import REGION_OPACITY, outlines, region_layer
+from knnframe.plots.scatter import Canvas
+
+# Errors are the pointed symbols, so that they stand out.
+OUTCOME_SHAPES = {"TP": "circle", "FP": "cross", "FN": "triangle-down", "TN": "square"}
+VERDICT_SHAPES = {"right": "circle", "wrong": "cross"}
+SET_SHAPES = {"training": "circle", "test": "triangle-up"}
+
+_CELLS_FOR_REGIONS = 200
+_CELLS_FOR_A_LINE = 600
+
+
+def cells_for(canvas: Canvas) -> int:
+    """How many predictions along each axis make a smooth picture."""
+    return _CELLS_FOR_REGIONS if canvas.labels and canvas.y else _CELLS_FOR_A_LINE
+
+
+def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
+    """Regions, bands or a curve, from numbers or positions in `canvas.labels` on its grid."""
+    cells = cells_for(canvas)
+    if canvas.labels is None:
+        return _curve(canvas, estimates)
+    if canvas.y is None:
+        return _bands(canvas, canvas.labels, estimates)
+    shapes = outlines(estimates.reshape(cells, cells), canvas.labels)
+    return region_layer(shapes, canvas.x, canvas.y, class_color(canvas.labels, canvas.outcome))
+
+
+def _curve(canvas: Canvas, values: Floats) -> alt.Chart:
+    is_inside_a_step = np.r_[False, (values[:-2] == values[1:-1]) & (values[2:] == values[1:-1]), 0]
+    frame = pl.DataFrame({"x": canvas.x.centres(len(values)), "y": values})
+    line = chart_of(frame.filter(is_inside_a_step == 0))
+    return line.mark_line(color=ACCENT, strokeWidth=2.2, clip=True).encode(*canvas.position())
+
+
+def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
+    edges = np.linspace(*canvas.x.limits, len(codes) + 1)
+    starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
+    ends = np.r_[starts[1:], len(codes)]
+    classes = [labels[code] for code in codes[starts]]
+    bands = chart_of(pl.DataFrame({"x": edges[starts], "end": edges[ends], "class": classes}))
+    return bands.mark_rect(opacity=REGION_OPACITY, aria=False).encode(
+        canvas.x.x(), alt.X2("end"), canvas.color()
+    )

@@ -1,0 +1,96 @@
+"""ROC and precision-recall curves, for one model or several, and for two classes or more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from knnframe.plots.base import (
+    GREY,
+    AnyChart,
+    alt,
+    captioned,
+    chart_of,
+    distinct,
+    finished,
+    group_labels,
+    grouping_columns,
+    layered,
+    panels,
+    tooltip,
+)
+from knnframe.plots.palette import class_color, series_color
+
+_OWN_COLUMNS = (".threshold", ".level", "specificity", "sensitivity", "recall", "precision")
+_MOST_POINTS = 2000
+_FINEST_STEP = 1 / 1000
+
+
+def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+    """`roc_curve`'s frame, with the diagonal that guessing would give."""
+    titles = (
+        "ROC curve",
+        "1 - specificity (false positive rate)",
+        "sensitivity (true positive rate)",
+    )
+    return _curves(frame, 1 - frame["specificity"], frame["sensitivity"], titles, notes, True)
+
+
+def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+    """`pr_curve`'s frame."""
+    titles = "Precision-recall curve", "recall", "precision"
+    return _curves(frame, frame["recall"], frame["precision"], titles, notes, False)
+
+
+def _curves(
+    frame: pl.DataFrame,
+    across: pl.Series,
+    up: pl.Series,
+    titles: tuple[str, str, str],
+    notes: Sequence[str],
+    with_diagonal: bool,
+) -> AnyChart:
+    """Classes share a panel, unless there are several models: then each class has its own."""
+    groups, has_classes = grouping_columns(frame, _OWN_COLUMNS), ".level" in frame.columns
+    points = pl.DataFrame(
+        {
+            "x": across,
+            "y": up,
+            "series": group_labels(frame, groups),
+            "class": group_labels(frame, [".level"] * has_classes),
+            "order": frame[".threshold"].rank("ordinal", descending=True),
+        }
+    )
+    classes, series = distinct(points["class"]), distinct(points["series"])
+    notes = [*notes, *["Each class is set against all the others."] * has_classes]
+    points = points.drop_nulls().sort("order")
+    if (thinned := _thinned(points)).height < points.height:
+        notes.append("Points too close together to see are left out.")
+
+    by_class = has_classes and len(series) == 1
+    color = class_color(classes, "class") if by_class else series_color(series, ", ".join(groups))
+    unit = alt.Scale(domain=[0, 1], padding=6, nice=False)
+    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=titles[1], tickCount=5))
+    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=titles[2], tickCount=5))
+    tips = [tooltip("x", titles[1], ".3f"), tooltip("y", titles[2], ".3f")]
+    diagonal = chart_of(pl.DataFrame({"x": [0, 1], "y": [0, 1]})).encode(x, y)
+    guess = [diagonal.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)] * with_diagonal
+
+    def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
+        line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
+        curve = line.encode(x, y, color, alt.Order("order:Q"), tooltip=tips)
+        return layered(*guess, curve, width=side, height=side)
+
+    if by_class or len(classes) == 1:
+        return finished(panel(thinned, 340), titles[0], notes)
+    charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
+    return finished(panels(charts), titles[0], notes)
+
+
+def _thinned(points: pl.DataFrame) -> pl.DataFrame:
+    """A long curve keeps its last point, and each point that is a visible step from the last."""
+    steps = [(pl.col(name) / _FINEST_STEP).floor().diff() != 0 for name in ("x", "y")]
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    is_kept = pl.any_horizontal(*steps, is_last, pl.len() <= _MOST_POINTS).fill_null(True)
+    return points.filter(is_kept.over("series", "class"))

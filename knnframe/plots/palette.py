@@ -1,0 +1,62 @@
+"""Colours that colour-blind readers can tell apart. A class's follows from its level's position."""
+
+from __future__ import annotations
+
+import colorsys
+from collections.abc import Sequence
+
+from knnframe.plots.base import alt
+
+# Okabe and Ito's colours, then some of Paul Tol's.
+_CLASS_COLORS = (
+    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#332288", "#999933", "#882255", "#555555", "#44AA99", "#DDCC77"),
+)
+# Another order, so that a model or a set of rows is not taken for a class.
+_SERIES_COLORS = (
+    *("#332288", "#E69F00", "#44AA99", "#882255", "#56B4E9"),
+    *("#999933", "#CC6677", "#117733", "#555555", "#AA4499"),
+)
+ACCENT = _SERIES_COLORS[0]
+HIGHLIGHT = "#CC3311"
+_GOLDEN_RATIO = 0.618034
+_MOST_LEGEND_ROWS = 20
+
+
+def class_colors(count: int) -> list[str]:
+    """The colours of the first `count` levels, all different."""
+    return _extended(_CLASS_COLORS, count)
+
+
+def class_color(labels: Sequence[str], title: str, counts: Sequence[int] = ()) -> alt.Color:
+    """Colour by the field `class`. `labels` are all the levels; `counts` go in the legend."""
+    legend = _legend(title, len(labels))
+    if counts:
+        numbers = [f"{count:,}" for count in counts]
+        legend = legend.copy()
+        legend.labelExpr = f"datum.label + ' (' + {numbers}[datum.index] + ')'"
+    scale = alt.Scale(domain=list(labels), range=class_colors(len(labels)))
+    return alt.Color("class:N", scale=scale, legend=legend)
+
+
+def series_color(labels: Sequence[str], title: str | None) -> alt.Color:
+    """Colour by the field `series`, for models and the like. A lone "" needs no legend."""
+    scale = alt.Scale(domain=list(labels), range=_extended(_SERIES_COLORS, len(labels)))
+    legend = None if list(labels) == [""] else _legend(title, len(labels))
+    return alt.Color("series:N", scale=scale, legend=legend)
+
+
+def _legend(title: str | None, entries: int) -> alt.Legend:
+    columns = min(4, 1 + (entries - 1) // _MOST_LEGEND_ROWS)
+    return alt.Legend(
+        title=title, symbolOpacity=1, columns=columns, symbolLimit=columns * _MOST_LEGEND_ROWS
+    )
+
+
+def _extended(colors: Sequence[str], count: int) -> list[str]:
+    """Past the end of a palette, hues keep their distance and lightness takes turns."""
+    more = (
+        colorsys.hls_to_rgb(at * _GOLDEN_RATIO % 1, (0.3, 0.5, 0.7)[at % 3], 0.6)
+        for at in range(len(colors), count)
+    )
+    return [*colors[:count], *("#" + bytes(round(255 * c) for c in rgb).hex() for rgb in more)]

@@ -1,0 +1,95 @@
+"""Altair's chart classes, changed in one way: a label cannot break out of their HTML.
+
+Altair writes a chart's JSON into a `<script>` as it is, so a label such as `</script>` would end
+the script and become markup. These subclasses spell `<` as a JSON escape instead.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import altair as alt
+
+C = TypeVar("C")
+
+
+class ScriptSafeEncoder(json.JSONEncoder):
+    """JSON that may stand inside a `<script>`."""
+
+    def encode(self, o: object) -> str:
+        return super().encode(o).replace("<", "\\u003c")
+
+
+def _escaping(name: str) -> Callable[..., Any]:
+    def method(self: Any, *args: Any, json_kwds: Any = None, **options: Any) -> Any:
+        json_kwds = {"cls": ScriptSafeEncoder, **(json_kwds or {})}
+        return getattr(super(_Safe, self), name)(*args, json_kwds=json_kwds, **options)
+
+    method.__doc__ = getattr(alt.Chart, name).__doc__
+    return method
+
+
+def _staying_safe(name: str) -> Callable[..., Any]:
+    def method(self: Any, *args: Any, **options: Any) -> Any:
+        return safe(getattr(super(_Safe, self), name)(*args, **options))
+
+    method.__doc__ = getattr(alt.Chart, name).__doc__
+    return method
+
+
+class _Safe:
+    to_html = _escaping("to_html")
+    save = _escaping("save")
+
+    # Altair's other methods copy the chart, which keeps its class. These make a new one.
+    __add__ = _staying_safe("__add__")
+    __or__ = _staying_safe("__or__")
+    __and__ = _staying_safe("__and__")
+    facet = _staying_safe("facet")
+    repeat = _staying_safe("repeat")
+
+    def _repr_mimebundle_(self: Any, *args: Any, **options: Any) -> Any:
+        spec = self.to_dict(context={"pre_transform": False})
+        renderer = alt.renderers.get()
+        bundle = renderer(spec) if renderer else None
+        if isinstance(bundle, dict) and "text/html" in bundle:
+            return cast(Any, renderer)(spec, json_kwds={"cls": ScriptSafeEncoder})
+        return bundle
+
+
+class Chart(_Safe, alt.Chart):
+    """An Altair `Chart`."""
+
+
+class LayerChart(_Safe, alt.LayerChart):
+    """An Altair `LayerChart`."""
+
+
+class ConcatChart(_Safe, alt.ConcatChart):
+    """An Altair `ConcatChart`."""
+
+
+class HConcatChart(_Safe, alt.HConcatChart):
+    """An Altair `HConcatChart`."""
+
+
+class VConcatChart(_Safe, alt.VConcatChart):
+    """An Altair `VConcatChart`."""
+
+
+class FacetChart(_Safe, alt.FacetChart):
+    """An Altair `FacetChart`."""
+
+
+class RepeatChart(_Safe, alt.RepeatChart):
+    """An Altair `RepeatChart`."""
+
+
+_SAFE_CLASSES = {subclass.__bases__[1]: subclass for subclass in _Safe.__subclasses__()}
+
+
+def safe(chart: C) -> C:
+    """The same chart, with labels that stay text when it is saved or shown as HTML."""
+    copy = cast(Any, chart).copy(deep=False)
+    object.__setattr__(copy, "__class__", _SAFE_CLASSES.get(type(chart), type(chart)))
+    return cast(C, copy)

@@ -1,0 +1,173 @@
+"""Rows of data as points, and the picture of the classes before any model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.errors import KnnframeError, counted, listed
+from knnframe.core.formulas import parse_formula
+from knnframe.core.frames import FrameLike, as_frame, column, floats, kind, require_columns, unnamed
+from knnframe.core.levels import Levels
+from knnframe.core.limits import SCORED_CLASSES
+from knnframe.plots.axes import Extent
+from knnframe.plots.base import GREY, INK, alt, as_text, chart_of, finished, layered, tooltip
+from knnframe.plots.palette import class_color
+
+MOST_POINTS = 10_000
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_MOST_TOLD_BY_COLOR = 6
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The axes and classes of a scatter chart.
+
+    With no `y`, each class has a row of its own. With no `labels`, the outcome is a number: it is
+    `y` itself, or else shown as a shade.
+    """
+
+    x: Extent
+    y: Extent | None
+    outcome: str
+    labels: tuple[str, ...] | None
+
+    def points(self, data: pl.DataFrame) -> pl.DataFrame:
+        """The rows' fields `x`, `y` and `class`, with null where the data has none."""
+        if self.labels is None:
+            classes = _numbers(data, self.outcome)
+        else:
+            truth = column(data, self.outcome)
+            classes = as_text(truth).set(unnamed(truth).is_null(), None)
+            if unknown := sorted(set(classes.drop_nulls().unique()) - set(self.labels)):
+                raise KnnframeError(
+                    f"Column {self.outcome!r} has {listed(unknown)}, but the model's classes are "
+                    f"{listed(self.labels)}. Filter those rows out."
+                )
+        y = classes if self.y is None else _numbers(data, self.y.name)
+        return pl.DataFrame({"x": _numbers(data, self.x.name), "y": y, "class": classes})
+
+    def position(self) -> tuple[alt.X, alt.Y]:
+        """The encodings of `x` and `y`."""
+        if self.y is not None:
+            return self.x.x(), self.y.y()
+        scale = alt.Scale(domain=list(reversed(self.labels or ())), type="point", padding=0.6)
+        return self.x.x(), alt.Y("y:N", scale=scale, axis=alt.Axis(title=self.outcome))
+
+    def color(self, counts: Sequence[int] = ()) -> alt.Color | alt.ColorValue:
+        """The encoding of `class`."""
+        if self.labels is not None:
+            return class_color(self.labels, self.outcome, counts)
+        if self.y is not None and self.y.name == self.outcome:
+            return alt.ColorValue(GREY)
+        legend = alt.Legend(title=self.outcome)
+        return alt.Color("class:Q", scale=alt.Scale(scheme="viridis"), legend=legend)
+
+    def size(self, panel_count: int = 1) -> dict[str, int]:
+        """The width and height of one of this many panels."""
+        width = 440 if panel_count == 1 else 290
+        rows = 45 * min(len(self.labels or ()), 8) + 30
+        return {"width": width, "height": rows if self.y is None else round(width * 0.86)}
+
+    def point_layer(
+        self,
+        points: pl.DataFrame,
+        shapes: Mapping[str, str] | None = None,
+        counts: Sequence[int] = (),
+        opacity: float = 0.85,
+        size: float | None = None,
+    ) -> alt.Chart:
+        """`points` coloured by class. `shapes` gives a symbol for each value of a field `mark`."""
+        tips = [tooltip("x", self.x.name, "~g")]
+        if self.y is not None and self.y.name != self.outcome:
+            tips.append(tooltip("y", self.y.name, "~g"))
+        tips.append(tooltip("class", self.outcome, "" if self.labels else "~g"))
+        size = size or float(np.clip(900 / max(1, points.height) ** 0.5, 9, 80))
+        layer = chart_of(points).mark_point(
+            filled=True, size=round(size), opacity=opacity, stroke="white", strokeWidth=size / 100
+        )
+        color = self.color(counts)
+        if shapes:
+            scale = alt.Scale(domain=list(shapes), range=list(shapes.values()))
+            legend = alt.Legend(title=None, symbolFillColor=INK, symbolOpacity=1)
+            layer = layer.encode(alt.Shape("mark:N", scale=scale, legend=legend))
+            tips.append(tooltip("mark", "point"))
+        elif self.labels is not None and len(self.labels) > _MOST_TOLD_BY_COLOR:
+            scale = alt.Scale(domain=list(self.labels), range=list(_SHAPES))
+            layer = layer.encode(alt.Shape("class:N", scale=scale, legend=color["legend"]))
+        return layer.encode(*self.position(), color, tooltip=tips)
+
+
+def _numbers(data: pl.DataFrame, name: str) -> pl.Series:
+    return pl.Series(floats(column(data, name)), nan_to_null=True)
+
+
+def drawable(points: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The complete points, thinned if there are very many, and notes on those left out."""
+    kept, notes = points.drop_nulls(), []
+    if missing := points.height - kept.height:
+        notes.append(f"Not drawn: {counted(missing, 'row')} with missing values.")
+    if (total := kept.height) > MOST_POINTS:
+        turn = pl.int_range(pl.len())
+        turn = turn.over("class") if kept.schema["class"] == pl.String else turn
+        kept = kept.filter(turn % -(-total // MOST_POINTS) == 0)
+        notes.append(f"Showing an even sample of {kept.height:,} of the {total:,} rows.")
+    return kept, notes
+
+
+def chosen_axes(
+    data: pl.DataFrame, predictors: Sequence[str], x: str | None, y: str | None
+) -> list[str]:
+    """One or two predictors to draw: those asked for, else the first numeric ones."""
+    asked = [name for name in (x, y) if name is not None]
+    require_columns(predictors, asked, "the predictors")
+    numeric = [name for name in predictors if kind(data.schema[name]) == "numeric"]
+    if not numeric or set(asked) - set(numeric):
+        wrong = [name for name in asked or predictors if name not in numeric]
+        remedy = f"Choose `x` and `y` from {listed(numeric)}." if numeric else "Add one that is."
+        raise KnnframeError(f"An axis needs a numeric predictor, not {listed(wrong)}. {remedy}")
+    if x is not None and x == y:
+        raise KnnframeError(f"`x` and `y` are both {x!r}. Choose two different predictors.")
+    spare = (name for name in numeric if name not in asked)
+    names = [next(spare, None) if name is None else name for name in (x, y)]
+    return [name for name in names if name is not None]
+
+
+def plot_classes(
+    data: FrameLike, formula: str, *, x: str | None = None, y: str | None = None
+) -> alt.LayerChart:
+    """The data before any model: a scatter by class, with each class's count in the legend.
+
+    The axes are the formula's first two numeric predictors, or `x` and `y`. With one predictor,
+    each class gets a row of its own.
+
+    >>> chart = kf.plot_classes(kf.datasets.kelp(), "status ~ temp_anomaly + nitrate")
+    >>> chart.title.text
+    'status by temp_anomaly and nitrate'
+    """
+    if isinstance(data, str) and not isinstance(formula, str):
+        data, formula = formula, data
+    frame = as_frame(data)
+    parsed = parse_formula(formula, frame)
+    if parsed.outcome is None:
+        raise KnnframeError('Put the column of classes left of the ~, as in "y ~ a + b".')
+    truth = column(frame, parsed.outcome)
+    levels = Levels.of(truth)
+    fractions = any(isinstance(level, float) and level % 1 for level in levels.values)
+    if not levels or (fractions and len(levels) > 20):
+        raise KnnframeError(
+            f"plot_classes needs classes, but {parsed.outcome!r} holds "
+            f"{counted(len(levels), 'different value')}. Put a column of classes left of the ~."
+        )
+    SCORED_CLASSES.check(len(levels), f"Column {parsed.outcome!r}", "Choose a column of classes.")
+    names = chosen_axes(frame, parsed.predictors, x, y)
+    first, *second = (Extent.of(name, [column(frame, name)]) for name in names)
+    canvas = Canvas(first, second[0] if second else None, parsed.outcome, levels.labels)
+    codes = levels.encode(truth)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
+    points, notes = drawable(canvas.points(frame))
+    chart = layered(canvas.point_layer(points, counts=counts), **canvas.size())
+    return finished(chart, f"{parsed.outcome} by {' and '.join(names)}", notes)

@@ -1,0 +1,92 @@
+"""`plot_neighbors`: one prediction, drawn as the vote that it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import FrameLike, as_frame, column
+from knnframe.core.stream import seeded
+from knnframe.models.knn import KnnModel
+from knnframe.plots.base import AnyChart, alt, captioned, finished, layered, panels, short
+from knnframe.plots.neighbors import mean_in_words, vote_in_words, voter_layers
+from knnframe.plots.scatter import Canvas, drawable
+from knnframe.workflows.by_k import Neighbors, knn_only
+from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.panels import Models, Panels
+from knnframe.workflows.plane import Plane, axis_predictors, canvas_for
+
+
+def plot_neighbors(
+    model: Models,
+    new_data: FrameLike | Mapping[str, object],
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    neighbors: Neighbors | None = None,
+) -> AnyChart:
+    """A new point among the training rows, with its K neighbours circled and their vote.
+
+    `new_data` is one row: a frame, or a dict of values. `model`, `x`, `y` and `neighbors` are as
+    in `plot_boundary`. Rows tied with the K-th are circled too, if the engine lets them vote.
+
+    >>> data = pl.DataFrame({"x": [1, 2, 3, 9], "y": ["a", "a", "b", "b"]})
+    >>> chart = kf.knn_spec(neighbors=3).fit("y ~ x", data).plot_neighbors({"x": 2.2})
+    >>> chart.title.subtitle
+    ['Votes: 2 for a, 1 for b. Prediction: a.']
+    """
+    compared = Panels.of(model, neighbors)
+    new = as_frame(new_data, "new_data")
+    if new.height != 1:
+        raise KnnframeError(
+            f"`new_data` has {counted(new.height, 'row')}, but the chart shows one new point. "
+            "Pick one, as in new_data[0]; explain() lists the neighbours of many."
+        )
+    for fitted in compared.fits:
+        knn_only(fitted.spec, "plot_neighbors")
+        fitted.recipe.bake_predictors(new)  # checks the columns
+    canvas = canvas_for(compared.fits, [new], x, y, surface=True)
+    place = {axis.name: column(new, axis.name)[0] for axis in axis_predictors(canvas)}
+    for name in (name for name, value in place.items() if value is None):
+        raise KnnframeError(f"The new point has no {name!r}, so it cannot be drawn. Give it one.")
+
+    charts, notes = [], []
+    for caption, fitted in zip(compared.captions, compared.fits, strict=True):
+        points, left_out = drawable(canvas.points(fitted.training))
+        layers, vote = _vote(fitted, new, canvas, list(place.values()))
+        crowd = canvas.point_layer(points, opacity=0.4)
+        chart = layered(crowd, *layers, **canvas.size(len(compared.fits)))
+        if len(compared.fits) > 1:
+            chart = captioned(chart, caption, vote)
+        else:
+            notes += [" ".join(vote)]
+        if hidden := len(Plane.of(fitted, canvas).held):
+            notes.append(f"Distance also counts {counted(hidden, 'predictor')} not shown here.")
+        charts.append(chart)
+        notes += left_out
+    where = ", ".join(f"{name} = {short(value)}" for name, value in place.items())
+    title = f"Neighbours of {where}" + (f" ({compared.captions[0]})" if len(charts) == 1 else "")
+    return finished(panels(charts, compared.columns), title, list(dict.fromkeys(notes)))
+
+
+def _vote(
+    fitted: FittedWorkflow, new: pl.DataFrame, canvas: Canvas, place: list[float]
+) -> tuple[list[alt.Chart], list[str]]:
+    """The layers that show who voted, and the vote in sentences."""
+    assert isinstance(fitted.model, KnnModel)
+    voters = fitted.model.voters(fitted.recipe.bake_predictors(new))
+    with seeded(0):  # knn3 draws to settle a tied vote
+        estimate = fitted.predictions(new).estimate[0, 0].item()
+    rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
+    points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
+    if fitted.levels is None:
+        words = mean_in_words(voters.weight, estimate)
+    else:
+        codes = fitted.levels.encode(column(rows, fitted.outcome))
+        words = vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
+    # With one predictor, a regression's new point stands at the height of its prediction.
+    x, y, *_ = np.array([*place, estimate], np.float64)
+    return voter_layers(canvas, drawable(points)[0], pl.DataFrame({"x": [x], "y": [y]})), words
