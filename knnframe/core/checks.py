@@ -24,7 +24,9 @@ def whole_number(value: object, argument: str, minimum: int = 1) -> int:
         is_whole = isinstance(value, Integral) or float(value).is_integer()
         if is_whole and not value < minimum:
             return int(cast(SupportsInt, value))
-    raise KnnframeError(f"`{argument}` must be a whole number from {minimum} up, not {value!r}.")
+    raise KnnframeError(
+        f"`{argument}` must be a whole number from {minimum} up, not {_shown(value)}."
+    )
 
 
 def number(
@@ -48,7 +50,7 @@ def number(
         )
         if math.isfinite(bound)
     ]
-    raise KnnframeError(f"`{argument}` must be a number{' and'.join(bounds)}, not {value!r}.")
+    raise KnnframeError(f"`{argument}` must be a number{' and'.join(bounds)}, not {_shown(value)}.")
 
 
 def flag(value: object, argument: str) -> bool:
@@ -63,6 +65,12 @@ def instance(value: object, argument: str, kind: type[T], wanted: str) -> T:
     if isinstance(value, kind):
         return value
     raise KnnframeError(f"`{argument}` must be {wanted}, not {described(value)}.")
+
+
+def _shown(value: object) -> str:
+    """A short value as it was typed, and anything else by its kind."""
+    text = repr(value)
+    return described(value) if callable(value) or "\n" in text or len(text) > 60 else text
 
 
 def described(value: object) -> str:

@@ -40,7 +40,19 @@ def as_frame(data: FrameLike, argument: str = "data") -> pl.DataFrame:
         raise KnnframeError(f"`{argument}` could not be made a Polars frame: {error}") from None
     raise KnnframeError(
         f"`{argument}` must be a Polars, pandas or Arrow frame, not {described(data)}."
+        + _way_to_a_frame(data)
     )
+
+
+def _way_to_a_frame(data: object) -> str:
+    # The classes of later folders cannot be imported here, so they are known by their methods.
+    if hasattr(data, "testing"):
+        return " Take its rows with split.training() or split.testing()."
+    if hasattr(data, "collect_predictions"):
+        return " Take a table from it, with collect_predictions() or select_best()."
+    if isinstance(data, np.ndarray | list | tuple):
+        return ' Columns go by name: pl.DataFrame(rows, schema=["a", "b"], orient="row").'
+    return " Make it a frame with .to_frame()." if hasattr(data, "to_frame") else ""
 
 
 def _from_pandas(data: Any) -> pl.DataFrame:

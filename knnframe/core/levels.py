@@ -101,6 +101,9 @@ class Levels:
             return np.full(len(series), -1)
         # Integers stay integers: above 2**53, neighbouring ones would merge as floats.
         exact = series.dtype.is_integer() and series.dtype == self.dtype and not series.has_nulls()
+        if exact and series.dtype in (pl.Int128, pl.UInt128):  # NumPy has no such integers
+            as_text = Levels.of_text(self.labels)
+            return as_text.encode(series)
         values = series.to_numpy() if exact else floats(series)
         known = np.array(self.values, dtype=values.dtype)
         codes = np.minimum(known.searchsorted(values), len(known) - 1)

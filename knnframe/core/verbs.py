@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
+from knnframe.core.hints import hint
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,7 +22,8 @@ def verb(method: F, takes: str) -> F:
         if bound is None or isinstance(subject, type):
             raise KnnframeError(
                 f"kf.{name}() takes {takes} first, not {described(subject)}. "
-                f"Write kf.{name}(x, ...) or x.{name}(...), where x is {takes}."
+                f"With one called x, write kf.{name}(x, ...) or x.{name}(...). "
+                f"{'' if subject is None else hint(name, ())}".strip()
             )
         return bound(*args, **kwargs)
 

@@ -15,7 +15,9 @@ from knnframe.models.spec import Spec
 
 _SAMPLED_ROWS = 2000
 _FEWEST_ROWS_FOR_A_PATTERN = 20
-_ID_NAME = re.compile(r"(?i:(^|[ _.])(id|idx|index|row|rowid|rownum|row_name|key))$|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(?i:(^|[ _.])(id|idx|row|rowid|rownum|row_name|key)|^index)$|[a-z]I[dD]$")
+# One row for each year or age is an ordinary table, though the column counts up as an ID does.
+_TIME_NAME = re.compile(r"(?i)(^|[ _.])(year|yr|month|week|day|hour|time|age)s?($|[ _.])")
 _NUMBER = re.compile(r"\s*[-+$]?[\d.,]*\d([eE][-+]?\d+)?%?\s*")
 _SWAMPING_SHARE = 0.99
 _SPELLINGS_OF_MISSING = ["", "NA", "N/A", "n/a", "NaN", "null", "NULL", "?", ".", "-"]
@@ -83,10 +85,13 @@ class Advice:
         return " ".join([str(error), *related])
 
     def _swamping(self, predictors: pl.DataFrame) -> list[str]:
-        if predictors.width < 2 or any(kind(t) in ("nominal", "other") for t in predictors.dtypes):
+        if predictors.width < 2 or any(kind(dtype) == "other" for dtype in predictors.dtypes):
             return []
         every = max(1, -(-predictors.height // _SAMPLED_ROWS))
-        spreads = {series.name: _spread(floats(series)[::every]) for series in predictors}
+        spreads = {  # an engine that takes text makes 0/1 columns of it
+            s.name: 0.5 if kind(s.dtype) == "nominal" else _spread(floats(s)[::every])
+            for s in predictors
+        }
         widest, *others = sorted(spreads, key=spreads.__getitem__, reverse=True)
         # A step has scaled the column if its spread is no longer what it was.
         raw = self.raw_spreads.get(widest, np.inf)
@@ -129,7 +134,8 @@ def _number_remark(
         return None
     # A training set holds only some of the rows, so its row numbers have gaps.
     counts_rows = ordered[-1] - ordered[0] < 2 * every * len(values) and predictors > 1
-    return _id_remark(name) if counts_rows or _ID_NAME.search(name) else None
+    is_id = _ID_NAME.search(name) or (counts_rows and not _TIME_NAME.search(name))
+    return _id_remark(name) if is_id else None
 
 
 def _pattern_remark(text: pl.Series, truth: Array, outcome: Outcome) -> str | None:

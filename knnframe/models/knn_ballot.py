@@ -132,7 +132,8 @@ class Ballot:
         """
         found = self.neighbors
         farthest = found.distances[found.starts + found.counts - 1]
-        distances = np.tile(np.where(farthest > 0, 2 * farthest, 1), self.largest_k + 1)
+        beyond = farthest + np.minimum(farthest, np.finfo(np.float64).max - farthest)
+        distances = np.tile(np.where(farthest > 0, beyond, 1), self.largest_k + 1)
         np.minimum.at(distances, self._positions * self.rows + self.owners, found.distances)
         return np.minimum.accumulate(distances.reshape(-1, self.rows)[::-1], axis=0)[::-1]
 

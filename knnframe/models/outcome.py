@@ -10,6 +10,7 @@ from knnframe.core.arrays import Array, Ints
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
 from knnframe.core.levels import Levels
+from knnframe.core.limits import SCORED_CLASSES
 
 Mode: TypeAlias = Literal["classification", "regression"]
 MODES: tuple[Mode, ...] = ("classification", "regression")
@@ -78,6 +79,13 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
                 'Use mode="classification", or cast the column to a number.'
             )
         return None
+    SCORED_CLASSES.check(
+        len(series.dtype.categories)
+        if isinstance(series.dtype, pl.Enum)
+        else unnamed(series).n_unique(),
+        f"The outcome {series.name!r}",
+        'Merge the rare ones; or, if it is an amount, cast it to a number for mode="regression".',
+    )
     levels = Levels.of(series)
     if "class" in levels.labels:
         raise KnnframeError(

@@ -5,7 +5,7 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, blocks
 from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unusable
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
 from knnframe.core.threads import map_threads
 
 
@@ -16,7 +16,7 @@ def refuse_incomplete(predictors: pl.DataFrame) -> None:
             raise unusable(series, "as a predictor")
     gaps = [series for series in map(nan_as_null, predictors) if series.has_nulls()]
     if gaps:
-        rows = np.logical_or.reduce([series.is_null().to_numpy() for series in gaps]).sum()
+        rows = np.logical_or.reduce([unnamed(s).is_null().to_numpy() for s in gaps]).sum()
         where = ", ".join(f"{series.name!r} ({series.null_count():,})" for series in gaps[:8])
         text_steps = "step_impute_mode() or step_unknown()"
         steps = {text_steps if kind(s.dtype) == "nominal" else "step_impute_mean()" for s in gaps}

@@ -79,10 +79,12 @@ class Space:
         shortlists = self._search(queries, min(k, len(self)), tolerance)
         if not keep:
             return shortlists
-        kept, held = [], 0
+        remedy = "Try fewer candidates, or fewer rows."
+        NEIGHBORS_HELD.check(len(queries) * k, f"K = {k:,}", remedy)
+        kept, held = [], 0  # ties make the lists longer than k
         for found in shortlists:
             held += found.rows.size
-            NEIGHBORS_HELD.check(held, f"K = {k:,}", "Try fewer candidates, or fewer rows.")
+            NEIGHBORS_HELD.check(held, f"K = {k:,}", remedy)
             kept.append(found)
         return kept
 

@@ -8,12 +8,14 @@ from typing import Any, ClassVar, NoReturn, Protocol, Self
 import polars as pl
 
 from knnframe.core.checks import one_of
-from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import column
+from knnframe.core.hints import Explained, refuse_keyword
 from knnframe.core.placeholders import Tunable, chosen, tunables
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.outcome import MODES, Mode, Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
+from knnframe.recipes.columns import refuse_huge
 
 
 class Model(Protocol):
@@ -24,7 +26,7 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Spec(ABC):
+class Spec(Explained, ABC):
     """A model and its settings, before it has seen data. Subclasses add arguments as fields."""
 
     name: ClassVar[str]  # the function that makes it, as workflow sets show it
@@ -52,9 +54,7 @@ class Spec(ABC):
         """Change the spec's arguments, each to a value or to `tune()`."""
         for name in args:
             if name not in self.arguments:
-                raise KnnframeError(
-                    f"{self.name}() has no argument `{name}`. {suggestion(name, self.arguments)}"
-                )
+                refuse_keyword(self.name, name, self.arguments)
         return replace(self, **args)
 
     def predict(self, *args: object, **kwargs: object) -> NoReturn:
@@ -97,7 +97,10 @@ class Spec(ABC):
         if name is None:
             raise KnnframeError('A model needs an outcome. Put one left of the ~, as in "y ~ .".')
         truth = column(data, name)
-        return Outcome.of(truth, outcome_levels(truth, self.mode))
+        outcome = Outcome.of(truth, outcome_levels(truth, self.mode))
+        if outcome.levels is None:
+            refuse_huge(name, outcome.values)
+        return outcome
 
     def check_rows(self, count: int, rows: str = "training rows") -> None:
         """Refuse, before any work, a number of rows that is too small for these settings."""

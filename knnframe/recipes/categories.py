@@ -13,7 +13,7 @@ from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.verbs import verb
 from knnframe.recipes.columns import from_codes, level_counts, missing_rows, with_gaps_filled
-from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,6 @@ class Other(Action):
 class CategorySteps(AddsSteps):
     """These go before `step_dummy`."""
 
-    @step_method
     def step_novel(
         self, *columns: Columns, new_level: str | Tune = "new", id: str | None = None
     ) -> Self:
@@ -132,14 +131,12 @@ class CategorySteps(AddsSteps):
         """
         return self._add(Novel.of(new_level), columns, id)
 
-    @step_method
     def step_unknown(
         self, *columns: Columns, new_level: str | Tune = "unknown", id: str | None = None
     ) -> Self:
         """Give the level `new_level` to missing text."""
         return self._add(Unknown.of(new_level), columns, id)
 
-    @step_method
     def step_other(
         self,
         *columns: Columns,

@@ -20,7 +20,7 @@ from knnframe.recipes.columns import (
     refuse_too_many,
     without,
 )
-from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
@@ -168,7 +168,6 @@ class FormulaDummy(Dummy):
 
 
 class DummySteps(AddsSteps):
-    @step_method
     def step_dummy(
         self, *columns: Columns, one_hot: bool | Tune = False, id: str | None = None
     ) -> Self:

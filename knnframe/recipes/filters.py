@@ -23,7 +23,6 @@ from knnframe.recipes.step import (
     Learned,
     Training,
     argument,
-    step_method,
 )
 
 
@@ -157,12 +156,10 @@ class Correlation(Action):
 class FilterSteps(AddsSteps):
     """`tidy` lists the columns that went."""
 
-    @step_method
     def step_rm(self, *columns: Columns, id: str | None = None) -> Self:
         """Remove the columns."""
         return self._add(Remove(), columns, id)
 
-    @step_method
     def step_zv(self, *columns: Columns, id: str | None = None) -> Self:
         """Remove the columns that have fewer than two distinct values in the training rows.
 
@@ -172,7 +169,6 @@ class FilterSteps(AddsSteps):
         """
         return self._add(ZeroVariance(), columns, id)
 
-    @step_method
     def step_nzv(
         self,
         *columns: Columns,
@@ -187,7 +183,6 @@ class FilterSteps(AddsSteps):
         """
         return self._add(NearZeroVariance.of(freq_cut, unique_cut), columns, id)
 
-    @step_method
     def step_corr(
         self,
         *columns: Columns,

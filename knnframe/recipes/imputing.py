@@ -42,7 +42,6 @@ from knnframe.recipes.step import (
     Learned,
     Training,
     argument,
-    step_method,
 )
 
 _PREDICTORS = all_predictors()
@@ -170,7 +169,6 @@ def _regression(
 class ImputingSteps(AddsSteps):
     """Null and NaN are both missing. Imputed numbers are never rounded: integers become floats."""
 
-    @step_method
     def step_impute_mean(self, *columns: Columns, id: str | None = None) -> Self:
         """Fill missing numbers with the training mean.
 
@@ -180,17 +178,14 @@ class ImputingSteps(AddsSteps):
         """
         return self._add(ImputeMean(), columns, id)
 
-    @step_method
     def step_impute_median(self, *columns: Columns, id: str | None = None) -> Self:
         """Fill missing numbers with the training median."""
         return self._add(ImputeMedian(), columns, id)
 
-    @step_method
     def step_impute_mode(self, *columns: Columns, id: str | None = None) -> Self:
         """Fill missing text or Booleans with the commonest training value; a draw settles ties."""
         return self._add(ImputeMode(), columns, id)
 
-    @step_method
     def step_impute_knn(
         self,
         *columns: Columns,
@@ -205,7 +200,6 @@ class ImputingSteps(AddsSteps):
         """
         return self._add(ImputeKnn.of(as_selector(impute_with), neighbors), columns, id)
 
-    @step_method
     def step_impute_linear(
         self, *columns: Columns, impute_with: Columns = _PREDICTORS, id: str | None = None
     ) -> Self:

@@ -12,7 +12,7 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.selectors import Columns, Table, as_selector
 from knnframe.core.verbs import verb
 from knnframe.recipes.columns import number_column, numbers, refuse_clashes, refuse_too_many
-from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 from knnframe.recipes.terms import FEWER_TERMS, Terms
 
 
@@ -53,7 +53,6 @@ class Interact(Action):
 class InteractionSteps(AddsSteps):
     """The step that multiplies columns."""
 
-    @step_method
     def step_interact(self, *terms: Columns, sep: str = "_x_", id: str | None = None) -> Self:
         """Add products of numeric columns, named `a_x_b`. Text needs `step_dummy` first.
 

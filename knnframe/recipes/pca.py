@@ -14,7 +14,7 @@ from knnframe.core.selectors import Columns, Table
 from knnframe.core.verbs import verb
 from knnframe.recipes.algebra import triangular_factor, weighted_sums
 from knnframe.recipes.columns import number_column, numbers, refuse_clashes, refuse_huge, without
-from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 # Up to here the data itself is decomposed, which gives the components R's signs.
 _MOST_ROWS_AT_ONCE = 100_000
@@ -105,7 +105,6 @@ class Pca(Action):
 class PcaSteps(AddsSteps):
     """The step that replaces columns by their principal components."""
 
-    @step_method
     def step_pca(
         self,
         *columns: Columns,

@@ -11,6 +11,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import FrameLike, as_frame, kind, nan_as_null, require_columns
+from knnframe.core.hints import Explained
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Roles, Table
 from knnframe.core.stream import seeded
@@ -33,7 +34,7 @@ class PreparedStep:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PreparedRecipe:
+class PreparedRecipe(Explained):
     """What `prep` returns: `bake` applies it to data, and `tidy` shows what it learned.
 
     `outcome` and `predictors` name the columns that a model gets, after the steps.

@@ -24,7 +24,7 @@ from knnframe.recipes.prepared import PreparedRecipe, prepare
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
 from knnframe.recipes.rows import RowSteps
 from knnframe.recipes.scaling import ScalingSteps
-from knnframe.recipes.step import Action, Step, step_id, step_method
+from knnframe.recipes.step import Action, Step, step_id
 from knnframe.recipes.transforms import TransformSteps
 
 _NO_ROLE = "none"
@@ -91,7 +91,6 @@ class Recipe(
         step = Step(action, selector, step_id(action.name, id), skip)
         return replace(self, steps=(*self.steps, step))
 
-    @step_method
     def update_role(self, *columns: Columns, new_role: str = "predictor") -> Self:
         """Give columns the role "predictor", "outcome", or any other, such as "id".
 

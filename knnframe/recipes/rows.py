@@ -27,7 +27,6 @@ from knnframe.recipes.step import (
     Training,
     argument,
     step_id,
-    step_method,
 )
 
 
@@ -148,7 +147,6 @@ def _id_and_seed(name: str, id: str | None, seed: int | None) -> tuple[str, int]
 class RowSteps(AddsSteps):
     """`skip=False` applies a step in `bake` as well, but never in predicting or scoring."""
 
-    @step_method
     def step_naomit(self, *columns: Columns, skip: bool = True, id: str | None = None) -> Self:
         """Drop the training rows that have a missing value in any of the columns.
 
@@ -157,7 +155,6 @@ class RowSteps(AddsSteps):
         """
         return self._add(OmitMissing(), columns, id, skip)
 
-    @step_method
     def step_upsample(
         self,
         *columns: Columns,
@@ -178,7 +175,6 @@ class RowSteps(AddsSteps):
         id, seed = _id_and_seed(Upsample.name, id, seed)
         return self._add(Upsample.of(over_ratio, seed), columns, id, skip)
 
-    @step_method
     def step_downsample(
         self,
         *columns: Columns,

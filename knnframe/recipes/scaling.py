@@ -16,7 +16,7 @@ from knnframe.core.selectors import Columns, Table
 from knnframe.core.sums import is_constant, mean, mean_sd
 from knnframe.core.verbs import verb
 from knnframe.recipes.columns import number_column, numbers, present, too_large
-from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 
 def _warn_constant(function: str, names: list[str]) -> None:
@@ -161,7 +161,6 @@ class Range(Action):
 class ScalingSteps(AddsSteps):
     """Missing values are passed over in learning, and stay missing."""
 
-    @step_method
     def step_normalize(self, *columns: Columns, id: str | None = None) -> Self:
         """Give each column mean 0 and standard deviation 1, so that none swamps the distance.
 
@@ -174,19 +173,16 @@ class ScalingSteps(AddsSteps):
         """
         return self._add(Normalize(), columns, id)
 
-    @step_method
     def step_center(self, *columns: Columns, id: str | None = None) -> Self:
         """Subtract each column's training mean."""
         return self._add(Center(), columns, id)
 
-    @step_method
     def step_scale(
         self, *columns: Columns, factor: float | Tune = 1, id: str | None = None
     ) -> Self:
         """Divide each column by `factor` times its training standard deviation."""
         return self._add(Scale.of(factor), columns, id)
 
-    @step_method
     def step_range(
         self,
         *columns: Columns,

@@ -4,25 +4,23 @@ To add a step, write in its family's file an `Action` whose `learn` returns a `L
 method that passes it to `_add`. Choosing and checking columns, tuning and printing are shared.
 """
 
-import inspect
 import string
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import partial, wraps
-from typing import Any, ClassVar, Self, TypeVar, cast
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import instance
-from knnframe.core.errors import KnnframeError, suggestion
 from knnframe.core.frames import Kind, unnamed
+from knnframe.core.hints import Explained
 from knnframe.core.placeholders import Tunable, Tune, chosen, tunables
 from knnframe.core.selectors import Columns, Roles, Selector, Table
 from knnframe.core.stream import current_stream
 
-F = TypeVar("F", bound=Callable[..., Any])
 USABLE_KINDS: tuple[Kind, ...] = ("numeric", "boolean", "nominal")
 ANY_KIND: tuple[Kind, ...] = (*USABLE_KINDS, "other")
 _ID_LETTERS = string.ascii_lowercase + string.ascii_uppercase + string.digits
@@ -150,30 +148,9 @@ def step_id(name: str, given: str | None) -> str:
     return f"{name}_{''.join(_ID_LETTERS[letter] for letter in letters)}"
 
 
-class AddsSteps(ABC):
+class AddsSteps(Explained, ABC):
     """The base of each family's methods, which `Recipe` inherits."""
 
     @abstractmethod
     def _add(self, action: Action, columns: Columns, id: str | None, skip: bool = False) -> Self:
         """A copy of the recipe with one more step."""
-
-
-def step_method(method: F) -> F:
-    """Answer a wrong keyword with the right one, rather than with a TypeError."""
-    parameters = inspect.signature(method).parameters.values()
-    keywords = [item.name for item in parameters if item.kind != item.VAR_POSITIONAL][1:]
-
-    @wraps(method)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        for name in kwargs:
-            if name not in keywords:
-                advice = suggestion(name, keywords)
-                if name == "skip":
-                    advice = (
-                        "New rows must be treated as the training rows were. To transform the "
-                        "outcome, do so beforehand with data.with_columns()."
-                    )
-                raise KnnframeError(f"{method.__name__}() has no argument `{name}`. {advice}")
-        return method(*args, **kwargs)
-
-    return cast(F, call)

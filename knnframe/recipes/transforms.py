@@ -14,7 +14,7 @@ from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.verbs import verb
 from knnframe.recipes.columns import number_column, numbers
-from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument, step_method
+from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
 
@@ -139,7 +139,6 @@ class YeoJohnson(Action):
 class TransformSteps(AddsSteps):
     """Missing values stay missing."""
 
-    @step_method
     def step_log(
         self,
         *columns: Columns,
@@ -158,7 +157,6 @@ class TransformSteps(AddsSteps):
         """
         return self._add(Log.of(base, offset, signed), columns, id)
 
-    @step_method
     def step_yeo_johnson(
         self,
         *columns: Columns,

@@ -11,6 +11,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.hints import Explained
 from knnframe.core.verbs import verb
 
 _MOST_PRINTED = 12
@@ -29,7 +30,7 @@ def _kept(rows: Ints, total: int) -> Ints:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Split:
+class Split(Explained):
     """A frame's rows, divided into training and testing rows.
 
     `training()` and `testing()` give the two frames; `training_rows` and `testing_rows` give their
@@ -101,7 +102,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ValidationSplit:
+class ValidationSplit(Explained):
     """A frame's rows, divided into training, validation and testing rows.
 
     `training()`, `validation()` and `testing()` give the frames; `training_rows`,
@@ -147,7 +148,7 @@ class ValidationSplit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Resamples(Sequence[Split]):
+class Resamples(Explained, Sequence[Split]):
     """Splits of one frame, `data`. Loop over them, index them, or pass them to `tune_grid`."""
 
     data: pl.DataFrame

@@ -13,6 +13,7 @@ from knnframe.core.arrays import Array
 from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import FrameLike
+from knnframe.core.hints import Explained
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.core.verbs import as_method, verb
@@ -43,7 +44,7 @@ _SUMMARY = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConfusionMatrix:
+class ConfusionMatrix(Explained):
     """How many rows have each pair of predicted and true class; see `conf_mat`.
 
     `counts` always has predictions in rows and the classes in level order, and may hold means.

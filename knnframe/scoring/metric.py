@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import described, one_of
-from knnframe.core.errors import KnnframeError, listed, suggestion, warn
+from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.frames import FrameLike
+from knnframe.core.hints import refuse_keyword
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.averages import Counts, class_average, class_weights
@@ -35,7 +36,7 @@ _SUPPLIED = ("event", "estimator")  # a kernel gets these if it has parameters o
 class Metric(ABC):
     """A measure of how good predictions are. Call it on a frame, or put it in a `metric_set`.
 
-    Every metric is called in the same way: see `Metric.__call__`.
+    Every metric is called with the same arguments.
     """
 
     name: str
@@ -108,9 +109,7 @@ class Metric(ABC):
                 raise KnnframeError(f"Give `{name}` to kf.metric_set(), or when scoring.")
             if name not in known:
                 choices = [*known, "truth", "estimate", "estimator", "by", "event", "event_level"]
-                raise KnnframeError(
-                    f"{self.name}() has no argument `{name}`. {suggestion(name, choices)}"
-                )
+                refuse_keyword(self.name, name, choices)
         tweaked = replace(self, options=tuple((dict(self.options) | own).items()))
         if estimator is None:
             return tweaked

@@ -22,6 +22,7 @@ from knnframe.tuning.parameters import Parameter, Span
 Grid: TypeAlias = FrameLike | Mapping[str, object] | int | None
 
 _MOST_DEFAULT_NEIGHBORS = 15
+_RESULT_COLUMNS = (".config", ".metric", ".estimator", "mean", "n", "std_err")
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -107,6 +108,11 @@ def _refuse_unclear(tunables: tuple[Tunable, ...]) -> None:
         )
     first: dict[str, Tunable] = {}
     for item in tunables:
+        if item.id in _RESULT_COLUMNS:
+            raise KnnframeError(
+                f"The results have their own column {item.id!r}, so tune() cannot use that name. "
+                'Give it another, as in kf.tune("k").'
+            )
         if item.id in first:
             raise KnnframeError(
                 f"{first[item.id].owner} and {item.owner} both tune {item.id!r}. "

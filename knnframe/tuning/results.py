@@ -10,6 +10,7 @@ import polars as pl
 from knnframe.core.checks import flag, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frames import FrameLike
+from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.spec import Spec
@@ -23,7 +24,7 @@ from knnframe.tuning.selection import Descending
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scored:
+class Scored(Explained):
     """A recipe and a spec, scored on held-out rows."""
 
     recipe: Recipe

@@ -28,8 +28,9 @@ class Summary:
         n = np.count_nonzero(~np.isnan(scores), axis=0)
         mean = means_of_present(scores)
         with np.errstate(all="ignore"):
-            variance = np.nansum((scores - mean) ** 2, axis=0) / (n - 1)
-            return cls(mean, n, np.where(n > 1, np.sqrt(variance / n), np.nan))
+            # `hypot` gives the root of a sum of squares that would themselves overflow.
+            gaps = np.nan_to_num(scores - mean) / np.sqrt(n * (n - 1))
+            return cls(mean, n, np.where(n > 1, np.hypot.reduce(gaps, axis=0), np.nan))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import polars as pl
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, listed, warn
-from knnframe.core.frames import FrameLike, as_frame, require_columns
+from knnframe.core.frames import FrameLike, as_frame, require_columns, unnamed
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.scores import Scores
 
@@ -73,7 +73,7 @@ def simplest_within_one_std_err(
     names = [key.name if isinstance(key, Descending) else key for key in keys]
     require_columns(scores.candidates.columns[:-1], names, "the grid")
     ranks = [
-        scores.candidates.get_column(name).rank("dense", descending=name != key).to_numpy()[close]
+        unnamed(scores.candidates.get_column(name))[close].rank("dense", descending=name != key)
         for name, key in zip(names, keys, strict=True)
     ]
     return int(close[np.lexsort(ranks[::-1])[0]])

@@ -8,13 +8,24 @@ import polars as pl
 from knnframe.core.arrays import blocks
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn_once
-from knnframe.core.frames import FrameLike, as_frame, column, columns, floats, frame_of, kind
+from knnframe.core.frames import (
+    FrameLike,
+    as_frame,
+    column,
+    columns,
+    floats,
+    frame_of,
+    kind,
+    refuse_infinite,
+)
+from knnframe.core.hints import Explained
 from knnframe.core.levels import Levels
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.advice import Advice
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
+from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
 from knnframe.workflows.lazy import in_batches
@@ -25,7 +36,7 @@ _NUMBERS_PER_BLOCK = 8_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedWorkflow:
+class FittedWorkflow(Explained):
     """A prepared recipe and a trained model. `fit` makes one.
 
     `levels` holds the classes, or None for regression. `training` holds the columns that were
@@ -132,8 +143,10 @@ class FittedWorkflow:
         added = [answers.estimate_column(self.levels), *answers.probability_columns(self.levels)]
         is_known = self.outcome in rows.columns and self.levels is None
         if is_known and kind(rows.schema[self.outcome]) in ("numeric", "boolean"):
-            residuals = floats(column(rows, self.outcome)) - answers.estimate[0]
-            added.append(pl.Series(".resid", residuals, nan_to_null=True))
+            truth = floats(column(rows, self.outcome))
+            refuse_infinite(self.outcome, truth)
+            refuse_huge(self.outcome, truth)
+            added.append(pl.Series(".resid", truth - answers.estimate[0], nan_to_null=True))
         if taken := [series.name for series in added if series.name in rows.columns]:
             raise KnnframeError(
                 f"`new_data` already has {listed(taken)}, which augment would add again. "

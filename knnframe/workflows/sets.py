@@ -11,6 +11,7 @@ import polars as pl
 from knnframe.core.checks import flag, one_of
 from knnframe.core.errors import KnnframeError, collected_warnings, listed, suggestion, warn_once
 from knnframe.core.frames import as_frame
+from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
 from knnframe.core.progress import progress
 from knnframe.core.stream import current_stream
@@ -27,7 +28,7 @@ from knnframe.workflows.workflow import Workflow, workflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WorkflowSet:
+class WorkflowSet(Explained):
     """Workflows by id and, after `workflow_map`, their results. `workflow_set` makes one."""
 
     workflows: Mapping[str, Workflow]

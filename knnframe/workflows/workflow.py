@@ -10,6 +10,7 @@ import polars as pl
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, refuse_unfilled
 from knnframe.core.stream import current_stream, seeded
@@ -33,7 +34,7 @@ _A_SPEC = "a model spec, such as kf.knn_spec()"
 
 
 @dataclass(frozen=True, repr=False)
-class Workflow:
+class Workflow(Explained):
     """A preprocessor (a recipe or a formula) and a model spec. `workflow` makes one."""
 
     preprocessor: Recipe | str | None = None

@@ -73,9 +73,9 @@ def test_chosen_values_of_k_fit_the_folds():
 
 
 def test_no_grid_crosses_usual_values():
-    pca = Tunable("n", "num_comp", "step_pca")
+    pca = Tunable("pcs", "num_comp", "step_pca")
     grid = resolve_grid(None, (pca, K, KERNEL, POWER), 200)
-    assert grid.columns == ["n", "neighbors", "weight_func", "dist_power"]
+    assert grid.columns == ["pcs", "neighbors", "weight_func", "dist_power"]
     assert grid.height == 4 * 15 * 10 * 2
 
 

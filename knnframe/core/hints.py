@@ -1,0 +1,172 @@
+"""Plain answers to names and calls that are misspelt, or that come from R or scikit-learn."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
+
+from knnframe.core.errors import KnnframeError, suggestion
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Other libraries' words, and ours for the same thing. A word is offered only where it exists.
+_OUR_WORDS = {
+    "k": ("neighbors", "v"),
+    "n_neighbors": ("neighbors",),
+    "kernel": ("weight_func",),
+    "weights": ("weight_func",),
+    "distance": ("dist_power",),
+    "p": ("dist_power", "prop"),
+    "train_size": ("prop", "p"),
+    "stratify": ("strata",),
+    "random_state": ("seed",),
+    "n_splits": ("v", "k", "times"),
+    "times": ("repeats",),
+    "cv": ("resamples",),
+    "param_grid": ("grid",),
+    "scoring": ("metrics",),
+    "n_jobs": ("executor",),
+    "data": ("new_data", "training"),
+    "y_true": ("truth",),
+    "y_pred": ("estimate",),
+    "positive": ("event",),
+    "pos_label": ("event",),
+    "transform": ("bake",),
+    "juice": ("bake",),
+    "fit": ("prep",),
+    "best_params_": ("select_best",),
+    "cv_results_": ("collect_metrics",),
+    "train_test_split": ("initial_split",),
+    "KFold": ("vfold_cv",),
+    "StratifiedKFold": ("vfold_cv",),
+    "trainControl": ("vfold_cv",),
+    "GridSearchCV": ("tune_grid",),
+    "cross_val_score": ("fit_resamples",),
+    "KNeighborsClassifier": ("knn_spec",),
+    "KNeighborsRegressor": ("knn_spec",),
+    "knn": ("knn_spec",),
+    "knn3": ("knn_spec",),
+    "kknn": ("nearest_neighbor",),
+    "StandardScaler": ("step_normalize",),
+    "OneHotEncoder": ("step_dummy",),
+    "Pipeline": ("workflow",),
+    "confusion_matrix": ("conf_mat",),
+    "confusionMatrix": ("conf_mat",),
+    "f1_score": ("f_meas",),
+    "read_csv": ("read_data",),
+}
+
+# Habits that have no one word here.
+_REMEDIES = {
+    name: remedy
+    for names, remedy in {
+        ("control", "control_grid", "control_resamples"): (
+            "R's control_grid(save_pred = TRUE) is the keyword save_pred=True."
+        ),
+        ("test_size",): "Give the training rows' share instead, as in prop=0.75.",
+        ("predict_proba",): 'Write fitted.predict(new_data, type="prob").',
+        ("score",): 'Score predictions with a metric: kf.accuracy(fitted.augment(data), "y").',
+        ("predict", "augment"): (
+            "Only a fitted workflow predicts. Get one from workflow.fit(data), or from a last "
+            "fit's extract_workflow()."
+        ),
+        ("skip",): (
+            "New rows must be treated as the training rows were. To transform the outcome, do so "
+            "beforehand with data.with_columns()."
+        ),
+    }.items()
+    for name in names
+}
+
+
+def hint(name: str, known: Collection[str]) -> str:
+    """What to write instead of `name`; empty if nothing among `known` comes near."""
+    if name in _REMEDIES:
+        return _REMEDIES[name]
+    folded = {_folded(word): word for word in known}
+    found = [word for word in _OUR_WORDS.get(name, ()) if word in known] or [
+        folded[word] for word in difflib.get_close_matches(_folded(name), folded, 1, cutoff=0.7)
+    ]
+    return f"Did you mean {found[0]!r}?" if found else ""
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").casefold()
+
+
+def refuse_keyword(function: str, name: str, known: Collection[str]) -> NoReturn:
+    """The error for an argument that `function` does not have."""
+    advice = hint(name, known) or suggestion(name, known)
+    raise KnnframeError(f"{function}() has no argument `{name}`. {advice}") from None
+
+
+def refuse_attribute(owner: str, name: str, present: Collection[str]) -> NoReturn:
+    """An AttributeError, as `hasattr` and pickle need, that says what to write instead."""
+    known = [] if name.startswith("_") else [word for word in present if not word.startswith("_")]
+    advice = hint(name, known) if known else ""
+    if name.startswith("step_") and not any(word.startswith("step_") for word in known):
+        advice = "Steps go on a recipe, before it is prepared or added to a workflow."
+    # With no `name` set, Python does not add a guess of its own to the message.
+    raise AttributeError(f"{owner} has no attribute {name!r}. {advice}".strip(), name=None)
+
+
+def explains_calls(function: F) -> F:
+    """Answer arguments that do not fit the signature with a plain error, not a TypeError."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except TypeError as error:
+            # If the function was entered, the arguments did fit and the fault lies elsewhere.
+            if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+                raise
+            _refuse_call(function, kwargs, error)
+
+    return cast(F, call)
+
+
+def _refuse_call(
+    function: Callable[..., Any], given: Collection[str], error: TypeError
+) -> NoReturn:
+    name = function.__name__
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    keywords = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    if not any(p.kind == p.VAR_KEYWORD for p in parameters):
+        for keyword in given:
+            if keyword not in keywords:
+                refuse_keyword(name, keyword, keywords)
+    usage = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    # Python's count of arguments includes `self`, which the user never typed.
+    problem = str(error).partition("() ")[2]
+    if problem.startswith("takes"):
+        problem = "was given too many unnamed arguments"
+    advice = " `data` is one frame with the predictors and the outcome." * ("data" in keywords)
+    raise KnnframeError(f"{name}() {problem}. It is called as {name}{usage}.{advice}") from None
+
+
+class Explained:
+    """The base of the values that users hold. Wrong calls and wrong names get a hint."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name, member in list(vars(cls).items()):
+            if inspect.isfunction(member) and not name.startswith("_"):
+                setattr(cls, name, explains_calls(member))
+
+    if not TYPE_CHECKING:  # a type checker would otherwise accept any name
+
+        def __getattr__(self, name: str) -> NoReturn:
+            refuse_attribute(f"A {type(self).__name__}", name, dir(self))
+
+
+def explain_package(names: dict[str, Any]) -> None:
+    """Do for the package's own functions and names what `Explained` does for a class."""
+    for name, member in list(names.items()):
+        if inspect.isfunction(member) and not name.startswith("_"):
+            names[name] = explains_calls(member)
+            # Where pickle will look for it.
+            names[name].__module__, names[name].__qualname__ = names["__name__"], name
+    public = [name for name, member in names.items() if callable(member) or name == "datasets"]
+    names["__getattr__"] = lambda name: refuse_attribute("knnframe", name, public)
