@@ -18,7 +18,7 @@ from knnframe.core.frames import (
     kind,
     refuse_infinite,
 )
-from knnframe.core.hints import Explained
+from knnframe.core.hints import Explained, explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.advice import Advice
@@ -170,7 +170,7 @@ class FittedWorkflow(Explained):
                 "coefficients. To see inside KNN, use explain(); for a recipe's learned values, "
                 "extract_recipe().tidy(number)."
             )
-        table: pl.DataFrame = getattr(self.model, name)(*args, **options)
+        table: pl.DataFrame = explains_calls(getattr(self.model, name))(*args, **options)
         return table
 
     def __repr__(self) -> str:

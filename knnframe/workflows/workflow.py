@@ -140,7 +140,8 @@ class Workflow(Explained):
             scoring = Scoring(metrics, event, event_level)
             scores = run_resamples(candidates, resamples, scoring, save_pred, executor)
         prefers_auc = metrics is None and "roc_auc" in scores.metric_names
-        return TuneResults(recipe, spec, scores, "roc_auc" if prefers_auc else None)
+        default_metric = "roc_auc" if prefers_auc else scores.metric_names[0]
+        return TuneResults(recipe, spec, scores, default_metric)
 
     def finalize_workflow(self, parameters: Mapping[str, Any] | FrameLike) -> Self:
         """Fill the `tune()` arguments from `select_best`'s row, or from a dict."""
@@ -199,11 +200,14 @@ class Workflow(Explained):
     def parts(self, data: pl.DataFrame) -> tuple[Recipe, Spec]:
         """The recipe and the spec of a complete workflow. A formula becomes a recipe for `data`."""
         if self.spec is None:
-            raise KnnframeError("This workflow has no model. Add one: .add_model(kf.knn_spec()).")
+            raise KnnframeError(
+                "This workflow has no model. Add one, and keep the result: "
+                "workflow = workflow.add_model(kf.knn_spec())."
+            )
         if self.preprocessor is None:
             raise KnnframeError(
                 'This workflow does not say what to predict. Use .add_formula("y ~ a + b") or '
-                ".add_recipe(recipe)."
+                ".add_recipe(recipe), and keep the result: each returns a new workflow."
             )
         recipe = self.preprocessor
         if isinstance(recipe, str):
