@@ -66,6 +66,7 @@ from knnframe.recipes.scaling import step_range as step_range
 from knnframe.recipes.scaling import step_scale as step_scale
 from knnframe.recipes.transforms import step_log as step_log
 from knnframe.recipes.transforms import step_yeo_johnson as step_yeo_johnson
+from knnframe.reports.report import report as report
 from knnframe.resampling.caret import create_data_partition as create_data_partition
 from knnframe.resampling.caret import create_folds as create_folds
 from knnframe.resampling.folds import group_vfold_cv as group_vfold_cv
@@ -148,6 +149,7 @@ from knnframe.tuning.selection import desc as desc
 from knnframe.workflows.autoplot import autoplot as autoplot
 from knnframe.workflows.boundary import plot_boundary as plot_boundary
 from knnframe.workflows.explain import explain as explain
+from knnframe.workflows.explorer import explore_k as explore_k
 from knnframe.workflows.fitted import FittedWorkflow as FittedWorkflow
 from knnframe.workflows.fitted import augment as augment
 from knnframe.workflows.fitted import glance as glance

@@ -13,6 +13,7 @@ from knnframe.core.frames import as_frame, kind
 from knnframe.plots.base import AnyChart, positive_note, short
 from knnframe.plots.confusion import confusion_chart, observed_chart
 from knnframe.plots.curves import pr_chart, roc_chart
+from knnframe.plots.importance import importance_chart
 from knnframe.plots.tradeoff import bias_variance_chart, error_chart
 from knnframe.plots.tuning import ranking_chart, tuning_chart
 from knnframe.scoring.confusion import ConfusionMatrix
@@ -30,6 +31,7 @@ _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
     (".threshold", "recall", "precision"): pr_chart,
     ("neighbors", "set", ".estimate"): error_chart,
     ("neighbors", "bias", "variance"): bias_variance_chart,
+    ("predictor", "importance"): importance_chart,
 }
 _LABEL_COLUMNS = ("set", "predictor")
 _DRAWABLE = (
@@ -131,7 +133,8 @@ def _of_set(
     workflows.null_metrics()  # refuses a set that has no results yet
     first = next(iter(workflows.results.values()))
     names = _metric_names(first, metric)
-    [ranked_by] = _metric_names(first, rank_metric or names[0])
+    usual = first.default_metric if metric is None else names[0]
+    [ranked_by] = _metric_names(first, rank_metric or usual)
     labels = {
         (id, config): id + (f" ({settings})" if settings else "")
         for id, results in workflows.results.items()

@@ -1,0 +1,105 @@
+"""The report's charts, each with a caption that says how to read it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import kind
+from knnframe.core.levels import Levels
+from knnframe.plots.base import positive_note
+from knnframe.plots.confusion import confusion_chart, observed_chart
+from knnframe.plots.curves import pr_chart, roc_chart
+from knnframe.reports.page import Markup, element, figure
+from knnframe.scoring.confusion import conf_mat
+from knnframe.scoring.curves import pr_curve, roc_curve
+from knnframe.tuning.results import Scored
+from knnframe.workflows.boundary import plot_boundary
+from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.workflow import Workflow
+
+_MOST_CLASSES_DRAWN = 20
+_MOST_POINTS = 2000
+
+
+def held_out(result: Scored, candidate: int) -> pl.DataFrame | None:
+    """One candidate's predictions, one for each row that was held out, if the run kept them."""
+    if result.scores.folds[0].predictions is None:
+        return None
+    return result.collect_predictions(True, result.scores.candidates[candidate])
+
+
+def prediction_figures(result: Scored, predictions: pl.DataFrame, rows: str) -> list[Markup]:
+    """The confusion matrix, or predicted against observed. `rows` says whose, for the caption."""
+    outcome = result.scores.scorer.outcome
+    if outcome.levels is None:
+        shown, note = _thinned(predictions)
+        chart = observed_chart(shown.get_column(outcome.name), shown[".pred"])
+        return [figure(chart, f"{rows}. Perfect predictions would lie on the diagonal.{note}")]
+    if outcome.width > _MOST_CLASSES_DRAWN:
+        return [element("p", f"{outcome.width:,} classes are too many to draw.")]
+    matrix = conf_mat(predictions, outcome.name, event=result.event)
+    return [figure(confusion_chart(matrix), f"{rows}. The diagonal counts the right predictions.")]
+
+
+def curve_figures(result: Scored, predictions: Mapping[str, pl.DataFrame]) -> list[Markup]:
+    """ROC and precision-recall curves, overlaid for the named models that give probabilities."""
+    outcome = result.scores.scorer.outcome
+    if outcome.levels is None or not 2 <= outcome.width <= _MOST_CLASSES_DRAWN:
+        return []
+    names = [outcome.name, *outcome.levels.probability_columns]
+    usable = {id: table[names] for id, table in predictions.items() if names[-1] in table.columns}
+    if not usable:
+        return []
+    roc, precision_recall = (
+        pl.concat(
+            curve(table, outcome.name, event=result.event).with_columns(
+                [pl.lit(id).alias("workflow")] * (len(predictions) > 1)
+            )
+            for id, table in usable.items()
+        )
+        for curve in (roc_curve, pr_curve)
+    )
+    notes, wide = positive_note(result.event), len(usable) > 1 and outcome.width > 2
+    return [
+        figure(roc_chart(roc, notes), "Top left is best; the diagonal is guessing.", wide),
+        figure(pr_chart(precision_recall, notes), "Top right is best.", wide),
+    ]
+
+
+def region_figures(
+    result: Scored, candidate: int, fitted: FittedWorkflow | None = None
+) -> list[Markup]:
+    """Decision regions or a fitted curve, if one picture can show all the predictors.
+
+    A last fit gives its `fitted` workflow. Otherwise the candidate is fitted to all the rows.
+    """
+    data, levels = result.scores.resamples.data, result.scores.scorer.outcome.levels
+    if not _fits_one_picture([data.schema[name] for name in result.recipe.predictors], levels):
+        return []
+    if fitted is None:
+        rows, caption = data, "Fitted again to all the rows, which are the points."
+    else:
+        rows, caption = result.scores.resamples[0].testing(), "The points are the test rows."
+    shown, note = _thinned(rows)
+    try:
+        if fitted is None:
+            values = result.scores.candidates[candidate]
+            fitted = Workflow(result.recipe, result.spec).finalize_workflow(values).fit(data)
+        return [figure(plot_boundary(fitted, shown), caption + note)]
+    except KnnframeError as error:  # a recipe may refuse values that lie between the data's own
+        return [element("p", f"The model's predictions could not be drawn. {error}")]
+
+
+def _fits_one_picture(types: list[pl.DataType], levels: Levels | None) -> bool:
+    most = 1 if levels is None else 2 if len(levels) <= _MOST_CLASSES_DRAWN else 0
+    return 0 < len(types) <= most and all(kind(dtype) == "numeric" for dtype in types)
+
+
+def _thinned(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """Few enough points for a light page, and a sentence if some were left out."""
+    if rows.height <= _MOST_POINTS:
+        return rows, ""
+    kept = np.linspace(0, rows.height - 1, _MOST_POINTS).astype(np.intp)
+    return rows[kept], f" An even sample of {_MOST_POINTS:,} of the {rows.height:,} is drawn."

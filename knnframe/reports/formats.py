@@ -1,0 +1,91 @@
+"""What `knnframe tune` prints: a table for people, or CSV or JSON for programs."""
+
+import json
+from dataclasses import dataclass
+
+import polars as pl
+
+from knnframe.reports.tables import beside_null, cell_text
+from knnframe.tuning.results import TuneResults
+from knnframe.workflows.last_fit import LastFit
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The results of one run of the command."""
+
+    results: TuneResults
+    final: LastFit
+    best_k: int
+    metric: str
+    left_out: int
+    advice: list[str]
+
+    def as_table(self) -> str:
+        """The tidy table, the best K and the test metrics, rounded for reading."""
+        training, testing = self._sizes
+        resamples = self.results.scores.resamples.title
+        paragraphs = [
+            self.results.heading(f"{resamples}, on {training:,} training rows"),
+            _aligned(self.results.collect_metrics().drop(".config")),
+            f"Best K by {self.metric}: {self.best_k}",
+            f"On the {testing:,} test rows, beside the null model:",
+            _aligned(beside_null(self.final)),
+        ]
+        return "\n\n".join(paragraphs) + "\n"
+
+    def as_csv(self) -> str:
+        """One table. `stage` and `model` tell its parts apart, and `best` marks the chosen K."""
+        tested = pl.col(".estimate").alias("mean"), pl.lit(1).alias("n")
+        parts = {
+            ("tuning", "knn"): self.results.collect_metrics(),
+            ("tuning", "null_model"): self.results.null_metrics(),
+            ("test", "knn"): self.final.collect_metrics().with_columns(
+                *tested, neighbors=self.best_k
+            ),
+            ("test", "null_model"): self.final.null_metrics().with_columns(*tested),
+        }
+        labelled = [
+            part.with_columns(stage=pl.lit(stage), model=pl.lit(model))
+            for (stage, model), part in parts.items()
+        ]
+        table = pl.concat(labelled, how="diagonal_relaxed")
+        best = pl.col("neighbors").eq_missing(self.best_k).alias("best")
+        numbers = (".metric", ".estimator", "mean", "n", "std_err")
+        return table.select("stage", "model", "neighbors", best, *numbers).write_csv()
+
+    def as_json(self) -> str:
+        """One object, with every digit."""
+        training, testing = self._sizes
+        document = {
+            "outcome": self.results.recipe.outcome,
+            "positive_class": self.results.event,
+            "seed": self.results.scores.seed,
+            "rows": {"training": training, "testing": testing, "left_out": self.left_out},
+            "metric": self.metric,
+            "best_neighbors": self.best_k,
+            "tuning": _records(self.results.collect_metrics()),
+            "tuning_null_model": _records(self.results.null_metrics()),
+            "test": _records(beside_null(self.final)),
+            "advice": self.advice,
+        }
+        return json.dumps(document, indent=2) + "\n"
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return self.final.scores.resamples[0].sizes
+
+
+def _records(table: pl.DataFrame) -> object:
+    # Polars writes what JSON cannot hold, such as infinity, as null.
+    return json.loads(table.write_json())
+
+
+def _aligned(table: pl.DataFrame) -> str:
+    columns = []
+    for series in table:
+        cells = [series.name, *(cell_text(value, "NA") for value in series)]
+        pad = str.rjust if series.dtype.is_numeric() else str.ljust
+        width = max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

@@ -1,0 +1,234 @@
+"""The parts of a report: one for each kind of result, and the setup that they share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from knnframe.core.errors import counted
+from knnframe.plots.base import short
+from knnframe.reports import figures, words
+from knnframe.reports.page import Markup, bullets, element, figure, table
+from knnframe.reports.tables import beside_null, cell_text
+from knnframe.tuning import selection
+from knnframe.tuning.results import Scored, TuneResults
+from knnframe.tuning.scores import Summary
+from knnframe.workflows.autoplot import autoplot
+from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.sets import WorkflowSet
+
+_BEST_SHOWN = 5
+_MOST_LISTED = 200
+_MOST_CHARTED = 2000
+_MOST_OVERLAID = 6
+_UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a result adds to the page: headline figures, and a section."""
+
+    tiles: list[Markup]
+    section: Markup
+
+
+def setup_section(results: Mapping[str, Scored], whole: Scored) -> Markup:
+    """The data of `whole`, and each named result's recipe and model."""
+    predictors = list({name: None for r in results.values() for name in r.recipe.predictors})
+    blocks = [_block("Data", bullets(words.data_in_words(whole, predictors)))]
+    for id, result in results.items():
+        steps, model = words.recipe_in_words(result.recipe), words.model_in_words(result.spec)
+        if len(results) == 1:
+            listing = bullets(steps, "ol" if result.recipe.steps else "ul")
+            blocks += [_block("Recipe", listing), _block("Model", bullets(model))]
+        else:
+            blocks.append(_block(id, bullets([words.inputs(result.recipe), *steps, *model])))
+    return _section("The setup", element("div", *blocks, style="grid"))
+
+
+def tuning_part(results: TuneResults, metric: int, is_final: bool) -> Part:
+    """The candidates' metrics. If `is_final`, no last fit follows, so the best is drawn too."""
+    scores, order = results.scores, _best_first(results, metric)
+    best, name, is_tuned = order[0], scores.metric_names[metric], scores.candidates.width > 1
+
+    def listing(candidates: Sequence[int]) -> Markup:
+        rows = [(_candidate(results, at), scores.summary, at) for at in candidates]
+        return _metrics_table(results, "Candidate", rows, candidates.index(best))
+
+    intro, tiles = _how_scored(results), [_mean_tile(results, metric, best)]
+    parts = [listing(order[:_BEST_SHOWN])]
+    if is_tuned:
+        intro += f" The best of {counted(len(order), 'candidate')} by {name} is marked."
+        tiles = [*_parameter_tiles(results, best, name), *tiles]
+    if len(order) > _BEST_SHOWN:
+        which = "All the" if len(order) <= _MOST_LISTED else f"The best {_MOST_LISTED}"
+        everything = listing(sorted(order[:_MOST_LISTED]))
+        parts.append(element("details", element("summary", f"{which} candidates"), everything))
+    charts = _metric_figures(results, "")
+    if (predictions := figures.held_out(results, best)) is not None:
+        charts += figures.prediction_figures(results, predictions, _held_out_rows(results, best))
+        charts += figures.curve_figures(results, {"": predictions})
+    if is_final:
+        charts += figures.region_figures(results, best)
+    parts += [_gallery(charts), *_save_pred_hint(predictions is None and is_final)]
+    return Part(
+        tiles, _section("Tuning" if is_tuned else "Resampling", element("p", intro), *parts)
+    )
+
+
+def last_fit_part(final: LastFit, metric: str) -> Part:
+    """The metrics and the predictions on the test rows."""
+    training, testing = final.scores.resamples[0].sizes
+    rows = [
+        (name, cell_text(estimate, _UNDEFINED), cell_text(null, _UNDEFINED))
+        for name, _, estimate, null in beside_null(final).iter_rows()
+    ]
+    name, estimate, null = next((row for row in rows if row[0] == metric), rows[0])
+    predictions = final.collect_predictions()
+    charts = [
+        *figures.prediction_figures(final, predictions, "The test rows"),
+        *figures.region_figures(final, 0, final.fitted),
+        *figures.curve_figures(final, {"": predictions}),
+    ]
+    section = _section(
+        "The final test",
+        element(
+            "p",
+            f"Fitted to {counted(training, 'training row')}, and scored once on "
+            f"{counted(testing, 'test row')}. {words.null_in_words(final)}",
+        ),
+        table(["Metric", words.short_model(final.spec), "Null model"], rows, {}),
+        _gallery(charts),
+    )
+    return Part([_tile(f"Test {name}", estimate, f"null model: {null}")], section)
+
+
+def set_part(workflows: WorkflowSet, metric: int, is_final: bool) -> Part:
+    """The best candidate of each workflow, ranked."""
+    name = next(iter(workflows.results.values())).scores.metric_names[metric]
+    ids = workflows.rank_results(name, select_best=True)["wflow_id"].unique(maintain_order=True)
+    ranked = {id: workflows.results[id] for id in ids}
+    best = {id: _best_first(result, metric)[0] for id, result in ranked.items()}
+    top, winner = next(iter(ranked.items()))
+    rows = [
+        (f"{id}: {_candidate(r, best[id])}", r.scores.summary, best[id]) for id, r in ranked.items()
+    ]
+
+    leaders = list(ranked.items())[:_MOST_OVERLAID]
+    charts = [figure(autoplot(workflows, rank_metric=name), "Each at its best.", wide=True)]
+    charts += [chart for id, result in leaders for chart in _metric_figures(result, id, name)]
+    kept = {id: t for id, r in leaders if (t := figures.held_out(r, best[id])) is not None}
+    if kept:
+        charts += figures.prediction_figures(winner, kept[top], f"The held-out rows of {top}")
+        charts += figures.curve_figures(winner, kept)
+    if is_final:
+        charts += figures.region_figures(winner, best[top])
+    section = _section(
+        "The workflows compared",
+        element("p", f"{_how_scored(winner)} Each workflow's best candidate, ranked by {name}."),
+        _metrics_table(winner, "Workflow", rows, 0),
+        _gallery(charts),
+        *_save_pred_hint(not kept and is_final),
+    )
+    return Part(
+        [_tile("Best workflow", top, f"by {name}"), _mean_tile(winner, metric, best[top])], section
+    )
+
+
+def _best_first(results: TuneResults, metric: int) -> list[int]:
+    return [int(at) for at in selection.losses(results.scores, metric).argsort(stable=True)]
+
+
+def _parameters(results: TuneResults, candidate: int) -> dict[str, str]:
+    values = results.scores.candidates.drop(".config").row(candidate, named=True)
+    return {"K" if n == results.neighbors_column else n: short(v) for n, v in values.items()}
+
+
+def _candidate(results: TuneResults, candidate: int) -> str:
+    if results.scores.candidates.width == 1:
+        return words.short_model(results.spec)
+    return ", ".join(f"{n} = {value}" for n, value in _parameters(results, candidate).items())
+
+
+def _held_out_rows(results: TuneResults, candidate: int) -> str:
+    return f"The held-out rows, for {_candidate(results, candidate)}"
+
+
+def _how_scored(results: TuneResults) -> str:
+    resamples = results.scores.resamples
+    spread = " Each score is a mean ± its standard error." * (len(resamples) > 1)
+    rows = counted(resamples.data.height, "row")
+    return f"{resamples.title}, on {rows}.{spread} {words.null_in_words(results)}"
+
+
+def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> list[Markup]:
+    """A chart for each metric, which the page can then arrange to suit the screen."""
+    if not 1 < results.scores.candidates.height <= _MOST_CHARTED:
+        return []
+    return [
+        figure(
+            autoplot(results, metric=metric.name),
+            f"{id}{': ' * bool(id)}{'Higher' if metric.direction == 'maximize' else 'Lower'} is better.",
+        )
+        for metric in results.scores.scorer.metrics.metrics
+        if only in (None, metric.name)
+    ]
+
+
+def _metrics_table(
+    results: Scored, heading: str, rows: Sequence[tuple[str, Summary, int]], best: int
+) -> Markup:
+    """A row for each (label, summary, candidate), and then the null model's."""
+    scores = results.scores
+    cells = [
+        [
+            label,
+            *(_score(summary, at, candidate, len(scores.folds)) for at in range(len(summary.n))),
+        ]
+        for label, summary, candidate in [*rows, ("Null model", scores.null_summary, 0)]
+    ]
+    return table([heading, *scores.metric_names], cells, {best: "best", len(rows): "null"})
+
+
+def _score(summary: Summary, metric: int, candidate: int, resamples: int) -> Markup:
+    mean, std_err, n = (x[metric, candidate] for x in (summary.mean, summary.std_err, summary.n))
+    spread = "" if np.isnan(std_err) else f"± {_number(std_err)}"
+    counted_in = f" ({n} of {resamples})" if 0 < n < resamples else ""
+    return element("span", _number(mean), " ", element("small", spread + counted_in))
+
+
+def _number(value: float) -> str:
+    return cell_text(None if np.isnan(value) else float(value), _UNDEFINED)
+
+
+def _parameter_tiles(results: TuneResults, best: int, metric: str) -> list[Markup]:
+    return [_tile(f"Best {n}", v, f"by {metric}") for n, v in _parameters(results, best).items()]
+
+
+def _mean_tile(results: TuneResults, metric: int, candidate: int) -> Markup:
+    scores = results.scores
+    mean, null = scores.summary.mean[metric, candidate], scores.null_summary.mean[metric, 0]
+    label = f"{'Resampled' if len(scores.folds) > 1 else 'Held-out'} {scores.metric_names[metric]}"
+    return _tile(label, _number(mean), f"null model: {_number(null)}")
+
+
+def _save_pred_hint(is_needed: bool) -> list[Markup]:
+    hint = "Run with save_pred=True, or report a last fit, to see the predictions themselves."
+    return [element("p", hint, style="hint")] * is_needed
+
+
+def _tile(label: str, value: str, note: str) -> Markup:
+    lines = element("span", label), element("strong", value), element("span", note)
+    return element("div", *lines, style="tile")
+
+
+def _block(heading: str, body: Markup) -> Markup:
+    return element("div", element("h3", heading), body)
+
+
+def _gallery(charts: Sequence[Markup]) -> Markup:
+    return element("div", *charts, style="figures")
+
+
+def _section(heading: str, *body: Markup) -> Markup:
+    return element("section", element("h2", heading), *body)

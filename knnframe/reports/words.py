@@ -1,0 +1,92 @@
+"""The data, the recipe and the model in words, as lists of plain sentences."""
+
+import platform
+from importlib import import_module
+
+import numpy as np
+
+from knnframe.core.errors import counted
+from knnframe.core.frames import columns
+from knnframe.core.placeholders import Tune
+from knnframe.models.knn import ENGINES, KnnSpec
+from knnframe.models.spec import Spec
+from knnframe.recipes.printing import named
+from knnframe.recipes.recipe import Recipe
+from knnframe.reports.tables import cell_text
+from knnframe.tuning.results import Scored
+
+_LIBRARIES = ("knnframe", "polars", "numpy", "altair")
+
+
+def data_in_words(result: Scored, predictors: list[str]) -> list[str]:
+    """The rows, the outcome and the predictors of a run."""
+    resamples, outcome = result.scores.resamples, result.scores.scorer.outcome
+    rows = counted(resamples.data.height, "row")
+    if len(resamples) == 1:
+        training, testing = resamples[0].sizes
+        rows += f": {training:,} to learn from and {testing:,} held out"
+    if outcome.levels is None:
+        low, high = (cell_text(float(end(outcome.values)), "") for end in (np.min, np.max))
+        spread = f"a number from {low} to {high}"
+    else:
+        sizes = np.bincount(outcome.values, minlength=outcome.width)
+        classes = [f"{name} ({n:,})" for name, n in zip(outcome.levels.labels, sizes, strict=True)]
+        spread = f"with the classes {named(classes)}"
+    gaps = [series.name for series in columns(resamples.data, predictors) if series.has_nulls()]
+    return [
+        f"{rows}.",
+        f"The outcome is {outcome.name}, {spread}.",
+        f"{counted(len(predictors), 'predictor')}: {named(predictors)}.",
+        *([f"Some values are missing in {named(gaps)}."] if gaps else []),
+    ]
+
+
+def recipe_in_words(recipe: Recipe) -> list[str]:
+    """The steps, in order."""
+    return [f"{step}." for step in recipe.describe()] or ["The predictors are used as they are."]
+
+
+def model_in_words(spec: Spec) -> list[str]:
+    """The model and its settings."""
+    heading = f"{spec.title}, with the {spec.engine} engine."
+    if not isinstance(spec, KnnSpec):
+        return [heading, *spec.details()]
+    distances: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
+    distance = distances.get(spec.dist_power, f"Minkowski, of power {_setting(spec.dist_power)}")
+    weighting = f"Votes are weighted; the kernel is {_setting(spec.kernel)}."
+    return [
+        heading,
+        f"K, the number of neighbours, is {_setting(spec.neighbors)}.",
+        "Every neighbour counts the same." if spec.kernel == "rectangular" else weighting,
+        f"Distance is {distance}.",
+        *(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in ENGINES[spec.engine].notes),
+    ]
+
+
+def inputs(recipe: Recipe) -> str:
+    """The predictors of one workflow among several."""
+    return f"From {named(recipe.predictors)}."
+
+
+def short_model(spec: Spec) -> str:
+    """A filled-in model, for the label of a table's row or column."""
+    return f"K = {spec.neighbors}" if isinstance(spec, KnnSpec) else spec.title
+
+
+def null_in_words(result: Scored) -> str:
+    """What the baseline is."""
+    guess = "the mean" if result.scores.scorer.outcome.levels is None else "the commonest class"
+    return f"The null model always predicts {guess}."
+
+
+def _setting(value: object) -> str:
+    return "chosen by tuning" if isinstance(value, Tune) else str(value)
+
+
+def provenance(seed: int | None) -> list[str]:
+    """What it takes to get the same numbers again."""
+    versions = [f"{name} {import_module(name).__version__}" for name in _LIBRARIES]
+    return [
+        "set_seed() was not called before this run." if seed is None else f"Seed: {seed}.",
+        f"Made with {', '.join(versions)} and Python {platform.python_version()}.",
+    ]
