@@ -10,6 +10,8 @@ theme:
     primary: teal
   features: [content.code.copy, navigation.sections, navigation.footer]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

@@ -11,6 +11,7 @@ import knnframe as kf
 
 PAGE = Path(__file__).resolve().parents[1] / "reference.md"
 
+TEACHING = "Charts and teaching tools"
 # A name goes under the longest of these that its module's path starts with.
 SECTIONS = {
     "datasets": "Data",
@@ -24,7 +25,14 @@ SECTIONS = {
     "tuning": "Tuning",
     "core.placeholders": "Tuning",
     "scoring": "Metrics and curves",
-    "plots": "Charts",
+    "plots": TEACHING,
+    "workflows.autoplot": TEACHING,
+    "workflows.boundary": TEACHING,
+    "workflows.explain": TEACHING,
+    "workflows.explorer": TEACHING,
+    "workflows.importance": TEACHING,
+    "workflows.neighbors": TEACHING,
+    "workflows.tradeoff": TEACHING,
     "reports": "Reports",
     "core": "Threads and errors",
 }
@@ -90,10 +98,16 @@ def call(name: str, function: Any) -> str:
     """How to call a function, as a block of code."""
     arguments = ", ".join("x" if part == "self" else part for part in parameters(function))
     code = textwrap.fill(f"kf.{name}({arguments})", 88, subsequent_indent="    ")
-    # `verb` knows what its first argument is, for its error message.
-    known = inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
-    comment = f"  # x is {known['takes']}" if "takes" in known else ""
-    return f"```py\n{code}{comment}\n```"
+    return f"```text\n{code}{_subject(function)}\n```"
+
+
+def _subject(function: Any) -> str:
+    """What a verb's first argument is, in the words that `verb` keeps for its error message."""
+    while inspect.isfunction(function):
+        if takes := inspect.getclosurevars(function).nonlocals.get("takes"):
+            return f"\n# x is {takes}"
+        function = getattr(function, "__wrapped__", None)
+    return ""
 
 
 def members(kind: type) -> dict[str, Any]:

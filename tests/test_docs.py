@@ -1,0 +1,105 @@
+"""The README and the manual: examples run, links lead somewhere, and lists are complete."""
+
+import inspect
+import re
+import shlex
+
+import pytest
+
+import knnframe as kf
+from docs.scripts import reference
+from docs.scripts.pages import DOCS, EXAMPLE, PAGES, ROOT, run_examples
+from knnframe.core import limits
+from knnframe.reports.cli import main
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", read(page))
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@each([page for page in PAGES if EXAMPLE.search(read(page))])
+def test_examples_print_and_draw_what_the_page_shows(page, tmp_path):
+    for example, printed in run_examples(read(page), tmp_path):
+        assert printed == (example["shown"] or ""), example["code"]
+    for picture in re.findall(r"images/([\w-]+\.png)\)", read(page)):
+        assert (tmp_path / picture).exists()
+
+
+@each(PAGES)
+def test_links_and_paths_lead_somewhere(page):
+    assert read(page).startswith("# ")
+    for path, fragment in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if fragment:
+            headings = re.findall(r"(?m)^#+ (.*)$", prose(target))
+            assert fragment in map(reference.anchor, headings), f"{path}#{fragment}"
+    for path in re.findall(r"`((?:examples|tests|knnframe|docs)/[\w/.]*)`", prose(page)):
+        assert (ROOT / path).exists(), path
+
+
+def test_every_page_is_listed_and_every_picture_is_shown():
+    pages = {page.name for page in DOCS.glob("*.md")}
+    assert set(re.findall(r"[\w-]+\.md", read(ROOT / "mkdocs.yml"))) == pages
+    assert set(re.findall(r"docs/([\w-]+\.md)", read(ROOT / "README.md"))) == pages - {"index.md"}
+    shown = {name for page in PAGES for name in re.findall(r"images/([\w-]+\.png)\)", read(page))}
+    assert shown == {picture.name for picture in (DOCS / "images").iterdir()}
+
+
+def test_the_reference_is_current():
+    assert read(reference.PAGE) == reference.reference(), "Run: python -m docs.scripts.reference"
+
+
+def test_the_reference_describes_every_public_name():
+    listed = re.findall(r"(?m)^### (?:class )?`(.*)`$", read(reference.PAGE))
+    public = {name for name in dir(kf) if not name.startswith("_")}
+    public = {name for name in public if not inspect.ismodule(getattr(kf, name))}
+    assert set(listed) == public | {f"datasets.{name}" for name in kf.datasets.__all__}
+    for name, value in reference.public_names().items():
+        members = reference.members(value).values() if inspect.isclass(value) else []
+        assert all(map(inspect.getdoc, [value, *members])), name
+
+
+def test_from_r_has_a_row_for_every_public_function():
+    rows = [line for line in prose(DOCS / "from-r.md").splitlines() if line.startswith("|")]
+    python = " ".join(re.split(r"(?<!\\)\|", row)[2] for row in rows)
+    names = reference.public_names()
+    functions = [name for name, value in names.items() if not inspect.isclass(value)]
+    assert [name for name in functions if not re.search(rf"\.{name}\b", python)] == []
+    assert set(re.findall(r"kf\.(\w+)", python)) <= {*names, "datasets"}
+
+
+def test_the_translated_script_prints_what_r_printed():
+    page = read(DOCS / "from-r.md")
+    from_r = re.search(r"(?ms)^```r\n.*?^```\n\n```text\n(.*?)^```\n", page)
+    assert EXAMPLE.search(page, from_r.end())["shown"] == from_r[1]
+
+
+def test_the_command_prints_what_the_page_shows(capsys):
+    session = re.search(
+        r"(?ms)^```console\n\$ knnframe (.*?)\n(.*?)^```", read(DOCS / "reports.md")
+    )
+    assert main(shlex.split(session[1])) == 0
+    printed = capsys.readouterr()
+    assert printed.err + printed.out == session[2]
+
+
+def test_the_page_has_every_option_of_the_command(capsys):
+    with pytest.raises(SystemExit):
+        main(["tune", "--help"])
+    options = set(re.findall(r"(?m)^  (--[\w-]+)", capsys.readouterr().out))
+    assert set(re.findall(r"`(--[\w-]+)`", prose(DOCS / "reports.md"))) == options
+
+
+def test_the_limits_page_has_every_limit():
+    rows = re.findall(r"(?m)^\| ([\d,]+) \| ([^|]+) \|", read(DOCS / "limits.md"))
+    actual = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
+    assert sorted(rows) == sorted((f"{limit.most:,}", limit.what) for limit in actual)
