@@ -1,6 +1,7 @@
 """Steps that straighten skewed numbers: log and Yeo-Johnson."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,9 @@ from knnframe.core.checks import flag, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
+from knnframe.core.sums import total, variance
 from knnframe.core.verbs import verb
+from knnframe.recipes.brent import minimum
 from knnframe.recipes.columns import number_column, numbers
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
@@ -69,9 +72,19 @@ class Log(Action):
         return Logged(tuple(series.name for series in columns), self.base, self.offset, self.signed)
 
 
-def _power_of_logs(logs: Floats, power: float) -> Floats:
-    """`((1 + x) ** power - 1) / power`, from `log(1 + x)`."""
-    return logs if abs(power) < _NEGLIGIBLE else np.expm1(power * logs) / power
+def _box_cox(values: Floats, power: float) -> Floats:
+    if abs(power) < _NEGLIGIBLE:
+        return np.log(values)
+    # Unlike `**`, `float_power` is the C library's on every processor, so it has R's last bit.
+    powers: Floats = np.float_power(values, power)
+    return (powers - 1) / power
+
+
+def _yeo_johnson(values: Floats, power: float) -> Floats:
+    shifted, negative = np.abs(values) + 1, np.flatnonzero(values < 0)
+    result = _box_cox(shifted, power)
+    result[negative] = -_box_cox(shifted[negative], 2 - power)
+    return result
 
 
 @dataclass(frozen=True)
@@ -83,11 +96,7 @@ class Straightened(Learned):
     def bake(self, table: Table) -> Table:
         baked = dict(table)
         for name, power in self.lambdas.items():
-            values = numbers(table[name])
-            logs, negative = np.log1p(np.abs(values)), np.flatnonzero(values < 0)
-            result = _power_of_logs(logs, power)
-            result[negative] = -_power_of_logs(logs[negative], 2 - power)
-            baked[name] = number_column(name, result)
+            baked[name] = number_column(name, _yeo_johnson(numbers(table[name]), power))
         return baked
 
     def tidy(self) -> dict[str, Any]:
@@ -121,19 +130,17 @@ class YeoJohnson(Action):
         return Straightened(lambdas)
 
     def _most_likely(self, values: Floats) -> float:
-        from scipy.optimize import minimize_scalar
-
-        above, below = np.log1p(values[values >= 0]), np.log1p(-values[values < 0])
-        jacobian = above.sum() - below.sum()
+        # The likelihood can be so flat that rounding steers the search, so this rounds as R does.
+        n, jacobian = len(values), total(np.sign(values) * np.log(np.abs(values) + 1))
 
         def cost(power: float) -> float:
-            result = np.r_[_power_of_logs(above, power), -_power_of_logs(below, 2 - power)]
-            value = float(len(values) / 2 * np.log(result.var()) - (power - 1) * jacobian)
-            return value if math.isfinite(value) else float(np.finfo(np.float64).max)
+            result = _yeo_johnson(values, power)
+            spread = variance(result) * (n - 1) / n if np.isfinite(result).all() else 0
+            if not 0 < spread < math.inf:
+                return sys.float_info.max
+            return n / 2 * math.log(spread) - (power - 1) * jacobian
 
-        # R's method and tolerance, so that the search stops where R's does.
-        best = minimize_scalar(cost, bounds=self.limits, method="bounded", options={"xatol": 1e-4})
-        return float(best.x)
+        return minimum(cost, *self.limits, tolerance=1e-4)
 
 
 class TransformSteps(AddsSteps):

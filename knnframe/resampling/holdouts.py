@@ -63,7 +63,8 @@ def initial_validation_split(
     first, second = _two_shares(prop)
     layers = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        training = np.sort(_samples(layers, first)[0])
+        [drawn] = _samples(layers, first, keep_order=strata is None)
+        training = np.sort(drawn)
         rest = other_rows(training, frame.height)
         later = Strata.single(len(rest))
         if strata is not None:
@@ -71,7 +72,7 @@ def initial_validation_split(
         chosen = np.sort(_samples(later, second / (1 - first), side="validation")[0])
     if later.advice and not layers.advice:
         warn(f"In dividing the validation rows from the testing rows: {later.advice}")
-    return ValidationSplit(frame, training, rest[chosen], np.delete(rest, chosen))
+    return ValidationSplit(frame, training, rest[chosen], np.delete(rest, chosen), drawn)
 
 
 def mc_cv(

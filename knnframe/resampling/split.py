@@ -113,9 +113,11 @@ class ValidationSplit(Explained):
     training_rows: Ints
     validation_rows: Ints
     testing_rows: Ints
+    # R's `last_fit` learns from the training rows in this order, which settles tied neighbours.
+    drawn_rows: Ints
 
     def __post_init__(self) -> None:
-        for rows in (self.training_rows, self.validation_rows, self.testing_rows):
+        for rows in (self.training_rows, self.validation_rows, self.testing_rows, self.drawn_rows):
             rows.flags.writeable = False
 
     def training(self) -> pl.DataFrame:

@@ -50,11 +50,13 @@ class Scored(Explained):
         """The held-out predictions beside the truth. Resampling needs `save_pred=True`.
 
         `.row` is the position in the resampled frame. `parameters` keeps some candidates, such as
-        `select_best`'s. `summarize=True` averages over the times that a row was held out.
+        `select_best`'s. `summarize=True` averages over the times that a row was held out, and as in
+        R sorts by the outcome and then by `.row`.
         """
         chosen = selection.matching(self.scores, parameters)
         if flag(summarize, "summarize"):
-            return saved_predictions.averaged_prediction_table(self.scores, chosen)
+            follows_r = self.spec.engine == "kknn"
+            return saved_predictions.averaged_prediction_table(self.scores, chosen, follows_r)
         return saved_predictions.prediction_table(self.scores, chosen)
 
     def null_metrics(self) -> pl.DataFrame:
@@ -85,7 +87,7 @@ class Scored(Explained):
 class TuneResults(Scored):
     """Every candidate's scores on every resample, from `tune_grid` or `fit_resamples`."""
 
-    default_metric: str | None = None  # None: the set's first
+    default_metric: str  # what ranks the candidates when no metric is named
 
     def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pl.DataFrame:
         """The best `n` candidates by a metric, best first. Exact ties keep the grid's order."""
@@ -130,6 +132,7 @@ class TuneResults(Scored):
         """One candidate's confusion counts, averaged over the resamples. Needs `save_pred=True`.
 
         The result has columns `Prediction`, `Truth` and `Freq`; `tidy=False` gives a matrix.
+        As in R, repeated folds are added up within each repeat, and the repeats are averaged.
         """
         levels = self.scores.scorer.outcome.levels
         if levels is None:
@@ -161,7 +164,7 @@ class TuneResults(Scored):
     def _metric_or_default(self, metric: str | Metric | None) -> int:
         names = self.scores.metric_names
         if metric is None:
-            metric = self.default_metric or names[0]
+            metric = self.default_metric
             if len(names) > 1:
                 warn(f'No `metric` was given, so {metric} is used. Pass metric="{metric}".')
         return selection.metric_position(self.scores, metric)

@@ -17,8 +17,12 @@ def prediction_table(scores: Scores, chosen: Ints) -> pl.DataFrame:
     return _table(scores, answers, ids, row[each], np.repeat(chosen, len(row)))
 
 
-def averaged_prediction_table(scores: Scores, chosen: Ints) -> pl.DataFrame:
-    """A row for each data row and chosen candidate, averaged over the times it was held out."""
+def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool) -> pl.DataFrame:
+    """A row for each data row and chosen candidate, averaged over the times it was held out.
+
+    Classes are chosen anew from the averages. Unless `always_recount`, they are left as they are
+    when no row was held out twice, which keeps the engine's own way with tied votes.
+    """
     answers, _, row = _held_out(scores, chosen)
     order = row.argsort(kind="stable")
     distinct, starts, times = np.unique(row[order], return_index=True, return_counts=True)
@@ -30,24 +34,29 @@ def averaged_prediction_table(scores: Scores, chosen: Ints) -> pl.DataFrame:
     levels = scores.scorer.outcome.levels
     if levels is None:
         answers = Predictions(averaged(answers.estimate))
-    elif times.max(initial=0) <= 1:  # keeps the engine's own way with tied votes
+    elif times.max(initial=0) <= 1 and not always_recount:
         answers = answers.of_rows(order)
-    elif answers.probabilities is None:
-        is_class = answers.estimate[:, None] == np.arange(len(levels))[:, None]
-        answers = Predictions(averaged(is_class.astype(np.float64)).argmax(axis=1))
     else:
-        chances = averaged(answers.probabilities)
-        answers = Predictions(chances.argmax(axis=1), chances)
+        chances = None if answers.probabilities is None else averaged(answers.probabilities)
+        support = chances
+        # As in R, a run that scores only classes takes the commonest class.
+        if support is None or all(item.kind == "class" for item in scores.scorer.metrics.metrics):
+            is_class = answers.estimate[:, None] == np.arange(len(levels))[:, None]
+            support = averaged(is_class.astype(np.float64))
+        answers = Predictions(support.argmax(axis=1), chances)
     rows, candidates = np.tile(distinct, len(chosen)), np.repeat(chosen, len(distinct))
-    return _table(scores, answers, [], rows, candidates)[rows.argsort(kind="stable")]
+    # R sorts by the outcome, the row, and then each parameter in turn.
+    parameters = [column.rank("dense").to_numpy()[candidates] for column in scores.candidates]
+    shown = np.lexsort((*parameters[::-1], rows, scores.scorer.outcome.values[rows]))
+    return _table(scores, answers, [], rows, candidates)[shown]
 
 
 def mean_confusion_counts(scores: Scores, candidate: int) -> Floats:
-    """(predicted, true): one candidate's counts, averaged over the resamples."""
+    """(predicted, true): one candidate's counts, averaged over the resamples or repeats."""
     answers, _, row = _held_out(scores, np.array([candidate]))
     width, truth = scores.scorer.outcome.width, scores.scorer.outcome.values[row]
     counts = np.bincount(answers.estimate[0] * width + truth, minlength=width * width)
-    return counts.reshape(width, width) / len(scores.folds)
+    return counts.reshape(width, width) / scores.ids.get_column("id").n_unique()
 
 
 def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:

@@ -101,10 +101,11 @@ def _of_frame(frame: pl.DataFrame) -> AnyChart:
 
 def _metric_names(results: Scored, metric: MetricChoice) -> list[str]:
     names = results.scores.metric_names
-    chosen = list(metric) if isinstance(metric, list | tuple) else [metric]
-    if metric is None or not chosen:
+    if metric is None:
         return names
-    return list(dict.fromkeys(names[selection.metric_position(results.scores, m)] for m in chosen))
+    chosen = [metric] if isinstance(metric, str) or not isinstance(metric, Sequence) else metric
+    positions = dict.fromkeys(selection.metric_position(results.scores, m) for m in chosen)
+    return [names[position] for position in positions] or names
 
 
 def _notes(results: Scored) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import Floats
 from knnframe.core.stream import current_stream, seeded
 from knnframe.models.spec import Spec
 from knnframe.scoring.metric import Metric
@@ -21,11 +22,14 @@ def kind_of(part: object) -> str:
     return "formula" if isinstance(part, str) else "recipe"
 
 
-def best_candidate(result: TuneResults, metric: int = 0) -> pl.DataFrame:
+def _losses(result: TuneResults, metric: str | Metric | None) -> Floats:
+    chosen = result.default_metric if metric is None else metric
+    return selection.losses(result.scores, selection.metric_position(result.scores, chosen))
+
+
+def best_candidate(result: TuneResults, metric: str | Metric | None = None) -> pl.DataFrame:
     """The row of the best candidate, without `select_best`'s advice."""
-    return result.scores.candidates[
-        int(selection.losses(result.scores, metric).argsort(stable=True)[0])
-    ]
+    return result.scores.candidates[int(_losses(result, metric).argsort(stable=True)[0])]
 
 
 def stacked(
@@ -57,12 +61,12 @@ def ranked(
 ) -> pl.DataFrame:
     """Every candidate's metrics with its rank, best first."""
     first = next(iter(results.values())).scores
-    metric = 0 if rank_metric is None else selection.metric_position(first, rank_metric)
     tables, losses = [], list[float]()
     for result in results.values():
-        table, loss = result.collect_metrics(), selection.losses(result.scores, metric)
+        table, loss = result.collect_metrics(), _losses(result, rank_metric)
         if only_best:
-            table = table.filter(pl.col(".config") == best_candidate(result, metric)[".config"][0])
+            best = best_candidate(result, rank_metric)[".config"][0]
+            table = table.filter(pl.col(".config") == best)
             loss = np.sort(loss)[:1]
         tables.append(table)
         losses.extend(loss)

@@ -108,8 +108,9 @@ class WorkflowSet(Explained):
     def rank_results(
         self, rank_metric: str | Metric | None = None, select_best: bool = False
     ) -> pl.DataFrame:
-        """All candidates' metrics, ranked by `rank_metric`, which is by default the first.
+        """All candidates' metrics, ranked by `rank_metric`.
 
+        By default that is the first metric of your set, or roc_auc if you gave none, as in R.
         `select_best=True` keeps only the best candidate of each workflow.
         """
         only_best = flag(select_best, "select_best")

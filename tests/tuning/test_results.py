@@ -68,15 +68,15 @@ def test_predictions_line_up_with_the_data(results, penguins):
         *("neighbors", ".config"),
     ]
     assert saved["sex"].cast(pl.String).equals(penguins["sex"].gather(saved[".row"]))
-    averaged = results.collect_predictions(summarize=True).filter(neighbors=9)
+    averaged = results.collect_predictions(summarize=True).filter(neighbors=9).sort(".row")
     expected = saved.group_by(".row").agg(pl.col(".pred_male").mean()).sort(".row")
     np.testing.assert_allclose(averaged[".pred_male"], expected[".pred_male"])
 
 
-def test_the_resampled_confusion_matrix_averages_the_folds(results):
+def test_the_resampled_confusion_matrix_averages_the_repeats(results):
     best = results.select_best("accuracy")
     saved = results.collect_predictions(parameters=best)
-    expected = kf.conf_mat(saved, "sex").to_numpy() / 6
+    expected = kf.conf_mat(saved, "sex").to_numpy() / 2
     assert results.conf_mat_resampled(best)["Freq"].to_list() == expected.ravel().tolist()
     assert (results.conf_mat_resampled(best, tidy=False).to_numpy() == expected).all()
     with pytest.raises(kf.KnnframeError, match="3 candidates"):
