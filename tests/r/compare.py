@@ -1,0 +1,109 @@
+"""Draw random whole scripts, run them in R and in knnframe, and report every mismatch.
+
+    python -m tests.r.compare --scripts 200 --seed 1
+
+Run it from the repository root, with Rscript (tidymodels, kknn, jsonlite) on the PATH. R takes a
+few seconds for each script. The exit status is 1 if any script mismatches.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+
+import knnframe as kf
+from tests.r.random_scripts import draw_script
+from tests.r.running import ROOT, differences, read, run_script, with_levels
+from tests.r.translate import to_r
+
+MATCH, MISMATCH = "match", "MISMATCH"
+RUN_IN_R = """
+for (path in readLines("stdin")) {
+  script <- source(path)$value
+  write_json_exactly(run_script(script), sub("R$", "json", path))
+  cat(path, "\\n")
+  flush(stdout())
+}
+"""
+
+
+def write_script(folder, seed, number):
+    """Write a script's data and both its sources. R's earlier result stays if none changed."""
+    stem = folder / f"script_{seed}_{number}"
+    frame, source = draw_script(seed, number, stem.with_suffix(".csv").as_posix())
+    support = Path(__file__).with_name("script_support.R").read_text(encoding="utf-8")
+    in_r = f"{support}\n{to_r(source)}\n"
+    texts = {".csv": frame.write_csv(null_value="NA"), ".py": source, ".R": in_r}
+    for suffix, text in texts.items():
+        path = stem.with_suffix(suffix)
+        if not path.exists() or path.read_text(encoding="utf-8") != text:
+            path.write_text(text, encoding="utf-8")
+            stem.with_suffix(".json").unlink(missing_ok=True)
+    return stem
+
+
+def results_from_r(stems):
+    """R's result for each script, as soon as one R process has it."""
+    due = [stem for stem in stems if not stem.with_suffix(".json").exists()]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["Rscript", "-e", RUN_IN_R], cwd=ROOT, **pipes) as r:
+        r.stdin.writelines(f"{stem.with_suffix('.R')}\n" for stem in due)
+        r.stdin.close()
+        for stem in stems:
+            if stem in due and not any(stem.name in line for line in r.stdout):
+                sys.exit(f"R stopped at {stem}.R")
+            yield json.loads(stem.with_suffix(".json").read_text(encoding="utf-8"))
+
+
+def run_source(source):
+    names = {"kf": kf, "pl": pl, "read": read, "with_levels": with_levels}
+    exec(source, names)
+    return run_script(names["script"])
+
+
+def verdict(source, theirs):
+    """How a script's run compares with R's, and the details."""
+    ours = run_source(source)
+    details = differences(ours, theirs)
+    details += [
+        f"{who} stopped: {run['error']}"
+        for who, run in (("knnframe", ours), ("R", theirs))
+        if run["error"]
+    ]
+    return (MISMATCH if details else MATCH), details
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--scripts", type=int, default=200, help="how many scripts to draw")
+    parser.add_argument("--seed", type=int, default=1, help="another seed draws other scripts")
+    parser.add_argument("--only", type=int, help="run just the script with this number")
+    parser.add_argument("--folder", type=Path, help="keep the files here, and reuse R's results")
+    options = parser.parse_args(arguments)
+    if not shutil.which("Rscript"):
+        parser.error("Rscript is not on the PATH. Install R with tidymodels, kknn and jsonlite.")
+    folder = (options.folder or Path(tempfile.mkdtemp(prefix="knnframe-r-"))).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = range(options.scripts) if options.only is None else [options.only]
+    stems = [write_script(folder, options.seed, number) for number in numbers]
+
+    counts = Counter()
+    for number, stem, theirs in zip(numbers, stems, results_from_r(stems), strict=True):
+        kind, details = verdict(stem.with_suffix(".py").read_text(encoding="utf-8"), theirs)
+        counts[kind] += 1
+        if kind != MATCH:
+            again = f"python -m tests.r.compare --seed {options.seed} --only {number}"
+            details += [f"sources: {stem}.py and .R", f"again: {again}"]
+            print(f"Script {number}: {kind}", *details, sep="\n  ", flush=True)
+    print(*(f"{count:5} {kind}" for kind, count in counts.most_common()), sep="\n")
+    return int(MISMATCH in counts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
