@@ -35,14 +35,15 @@ def explorer_chart(
     rows' confusion matrix, unless this is a regression.
     """
     counts = errors["neighbors"].unique().sort().to_list()
-    beside = [_error_panel(errors), *([_confusion_panel(matrices, counts)] if matrices else [])]
-    chart = alt.hconcat(
+    beside = [_error_panel(errors, 150 if matrices else canvas.size()["height"])]
+    if matrices:
+        beside.append(_confusion_panel(matrices, counts))
+    chart: alt.HConcatChart = alt.hconcat(
         _prediction_panel(canvas, points, surfaces, counts),
         alt.vconcat(*beside, spacing=18).resolve_scale(color="independent"),
         params=_slider(counts),
         spacing=28,
-    )
-    chart = chart.resolve_scale(color="independent", shape="independent")
+    ).resolve_scale(color="independent", shape="independent")
     return finished(chart, f"How K changes the predictions of {canvas.outcome}", notes)
 
 
@@ -68,7 +69,9 @@ def _prediction_panel(
     canvas: Canvas, points: pl.DataFrame, surfaces: Array, counts: Sequence[int]
 ) -> alt.LayerChart:
     layers = [prediction_layer(canvas, surface) for surface in surfaces]
-    shapes = [layer.data.with_columns(k=k) for layer, k in zip(layers, counts, strict=True)]
+    shapes = [
+        pl.DataFrame(layer.data).with_columns(k=k) for layer, k in zip(layers, counts, strict=True)
+    ]
     moving = layers[0].properties(data=chart_of(pl.concat(shapes)).data)
     # The filter goes first, so that the browser unpacks only one K's outlines.
     later = moving.transform if isinstance(moving.transform, list) else []
@@ -77,10 +80,11 @@ def _prediction_panel(
     return _live_caption(chart, "Fitted curve" if canvas.labels is None else "Decision regions")
 
 
-def _error_panel(errors: pl.DataFrame) -> alt.LayerChart:
+def _error_panel(errors: pl.DataFrame, height: int) -> alt.LayerChart:
     curves = error_chart(errors)
     assert isinstance(curves, alt.LayerChart)
     lines = curves.layer[0]
+    assert isinstance(lines, alt.Chart)
     here = lines.transform_filter("datum.x == k")
     rule = alt.Chart().mark_rule(color=GREY, strokeDash=[3, 3]).encode(lines.encoding.x)
     chart = layered(
@@ -88,7 +92,7 @@ def _error_panel(errors: pl.DataFrame) -> alt.LayerChart:
         lines,
         here.mark_circle(size=110, opacity=1, stroke=INK, strokeWidth=1),
         width=_SIDE_WIDTH,
-        height=150,
+        height=height,
     )
     return _live_caption(chart.properties(data=curves.data), "Error")
 
@@ -97,6 +101,7 @@ def _confusion_panel(matrices: Sequence[ConfusionMatrix], counts: Sequence[int])
     stacked = np.stack([matrix.to_numpy() for matrix in matrices])
     # Drawn for each cell's largest count, so that the shades mean the same at every K.
     chart = confusion_chart(replace(matrices[0], counts=stacked.max(axis=0)))
+    assert isinstance(chart.data, pl.DataFrame)
     cells = pl.concat([chart.data] * len(counts)).with_columns(
         count=stacked.ravel(), k=np.repeat(counts, stacked[0].size)
     )

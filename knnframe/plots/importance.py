@@ -29,7 +29,7 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     metrics = distinct(as_text(frame[".metric"])) if ".metric" in frame.columns else ["the metric"]
     if len(metrics) > 1:
         groups = [*groups, ".metric"]
-    spread = frame.get_column("std_err", default=pl.Series([None] * frame.height, dtype=float))
+    spread = frame.get_column("std_err", default=pl.Series([None] * frame.height, dtype=pl.Float64))
     bars = pl.DataFrame(
         {
             "name": as_text(frame["predictor"]),

@@ -55,7 +55,7 @@ def curve_figures(result: Scored, predictions: Mapping[str, pl.DataFrame]) -> li
     roc, precision_recall = (
         pl.concat(
             curve(table, outcome.name, event=result.event).with_columns(
-                [pl.lit(id).alias("workflow")] * (len(predictions) > 1)
+                [pl.lit(id).alias("workflow")] * bool(id)
             )
             for id, table in usable.items()
         )

@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from html import escape
+from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 from knnframe.core.errors import KnnframeError
@@ -55,7 +58,7 @@ def figure(chart: AnyChart, caption: str, wide: bool = False) -> Markup:
 
 def document(title: str, body: Sequence[Markup], footnotes: Sequence[str]) -> str:
     """The whole page."""
-    bundle = _vega_bundle()
+    bundle = _vega_bundle() if find_spec("vl_convert") else None
     notes = [*footnotes, *([] if bundle else [_ONLINE_NOTE])]
     footer = element("footer", *(element("p", note) for note in notes))
     parts = [
@@ -87,15 +90,11 @@ def _asset(name: str) -> str:
     return (files("knnframe.reports") / name).read_text(encoding="utf-8")
 
 
-def _vega_bundle() -> str | None:
-    """The JavaScript that draws charts, if the export extra is installed."""
-    try:
-        import vl_convert
-    except ImportError:
-        return None
-    return str(
-        vl_convert.javascript_bundle(vl_version=".".join(alt.VEGALITE_VERSION.split(".")[:2]))
-    )
+@cache
+def _vega_bundle() -> str:
+    """The JavaScript that draws charts. Making it takes a second or two."""
+    version = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
+    return str(import_module("vl_convert").javascript_bundle(vl_version=version))
 
 
 def _online_scripts() -> str:

@@ -1,6 +1,7 @@
 // Draws each chart of the report, refitted to its column so that text stays legible on a phone.
 const AXIS_ROOM = 64;
 const LEGEND_ROOM = 130;
+const LETTER_WIDTH = 5;
 
 function refit(view, room) {
   const panels = view.concat || view.hconcat || view.vconcat || [];
@@ -15,7 +16,7 @@ function refit(view, room) {
     if (view.height > 240) view.height *= shrink;
   }
   if (view.title && view.title.subtitle) {
-    const line = new RegExp(`\\S.{0,${Math.floor((room - AXIS_ROOM) / 5.6)}}(?=\\s|$)|\\S+`, "g");
+    const line = new RegExp(`\\S.{0,${Math.floor((room - AXIS_ROOM) / LETTER_WIDTH)}}(?=\\s|$)|\\S+`, "g");
     view.title.subtitle = [].concat(view.title.subtitle).flatMap((text) => text.match(line) || []);
   }
 }

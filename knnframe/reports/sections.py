@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knnframe.core.errors import counted
+from knnframe.models.null import NullSpec
 from knnframe.plots.base import short
 from knnframe.reports import figures, words
 from knnframe.reports.page import Markup, bullets, element, figure, table
@@ -115,12 +116,18 @@ def set_part(workflows: WorkflowSet, metric: int, is_final: bool) -> Part:
     ]
 
     leaders = list(ranked.items())[:_MOST_OVERLAID]
-    charts = [figure(autoplot(workflows, rank_metric=name), "Each at its best.", wide=True)]
+    charts = [
+        figure(autoplot(workflows, rank_metric=name), "Each workflow's best candidate.", wide=True)
+    ]
     charts += [chart for id, result in leaders for chart in _metric_figures(result, id, name)]
     kept = {id: t for id, r in leaders if (t := figures.held_out(r, best[id])) is not None}
     if kept:
         charts += figures.prediction_figures(winner, kept[top], f"The held-out rows of {top}")
-        charts += figures.curve_figures(winner, kept)
+        # Pooled over folds, a constant's small shifts would make a curve that means nothing.
+        rivals = {
+            id: rows for id, rows in kept.items() if not isinstance(ranked[id].spec, NullSpec)
+        }
+        charts += figures.curve_figures(winner, rivals)
     if is_final:
         charts += figures.region_figures(winner, best[top])
     section = _section(
@@ -165,13 +172,11 @@ def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> l
     """A chart for each metric, which the page can then arrange to suit the screen."""
     if not 1 < results.scores.candidates.height <= _MOST_CHARTED:
         return []
+    whose, better = f"Workflow {id}. " * bool(id), {"maximize": "Higher", "minimize": "Lower"}
     return [
-        figure(
-            autoplot(results, metric=metric.name),
-            f"{id}{': ' * bool(id)}{'Higher' if metric.direction == 'maximize' else 'Lower'} is better.",
-        )
-        for metric in results.scores.scorer.metrics.metrics
-        if only in (None, metric.name)
+        figure(autoplot(results, metric=m.name), f"{whose}{better[m.direction]} is better.")
+        for m in results.scores.scorer.metrics.metrics
+        if only in (None, m.name)
     ]
 
 

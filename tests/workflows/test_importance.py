@@ -67,3 +67,11 @@ def test_text_is_shuffled_whole_and_an_unused_column_scores_zero(penguins):
 def test_mistakes_are_explained(data, change, arguments, message):
     with pytest.raises(kf.KnnframeError, match=message):
         kf.knn_spec().fit("y ~ signal", data).importance(change(data), **arguments)
+
+
+def test_its_chart_has_a_bar_for_each_predictor(data):
+    vl_convert = pytest.importorskip("vl_convert")
+    table = kf.knn_spec().fit("y ~ . - z", data).importance(data, times=2, seed=1)
+    drawing = vl_convert.vegalite_to_svg(table.autoplot().to_dict())
+    assert drawing.count('aria-roledescription="bar"') == 2
+    assert ">^noise.*$<" in drawing
