@@ -13,9 +13,9 @@ from typing import Any
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.errors import KnnframeError, counted, listed, warn
 from knnframe.core.formulas import parse_formula
-from knnframe.core.frames import column, columns, kind, unnamed
+from knnframe.core.frames import column, columns, kind, unnamed, unusable
 from knnframe.core.levels import Levels
 from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.outcome import outcome_levels
@@ -23,6 +23,7 @@ from knnframe.reports.options import READING_OPTIONS, USUAL_LARGEST_K
 from knnframe.scoring.metric_set import as_metric_set
 from knnframe.tuning.run import fewest_training_rows
 
+_FEWEST_ROWS = 8
 _FEWEST_ROWS_TO_STRATIFY_NUMBERS = 60
 
 _PRINTING = """\
@@ -69,9 +70,11 @@ def write_script(options: Namespace) -> Script:
         raise KnnframeError('The formula needs an outcome and a predictor, as in "y ~ a + b".')
     truth = column(data, formula.outcome)
     levels = outcome_levels(truth, options.mode)
+    predictors = columns(data, formula.predictors)
+    _check_columns(truth, levels, predictors)
     _add_known_outcomes(script, truth)
     _add_resamples(script, options, unnamed(truth).drop_nulls().alias(truth.name))
-    _add_recipe(script, options.formula, columns(data, formula.predictors))
+    _add_recipe(script, options.formula, predictors)
     _add_tuning(script, options, levels)
     return script
 
@@ -91,6 +94,29 @@ def _reading(options: Namespace) -> str:
             raise KnnframeError(f"There is no file or data set {name!r}. Did you mean {near[0]!r}?")
     settings = {keyword: getattr(options, keyword) for keyword in READING_OPTIONS}
     return _call("kf.read_data", repr(name), **settings)
+
+
+def _check_columns(truth: pl.Series, levels: Levels | None, predictors: list[pl.Series]) -> None:
+    """Name the faults that would otherwise surface in a split or a step that the user never saw."""
+    rows = len(truth) - truth.null_count()
+    if rows < _FEWEST_ROWS:
+        raise KnnframeError(
+            f"The data has {counted(rows, 'row')} with an outcome. A test set and folds need at "
+            f"least {_FEWEST_ROWS}."
+        )
+    if levels is not None and unnamed(truth).drop_nulls().n_unique() > rows / 2:
+        raise KnnframeError(
+            f"The outcome {truth.name!r} has {len(levels):,} classes in {rows:,} rows, too many to "
+            "learn. Predict another column, or for numbers pass --mode regression."
+        )
+    for series in predictors:
+        if kind(series.dtype) == "other":
+            raise unusable(series, "as a predictor")
+    constant = [series.name for series in predictors if unnamed(series).n_unique() == 1]
+    if len(constant) == len(predictors):
+        raise KnnframeError(f"No predictor varies ({listed(constant)}). Choose other columns.")
+    if constant:
+        warn(f"The same in every row, and so not used: {listed(constant)}.")
 
 
 def _add_known_outcomes(script: Script, truth: pl.Series) -> None:

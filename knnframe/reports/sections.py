@@ -170,7 +170,11 @@ def _how_scored(results: TuneResults) -> str:
 
 def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> list[Markup]:
     """A chart for each metric, which the page can then arrange to suit the screen."""
-    if not 1 < results.scores.candidates.height <= _MOST_CHARTED:
+    if (candidates := results.scores.candidates.height) > _MOST_CHARTED:
+        return [
+            element("p", f"{candidates:,} candidates are too many to draw here; use autoplot().")
+        ]
+    if candidates == 1:
         return []
     whose, better = f"Workflow {id}. " * bool(id), {"maximize": "Higher", "minimize": "Lower"}
     return [

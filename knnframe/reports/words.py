@@ -86,7 +86,8 @@ def _setting(value: object) -> str:
 def provenance(seed: int | None) -> list[str]:
     """What it takes to get the same numbers again."""
     versions = [f"{name} {import_module(name).__version__}" for name in _LIBRARIES]
+    seeding = f"Seed: {seed}. That is the last given to set_seed() before this run."
     return [
-        "set_seed() was not called before this run." if seed is None else f"Seed: {seed}.",
+        "set_seed() was not called before this run." if seed is None else seeding,
         f"Made with {', '.join(versions)} and Python {platform.python_version()}.",
     ]

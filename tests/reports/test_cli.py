@@ -157,6 +157,18 @@ def test_a_mistake_is_one_clear_line(tune, arguments, message):
     assert message in err
 
 
+def test_columns_that_cannot_serve_are_named(tune, tmp_path):
+    data = pl.DataFrame({"x": np.arange(40) / 3, "y": [True, False] * 20, "same": 1})
+    data = data.with_columns(id=pl.format("row {}", "x"), day=pl.date(2020, 1, 1))
+    data.write_parquet(path := tmp_path / "odd.parquet")
+    assert "40 classes in 40 rows" in tune(path, "id ~ x")[2]
+    assert "'day' has type Date" in tune(path, "y ~ x + day")[2]
+    assert "No predictor varies ('same')" in tune(path, "y ~ same")[2]
+    assert "not used: 'same'" in tune(path, "y ~ x + same")[2]
+    data.head(3).write_parquet(path)
+    assert "3 rows with an outcome" in tune(path, "y ~ x")[2]
+
+
 def test_the_report_shows_the_tuning_and_the_test(tune, tmp_path):
     status, out, _ = tune(*PENGUINS, "--folds", 3, "--report", path := tmp_path / "out.html")
     page = path.read_text(encoding="utf-8")
