@@ -19,13 +19,13 @@ from knnframe.plots.base import (
 )
 from knnframe.plots.palette import series_color
 
-_OWN_COLUMNS = ("predictor", "importance", "std_err", ".metric", "baseline")
+_KEYS, _VALUES = ("predictor", ".metric"), ("importance", "std_err", "baseline")
 _MOST_PREDICTORS = 40
 
 
 def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     """`importance`'s frame. Stacked frames with a column of their own get a bar each."""
-    groups = grouping_columns(frame, _OWN_COLUMNS)
+    groups = grouping_columns(frame, _KEYS, _VALUES)
     metrics = distinct(as_text(frame[".metric"])) if ".metric" in frame.columns else ["the metric"]
     if len(metrics) > 1:
         groups = [*groups, ".metric"]
