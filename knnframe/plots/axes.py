@@ -40,10 +40,23 @@ class Extent:
         margin = _MARGIN * ((self.largest - self.smallest) or abs(self.largest) or 1)
         return self.smallest - margin, self.largest + margin
 
+    @property
+    def span(self) -> float:
+        """The length of the axis, in the column's units."""
+        low, high = self.limits
+        return high - low
+
+    def window(self, focus: Extent, span: float) -> Extent:
+        """An axis of length `span`, as near the middle of `focus` as the column's values allow."""
+        half = span / (2 + 4 * _MARGIN)
+        low, high = self.smallest + half, self.largest - half
+        wanted = (focus.smallest + focus.largest) / 2
+        middle = min(max(wanted, low), high) if low < high else (low + high) / 2
+        return Extent(self.name, middle - half, middle + half)
+
     def centres(self, cells: int) -> Floats:
         """Where to predict, for `cells` equal stretches of the axis."""
-        low, high = self.limits
-        centres = low + (np.arange(cells) + 0.5) * (high - low) / cells
+        centres = self.limits[0] + (np.arange(cells) + 0.5) * self.span / cells
         # The margin must not take a positive column below zero, where it may have no logarithm.
         return np.maximum(centres, self.smallest / 2) if self.smallest >= 0 else centres
 
@@ -69,7 +82,7 @@ def parameter_x(values: pl.Series, title: str) -> alt.X:
     tried = np.unique(floats(values))
     is_spread_out = tried[0] > 0 and tried[-1] > 4 * np.median(tried)
     scale = alt.Scale(type="log" if is_spread_out else "linear", zero=False, nice=False, padding=14)
-    axis = alt.Axis(title=title + " (log scale)" * bool(is_spread_out), grid=False)
+    axis = alt.Axis(title=title + ", log scale" * bool(is_spread_out), grid=False)
     if values.dtype.is_integer():
         axis.format, axis.tickMinStep = "d", 1
     if len(tried) <= (2 * _MOST_TICKS if values.dtype.is_integer() else 1):

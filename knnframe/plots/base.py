@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from importlib import import_module
+from textwrap import wrap
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import polars as pl
@@ -73,8 +74,6 @@ def finished(chart: C, title: str, notes: Sequence[str] = ()) -> C:
 
 
 def _title(text: str, notes: Sequence[str], size: int, anchor: str) -> alt.Title:
-    from textwrap import wrap
-
     lines = [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
     return alt.Title(
         text,
@@ -101,7 +100,9 @@ def as_text(series: pl.Series) -> pl.Series:
     """Any column as labels, spelt as in `.pred_<level>`."""
     if kind(series.dtype) == "nominal":
         return unnamed(series).cast(pl.String).fill_null("missing")
-    return pl.Series(["missing" if v is None else label(v) for v in series], dtype=pl.String)
+    values = unnamed(series.cast(pl.Float64) if series.dtype.is_decimal() else series)
+    labels = pl.Series([label(v) for v in values.drop_nulls().unique().sort()], dtype=pl.String)
+    return labels.gather(values.rank("dense") - 1).fill_null("missing")
 
 
 def short(value: str | float | None) -> str:
@@ -119,9 +120,21 @@ def group_labels(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     return pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ")).to_series()
 
 
-def grouping_columns(frame: pl.DataFrame, known: Collection[str]) -> list[str]:
-    """The columns that a user added to tell stacked frames apart, such as a model's name."""
-    return [name for name in frame.columns if name not in known]
+def grouping_columns(
+    frame: pl.DataFrame, keys: Collection[str], values: Collection[str]
+) -> list[str]:
+    """The columns that a user added to tell stacked frames apart, such as a model's name.
+
+    One frame has a row for each of its `keys`. Added numbers count only while those still repeat.
+    """
+    added = [series for series in frame if series.name not in {*keys, *values}]
+    groups = [series.name for series in added if kind(series.dtype) in ("nominal", "boolean")]
+    known = [name for name in keys if name in frame.columns]
+    for series in sorted(added, key=lambda series: unnamed(series).n_unique()):
+        is_ambiguous = group_labels(frame, [*known, *groups]).is_duplicated().any()
+        if is_ambiguous and series.name not in groups and unnamed(series).n_unique() > 1:
+            groups.append(series.name)
+    return groups
 
 
 def distinct(labels: pl.Series) -> list[str]:

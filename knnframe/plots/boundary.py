@@ -1,6 +1,8 @@
-"""What a model predicts across a canvas, as a layer to put under the points."""
+"""What a model predicts across a canvas."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -25,6 +27,16 @@ def cells_for(canvas: Canvas) -> int:
     return _CELLS_FOR_REGIONS if canvas.labels and canvas.y else _CELLS_FOR_A_LINE
 
 
+def with_predictions(
+    canvas: Canvas, estimates: Array, points: pl.DataFrame, shapes: Mapping[str, str] | None
+) -> list[alt.Chart]:
+    """The points and the `prediction_layer`: regions go under the points, and a curve over them."""
+    predictions = prediction_layer(canvas, estimates)
+    if canvas.labels is None:
+        return [canvas.point_layer(points, shapes, opacity=0.45), predictions]
+    return [predictions, canvas.point_layer(points, shapes)]
+
+
 def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
     """Regions, bands or a curve, from numbers or positions in `canvas.labels` on its grid."""
     cells = cells_for(canvas)
@@ -39,8 +51,9 @@ def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
 def _curve(canvas: Canvas, values: Floats) -> alt.Chart:
     is_inside_a_step = np.r_[False, (values[:-2] == values[1:-1]) & (values[2:] == values[1:-1]), 0]
     frame = pl.DataFrame({"x": canvas.x.centres(len(values)), "y": values})
-    line = chart_of(frame.filter(is_inside_a_step == 0))
-    return line.mark_line(color=ACCENT, strokeWidth=2.2, clip=True).encode(*canvas.position())
+    line = chart_of(frame.filter(is_inside_a_step == 0)).encode(*canvas.position())
+    layer: alt.Chart = line.mark_line(color=ACCENT, strokeWidth=2.2, clip=True)
+    return layer
 
 
 def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
@@ -49,6 +62,6 @@ def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
     ends = np.r_[starts[1:], len(codes)]
     classes = [labels[code] for code in codes[starts]]
     bands = chart_of(pl.DataFrame({"x": edges[starts], "end": edges[ends], "class": classes}))
-    return bands.mark_rect(opacity=REGION_OPACITY, aria=False).encode(
-        canvas.x.x(), alt.X2("end"), canvas.color()
-    )
+    bands = bands.encode(canvas.x.x(), alt.X2("end"), canvas.color())
+    layer: alt.Chart = bands.mark_rect(opacity=REGION_OPACITY, aria=False)
+    return layer

@@ -22,7 +22,8 @@ from knnframe.plots.base import (
 )
 from knnframe.plots.palette import class_color, series_color
 
-_OWN_COLUMNS = (".threshold", ".level", "specificity", "sensitivity", "recall", "precision")
+_KEYS = (".threshold", ".level")
+_VALUES = ("specificity", "sensitivity", "recall", "precision")
 _MOST_POINTS = 2000
 _FINEST_STEP = 1 / 1000
 
@@ -52,7 +53,7 @@ def _curves(
     with_diagonal: bool,
 ) -> AnyChart:
     """Classes share a panel, unless there are several models: then each class has its own."""
-    groups, has_classes = grouping_columns(frame, _OWN_COLUMNS), ".level" in frame.columns
+    groups, has_classes = grouping_columns(frame, _KEYS, _VALUES), ".level" in frame.columns
     points = pl.DataFrame(
         {
             "x": across,

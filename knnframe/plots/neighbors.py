@@ -22,19 +22,19 @@ def voter_layers(canvas: Canvas, voters: pl.DataFrame, new: pl.DataFrame) -> lis
     is_few = voters.height <= _MOST_SPOKES
     tips = [tooltip("distance", "distance", ".4~g"), tooltip("weight", "weight", ".3~g")]
     rings = chart_of(voters).mark_point(
-        size=260 if is_few else 110, stroke=INK, strokeWidth=1.3 if is_few else 0.6, opacity=1
+        size=210 if is_few else 110, stroke=INK, strokeWidth=1.3 if is_few else 0.6, opacity=1
     )
     layers = [
-        canvas.point_layer(voters, opacity=1, size=70 if is_few else 40),
+        canvas.point_layer(voters, opacity=1, size=60 if is_few else 40),
         rings.encode(x, y, tooltip=tips),
     ]
     here = chart_of(new).encode(x)
     if canvas.y is None:
-        name = here.mark_text(dy=-7, fontWeight="bold", text="new point").encode(alt.YValue(0))
+        name = here.mark_text(dy=-7, fontWeight="bold", text="new point").encode(y=alt.value(0))
         return [here.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=1.5), *layers, name]
     ends = voters.with_columns(to_x=new["x"][0], to_y=new["y"][0])
     spokes = chart_of(ends).mark_rule(color=INK, opacity=0.6)
-    star = here.mark_point(shape=_STAR, size=330, fill=INK, stroke="white", opacity=1)
+    star = here.mark_point(shape=_STAR, size=280, fill=INK, stroke="white", opacity=1)
     return [
         *[spokes.encode(x, y, alt.X2("to_x"), alt.Y2("to_y"))] * is_few,
         *layers,
@@ -47,13 +47,14 @@ def vote_in_words(labels: Sequence[str], codes: Ints, weights: Floats, winner: i
     is_plain = np.allclose(weights, weights[0])
     tally = np.bincount(codes, None if is_plain else weights, len(labels))
     order = [at for at in np.argsort(-tally, stable=True) if tally[at] or len(labels) == 2]
+    names = [f"class {text}" if text.lstrip("-")[:1].isdigit() else text for text in labels]
     shown = order[:_MOST_CLASSES_NAMED]
-    votes = [f"{tally[at]:{',' if is_plain else '.0%'}} for {labels[at]}" for at in shown]
+    votes = [f"{tally[at]:{',' if is_plain else '.0%'}} for {names[at]}" for at in shown]
     is_tied = np.isclose(tally, tally.max(), rtol=1e-9).sum() > 1
     return [
         f"{'Votes' if is_plain else 'Weighted votes'}: {', '.join(votes)}"
         f"{' and more' * (len(order) > len(shown))}{' (a tie)' * bool(is_tied)}.",
-        f"Prediction: {labels[winner]}.",
+        f"Prediction: {names[winner]}.",
     ]
 
 

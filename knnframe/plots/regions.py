@@ -44,7 +44,7 @@ def region_layer(shapes: pl.DataFrame, x: Extent, y: Extent, color: alt.Color) -
 
     `shapes` may have further columns, for a `transform_filter` to choose among several grids.
     """
-    return (
+    layer: alt.Chart = (
         chart_of(shapes)
         .transform_flatten(["across", "up"])
         .transform_calculate(x=_in_units("across", x), y=_in_units("up", y))
@@ -61,11 +61,12 @@ def region_layer(shapes: pl.DataFrame, x: Extent, y: Extent, color: alt.Color) -
         )
         .encode(x.x(), y.y(), color)
     )
+    return layer
 
 
 def _in_units(field: str, extent: Extent) -> str:
-    low, high = extent.limits
-    return f"isValid(datum.{field}) ? {low!r} + datum.{field} * {(high - low) / _STEPS!r} : null"
+    low, step = extent.limits[0], extent.span / _STEPS
+    return f"isValid(datum.{field}) ? {low!r} + datum.{field} * {step!r} : null"
 
 
 def _borders(codes: Ints) -> tuple[Ints, Ints, Ints]:

@@ -1,10 +1,12 @@
-"""Altair's chart classes, changed in one way: a label cannot break out of their HTML.
+"""Altair's chart classes, changed so that a label cannot break out of their HTML.
 
 Altair writes a chart's JSON into a `<script>` as it is, so a label such as `</script>` would end
-the script and become markup. These subclasses spell `<` as a JSON escape instead.
+the script and become markup. These subclasses spell `<` as a JSON escape instead. They also keep
+their own colours when they are put side by side with `|` or `&`.
 """
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -12,12 +14,21 @@ import altair as alt
 
 C = TypeVar("C")
 
+_OWN_SCALES = {"scale": dict.fromkeys(["color", "fill", "shape", "size"], "independent")}
+_ENDS_A_SCRIPT = re.compile(r"<(?=[/!])")
+
 
 class ScriptSafeEncoder(json.JSONEncoder):
     """JSON that may stand inside a `<script>`."""
 
     def encode(self, o: object) -> str:
         return super().encode(o).replace("<", "\\u003c")
+
+
+def _defused(value: Any) -> Any:
+    """The value with an invisible word joiner after each `<` that could end a script."""
+    text, changes = _ENDS_A_SCRIPT.subn("<\u2060", json.dumps(value, default=str))
+    return json.loads(text) if changes else value
 
 
 def _escaping(name: str) -> Callable[..., Any]:
@@ -43,10 +54,25 @@ class _Safe:
 
     # Altair's other methods copy the chart, which keeps its class. These make a new one.
     __add__ = _staying_safe("__add__")
-    __or__ = _staying_safe("__or__")
-    __and__ = _staying_safe("__and__")
     facet = _staying_safe("facet")
     repeat = _staying_safe("repeat")
+
+    def __or__(self: Any, other: Any) -> Any:
+        return safe(alt.hconcat(self, other, resolve=_OWN_SCALES))
+
+    def __and__(self: Any, other: Any) -> Any:
+        return safe(alt.vconcat(self, other, resolve=_OWN_SCALES))
+
+    def to_dict(self, *args: Any, context: Any = None, **options: Any) -> Any:
+        """The chart as a Vega-Lite specification."""
+        context = dict(context or {})
+        is_escaped = context.setdefault("is_escaped", context.get("top_level", True))
+        spec = cast(Any, super()).to_dict(*args, context=context, **options)
+        if is_escaped:
+            return spec
+        # This is part of a plain Altair chart, which will write the HTML without escapes.
+        context["datasets"].update(_defused(context["datasets"]))
+        return _defused(spec)
 
     def _repr_mimebundle_(self: Any, *args: Any, **options: Any) -> Any:
         spec = self.to_dict(context={"pre_transform": False})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from knnframe.plots.base import GREY, INK, alt, as_text, chart_of, finished, lay
 from knnframe.plots.palette import class_color
 
 MOST_POINTS = 10_000
+_ASPECT = 0.86  # a panel's height over its width
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 _MOST_TOLD_BY_COLOR = 6
 
@@ -70,7 +71,22 @@ class Canvas:
         """The width and height of one of this many panels."""
         width = 440 if panel_count == 1 else 290
         rows = 45 * min(len(self.labels or ()), 8) + 30
-        return {"width": width, "height": rows if self.y is None else round(width * 0.86)}
+        return {"width": width, "height": rows if self.y is None else round(width * _ASPECT)}
+
+    def true_to_scale(self, points: pl.DataFrame) -> Canvas:
+        """A view around `points` in which a unit is as long on one axis as on the other."""
+        assert self.y is not None
+        x, y = Extent.of(self.x.name, [points["x"]]), Extent.of(self.y.name, [points["y"]])
+        whole = self.x.span, self.y.span / _ASPECT
+        needed = 1.3 * max(x.largest - x.smallest, (y.largest - y.smallest) / _ASPECT)
+        is_worth_zooming = max(needed, min(whole)) < max(whole) / 1.5
+        width = max(needed, min(whole)) if is_worth_zooming else max(whole)
+        return replace(self, x=self.x.window(x, width), y=self.y.window(y, width * _ASPECT))
+
+    def in_view(self, points: pl.DataFrame) -> pl.DataFrame:
+        """The points that lie within the axes."""
+        axes = {"x": self.x} | ({} if self.y is None else {"y": self.y})
+        return points.filter(pl.col(name).is_between(*axis.limits) for name, axis in axes.items())
 
     def point_layer(
         self,
@@ -85,7 +101,7 @@ class Canvas:
         if self.y is not None and self.y.name != self.outcome:
             tips.append(tooltip("y", self.y.name, "~g"))
         tips.append(tooltip("class", self.outcome, "" if self.labels else "~g"))
-        size = size or float(np.clip(900 / max(1, points.height) ** 0.5, 9, 80))
+        size = size or float(np.clip(680 / max(1, points.height) ** 0.5, 9, 60))
         layer = chart_of(points).mark_point(
             filled=True, size=round(size), opacity=opacity, stroke="white", strokeWidth=size / 100
         )
@@ -93,12 +109,19 @@ class Canvas:
         if shapes:
             scale = alt.Scale(domain=list(shapes), range=list(shapes.values()))
             legend = alt.Legend(title=None, symbolFillColor=INK, symbolOpacity=1)
-            layer = layer.encode(alt.Shape("mark:N", scale=scale, legend=legend))
+            # At the same size, pointed symbols look smaller.
+            pointed = [mark for mark, shape in shapes.items() if shape not in ("circle", "square")]
+            larger = alt.when(alt.FieldOneOfPredicate(field="mark", oneOf=pointed))
+            layer = layer.encode(
+                alt.Shape("mark:N", scale=scale, legend=legend),
+                size=larger.then(alt.value(2 * size)).otherwise(alt.value(size)),
+            )
             tips.append(tooltip("mark", "point"))
         elif self.labels is not None and len(self.labels) > _MOST_TOLD_BY_COLOR:
             scale = alt.Scale(domain=list(self.labels), range=list(_SHAPES))
             layer = layer.encode(alt.Shape("class:N", scale=scale, legend=color["legend"]))
-        return layer.encode(*self.position(), color, tooltip=tips)
+        chart: alt.Chart = layer.encode(*self.position(), color, tooltip=tips)
+        return chart
 
 
 def _numbers(data: pl.DataFrame, name: str) -> pl.Series:

@@ -30,7 +30,7 @@ _SETS = ("training", "test")
 
 def error_chart(frame: pl.DataFrame) -> AnyChart:
     """`error_curve`'s frame. Stacked frames with a column of their own get a panel each."""
-    groups = grouping_columns(frame, ("neighbors", "set", ".metric", ".estimate", "wrong", "n"))
+    groups = grouping_columns(frame, ("neighbors", "set"), (".metric", ".estimate", "wrong", "n"))
     sets = as_text(frame["set"])
     points = _points(frame, groups, sets, frame[".estimate"])
     chart = _lines(points, list(dict.fromkeys([*_SETS, *distinct(sets)])), _y_title(frame))
@@ -40,7 +40,7 @@ def error_chart(frame: pl.DataFrame) -> AnyChart:
 
 def bias_variance_chart(frame: pl.DataFrame) -> AnyChart:
     """`bias_variance`'s frame. Stacked frames with a column of their own get a panel each."""
-    groups = grouping_columns(frame, ("neighbors", ".metric", *_PARTS))
+    groups = grouping_columns(frame, ("neighbors",), (".metric", *_PARTS))
     parts = [part for part in _PARTS if part in frame.columns]
     points = pl.concat(_points(frame, groups, pl.lit(part), frame[part]) for part in parts)
     title = _y_title(frame)
@@ -80,4 +80,5 @@ def _lines(points: pl.DataFrame, series: Sequence[str], y_title: str) -> AnyChar
 
     if len(groups) == 1:
         return panel(groups[0])
-    return panels([captioned(panel(name), name) for name in groups]).resolve_scale(y="shared")
+    chart = panels([captioned(panel(name), name) for name in groups])
+    return chart.properties(resolve={"scale": {"y": "shared"}})

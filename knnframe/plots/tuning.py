@@ -94,7 +94,7 @@ def _best_marks(winner: pl.DataFrame, x: alt.X, y: alt.Y, tried: pl.Series) -> l
         base.mark_point(size=190, color=HIGHLIGHT, strokeWidth=2, opacity=1).encode(y),
         base.mark_text(
             color=HIGHLIGHT, fontWeight="bold", align="left" if is_left else "right", dy=-8
-        ).encode(alt.YValue(0), alt.Text("text:N")),
+        ).encode(y=alt.value(0), text="text:N"),
     ]
 
 
@@ -122,9 +122,13 @@ def ranking_chart(
         x = alt.X("mean:Q", scale=scale, axis=alt.Axis(title=metric, grid=False, tickCount=5))
         base = chart_of(points.filter(metric=metric)).encode(y)
         return layered(
-            base.mark_rule(strokeWidth=2).encode(alt.X("low:Q"), alt.X2("high"), color),
-            base.mark_circle(size=70, opacity=1).encode(x, color, tooltip=_score_tips()),
-            base.mark_text(dy=-10, fontSize=10, color=GREY).encode(
+            base.mark_rule(strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"), color),
+            *(
+                base.mark_tick(size=9, opacity=1).encode(alt.X(e), color)
+                for e in ("low:Q", "high:Q")
+            ),
+            base.mark_circle(size=40, opacity=1).encode(x, color, tooltip=_score_tips()),
+            base.mark_text(dy=-11, fontSize=10, color=GREY).encode(
                 x, alt.Text("mean:Q", format=",.3~r")
             ),
             width=380 if len(metrics) == 1 else 230,

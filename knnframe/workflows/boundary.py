@@ -70,7 +70,7 @@ def plot_boundary(
         points = pl.concat(
             canvas.points(rows).with_columns(mark=pl.lit(name)) for name, rows in shown.items()
         )
-        shapes = boundary.SET_SHAPES if len(shown) > 1 else None
+        shapes: Mapping[str, str] | None = boundary.SET_SHAPES if len(shown) > 1 else None
         with seeded(0):  # knn3 draws to settle tied votes
             estimates = _estimates(fitted, plane, canvas)
             if outcome_type:
@@ -79,7 +79,7 @@ def plot_boundary(
                 points = points.with_columns(mark=marks)
                 notes += positive_note(positive)
         points, left_out = drawable(points)
-        layers = boundary.prediction_layer(canvas, estimates), canvas.point_layer(points, shapes)
+        layers = boundary.with_predictions(canvas, estimates, points, shapes)
         charts.append(layered(*layers, **canvas.size(len(compared.fits))))
         notes += [*plane.notes, *left_out]
 

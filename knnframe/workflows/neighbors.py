@@ -11,7 +11,7 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import FrameLike, as_frame, column
 from knnframe.core.stream import seeded
 from knnframe.models.knn import KnnModel
-from knnframe.plots.base import AnyChart, alt, captioned, finished, layered, panels, short
+from knnframe.plots.base import AnyChart, captioned, finished, layered, panels, short
 from knnframe.plots.neighbors import mean_in_words, vote_in_words, voter_layers
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.workflows.by_k import Neighbors, knn_only
@@ -55,27 +55,33 @@ def plot_neighbors(
 
     charts, notes = [], []
     for caption, fitted in zip(compared.captions, compared.fits, strict=True):
-        points, left_out = drawable(canvas.points(fitted.training))
-        layers, vote = _vote(fitted, new, canvas, list(place.values()))
-        crowd = canvas.point_layer(points, opacity=0.4)
-        chart = layered(crowd, *layers, **canvas.size(len(compared.fits)))
-        if len(compared.fits) > 1:
-            chart = captioned(chart, caption, vote)
-        else:
-            notes += [" ".join(vote)]
+        voters, estimate, vote = _vote(fitted, new, canvas)
+        # With one predictor, a regression's new point stands at the height of its prediction.
+        across, up, *_ = np.array([*place.values(), estimate], np.float64)
+        here = pl.DataFrame({"x": [across], "y": [up]})
+        view = canvas
+        # If nothing scales the predictors, near looks near only on axes that share one scale.
+        if len(place) == 2 and fitted.spec.depends_on_scale and not fitted.recipe.steps:
+            view = canvas.true_to_scale(pl.concat([here, voters.select("x", "y")]))
+        points, remarks = drawable(canvas.points(fitted.training))
+        if (seen := view.in_view(points)).height < points.height:
+            remarks.append("Zoomed in on the neighbours, with the same scale on both axes.")
         if hidden := len(Plane.of(fitted, canvas).held):
-            notes.append(f"Distance also counts {counted(hidden, 'predictor')} not shown here.")
-        charts.append(chart)
-        notes += left_out
+            remarks.append(f"The model also uses {counted(hidden, 'predictor')} not shown here.")
+        layers = view.point_layer(seen, opacity=0.4), *voter_layers(view, voters, here)
+        chart = layered(*layers, **canvas.size(len(compared.fits)))
+        is_alone = len(compared.fits) == 1
+        charts.append(chart if is_alone else captioned(chart, caption, vote))
+        notes += [" ".join(vote), *remarks] if is_alone else remarks
     where = ", ".join(f"{name} = {short(value)}" for name, value in place.items())
     title = f"Neighbours of {where}" + (f" ({compared.captions[0]})" if len(charts) == 1 else "")
     return finished(panels(charts, compared.columns), title, list(dict.fromkeys(notes)))
 
 
 def _vote(
-    fitted: FittedWorkflow, new: pl.DataFrame, canvas: Canvas, place: list[float]
-) -> tuple[list[alt.Chart], list[str]]:
-    """The layers that show who voted, and the vote in sentences."""
+    fitted: FittedWorkflow, new: pl.DataFrame, canvas: Canvas
+) -> tuple[pl.DataFrame, float, list[str]]:
+    """The voters as points, the prediction, and the vote in sentences."""
     assert isinstance(fitted.model, KnnModel)
     voters = fitted.model.voters(fitted.recipe.bake_predictors(new))
     with seeded(0):  # knn3 draws to settle a tied vote
@@ -87,6 +93,4 @@ def _vote(
     else:
         codes = fitted.levels.encode(column(rows, fitted.outcome))
         words = vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
-    # With one predictor, a regression's new point stands at the height of its prediction.
-    x, y, *_ = np.array([*place, estimate], np.float64)
-    return voter_layers(canvas, drawable(points)[0], pl.DataFrame({"x": [x], "y": [y]})), words
+    return drawable(points)[0], estimate, words

@@ -37,7 +37,9 @@ def canvas_for(
         )
     owners = {name: fit for fit in fits for name in fit.recipe.required}
     types = pl.DataFrame(schema={name: fit.training.schema[name] for name, fit in owners.items()})
-    names = chosen_axes(types, list(owners), x, y)
+    # A predictor that a step removed makes a poor axis, so it comes last.
+    predictors = sorted(owners, key=lambda name: name not in owners[name].recipe.predictors)
+    names = chosen_axes(types, predictors, x, y)
     if first.levels is None and not surface and y is not None:
         raise KnnframeError(
             f"A regression's curve has the outcome {first.outcome!r} on its vertical axis. "

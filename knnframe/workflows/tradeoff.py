@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
-from knnframe.core.checks import whole_number
+from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, warn_once
 from knnframe.core.frames import ChartFrame, FrameLike, as_frame
 from knnframe.core.limits import PREDICTIONS_HELD
@@ -73,13 +74,15 @@ def bias_variance(
     neighbors: Neighbors | None = None,
     *,
     times: int = 50,
+    prop: float = 0.5,
     seed: int | None = None,
 ) -> ChartFrame:
     """For each K, how much predictions change between training sets, and how wrong they are.
 
-    The workflow is fitted to `times` bootstrap samples of the training rows. Given a split, the
-    fits predict its testing rows; given a frame, each predicts the rows that it did not draw. A
-    row's consensus is its commonest prediction, or for regression its mean. `.autoplot()` draws:
+    The workflow is fitted to `times` random samples, each a share `prop` of the training rows.
+    Given a split, the fits predict its testing rows; given a frame, each predicts the rows that it
+    did not draw. A row's consensus is its commonest prediction, or for regression its mean.
+    `neighbors` is as in `error_curve`. The result has a row for each K, and `.autoplot()` draws:
 
     - `variance`: the share of predictions that differ from the consensus, or their variance.
     - `bias`: the consensus's error rate, or its mean squared error. This includes the noise in the
@@ -97,7 +100,11 @@ def bias_variance(
     times = repetitions(whole_number(times, "times", 2), "times", len(pool))
     recipe, spec = knn_parts(workflow, frame)
     outcome = spec.outcome_in(frame, recipe.outcome)
-    counts = neighbor_counts(neighbors, len(pool))
+    # Not bootstraps: their repeated rows would make a small K look steadier than it is.
+    size = round(number(prop, "prop", 0, 1, inclusive=False) * len(pool))
+    counts = neighbor_counts(neighbors, size)
+    sampled = f"rows in each sample (prop={prop:g} of {len(pool):,})"
+    replace(spec, neighbors=max(counts, default=1)).check_rows(size, sampled)
     judged = pool if split is None else split.testing_rows
     held = len(counts) * len(judged) * max(2, outcome.width)
     PREDICTIONS_HELD.check(held, "`neighbors`", "Try fewer values.")
@@ -106,7 +113,7 @@ def bias_variance(
     def answers() -> Iterator[tuple[Ints, Array]]:
         with progress(times, "Resampling", "sample") as step:
             for _ in range(times):
-                rows = pool[current_stream().indices(len(pool), len(pool))]
+                rows = pool[np.sort(current_stream().draw(len(pool), size))]
                 fitted = FittedWorkflow.learn(recipe, spec, frame[rows], outcome.of_rows(rows))
                 if not advice:
                     advice.update(dict.fromkeys(fitted.advice))
@@ -122,7 +129,7 @@ def bias_variance(
             parts = _of_classes(answers(), truth, len(counts), outcome.width)
     warn_once(list(advice))
     if not parts[0].shape[1]:
-        raise KnnframeError("No row was ever left out to be predicted. Give more rows.")
+        raise KnnframeError("No row was ever left out to be predicted. Lower `prop`.")
     bias, variance, error = (part.mean(axis=1) for part in parts)
     metric = "mse" if outcome.levels is None else "error_rate"
     return ChartFrame(
