@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from knnframe.core.frames import kind
+from knnframe.core.frames import kind, unnamed
 from knnframe.plots.axes import neighbors_title, parameter_x
 from knnframe.plots.base import (
     GREY,
@@ -19,6 +19,7 @@ from knnframe.plots.base import (
     group_labels,
     layered,
     panels,
+    short,
     tooltip,
 )
 from knnframe.plots.palette import ACCENT, HIGHLIGHT, series_color
@@ -47,7 +48,7 @@ def tuning_chart(
     values = table.get_column(across)
     points = _with_bars(table).with_columns(
         x=values.alias("x") if values.dtype.is_numeric() else as_text(values),
-        series=group_labels(table, others),
+        series=group_labels(pl.DataFrame([_rounded(series) for series in table]), others),
     )
     series = distinct(points["series"])
     # In a grid that is not crossed, nearly every candidate would be a line of its own.
@@ -69,8 +70,9 @@ def tuning_chart(
         ]
         winner = points.filter(metric=metric, config=config or "")
         if winner.height:
-            chosen = f"{'K' if neighbors else across} = {as_text(winner['x'])[0]}"
-            text = f"best: {chosen}" + (f", {winner['series'][0]}" if others else "")
+            row = table.row(table[".config"].to_list().index(config), named=True)
+            names = {across: "K" if neighbors else across} | {name: name for name in others}
+            text = "best: " + ", ".join(f"{shown} = {short(row[n])}" for n, shown in names.items())
             tried = points["x"].unique(maintain_order=True)
             layers += _best_marks(winner.with_columns(text=pl.lit(text)), x, y, tried)
         return layered(*layers, width=440 if len(best) == 1 else 330, height=250)
@@ -79,6 +81,14 @@ def tuning_chart(
     what = next(iter(best)) if len(best) == 1 else "Metrics"
     heading = f"{what} against {'K' if neighbors else across}"
     return finished(panels(charts), heading, [*notes, *_bar_note(points)])
+
+
+def _rounded(series: pl.Series) -> pl.Series:
+    """Fractions cut to four digits for a legend, if that keeps them apart."""
+    if not series.dtype.is_float():
+        return series
+    rounded = unnamed(series).round_sig_figs(4).alias(series.name)
+    return rounded if len(set(rounded)) == len(set(series)) else series
 
 
 def _best_marks(winner: pl.DataFrame, x: alt.X, y: alt.Y, tried: pl.Series) -> list[alt.Chart]:

@@ -45,11 +45,12 @@ def test_one_metric_has_whole_ticks_and_a_ring_on_the_top_point(tuned):
 
 def test_other_parameters_get_a_line_each(folds):
     spec = kf.knn_spec(kf.tune("k.1"), kf.tune(), kf.tune())
-    grid = {"k.1": [3, 9, 15], "weight_func": ["cos", "inv"], "dist_power": [1, 2]}
+    grid = {"k.1": [3, 9, 15], "weight_func": ["cos", "inv"], "dist_power": [4 / 3, 2]}
     picture = Picture(spec.tune_grid(FORMULA, folds, grid).autoplot(metric="roc_auc"))
     assert len(picture.marks("line")) == 4
     assert picture.counts("symbol") == [12, 1]
-    assert picture.texts("legend-label") == ["cos, 1", "cos, 2", "inv, 1", "inv, 2"]
+    assert picture.texts("legend-label") == ["cos, 1.333", "cos, 2", "inv, 1.333", "inv, 2"]
+    assert picture.texts()[0].count(" = ") == 3
 
 
 def test_a_text_parameter_can_be_the_axis(folds):
