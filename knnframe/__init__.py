@@ -1,187 +1,209 @@
 """K-nearest neighbours for Polars, the tidymodels way."""
 
-from knnframe import datasets as datasets
-from knnframe.core.errors import KnnframeError as KnnframeError
-from knnframe.core.errors import KnnframeWarning as KnnframeWarning
+from knnframe import datasets
+from knnframe.core.errors import KnnframeError, KnnframeWarning
 from knnframe.core.hints import explain_package as _explain_package
-from knnframe.core.placeholders import tune as tune
-from knnframe.core.sampling import rnorm as rnorm
-from knnframe.core.sampling import runif as runif
-from knnframe.core.sampling import sample as sample
-from knnframe.core.selectors import all_nominal as all_nominal
-from knnframe.core.selectors import all_nominal_predictors as all_nominal_predictors
-from knnframe.core.selectors import all_numeric as all_numeric
-from knnframe.core.selectors import all_numeric_predictors as all_numeric_predictors
-from knnframe.core.selectors import all_outcomes as all_outcomes
-from knnframe.core.selectors import all_predictors as all_predictors
-from knnframe.core.selectors import contains as contains
-from knnframe.core.selectors import ends_with as ends_with
-from knnframe.core.selectors import everything as everything
-from knnframe.core.selectors import matches as matches
-from knnframe.core.selectors import starts_with as starts_with
-from knnframe.core.stream import set_seed as set_seed
-from knnframe.core.threads import get_threads as get_threads
-from knnframe.core.threads import set_threads as set_threads
-from knnframe.datasets.names import clean_names as clean_names
-from knnframe.datasets.reading import read_data as read_data
-from knnframe.models.knn import knn_spec as knn_spec
-from knnframe.models.knn import nearest_neighbor as nearest_neighbor
-from knnframe.models.linear import linear_reg as linear_reg
-from knnframe.models.logistic import logistic_reg as logistic_reg
-from knnframe.models.null import null_model as null_model
-from knnframe.models.scikit import sklearn_spec as sklearn_spec
-from knnframe.models.spec import set_args as set_args
-from knnframe.models.spec import set_engine as set_engine
-from knnframe.models.spec import set_mode as set_mode
-from knnframe.plots.scatter import plot_classes as plot_classes
-from knnframe.recipes.categories import step_novel as step_novel
-from knnframe.recipes.categories import step_other as step_other
-from knnframe.recipes.categories import step_unknown as step_unknown
-from knnframe.recipes.dummies import step_dummy as step_dummy
-from knnframe.recipes.filters import step_corr as step_corr
-from knnframe.recipes.filters import step_nzv as step_nzv
-from knnframe.recipes.filters import step_rm as step_rm
-from knnframe.recipes.filters import step_zv as step_zv
-from knnframe.recipes.imputing import step_impute_knn as step_impute_knn
-from knnframe.recipes.imputing import step_impute_linear as step_impute_linear
-from knnframe.recipes.imputing import step_impute_mean as step_impute_mean
-from knnframe.recipes.imputing import step_impute_median as step_impute_median
-from knnframe.recipes.imputing import step_impute_mode as step_impute_mode
-from knnframe.recipes.interactions import step_interact as step_interact
-from knnframe.recipes.pca import step_pca as step_pca
-from knnframe.recipes.prepared import PreparedRecipe as PreparedRecipe
-from knnframe.recipes.prepared import bake as bake
-from knnframe.recipes.recipe import Recipe as Recipe
-from knnframe.recipes.recipe import prep as prep
-from knnframe.recipes.recipe import recipe as recipe
-from knnframe.recipes.recipe import tidy as tidy
-from knnframe.recipes.recipe import update_role as update_role
-from knnframe.recipes.rows import step_downsample as step_downsample
-from knnframe.recipes.rows import step_naomit as step_naomit
-from knnframe.recipes.rows import step_upsample as step_upsample
-from knnframe.recipes.scale_data import scale as scale
-from knnframe.recipes.scaling import step_center as step_center
-from knnframe.recipes.scaling import step_normalize as step_normalize
-from knnframe.recipes.scaling import step_range as step_range
-from knnframe.recipes.scaling import step_scale as step_scale
-from knnframe.recipes.transforms import step_log as step_log
-from knnframe.recipes.transforms import step_yeo_johnson as step_yeo_johnson
-from knnframe.reports.report import report as report
-from knnframe.resampling.caret import create_data_partition as create_data_partition
-from knnframe.resampling.caret import create_folds as create_folds
-from knnframe.resampling.folds import group_vfold_cv as group_vfold_cv
-from knnframe.resampling.folds import loo_cv as loo_cv
-from knnframe.resampling.folds import vfold_cv as vfold_cv
-from knnframe.resampling.holdouts import bootstraps as bootstraps
-from knnframe.resampling.holdouts import initial_split as initial_split
-from knnframe.resampling.holdouts import initial_validation_split as initial_validation_split
-from knnframe.resampling.holdouts import mc_cv as mc_cv
-from knnframe.resampling.manual import manual_split as manual_split
-from knnframe.resampling.split import Resamples as Resamples
-from knnframe.resampling.split import Split as Split
-from knnframe.resampling.split import ValidationSplit as ValidationSplit
-from knnframe.resampling.split import analysis as analysis
-from knnframe.resampling.split import assessment as assessment
-from knnframe.resampling.split import testing as testing
-from knnframe.resampling.split import training as training
-from knnframe.resampling.split import validation as validation
-from knnframe.resampling.split import validation_set as validation_set
-from knnframe.scoring.class_metrics import accuracy as accuracy
-from knnframe.scoring.class_metrics import bal_accuracy as bal_accuracy
-from knnframe.scoring.class_metrics import detection_prevalence as detection_prevalence
-from knnframe.scoring.class_metrics import error_rate as error_rate
-from knnframe.scoring.class_metrics import f_meas as f_meas
-from knnframe.scoring.class_metrics import j_index as j_index
-from knnframe.scoring.class_metrics import kap as kap
-from knnframe.scoring.class_metrics import mcc as mcc
-from knnframe.scoring.class_metrics import npv as npv
-from knnframe.scoring.class_metrics import ppv as ppv
-from knnframe.scoring.class_metrics import precision as precision
-from knnframe.scoring.class_metrics import recall as recall
-from knnframe.scoring.class_metrics import sens as sens
-from knnframe.scoring.class_metrics import sensitivity as sensitivity
-from knnframe.scoring.class_metrics import spec as spec
-from knnframe.scoring.class_metrics import specificity as specificity
-from knnframe.scoring.confusion import ConfusionMatrix as ConfusionMatrix
-from knnframe.scoring.confusion import conf_mat as conf_mat
-from knnframe.scoring.confusion import outcome_type as outcome_type
-from knnframe.scoring.confusion import summary as summary
-from knnframe.scoring.curves import pr_curve as pr_curve
-from knnframe.scoring.curves import roc_curve as roc_curve
-from knnframe.scoring.decorators import class_metric as class_metric
-from knnframe.scoring.decorators import metric_tweak as metric_tweak
-from knnframe.scoring.decorators import numeric_metric as numeric_metric
-from knnframe.scoring.decorators import probability_metric as probability_metric
-from knnframe.scoring.metric import Metric as Metric
-from knnframe.scoring.metric_set import MetricSet as MetricSet
-from knnframe.scoring.metric_set import metric_set as metric_set
-from knnframe.scoring.metric_set import metrics as metrics
-from knnframe.scoring.numeric_metrics import mae as mae
-from knnframe.scoring.numeric_metrics import mape as mape
-from knnframe.scoring.numeric_metrics import rmse as rmse
-from knnframe.scoring.numeric_metrics import rsq as rsq
-from knnframe.scoring.numeric_metrics import rsq_trad as rsq_trad
-from knnframe.scoring.probability_metrics import average_precision as average_precision
-from knnframe.scoring.probability_metrics import brier_class as brier_class
-from knnframe.scoring.probability_metrics import mn_log_loss as mn_log_loss
-from knnframe.scoring.probability_metrics import pr_auc as pr_auc
-from knnframe.scoring.probability_metrics import roc_auc as roc_auc
-from knnframe.tuning.designs import grid_random as grid_random
-from knnframe.tuning.designs import grid_regular as grid_regular
-from knnframe.tuning.parameters import dist_power as dist_power
-from knnframe.tuning.parameters import freq_cut as freq_cut
-from knnframe.tuning.parameters import neighbors as neighbors
-from knnframe.tuning.parameters import num_comp as num_comp
-from knnframe.tuning.parameters import over_ratio as over_ratio
-from knnframe.tuning.parameters import threshold as threshold
-from knnframe.tuning.parameters import under_ratio as under_ratio
-from knnframe.tuning.parameters import unique_cut as unique_cut
-from knnframe.tuning.parameters import weight_func as weight_func
-from knnframe.tuning.results import TuneResults as TuneResults
-from knnframe.tuning.results import collect_metrics as collect_metrics
-from knnframe.tuning.results import collect_predictions as collect_predictions
-from knnframe.tuning.results import conf_mat_resampled as conf_mat_resampled
-from knnframe.tuning.results import null_metrics as null_metrics
-from knnframe.tuning.results import select_best as select_best
-from knnframe.tuning.results import select_by_one_std_err as select_by_one_std_err
-from knnframe.tuning.results import show_best as show_best
-from knnframe.tuning.selection import desc as desc
-from knnframe.workflows.autoplot import autoplot as autoplot
-from knnframe.workflows.boundary import plot_boundary as plot_boundary
-from knnframe.workflows.explain import explain as explain
-from knnframe.workflows.explorer import explore_k as explore_k
-from knnframe.workflows.fitted import FittedWorkflow as FittedWorkflow
-from knnframe.workflows.fitted import augment as augment
-from knnframe.workflows.fitted import glance as glance
-from knnframe.workflows.fitted import predict as predict
-from knnframe.workflows.importance import importance as importance
-from knnframe.workflows.last_fit import LastFit as LastFit
-from knnframe.workflows.neighbors import plot_neighbors as plot_neighbors
-from knnframe.workflows.saving import load as load
-from knnframe.workflows.saving import save as save
-from knnframe.workflows.sets import WorkflowSet as WorkflowSet
-from knnframe.workflows.sets import extract_workflow_set_result as extract_workflow_set_result
-from knnframe.workflows.sets import rank_results as rank_results
-from knnframe.workflows.sets import workflow_map as workflow_map
-from knnframe.workflows.sets import workflow_set as workflow_set
-from knnframe.workflows.tradeoff import bias_variance as bias_variance
-from knnframe.workflows.tradeoff import error_curve as error_curve
-from knnframe.workflows.verbs import add_formula as add_formula
-from knnframe.workflows.verbs import add_model as add_model
-from knnframe.workflows.verbs import add_recipe as add_recipe
-from knnframe.workflows.verbs import extract_recipe as extract_recipe
-from knnframe.workflows.verbs import extract_workflow as extract_workflow
-from knnframe.workflows.verbs import finalize_workflow as finalize_workflow
-from knnframe.workflows.verbs import fit as fit
-from knnframe.workflows.verbs import fit_resamples as fit_resamples
-from knnframe.workflows.verbs import last_fit as last_fit
-from knnframe.workflows.verbs import tune_grid as tune_grid
-from knnframe.workflows.verbs import update_formula as update_formula
-from knnframe.workflows.verbs import update_model as update_model
-from knnframe.workflows.verbs import update_recipe as update_recipe
-from knnframe.workflows.workflow import Workflow as Workflow
-from knnframe.workflows.workflow import workflow as workflow
+from knnframe.core.placeholders import tune
+from knnframe.core.sampling import rnorm, runif, sample
+from knnframe.core.selectors import (
+    all_nominal,
+    all_nominal_predictors,
+    all_numeric,
+    all_numeric_predictors,
+    all_outcomes,
+    all_predictors,
+    contains,
+    ends_with,
+    everything,
+    matches,
+    starts_with,
+)
+from knnframe.core.stream import set_seed
+from knnframe.core.threads import get_threads, set_threads
+from knnframe.datasets.names import clean_names
+from knnframe.datasets.reading import read_data
+from knnframe.models.knn import knn_spec, nearest_neighbor
+from knnframe.models.linear import linear_reg
+from knnframe.models.logistic import logistic_reg
+from knnframe.models.null import null_model
+from knnframe.models.scikit import sklearn_spec
+from knnframe.models.spec import set_args, set_engine, set_mode
+from knnframe.plots.scatter import plot_classes
+from knnframe.recipes.categories import step_novel, step_other, step_unknown
+from knnframe.recipes.dummies import step_dummy
+from knnframe.recipes.filters import step_corr, step_nzv, step_rm, step_zv
+from knnframe.recipes.imputing import (
+    step_impute_knn,
+    step_impute_linear,
+    step_impute_mean,
+    step_impute_median,
+    step_impute_mode,
+)
+from knnframe.recipes.interactions import step_interact
+from knnframe.recipes.pca import step_pca
+from knnframe.recipes.prepared import PreparedRecipe, bake
+from knnframe.recipes.recipe import Recipe, prep, recipe, tidy, update_role
+from knnframe.recipes.rows import step_downsample, step_naomit, step_upsample
+from knnframe.recipes.scale_data import scale
+from knnframe.recipes.scaling import step_center, step_normalize, step_range, step_scale
+from knnframe.recipes.transforms import step_log, step_yeo_johnson
+from knnframe.reports.report import report
+from knnframe.resampling.caret import create_data_partition, create_folds
+from knnframe.resampling.folds import group_vfold_cv, loo_cv, vfold_cv
+from knnframe.resampling.holdouts import bootstraps, initial_split, initial_validation_split, mc_cv
+from knnframe.resampling.manual import manual_split
+from knnframe.resampling.split import (
+    Resamples,
+    Split,
+    ValidationSplit,
+    analysis,
+    assessment,
+    testing,
+    training,
+    validation,
+    validation_set,
+)
+from knnframe.scoring.class_metrics import (
+    accuracy,
+    bal_accuracy,
+    detection_prevalence,
+    error_rate,
+    f_meas,
+    j_index,
+    kap,
+    mcc,
+    npv,
+    ppv,
+    precision,
+    recall,
+    sens,
+    sensitivity,
+    spec,
+    specificity,
+)
+from knnframe.scoring.confusion import ConfusionMatrix, conf_mat, outcome_type, summary
+from knnframe.scoring.curves import pr_curve, roc_curve
+from knnframe.scoring.decorators import (
+    class_metric,
+    metric_tweak,
+    numeric_metric,
+    probability_metric,
+)
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import MetricSet, metric_set, metrics
+from knnframe.scoring.numeric_metrics import mae, mape, rmse, rsq, rsq_trad
+from knnframe.scoring.probability_metrics import (
+    average_precision,
+    brier_class,
+    mn_log_loss,
+    pr_auc,
+    roc_auc,
+)
+from knnframe.tuning.designs import grid_random, grid_regular
+from knnframe.tuning.parameters import (
+    dist_power,
+    freq_cut,
+    neighbors,
+    num_comp,
+    over_ratio,
+    threshold,
+    under_ratio,
+    unique_cut,
+    weight_func,
+)
+from knnframe.tuning.results import (
+    TuneResults,
+    collect_metrics,
+    collect_predictions,
+    conf_mat_resampled,
+    null_metrics,
+    select_best,
+    select_by_one_std_err,
+    show_best,
+)
+from knnframe.tuning.selection import desc
+from knnframe.workflows.autoplot import autoplot
+from knnframe.workflows.boundary import plot_boundary
+from knnframe.workflows.explain import explain
+from knnframe.workflows.explorer import explore_k
+from knnframe.workflows.fitted import FittedWorkflow, augment, glance, predict
+from knnframe.workflows.importance import importance
+from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.neighbors import plot_neighbors
+from knnframe.workflows.saving import load, save
+from knnframe.workflows.sets import (
+    WorkflowSet,
+    extract_workflow_set_result,
+    rank_results,
+    workflow_map,
+    workflow_set,
+)
+from knnframe.workflows.tradeoff import bias_variance, error_curve
+from knnframe.workflows.verbs import (
+    add_formula,
+    add_model,
+    add_recipe,
+    extract_recipe,
+    extract_workflow,
+    finalize_workflow,
+    fit,
+    fit_resamples,
+    last_fit,
+    tune_grid,
+    update_formula,
+    update_model,
+    update_recipe,
+)
+from knnframe.workflows.workflow import Workflow, workflow
 
 __version__ = "0.1.0"
+
+__all__ = [
+    # core
+    "KnnframeError", "KnnframeWarning", "all_nominal", "all_nominal_predictors", "all_numeric",
+    "all_numeric_predictors", "all_outcomes", "all_predictors", "contains", "ends_with",
+    "everything", "get_threads", "matches", "rnorm", "runif", "sample", "set_seed", "set_threads",
+    "starts_with", "tune",
+    # datasets
+    "clean_names", "datasets", "read_data",
+    # resampling
+    "Resamples", "Split", "ValidationSplit", "analysis", "assessment", "bootstraps",
+    "create_data_partition", "create_folds", "group_vfold_cv", "initial_split",
+    "initial_validation_split", "loo_cv", "manual_split", "mc_cv", "testing", "training",
+    "validation", "validation_set", "vfold_cv",
+    # recipes
+    "PreparedRecipe", "Recipe", "bake", "prep", "recipe", "scale", "step_center", "step_corr",
+    "step_downsample", "step_dummy", "step_impute_knn", "step_impute_linear", "step_impute_mean",
+    "step_impute_median", "step_impute_mode", "step_interact", "step_log", "step_naomit",
+    "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca", "step_range", "step_rm",
+    "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv", "tidy",
+    "update_role",
+    # models
+    "knn_spec", "linear_reg", "logistic_reg", "nearest_neighbor", "null_model", "set_args",
+    "set_engine", "set_mode", "sklearn_spec",
+    # scoring
+    "ConfusionMatrix", "Metric", "MetricSet", "accuracy", "average_precision", "bal_accuracy",
+    "brier_class", "class_metric", "conf_mat", "detection_prevalence", "error_rate", "f_meas",
+    "j_index", "kap", "mae", "mape", "mcc", "metric_set", "metric_tweak", "metrics", "mn_log_loss",
+    "npv", "numeric_metric", "outcome_type", "ppv", "pr_auc", "pr_curve", "precision",
+    "probability_metric", "recall", "rmse", "roc_auc", "roc_curve", "rsq", "rsq_trad", "sens",
+    "sensitivity", "spec", "specificity", "summary",
+    # plots
+    "plot_classes",
+    # tuning
+    "TuneResults", "collect_metrics", "collect_predictions", "conf_mat_resampled", "desc",
+    "dist_power", "freq_cut", "grid_random", "grid_regular", "neighbors", "null_metrics",
+    "num_comp", "over_ratio", "select_best", "select_by_one_std_err", "show_best", "threshold",
+    "under_ratio", "unique_cut", "weight_func",
+    # workflows
+    "FittedWorkflow", "LastFit", "Workflow", "WorkflowSet", "add_formula", "add_model",
+    "add_recipe", "augment", "autoplot", "bias_variance", "error_curve", "explain", "explore_k",
+    "extract_recipe", "extract_workflow", "extract_workflow_set_result", "finalize_workflow", "fit",
+    "fit_resamples", "glance", "importance", "last_fit", "load", "plot_boundary", "plot_neighbors",
+    "predict", "rank_results", "save", "tune_grid", "update_formula", "update_model",
+    "update_recipe", "workflow", "workflow_map", "workflow_set",
+    # reports
+    "report",
+]  # fmt: skip
 
 _explain_package(globals())

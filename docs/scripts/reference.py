@@ -57,8 +57,7 @@ given under [`Metric`](#class-metric).
 
 def public_names() -> dict[str, Any]:
     """Everything that users import, by its name after `kf.`."""
-    names = getattr(kf, "__all__", [name for name in vars(kf) if not name.startswith("_")])
-    found = {name: getattr(kf, name) for name in names}
+    found = {name: getattr(kf, name) for name in kf.__all__}
     found |= {f"datasets.{name}": getattr(kf.datasets, name) for name in kf.datasets.__all__}
     return {name: value for name, value in sorted(found.items()) if not inspect.ismodule(value)}
 

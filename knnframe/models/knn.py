@@ -57,7 +57,7 @@ class KnnSpec(Spec):
 
     name = "nearest_neighbor"
     title = "K-nearest neighbours"
-    engines = ("numpy", "kknn", "knn3")
+    engines = tuple(ENGINES)
 
     neighbors: int | Tune
     weight_func: str | Tune | None

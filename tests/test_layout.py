@@ -1,0 +1,52 @@
+"""The package's shape: what may import what, and what `import knnframe` costs."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import knnframe as kf
+
+PACKAGE = Path(kf.__file__).parent
+LAYERS = [
+    *("core", "datasets", "search", "resampling", "recipes", "models"),
+    *("scoring", "plots", "tuning", "workflows", "reports"),
+]
+
+
+def imported_by(folder):
+    for path in (PACKAGE / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{path} has a relative import"
+                yield node.module
+            elif isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", LAYERS)
+def test_a_folder_imports_only_from_those_above_it(folder):
+    ours = {name for name in imported_by(folder) if name.split(".")[0] == "knnframe"}
+    used = {name.removeprefix("knnframe.").split(".")[0] for name in ours}
+    assert used <= set(LAYERS[: LAYERS.index(folder) + 1])
+
+
+def test_every_folder_is_a_layer_and_shadows_no_public_name():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+    assert set(kf.__all__) & set(LAYERS) == {"datasets"}
+
+
+def test_the_search_knows_nothing_of_polars():
+    assert "polars" not in set(imported_by("search"))
+
+
+def test_importing_loads_no_slow_or_optional_library():
+    code = "import sys, knnframe; print(*{name.split('.')[0] for name in sys.modules})"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    slow = {"altair", "scipy", "tqdm", "sklearn", "pandas", "pyarrow", "vl_convert", "fastexcel"}
+    assert "polars" in loaded.stdout.split()
+    assert not slow & set(loaded.stdout.split())
