@@ -22,6 +22,13 @@ from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
 
 
+def _log(values: Floats, base: float = math.e) -> Floats:
+    """The C library's logarithm, as in R. NumPy's own has another last bit on some processors."""
+    if dedicated := {2.0: math.log2, 10.0: math.log10}.get(base):
+        return np.fromiter(map(dedicated, values.data), np.float64, len(values))
+    return pl.Series(values).log(base).to_numpy(writable=True)
+
+
 @dataclass(frozen=True)
 class Logged(Learned):
     """A logarithm learns nothing but its columns."""
@@ -37,7 +44,7 @@ class Logged(Learned):
     def _of(self, series: pl.Series) -> pl.Series:
         values = numbers(series)
         if self.signed:
-            logs = np.sign(values) * self._log(np.maximum(np.abs(values), 1))
+            logs = np.sign(values) * _log(np.maximum(np.abs(values), 1), self.base)
             return number_column(series.name, logs + 0.0)  # adding turns -0 into 0
         values = values + self.offset
         if count := int(np.count_nonzero(values <= 0)):
@@ -46,11 +53,7 @@ class Logged(Learned):
                 f"{0 - self.offset:g}, where there is no logarithm. Use a larger `offset`, or "
                 "signed=True, or step_yeo_johnson()."
             )
-        return number_column(series.name, self._log(values))
-
-    def _log(self, values: Floats) -> Floats:
-        exact = {math.e: np.log, 2.0: np.log2, 10.0: np.log10}.get(self.base)
-        return exact(values) if exact else np.log(values) / math.log(self.base)
+        return number_column(series.name, _log(values, self.base))
 
     def tidy(self) -> dict[str, Any]:
         return {"terms": self.columns, "base": np.full(len(self.columns), self.base)}
@@ -74,7 +77,7 @@ class Log(Action):
 
 def _box_cox(values: Floats, power: float) -> Floats:
     if abs(power) < _NEGLIGIBLE:
-        return np.log(values)
+        return _log(values)
     # Unlike `**`, `float_power` is the C library's on every processor, so it has R's last bit.
     powers: Floats = np.float_power(values, power)
     return (powers - 1) / power
@@ -131,7 +134,7 @@ class YeoJohnson(Action):
 
     def _most_likely(self, values: Floats) -> float:
         # The likelihood can be so flat that rounding steers the search, so this rounds as R does.
-        n, jacobian = len(values), total(np.sign(values) * np.log(np.abs(values) + 1))
+        n, jacobian = len(values), total(np.sign(values) * _log(np.abs(values) + 1))
 
         def cost(power: float) -> float:
             result = _yeo_johnson(values, power)

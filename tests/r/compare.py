@@ -2,8 +2,10 @@
 
     python -m tests.r.compare --scripts 200 --seed 1
 
-Run it from the repository root, with Rscript (tidymodels, kknn, jsonlite) on the PATH. R takes a
-few seconds for each script. The exit status is 1 if any script mismatches.
+Run it from the repository root, with Rscript (tidymodels, kknn, jsonlite) on the PATH. R takes
+about a second for each script. Rows must match exactly and numbers to 1e-9. A script that differs
+only for a reason in departures.py, or that meets an unseen level, is counted apart. Any other
+mismatch makes the exit status 1.
 """
 
 import argparse
@@ -13,16 +15,22 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import ExitStack
+from functools import partial
+from itertools import combinations
 from pathlib import Path
+from unittest import mock
 
 import polars as pl
 
 import knnframe as kf
+from tests.r.departures import DEPARTURES
 from tests.r.random_scripts import draw_script
 from tests.r.running import ROOT, differences, read, run_script, with_levels
 from tests.r.translate import to_r
 
 MATCH, MISMATCH = "match", "MISMATCH"
+UNSEEN = "stop because a held-out row has a level that no training row had"
 RUN_IN_R = """
 for (path in readLines("stdin")) {
   script <- source(path)$value
@@ -33,12 +41,12 @@ for (path in readLines("stdin")) {
 """
 
 
-def write_script(folder, seed, number):
+def write_script(folder, seed, number, r_code=""):
     """Write a script's data and both its sources. R's earlier result stays if none changed."""
-    stem = folder / f"script_{seed}_{number}"
+    stem = folder / f"script_{seed}_{number}{'_again' if r_code else ''}"
     frame, source = draw_script(seed, number, stem.with_suffix(".csv").as_posix())
     support = Path(__file__).with_name("script_support.R").read_text(encoding="utf-8")
-    in_r = f"{support}\n{to_r(source)}\n"
+    in_r = f"{support}{r_code}\n{to_r(source)}\n"
     texts = {".csv": frame.write_csv(null_value="NA"), ".py": source, ".R": in_r}
     for suffix, text in texts.items():
         path = stem.with_suffix(suffix)
@@ -67,16 +75,39 @@ def run_source(source):
     return run_script(names["script"])
 
 
-def verdict(source, theirs):
-    """How a script's run compares with R's, and the details."""
-    ours = run_source(source)
-    details = differences(ours, theirs)
-    details += [
-        f"{who} stopped: {run['error']}"
-        for who, run in (("knnframe", ours), ("R", theirs))
-        if run["error"]
-    ]
-    return (MISMATCH if details else MATCH), details
+def mismatches(source, theirs):
+    """A line for each way in which a script's run is not R's. Neither may stop early."""
+    try:
+        ours = run_source(source)
+    except Exception as error:  # noqa: BLE001 (one crash must not end the comparison)
+        return [f"knnframe crashed: {error!r}"]
+    runs = {"knnframe": ours, "R": theirs}
+    stops = [f"{who} stopped: {run['error']}" for who, run in runs.items() if run["error"]]
+    return [*differences(ours, theirs), *stops]
+
+
+def known_reason(source, run_in_r):
+    """The fewest departures that explain every mismatch of a script, or None."""
+    possible = [item for item in DEPARTURES if any(sign in source for sign in item.signs)]
+    for count in range(1, len(possible) + 1):
+        for chosen in combinations(possible, count):
+            theirs = run_in_r("".join(item.r_code for item in chosen))
+            with ExitStack() as stack:
+                for patch in (patch for item in chosen for patch in item.patches):
+                    stack.enter_context(mock.patch.object(*patch))
+                if not mismatches(source, theirs):
+                    return "differ because " + "; and ".join(item.reason for item in chosen)
+    return None
+
+
+def meets_unseen_level(details):
+    """Whether all went as in R until knnframe refused a level. R then stops too, or gives NA."""
+    return details[0].startswith("knnframe stopped") and "step_novel(" in details[0]
+
+
+def rerun_in_r(folder, seed, number, r_code):
+    [result] = results_from_r([write_script(folder, seed, number, r_code)])
+    return result
 
 
 def main(arguments=None):
@@ -95,12 +126,16 @@ def main(arguments=None):
 
     counts = Counter()
     for number, stem, theirs in zip(numbers, stems, results_from_r(stems), strict=True):
-        kind, details = verdict(stem.with_suffix(".py").read_text(encoding="utf-8"), theirs)
-        counts[kind] += 1
-        if kind != MATCH:
+        source, kind = stem.with_suffix(".py").read_text(encoding="utf-8"), MATCH
+        if details := mismatches(source, theirs):
+            rerun = partial(rerun_in_r, folder, options.seed, number)
+            kind = (
+                UNSEEN if meets_unseen_level(details) else known_reason(source, rerun) or MISMATCH
+            )
             again = f"python -m tests.r.compare --seed {options.seed} --only {number}"
             details += [f"sources: {stem}.py and .R", f"again: {again}"]
             print(f"Script {number}: {kind}", *details, sep="\n  ", flush=True)
+        counts[kind] += 1
     print(*(f"{count:5} {kind}" for kind, count in counts.most_common()), sep="\n")
     return int(MISMATCH in counts)
 

@@ -1,6 +1,9 @@
 """Whole scripts, and each tuning and workflow verb, give what they gave in R."""
 
+import math
+
 import numpy as np
+import polars as pl
 import pytest
 
 import knnframe as kf
@@ -53,3 +56,10 @@ def test_a_last_fit_augments_each_row_with_its_own_prediction(penguins):
     saved, augmented = final.collect_predictions(), final.augment()
     assert saved[".row"].to_list() == split.testing_rows.tolist()
     assert augmented.select(".pred", "body_mass").equals(saved.select(".pred", "body_mass"))
+
+
+@pytest.mark.parametrize(("base", "log"), [(math.e, math.log), (2, math.log2), (10, math.log10)])
+def test_logarithms_have_the_last_bit_that_orders_ties_in_r(base, log):
+    data = pl.DataFrame({"x": np.arange(1, 3000) / 7, "y": 0.5})
+    baked = kf.recipe("y ~ x", data).step_log("x", base=base).prep().bake()
+    assert baked["x"].to_list() == [log(x) for x in data["x"]]
