@@ -57,7 +57,8 @@ class ScriptWriter:
     def argument(self, name, values, limits, share, id=None):
         """`name=` one of `values`, or else marked for tuning."""
         # R cannot finalize a workflow that has a null model.
-        if not self.chance(share) or len(self.tuned) == 2 or self.model == "null_model":
+        is_open = self.model != "null_model" and len(self.tuned) < 2
+        if not self.chance(share) or not is_open or (id or name) in self.tuned:
             return f"{name}={self.pick(*values)!r}"
         self.tuned[id or name] = self.some(values, 2, 3), f"kf.{name}({limits!r})"
         return f"{name}=kf.tune({id!r})" if id else f"{name}=kf.tune()"
