@@ -23,6 +23,12 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return joined
 
 
+def unravel(positions: Ints, width: int) -> tuple[Ints, Ints]:
+    """Rows and columns from flat positions. `np.divmod` takes several times as long."""
+    rows = positions // width
+    return rows, positions - rows * width
+
+
 def blocks(total: int, size: int) -> list[slice]:
     """Slices of at most `size` items that cover `total` items."""
     size = max(1, size)

@@ -18,10 +18,12 @@ MOST_QUERIES = 1 << (64 - _QUERY_SHIFT)
 class Candidates:
     """Scored pairs of a query and a slot, which is a row of the array that was scored."""
 
-    def __init__(self, probes: Probes, k: int, limits: Array | None = None) -> None:
+    def __init__(
+        self, probes: Probes, k: int, limits: Array | None = None, more_slack: Array | float = 0
+    ) -> None:
         self.probes = probes
         self.k = k
-        self.slack = probes.slack
+        self.slack = probes.slack + more_slack
         self.limits = np.full(len(probes.rows), NEVER, np.float32) if limits is None else limits
         self._keys: list[Array] = []
         self._held = 0

@@ -5,7 +5,7 @@ import numpy as np
 from knnframe.core.arrays import Floats, blocks
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, minkowski
-from knnframe.search.shortlist import Shortlist, check_room, kth_bound
+from knnframe.search.shortlist import Shortlist, check_room, group_minima, kth_smallest
 
 _DISTANCES_PER_BLOCK = 1 << 20
 _CACHED_NUMBERS = 1 << 16
@@ -25,7 +25,7 @@ class Exhaustive:
         for block in blocks(len(queries), _DISTANCES_PER_BLOCK // len(self.points)):
             distances = (self._manhattan if use_scipy else self._distances)(queries[block])
             with np.errstate(over="ignore"):
-                limits = kth_bound(distances, k)[0] * (1 + 2 * TIE_TOLERANCE)
+                limits = kth_smallest(group_minima(distances, k), k) * (1 + 2 * TIE_TOLERANCE)
             point, query = np.divmod(np.flatnonzero(distances <= limits), len(limits))
             check_room(held := held + len(point), len(queries))
             counts.append(np.bincount(query))

@@ -9,11 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.core.arrays import Array, Ints
+from knnframe.core.arrays import Array, Ints, blocks, unravel
+from knnframe.core.caching import cached_property
 from knnframe.search.sketch import NEVER, Sketch
 
 _MOST_AXES = 16
-_FEWEST_LEAVES_PER_BRANCH = 32
+_LARGEST_LEAF = 256
+_FEWEST_LEAVES_PER_BRANCH = 16
+_SAMPLED_FOR_A_SPLIT = 32
+_CACHED_NUMBERS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +27,6 @@ class Boxes:
     low: Array
     high: Array
 
-    def __getitem__(self, boxes: slice) -> "Boxes":
-        return Boxes(self.low[:, boxes], self.high[:, boxes])
-
     def merged(self, run: int) -> "Boxes":
         """One box around each run of boxes."""
         shape = (len(self.low), -1, run)
@@ -33,12 +34,20 @@ class Boxes:
 
     def squared_gaps(self, places: Array) -> Array:
         """(boxes, places): how far each box is from each of `places`, shaped (axes, places)."""
-        places = places[:, None, :]
-        gaps = np.maximum(places, self.low[:, :, None])
-        np.minimum(gaps, self.high[:, :, None], out=gaps)
-        gaps -= places
-        squares: Array = np.einsum("ijk,ijk->jk", gaps, gaps)
-        return squares
+        gaps = [
+            _squared_gaps(places[:, None, block], self.low[:, :, None], self.high[:, :, None])
+            for block in blocks(places.shape[1], _CACHED_NUMBERS // self.low.size)
+        ]
+        return np.concatenate(gaps, axis=1)
+
+
+def _squared_gaps(places: Array, low: Array, high: Array) -> Array:
+    """Squared distances to boxes, for arrays with the axes first that broadcast to 3 dimensions."""
+    gaps = np.maximum(places, low)
+    np.minimum(gaps, high, out=gaps)
+    gaps -= places
+    squares: Array = np.einsum("ijk,ijk->jk", gaps, gaps)
+    return squares
 
 
 class Layout:
@@ -46,8 +55,7 @@ class Layout:
 
     def __init__(self, sketch: Sketch) -> None:
         count = len(sketch.rows)
-        largest_leaf = 128 if sketch.columns <= 12 else 256
-        self.levels = max(1, int(np.ceil(np.log2(count / largest_leaf))))
+        self.levels = max(1, int(np.ceil(np.log2(count / _LARGEST_LEAF))))
         leaf_count = 1 << self.levels
         self.leaf_size = -(-count // (8 * leaf_count)) * 8
         self.leaves_per_branch = min(
@@ -71,6 +79,11 @@ class Layout:
         self.leaves = sketch.rows.take(order, axis=0)
         self.leaves[is_repeat, -2] = NEVER
 
+    @cached_property
+    def transposed_leaves(self) -> Array:
+        """(leaves, columns + 2, leaf size), which small matrix products read twice as fast."""
+        return self.leaves.transpose(0, 2, 1).copy()
+
     def places(self, coordinates: Array) -> Array:
         """Sketch coordinates on the axes that splits and boxes use."""
         return coordinates if self._basis is None else coordinates @ self._basis
@@ -81,7 +94,32 @@ class Layout:
         nodes = np.zeros(len(places), dtype=np.intp)
         for axes, cuts in self._splits:
             nodes += nodes + (flat.take(row_starts + axes.take(nodes)) >= cuts.take(nodes))
-        return nodes
+        return _small(nodes, len(self.leaves))
+
+    def leaves_in_reach(
+        self, branches: Ints, queries: Ints, places: Array, reach: Array
+    ) -> tuple[Ints, Ints]:
+        """From pairs of a branch and a query, the pairs of a leaf and a query, by leaf."""
+        shape = (len(places), -1, self.leaves_per_branch)
+        low, high = self.leaf_boxes.low.reshape(shape), self.leaf_boxes.high.reshape(shape)
+        gaps = [
+            _squared_gaps(
+                places.take(queries[block], axis=1)[:, :, None],
+                low.take(branches[block], axis=1),
+                high.take(branches[block], axis=1),
+            )
+            for block in blocks(len(queries), _CACHED_NUMBERS // low[:, 0].size)
+        ]
+        in_reach = np.concatenate(gaps) <= reach.take(queries)[:, None]
+        pair, leaves = unravel(np.flatnonzero(in_reach), self.leaves_per_branch)
+        leaves += branches.take(pair) * self.leaves_per_branch
+        order = _small(leaves, len(self.leaves)).argsort(kind="stable")
+        return leaves.take(order), queries.take(pair.take(order))
+
+
+def _small(numbers: Ints, bound: int) -> Ints:
+    """The numbers in the fewest bytes, as NumPy sorts those of two or less in linear time."""
+    return numbers.astype(np.min_scalar_type(bound))
 
 
 def _split_levels(places: Array, levels: int) -> tuple[Ints, list[tuple[Ints, Array]]]:
@@ -94,7 +132,7 @@ def _split_levels(places: Array, levels: int) -> tuple[Ints, list[tuple[Ints, Ar
     for level in range(levels):
         order = order.reshape(1 << level, -1)
         half = order.shape[1] // 2
-        sample = places.take(order[:, :: max(1, half // 8)].T, axis=0)
+        sample = places.take(order[:, :: max(1, 2 * half // _SAMPLED_FOR_A_SPLIT)].T, axis=0)
         axes = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
         ranked = places.take(order * places.shape[1] + axes[:, None]).argpartition(half, axis=1)
         ranked += np.arange(0, order.size, 2 * half)[:, None]

@@ -1,14 +1,12 @@
 """Shortlists by scoring every point: best for small data, or for a few queries."""
 
-import numpy as np
-
-from knnframe.core.arrays import Floats, blocks
+from knnframe.core.arrays import Floats, blocks, unravel
 from knnframe.core.threads import check_abandoned
 from knnframe.search.candidates import Candidates
-from knnframe.search.shortlist import Shortlist
-from knnframe.search.sketch import Sketch
+from knnframe.search.shortlist import Shortlist, group_minima, passing
+from knnframe.search.sketch import ROWS_MULTIPLE, Sketch
 
-SCORES_PER_TILE = 1 << 19  # about the size of a core's cache
+_SCORES_PER_TILE = 1 << 19
 _MOST_SCORES = 1 << 22
 
 
@@ -20,20 +18,24 @@ class Scan:
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
         """See `Shortlister`."""
-        points = self.sketch.rows
+        points = self.sketch.padded_rows
         probes = self.sketch.probes(queries)
         candidates = Candidates(probes, k)
         # A narrow product is slow, so a block may outgrow the cache to reach 32 queries.
-        width = max(SCORES_PER_TILE // len(points) // 16 * 16, min(32, _MOST_SCORES // len(points)))
+        width = max(
+            _SCORES_PER_TILE // len(points) // 16 * 16, min(32, _MOST_SCORES // len(points))
+        )
         blurred = 0
         for block in blocks(len(queries), width):
             check_abandoned()
             scores = points @ probes.rows[block].T.copy()
-            limits, newly_blurred = probes.first_limits(scores, block, k)
+            limits, newly_blurred = probes.first_limits(group_minima(scores, k), block, k)
             probes.check_blur(blurred := blurred + newly_blurred)
-            hits = np.flatnonzero(scores <= limits)
-            slots = hits // len(limits)
-            candidates.add(hits - slots * len(limits) + block.start, scores.take(hits), slots)
+            # NumPy is slow on short rows, so several points' scores are compared as one row.
+            repeated = limits[None].repeat(ROWS_MULTIPLE, axis=0).ravel()
+            hits = passing(scores.reshape(-1, len(repeated)) <= repeated)
+            slots, of_query = unravel(hits, len(limits))
+            candidates.add(of_query + block.start, scores.take(hits), slots)
             if candidates.is_due:
                 candidates.tighten()
         return candidates.shortlist()

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from knnframe.core.arrays import Array, Floats, Ints
+import numpy as np
+
+from knnframe.core.arrays import Array, Bools, Floats, Ints
 
 # The memory cap: a batch of queries may hold this many candidates.
 MOST_CANDIDATES = 1_000_000
+_FEWEST_FLAGS_TO_SKIP = 50_000
 
 
 class CrowdedError(Exception):
@@ -38,16 +41,32 @@ def check_room(candidates: int, queries: int) -> None:
         raise CrowdedError
 
 
-def kth_bound(scores: Array, k: int) -> tuple[Array, Array]:
-    """For each column, a score that at least k rows do not exceed; and the scores it came from.
+def passing(mask: Bools) -> Ints:
+    """`np.flatnonzero` of a mostly false mask, three times as fast by skipping 8 flags at once."""
+    if mask.size % 8 or mask.size < _FEWEST_FLAGS_TO_SKIP:
+        return mask.ravel().nonzero()[0]
+    words = mask.ravel().view(np.uint64)
+    word = (words != 0).nonzero()[0]
+    flag = words.take(word).view(np.bool_).nonzero()[0]
+    positions: Ints = word.take(flag >> 3) << 3 | flag & 7
+    return positions
 
-    The k-th smallest of some groups' minima is nearly as low as the k-th smallest of all the
-    scores, and a minimum is far cheaper than a partition.
+
+def group_minima(scores: Array, k: int) -> Array:
+    """(groups, queries): the least of each group of rows of `scores`, for at least 4k groups.
+
+    The k-th smallest of these is nearly as low as the k-th smallest score, and no lower; and a
+    minimum is far cheaper than a partition.
     """
     rows, queries = scores.shape
     depth = max(1, rows // max(64, 4 * k))
     groups = rows // depth
-    minima = scores[: depth * groups].reshape(depth, -1).min(axis=0)
-    minima = minima.reshape(groups, queries).T.copy()
-    minima.partition(k - 1, axis=1)
-    return minima[:, k - 1], minima
+    minima: Array = np.minimum.reduce(scores[: depth * groups].reshape(depth, -1))
+    return minima.reshape(groups, queries)
+
+
+def kth_smallest(values: Array, k: int) -> Array:
+    """The k-th smallest of each column."""
+    by_column = values.T.copy()
+    by_column.partition(k - 1, axis=1)
+    return by_column[:, k - 1]

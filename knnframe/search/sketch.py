@@ -19,13 +19,14 @@ import numpy as np
 
 from knnframe.core.arrays import Array, Floats, blocks
 from knnframe.core.threads import map_threads
-from knnframe.search.shortlist import BlurredError, kth_bound
+from knnframe.search.shortlist import BlurredError, kth_smallest
 
 # Coordinates are scaled to at most 2^30, so squares are far from both ends of float32.
 _POINT_EXPONENT = 30
 _LARGEST_QUERY_NORM = 2.0**100
 _LARGEST_LIMIT = 2.0**110
 NEVER = 2.0**120  # a score above every limit, for padding
+ROWS_MULTIPLE = 64
 _UNDERFLOW = 2.0**-100
 # Covers the tie tolerance, and the low bits that `Candidates` drops from scores.
 _TRUNCATION = 2.0**-14
@@ -47,20 +48,20 @@ class Probes:
         widened = (np.maximum(kth_scores, 0) + slack) * (1 + 8 * self.rounding + _TRUNCATION)
         return np.minimum(widened, _LARGEST_LIMIT).astype(np.float32)
 
-    def first_limits(self, scores: Array, queries: slice, k: int) -> tuple[Array, int]:
-        """Limits from some points' scores (points, queries), and how many of them are blurred.
+    def first_limits(self, minima: Array, queries: slice, k: int) -> tuple[Array, int]:
+        """Limits from `group_minima` of some points' scores, and how many of them are blurred.
 
         A query is blurred when its slack, not the data, lets most points through: it lies far
         from the centre compared with the distance to its neighbours.
         """
-        kth, minima = kth_bound(scores, k)
+        kth = kth_smallest(minima, k)
         slack = self.slack[queries]
         limits = self.limits(kth, slack)
         doubtful = np.flatnonzero(4 * slack > kth)
         if not len(doubtful):
             return limits, 0
-        passing = np.count_nonzero(minima[doubtful] <= limits[doubtful, None], axis=1)
-        return limits, int(np.count_nonzero(passing > 2 * k + 16))
+        let_through = np.count_nonzero(minima[:, doubtful] <= limits[doubtful], axis=0)
+        return limits, int(np.count_nonzero(let_through > 2 * k + 16))
 
     def check_blur(self, blurred: int) -> None:
         """Give up on float32 when it blurs more than a few of the queries."""
@@ -72,7 +73,6 @@ class Sketch:
     """Points in the form that scores them by one matrix product."""
 
     def __init__(self, points: Floats, dtype: type[np.floating]) -> None:
-        self.dtype = dtype
         self.columns = points.shape[1]
         self.rounding = (2 * self.columns + 16) * float(np.finfo(dtype).epsneg)
         # The median, as one outlier would drag a mean far from every query.
@@ -81,11 +81,15 @@ class Sketch:
         # A power of two scales exactly. Halving first keeps the span finite.
         half_span = points.max() / 2 - points.min() / 2
         self.scale = 2.0 ** min(1000, _POINT_EXPONENT - 1 - int(np.frexp(half_span)[1]))
-        self.rows = self._augmented(points)
+        self.padded_rows = np.zeros(
+            (len(points) + -len(points) % ROWS_MULTIPLE, self.columns + 2), dtype
+        )
+        self.padded_rows[len(points) :, -2] = NEVER
+        self.rows = self._augmented(points, self.padded_rows[: len(points)])
 
     def probes(self, queries: Floats) -> Probes:
         """The queries, ready to be multiplied with `rows`."""
-        rows = self._augmented(queries)
+        rows = self._augmented(queries, np.empty((len(queries), self.columns + 2), self.rows.dtype))
         norms = rows[:, -2].astype(np.float64)
         if not (norms < _LARGEST_QUERY_NORM).all():
             raise BlurredError
@@ -94,9 +98,8 @@ class Sketch:
         slack = 7 * self.rounding * norms + 2 * self.columns * _UNDERFLOW
         return Probes(rows, slack, self.rounding)
 
-    def _augmented(self, points: Floats) -> Array:
-        """[x, (1 - c)|x|^2, 1] for each point."""
-        rows = np.empty((len(points), self.columns + 2), dtype=self.dtype)
+    def _augmented(self, points: Floats, rows: Array) -> Array:
+        """Fill `rows` with [x, (1 - c)|x|^2, 1] for each point."""
 
         def fill(task: slice) -> None:
             source, target = points[task], rows[task]
