@@ -43,7 +43,7 @@ def test_the_search_knows_nothing_of_polars():
 
 
 def test_importing_loads_no_slow_or_optional_library():
-    code = "import sys, knnframe; print(*{name.split('.')[0] for name in sys.modules})"
+    code = "import sys; from knnframe import *; print(*{m.split('.')[0] for m in sys.modules})"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

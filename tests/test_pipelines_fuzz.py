@@ -1,6 +1,7 @@
 """Whole pipelines on odd frames, names and formulas: a sound result or a `KnnframeError`."""
 
 import datetime as dt
+import inspect
 import warnings
 from collections import Counter
 from contextlib import suppress
@@ -9,8 +10,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from hypothesis import HealthCheck, given, note, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, note, settings, strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import knnframe as kf
@@ -56,7 +56,7 @@ NUMBER_STEPS = [
     *("impute_mean", "impute_median", "impute_knn", "impute_linear", "naomit"),
 ]
 TEXT_STEPS = ["dummy", "novel", "unknown", "other", "impute_mode", "impute_knn", "zv", "nzv", "rm"]
-METRICS = [value for value in vars(kf).values() if isinstance(value, kf.Metric)]
+METRICS = [item for _, item in inspect.getmembers(kf) if isinstance(item, kf.Metric)]
 
 
 class Chooser:

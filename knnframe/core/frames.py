@@ -94,8 +94,9 @@ def columns(data: pl.DataFrame, names: Sequence[str], where: str = "the data") -
 
 
 def frame_of(parts: Iterable[pl.Series]) -> pl.DataFrame:
-    """Columns as a frame. Given a plain list, Polars would rename one called ""."""
-    return pl.DataFrame({series.name: series for series in parts})
+    """One or more columns as a frame. `pl.DataFrame` is slower, and renames one called ""."""
+    first, *others = parts
+    return first.to_frame().hstack(others, in_place=True)
 
 
 def unnamed(series: pl.Series) -> pl.Series:

@@ -159,14 +159,3 @@ class Explained:
 
         def __getattr__(self, name: str) -> NoReturn:
             refuse_attribute(f"A {type(self).__name__}", name, dir(self))
-
-
-def explain_package(names: dict[str, Any]) -> None:
-    """Do for the package's own functions and names what `Explained` does for a class."""
-    for name, member in list(names.items()):
-        if inspect.isfunction(member) and not name.startswith("_"):
-            names[name] = explains_calls(member)
-            # Where pickle will look for it.
-            names[name].__module__, names[name].__qualname__ = names["__name__"], name
-    public = [name for name, member in names.items() if callable(member) or name == "datasets"]
-    names["__getattr__"] = lambda name: refuse_attribute("knnframe", name, public)

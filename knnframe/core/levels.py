@@ -1,9 +1,10 @@
 """The classes of a column: their order, their codes and the positive one."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ Level: TypeAlias = str | bool | int | float
 _PUNCTUATION = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
 
+@lru_cache(maxsize=4096)
 def _collation_key(text: str) -> tuple[Any, ...]:
     """Compare letters first, then accents, then case (lower first)."""
     decomposed = unicodedata.normalize("NFKD", text)
@@ -66,14 +68,14 @@ class Levels:
             return cls((False, True), series.dtype)
         if kind(series.dtype) == "other":
             raise unusable(series, "as classes")
-        distinct = nan_as_null(unnamed(series)).unique().drop_nulls()
+        if series.dtype.is_decimal():
+            series = series.cast(pl.Float64)
+        distinct = set(unnamed(nan_as_null(series)).unique().to_list()) - {None}
         if kind(series.dtype) == "nominal":
-            return cls.of_text(sorted_like_r(distinct.cast(pl.String)))
-        if not distinct.dtype.is_integer():
-            refuse_infinite(series.name, floats(distinct))
-        if distinct.dtype.is_decimal():
-            distinct = distinct.cast(pl.Float64)
-        return cls(tuple(distinct.sort()), distinct.dtype)
+            return cls.of_text(sorted_like_r(distinct))
+        if not distinct.isdisjoint([math.inf, -math.inf]):
+            refuse_infinite(series.name, floats(series))
+        return cls(tuple(sorted(distinct)), series.dtype)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -92,7 +94,8 @@ class Levels:
         """Each value's position among the levels; -1 if it is missing or is not one of them."""
         if isinstance(self.dtype, pl.Enum):
             if series.dtype != self.dtype:
-                series = series.cast(pl.String).cast(self.dtype, strict=False)
+                text = series if series.dtype == pl.String else series.cast(pl.String)
+                series = text.cast(self.dtype, strict=False)
             positions = unnamed(series).to_physical()
             if positions.has_nulls():
                 positions = positions.cast(pl.Int64).fill_null(-1)
@@ -111,7 +114,11 @@ class Levels:
 
     def decode(self, codes: Ints, name: str) -> pl.Series:
         """A column of the levels at these positions."""
-        return pl.Series(self.values, dtype=self.dtype).gather(codes).alias(name)
+        return self._series[codes.astype(np.uint32)].alias(name)
+
+    @cached_property
+    def _series(self) -> pl.Series:
+        return pl.Series(self.values, dtype=self.dtype)
 
     def position(self, value: object, argument: str) -> int:
         """The position of a level that a user named, by its value or as text."""

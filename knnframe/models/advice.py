@@ -1,5 +1,6 @@
 """What a marker would say about the data: mistakes that give a result, but a poor one."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import floats, kind, unnamed
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import Spec
+from knnframe.recipes.prepared import PreparedRecipe
 
-_SAMPLED_ROWS = 2000
+_SAMPLED_ROWS = 1000
 _FEWEST_ROWS_FOR_A_PATTERN = 20
 _ID_NAME = re.compile(r"(?i:(^|[ _.])(id|idx|row|rowid|rownum|row_name|key)|^index)$|[a-z]I[dD]$")
 # One row for each year or age is an ordinary table, though the column counts up as an ID does.
@@ -56,13 +58,13 @@ class Advice:
                 remarks[outcome.name] = remark
         return cls(remarks, outcome.name, spreads)
 
-    def on(self, predictors: pl.DataFrame, spec: Spec, said: Sequence[str]) -> tuple[str, ...]:
+    def on(self, recipe: PreparedRecipe, spec: Spec, said: Sequence[str]) -> tuple[str, ...]:
         """The remarks that hold for the predictors that the model is given, beyond those `said`."""
-        used = predictors.columns
+        used, baked = set(recipe.predictors), recipe.baked_training
         remarks = [
             remark
             for name, remark in self.remarks.items()
-            if name in (self.outcome, *used) or any(c.startswith(f"{name}_") for c in used)
+            if name == self.outcome or name in used or any(c.startswith(f"{name}_") for c in used)
         ]
         flat = [
             name
@@ -70,27 +72,27 @@ class Advice:
             if not spread
             and name in used
             and not any(repr(name) in warning for warning in said)
-            and unnamed(predictors.get_column(name)).n_unique() == 1 < predictors.height
+            and unnamed(baked.get_column(name)).n_unique() == 1 < baked.height
         ]
         if flat:
             remarks.append(
                 f"Every training row has the same value of {listed(flat)}, so nothing can be "
                 "learned from it. Leave it out, or add step_zv() to a recipe."
             )
-        return (*remarks, *(self._swamping(predictors) if spec.depends_on_scale else []))
+        return (*remarks, *(self._swamping(recipe) if spec.depends_on_scale else []))
 
     def added_to(self, error: KnnframeError) -> str:
         """An error's message, with any remark on a column that it names: often the real cause."""
         related = [remark for name, remark in self.remarks.items() if repr(name) in str(error)]
         return " ".join([str(error), *related])
 
-    def _swamping(self, predictors: pl.DataFrame) -> list[str]:
-        if predictors.width < 2 or any(kind(dtype) == "other" for dtype in predictors.dtypes):
+    def _swamping(self, recipe: PreparedRecipe) -> list[str]:
+        if len(recipe.predictors) < 2:
             return []
-        every = max(1, -(-predictors.height // _SAMPLED_ROWS))
-        spreads = {  # an engine that takes text makes 0/1 columns of it
-            s.name: 0.5 if kind(s.dtype) == "nominal" else _spread(floats(s)[::every])
-            for s in predictors
+        known = {} if recipe.steps else self.raw_spreads
+        spreads = {
+            name: known.get(name) or _baked_spread(recipe.baked_training.get_column(name))
+            for name in recipe.predictors
         }
         widest, *others = sorted(spreads, key=spreads.__getitem__, reverse=True)
         # A step has scaled the column if its spread is no longer what it was.
@@ -106,15 +108,23 @@ class Advice:
         ]
 
 
+def _baked_spread(series: pl.Series) -> float:
+    if kind(series.dtype) in ("nominal", "other"):
+        return 0.5  # an engine that takes text makes 0/1 columns of it
+    return _spread(floats(series)[:: 1 + len(series) // _SAMPLED_ROWS])
+
+
 def _spread(values: Floats) -> float:
     """The sd of the finite values. A 0/1 column counts as 0.5 however rare its ones are."""
-    low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
-    if not -1e150 < low < high < 1e150:
-        usable = np.abs(values) < 1e150
-        return 0.0 if usable.all() else _spread(values[usable])
-    centred = values - values.sum() / len(values)
-    spread = float(centred @ centred / (len(values) - 1)) ** 0.5
-    return max(spread, 0.5) if (low, high) == (0, 1) and not (values % 1).any() else spread
+    if len(values) < 2:
+        return 0.0
+    with np.errstate(all="ignore"):
+        shifted = values - values[0]
+        squares = float(shifted @ shifted - shifted.sum() ** 2 / len(values))
+    if not math.isfinite(squares):
+        return _spread(values[np.abs(values) < 1e145])
+    spread = math.sqrt(max(squares, 0) / (len(values) - 1))
+    return 0.5 if 0 < spread < 0.5 and ((values == 0) | (values == 1)).all() else spread
 
 
 def _number_remark(

@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import columns, floats, frame_of, kind
+from knnframe.core.frames import columns, floats, kind
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.models.predictors import refuse_incomplete
@@ -44,7 +44,7 @@ class Coding:
     def matrix(self, frame: pl.DataFrame) -> Floats:
         """A finite (rows, columns) array of our own, with no intercept."""
         predictors = columns(frame, list(self.levels))
-        refuse_incomplete(frame_of(predictors))
+        refuse_incomplete(pl.DataFrame({series.name: series for series in predictors}))
         self._check_size(frame.height)
         matrix = np.zeros((frame.height, len(self.sources)), order="F")
         start = 0

@@ -79,10 +79,12 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
                 'Use mode="classification", or cast the column to a number.'
             )
         return None
+    if isinstance(series.dtype, pl.Enum):
+        classes = len(series.dtype.categories)
+    else:  # counting is needless when the rows are too few
+        classes = unnamed(series).n_unique() if len(series) > SCORED_CLASSES.most else 0
     SCORED_CLASSES.check(
-        len(series.dtype.categories)
-        if isinstance(series.dtype, pl.Enum)
-        else unnamed(series).n_unique(),
+        classes,
         f"The outcome {series.name!r}",
         'Merge the rare ones; or, if it is an amount, cast it to a number for mode="regression".',
     )

@@ -39,13 +39,14 @@ def refuse_no_predictors(predictors: pl.DataFrame) -> None:
 def numeric_matrix(predictors: pl.DataFrame) -> Floats:
     """Numeric and Boolean predictors as a finite (rows, columns) array of our own."""
     refuse_no_predictors(predictors)
-    if text := [s.name for s in predictors if kind(s.dtype) == "nominal"]:
+    kinds = dict(zip(predictors.columns, map(kind, predictors.dtypes), strict=True))
+    if text := [name for name, found in kinds.items() if found == "nominal"]:
         raise KnnframeError(
             f"This model needs numbers, but {listed(text)} {'is' if len(text) == 1 else 'are'} "
             "text. Add .step_dummy(kf.all_nominal_predictors()) to a recipe, or cast the column "
             "if it really holds numbers."
         )
-    if any(kind(dtype) == "other" for dtype in predictors.dtypes):
+    if "other" in kinds.values():
         refuse_incomplete(predictors)
     matrix = np.empty(predictors.shape)
     by_column = [floats(series) for series in predictors]

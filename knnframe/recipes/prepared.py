@@ -10,7 +10,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import FrameLike, as_frame, kind, nan_as_null, require_columns
+from knnframe.core.frames import FrameLike, as_frame, frame_of, kind, nan_as_null, require_columns
 from knnframe.core.hints import Explained
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Roles, Table
@@ -186,7 +186,8 @@ def _row_columns(step: PreparedStep) -> tuple[str, ...]:
 
 
 def _frame(table: Table, height: int) -> pl.DataFrame:
-    return pl.DataFrame(table) if table else pl.DataFrame(height=height)
+    named_as_keyed = (series.alias(name) for name, series in table.items())
+    return frame_of(named_as_keyed) if table else pl.DataFrame(height=height)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ MORE_PRECISE: dict[Method, Method] = {
     "tree": "exhaustive",
 }
 
+_NUMBERS_TO_REPAY_A_SKETCH = 16_000
 _MOST_SCANNED_POINTS = 8192
 _QUERIES_TO_REPAY_A_LAYOUT = 256
 _MOST_TREE_COLUMNS = 4
@@ -45,6 +46,8 @@ class Methods:
         count, columns = self.points.shape
         # A call costs a scan as much as several queries do, as it must read every point.
         self._queries_seen += queries + 8
+        if self.points.size * queries < _NUMBERS_TO_REPAY_A_SKETCH:
+            return "exhaustive"
         if self.power != 2:
             tree_suits = 1 <= self.power <= _MOST_TREE_POWER
             tree_suits &= columns <= _MOST_TREE_COLUMNS_OTHER_POWERS

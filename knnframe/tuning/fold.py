@@ -90,7 +90,7 @@ class FoldPlan:
                 new = prepared.bake_predictors(testing)
                 spec = group.specs[0]
                 if wants_advice and not first:
-                    advice = self.advice.on(predictors, spec, warnings)
+                    advice = self.advice.on(prepared, spec, warnings)
                 for block, answers in spec.predict_candidates(
                     group.specs, predictors, outcome, new
                 ):

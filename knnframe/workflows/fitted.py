@@ -65,7 +65,7 @@ class FittedWorkflow(Explained):
                 model = spec.train(predictors, outcome.of_rows(prepared.training_rows))
         except KnnframeError as error:
             raise KnnframeError(advice.added_to(error)) from None
-        notes = (*advice.on(predictors, spec, warnings), *warnings)
+        notes = (*advice.on(prepared, spec, warnings), *warnings)
         return cls(spec, prepared, model, outcome.name, outcome.levels, training, notes)
 
     @overload

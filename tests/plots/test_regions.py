@@ -1,8 +1,7 @@
 """The outlines of decision regions."""
 
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 
 from knnframe.plots.palette import class_colors

@@ -1,6 +1,7 @@
 """What every exported metric promises, and what users' own metrics get."""
 
 import doctest
+import inspect
 import pickle
 
 import numpy as np
@@ -11,7 +12,7 @@ import knnframe as kf
 from knnframe.core.errors import collected_warnings
 from knnframe.scoring.metric_set import BUILT_IN
 
-EXPORTED = {name: item for name, item in vars(kf).items() if isinstance(item, kf.Metric)}
+EXPORTED = {name: item for name, item in inspect.getmembers(kf) if isinstance(item, kf.Metric)}
 CLASSES = pl.DataFrame(
     {"y": list("aabbb"), ".pred_class": list("abbba"), ".pred_a": [0.9, 0.4, 0.4, 0.0, 0.6]}
 )

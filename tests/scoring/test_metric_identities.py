@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 from polars.testing import assert_frame_equal
 from scipy.stats import rankdata
 from sklearn import metrics as sk

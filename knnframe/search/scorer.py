@@ -1,0 +1,84 @@
+"""Scoring leaves against a batch of queries, and gathering the pairs within their limits."""
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Ints, blocks, ranges, run_starts, unravel
+from knnframe.core.threads import check_abandoned
+from knnframe.search.candidates import Candidates
+from knnframe.search.layout import Layout
+from knnframe.search.shortlist import Shortlist, passing
+from knnframe.search.sketch import NEVER, Probes
+
+_SCORES_PER_PRODUCT = 1 << 20
+_QUERIES_PER_TILE = 500  # not a power of two: such widths collide in the cache
+
+
+class LeafScorer:
+    """Each query's limit is subtracted inside the product, so a pair passes if it comes to <= 0."""
+
+    def __init__(self, layout: Layout, probes: Probes, k: int, limits: Array) -> None:
+        self._layout, self._probes = layout, probes
+        # The subtraction adds rounding of its own.
+        self._candidates = Candidates(probes, k, limits, 3 * probes.rounding * limits)
+        # One more row: a query that nothing passes, to fill up groups.
+        self._rows = np.concatenate([probes.rows, np.zeros_like(probes.rows[:1])])
+        self._rows[-1, -1] = NEVER
+        self._subtract_limits()
+
+    def score_all(self) -> None:
+        """Score every leaf against every query, in tiles."""
+        points = self._layout.leaves.reshape(-1, self._rows.shape[1])
+        for tile in blocks(len(points), _SCORES_PER_PRODUCT // _QUERIES_PER_TILE // 8 * 8):
+            for block in blocks(len(self._probes.rows), _QUERIES_PER_TILE):
+                hits, results = _passing_products(points[tile], self._rows[block].T)
+                slots, queries = unravel(hits, block.stop - block.start)
+                self._keep(queries + block.start, results, slots + tile.start)
+
+    def score_pairs(self, leaves: Ints, queries: Ints) -> None:
+        """Score each leaf against its query. The leaves must ascend.
+
+        A leaf's queries are cut into groups of one size, so that one call makes many products.
+        """
+        per_leaf = np.bincount(leaves)
+        group_size = min(max(len(queries) // np.count_nonzero(per_leaf) // 16 * 4, 2), 128)
+        group_counts = -(-per_leaf // group_size)
+        group_leaves = np.repeat(np.arange(len(per_leaf)), group_counts)
+        groups = np.full((len(group_leaves), group_size), len(self._rows) - 1)
+        groups.ravel()[ranges(run_starts(group_counts) * group_size, per_leaf)] = queries
+
+        leaf_size, columns = self._layout.leaves.shape[1:]
+        numbers_per_group = leaf_size * max(group_size, columns)
+        for block in blocks(len(groups), _SCORES_PER_PRODUCT // numbers_per_group):
+            chosen, leaf = groups[block], group_leaves[block]
+            points = self._layout.transposed_leaves.take(leaf, axis=0)
+            hits, results = _passing_products(self._rows.take(chosen, axis=0), points)
+            member, place_in_leaf = unravel(hits, leaf_size)
+            slots = leaf.take(member // group_size) * leaf_size + place_in_leaf
+            self._keep(chosen.take(member), results, slots)
+
+    def shortlist(self) -> Shortlist:
+        """The pairs that are left."""
+        return self._candidates.shortlist(self._layout.point_of_slot)
+
+    def _keep(self, queries: Ints, results: Array, slots: Ints) -> None:
+        self._candidates.add(queries, results + self._to_add_back.take(queries), slots)
+        if self._candidates.is_due:
+            self._candidates.tighten()
+            self._subtract_limits()
+        check_abandoned()
+
+    def _subtract_limits(self) -> None:
+        limits, rounding = self._candidates.limits, self._probes.rounding
+        subtracted = limits.astype(self._rows.dtype) * (1 + 2 * rounding)
+        self._rows[:-1, -1] = self._probes.rows[:, -1] - subtracted
+        self._to_add_back = subtracted * (1 - rounding)
+        # The squared distance within which a leaf's box must lie. Gaps to boxes are rounded too,
+        # so the limit is widened once more.
+        self.reach = self._probes.limits(limits, self._candidates.slack)
+
+
+def _passing_products(left: Array, right: Array) -> tuple[Ints, Array]:
+    """The flat positions and the values of the product's entries that are at most 0."""
+    products = left @ right
+    hits = passing(products <= 0)
+    return hits, products.take(hits)
