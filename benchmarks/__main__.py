@@ -39,6 +39,7 @@ def main() -> int:
     if unknown := set(names) - set(GROUPS):
         parser.error(f"no such group: {', '.join(sorted(unknown))}")
 
+    os.environ["TQDM_DISABLE"] = "1"
     warnings.simplefilter("ignore", kf.KnnframeWarning)
     packages = ("numpy", "polars", "scipy", "scikit-learn", "pykdtree")
     kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}

@@ -9,7 +9,7 @@ from typing import Any
 LEVEL = 0.9
 
 _BUDGET_SECONDS = 1.5
-_SETTLING_SECONDS = 0.15
+_SETTLING_SECONDS = 0.12
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,9 @@ class Levels:
             return as_text.encode(series)
         values = series.to_numpy() if exact else floats(series)
         known = np.array(self.values, dtype=values.dtype)
+        if len(known) <= 2:  # far quicker than a binary search
+            is_first, is_last = values == known[0], values == known[-1]
+            return (len(known) * is_last.view(np.int8) | is_first).astype(np.intp) - 1
         codes = np.minimum(known.searchsorted(values), len(known) - 1)
         return np.where(known[codes] == values, codes, -1)
 

@@ -16,6 +16,8 @@ from knnframe.core.checks import whole_number
 T = TypeVar("T")
 R = TypeVar("R")
 
+_ROWS_TO_REPAY_THREADS = 200_000
+
 _chosen_threads: int | None = None
 _ceiling: ContextVar[int | None] = ContextVar("thread_ceiling", default=None)
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
@@ -102,6 +104,11 @@ def map_threads(
             abandoned.set()
             wait([future for future in futures if not future.cancel()])
     return results
+
+
+def map_if_large(task: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
+    """`map_threads` where the work on so many rows repays waking the threads."""
+    return map_threads(task, items) if rows >= _ROWS_TO_REPAY_THREADS else list(map(task, items))
 
 
 @cache

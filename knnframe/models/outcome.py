@@ -100,12 +100,12 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
 def _plain_mode(series: pl.Series) -> Mode:
     if kind(series.dtype) != "numeric":
         return "classification"
-    values = floats(unnamed(series).drop_nulls())
+    values = floats(unnamed(series).drop_nulls() if series.has_nulls() else series)
     if not np.isfinite(values).all() or (values != np.floor(values)).any():
         return "regression"
-    distinct, repeats = np.unique(values, return_counts=True)
-    if distinct[0] >= 0 and distinct[-1] <= 1:
+    if values.min() >= 0 and values.max() <= 1:
         return "classification"
+    distinct, repeats = np.unique(values, return_counts=True)
     unbroken = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
     if len(distinct) <= _MOST_CLASS_CODES or (unbroken and repeats.min() > 1):
         raise KnnframeError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from knnframe.core.arrays import Floats, blocks
+from knnframe.core.threads import map_if_large
 
 _BLOCK_CELLS = 2**16
 _ALIASED = 1e-7  # R's `lm` drops a column with less than this share of its length its own
@@ -14,20 +15,24 @@ def weighted_sums(columns: Sequence[Floats], weights: Floats) -> Floats:
     """`weights.T @ columns`, added in one fixed order: BLAS's last bits depend on the batch."""
     outputs, rows = weights.shape[1], len(columns[0])
     sums = np.zeros((outputs, rows))
-    for block in blocks(rows, _BLOCK_CELLS // outputs):
+
+    def add_up(block: slice) -> None:
         part = sums[:, block]
         for values, weight in zip(columns, weights, strict=True):
             part += weight[:, None] * values[block]
+
+    map_if_large(add_up, blocks(rows, 2 * _BLOCK_CELLS // outputs), rows)
     return sums
 
 
 def triangular_factor(columns: Sequence[Floats]) -> Floats:
     """The R of a QR decomposition: a small matrix with the columns' lengths and angles."""
     size = max(_BLOCK_CELLS // len(columns), 8 * len(columns))
-    factors = [
-        np.linalg.qr(np.array([values[block] for values in columns]).T, mode="r")
-        for block in blocks(len(columns[0]), size)
-    ]
+
+    def factor(block: slice) -> Floats:
+        return np.asarray(np.linalg.qr(np.array([values[block] for values in columns]).T, "r"))
+
+    factors = map_if_large(factor, blocks(len(columns[0]), size), len(columns[0]))
     return np.asarray(np.linalg.qr(np.vstack(factors), mode="r"))
 
 

@@ -1,6 +1,6 @@
 """Reading and writing the columns that steps work on."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from knnframe.core.frames import Kind, floats, kind, refuse_infinite, unnamed, u
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.core.selectors import Roles, Table
+from knnframe.core.threads import map_if_large
 
 
 def numbers(series: pl.Series) -> Floats:
@@ -48,9 +49,18 @@ def number_column(name: str, values: Floats) -> pl.Series:
     return pl.Series(name, values, nan_to_null=True)
 
 
+def with_each(
+    table: Table, names: Sequence[str], change: Callable[[pl.Series], pl.Series]
+) -> Table:
+    """The table with these columns changed, several at once if they are long."""
+    chosen = [table[name] for name in names]
+    changed = map_if_large(change, chosen, len(chosen[0]) if chosen else 0)
+    return {**table, **dict(zip(names, changed, strict=True))}
+
+
 def refuse_huge(name: str, values: Floats) -> None:
     """Refuse numbers whose squares would overflow."""
-    if (np.abs(values) > 1e150).any():
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > 1e150:
         raise too_large(name)
 
 

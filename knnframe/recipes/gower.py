@@ -1,31 +1,48 @@
 """Nearest rows by Gower's distance, which mixes numbers and text and passes over gaps."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from knnframe.core.arrays import Bools, Floats, blocks
+from knnframe.core.arrays import Bools, Floats, Ints, blocks
+from knnframe.core.threads import check_abandoned
+from knnframe.recipes.gower_shortlist import shortlists
+from knnframe.search.duplicates import find_duplicates
 
 _BLOCK_CELLS = 2**17
 
 
-def nearest_donors(
-    rows: Floats, donors: Floats, ranges: Floats, count: int
-) -> Iterator[tuple[slice, Bools]]:
-    """Blocks of `rows`, each with a (rows, donors) mask of its `count` nearest donors.
+def nearest_donors(rows: Floats, donors: Floats, ranges: Floats, count: int) -> Ints:
+    """(rows, count): each row's nearest donors, ascending, then -1 if there are too few.
 
     `rows` and `donors` are (columns, n), NaN where missing. A range of NaN marks a column of
     level codes. A donor that shares no column with a row is never its neighbour.
     """
+    if repeats := find_duplicates(np.hstack([np.nan_to_num(rows.T), np.isnan(rows.T)])):
+        distinct = _nearest_donors(rows[:, repeats.first_rows], donors, ranges, count)
+        return distinct[repeats.group_of_rows()]
+    return _nearest_donors(rows, donors, ranges, count)
+
+
+def _nearest_donors(rows: Floats, donors: Floats, ranges: Floats, count: int) -> Ints:
+    count = min(count, donors.shape[1])
+    found = np.full((rows.shape[1], count), -1)
     has_gaps = np.isnan(rows.sum(axis=1) + donors.sum(axis=1))
-    for block in blocks(rows.shape[1], _BLOCK_CELLS // donors.shape[1]):
-        distances = _distances(rows[:, block], donors, ranges, has_gaps)
-        yield block, _nearest(distances, min(count, donors.shape[1]))
+    for group, own, common in shortlists(rows, donors, ranges, count):
+        for block in blocks(len(group), _BLOCK_CELLS // (own.shape[1] + len(common))):
+            check_abandoned()
+            listed = np.broadcast_to(common, (len(group[block]), len(common)))
+            if own.shape[1]:
+                listed = np.sort(np.hstack([own[block], listed]), axis=1)
+            theirs = donors[:, listed] if own.shape[1] else donors
+            distances = _distances(rows[:, group[block]], theirs, ranges, has_gaps)
+            row, place = np.nonzero(_nearest(distances, count))
+            nth = np.arange(len(row)) - row.searchsorted(row)
+            found[group[block][row], nth] = listed[row, place]
+    return found
 
 
 def _distances(rows: Floats, donors: Floats, ranges: Floats, has_gaps: Bools) -> Floats:
     # One minus the mean similarity: R's rounding, which decides what is a tie.
-    similarity = np.zeros((rows.shape[1], donors.shape[1]))
+    similarity = np.zeros((rows.shape[1], donors.shape[-1]))
     shared = np.full(similarity.shape, float(np.count_nonzero(~has_gaps)))
     for ours, theirs, spread, gappy in zip(rows, donors, ranges, has_gaps, strict=True):
         gaps = np.abs(ours[:, None] - theirs)

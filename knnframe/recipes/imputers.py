@@ -117,26 +117,21 @@ class NearestRows(FromOtherColumns):
         return baked
 
     def _estimates(self, name: str, predictors: Table, count: int) -> Floats:
-        estimates = np.full(count, np.nan)
         useful = [other for other in predictors if other in self.ranges]
         if not count or not useful:
-            return estimates
+            return np.full(count, np.nan)
         has_value = ~np.isnan(self.training[name])
         values = self.training[name][has_value]
         donors = np.array([self.training[other][has_value] for other in useful])
         rows = np.array([as_codes(predictors[other], self.levels.get(other)) for other in useful])
         ranges = np.array([self.ranges[other] for other in useful])
-        for block, chosen in nearest_donors(rows, donors, ranges, self.neighbors):
-            row, donor = np.nonzero(chosen)
-            sizes = np.bincount(row, minlength=len(chosen))
-            if name in self.levels:
-                ballots = np.split(values[donor].astype(np.intp), sizes.cumsum()[:-1])
-                estimates[block] = [
-                    drawn_mode(np.bincount(b)) if len(b) else np.nan for b in ballots
-                ]
-            else:
-                estimates[block] = np.bincount(row, values[donor], len(chosen)) / sizes
-        return estimates
+        nearest = nearest_donors(rows, donors, ranges, self.neighbors)
+        if name in self.levels:
+            ballots = (values[found[found >= 0]].astype(np.intp) for found in nearest)
+            return np.array([drawn_mode(np.bincount(b)) if len(b) else np.nan for b in ballots])
+        row, place = np.nonzero(nearest >= 0)
+        totals = np.bincount(row, values[nearest[row, place]], count)
+        return totals / np.bincount(row, minlength=count)
 
     def tidy(self) -> dict[str, Any]:
         others = [other for names in self.predictors.values() for other in names]

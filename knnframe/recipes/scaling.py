@@ -15,7 +15,7 @@ from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.sums import is_constant, mean, mean_sd
 from knnframe.core.verbs import verb
-from knnframe.recipes.columns import number_column, numbers, present, too_large
+from knnframe.recipes.columns import number_column, numbers, present, too_large, with_each
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 
@@ -37,12 +37,13 @@ class Standardized(Learned):
     sds: dict[str, float]
 
     def bake(self, table: Table) -> Table:
-        baked = dict(table)
-        for name in self.columns:
-            values = numbers(table[name]) - self.means.get(name, 0.0)
-            values /= self.sds.get(name, 1.0)
-            baked[name] = number_column(name, values)
-        return baked
+        return with_each(table, self.columns, self._of)
+
+    def _of(self, series: pl.Series) -> pl.Series:
+        values = numbers(series) - self.means.get(series.name, 0.0)
+        if self.sds:
+            values /= self.sds[series.name]
+        return number_column(series.name, values)
 
     def tidy(self) -> dict[str, Any]:
         values = [*self.means.values(), *self.sds.values()]

@@ -16,7 +16,7 @@ from knnframe.core.selectors import Columns, Table
 from knnframe.core.sums import total, variance
 from knnframe.core.verbs import verb
 from knnframe.recipes.brent import minimum
-from knnframe.recipes.columns import number_column, numbers
+from knnframe.recipes.columns import number_column, numbers, with_each
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
@@ -26,7 +26,7 @@ def _log(values: Floats, base: float = math.e) -> Floats:
     """The C library's logarithm, as in R. NumPy's own has another last bit on some processors."""
     if dedicated := {2.0: math.log2, 10.0: math.log10}.get(base):
         return np.fromiter(map(dedicated, values.data), np.float64, len(values))
-    return pl.Series(values).log(base).to_numpy(writable=True)
+    return pl.Series(values).log(base).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Logged(Learned):
     signed: bool
 
     def bake(self, table: Table) -> Table:
-        return {**table, **{name: self._of(table[name]) for name in self.columns}}
+        return with_each(table, self.columns, self._of)
 
     def _of(self, series: pl.Series) -> pl.Series:
         values = numbers(series)
         if self.signed:
             logs = np.sign(values) * _log(np.maximum(np.abs(values), 1), self.base)
             return number_column(series.name, logs + 0.0)  # adding turns -0 into 0
-        values = values + self.offset
+        values = values + self.offset if self.offset else values
         if count := int(np.count_nonzero(values <= 0)):
             raise KnnframeError(
                 f"Column {series.name!r} has {counted(count, 'value')} at or below "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -304,9 +303,7 @@ def _has_fractions(series: pl.Series) -> bool:
 def _numbers(series: pl.Series, missing: dict[str, Bools]) -> Floats:
     """A column as floats, with its missing rows noted."""
     values = floats(series)
-    with np.errstate(all="ignore"):
-        is_clean = math.isfinite(values.sum())  # one pass finds both NaN and infinity
-    if not is_clean:
+    if not np.isfinite(values).all():
         refuse_infinite(series.name, values)
         if (is_missing := np.isnan(values)).any():
             missing[series.name] = is_missing

@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from knnframe.core.arrays import Floats
+from knnframe.core.caching import cached_property
+from knnframe.search.distance import minkowski
 from knnframe.search.exhaustive import Exhaustive
 from knnframe.search.prune import Prune
 from knnframe.search.scan import Scan
@@ -28,7 +30,8 @@ _NUMBERS_TO_REPAY_A_SKETCH = 16_000
 _MOST_SCANNED_POINTS = 8192
 _QUERIES_TO_REPAY_A_LAYOUT = 256
 _MOST_TREE_COLUMNS = 4
-_MOST_TREE_COLUMNS_OTHER_POWERS = 12
+_SAMPLED_POINTS = 4096
+_NEAR_QUANTILE = 0.001
 _MOST_TREE_POWER = 8
 _PAIRS_TO_REPAY_A_TREE = 100_000
 
@@ -49,15 +52,30 @@ class Methods:
         if self.points.size * queries < _NUMBERS_TO_REPAY_A_SKETCH:
             return "exhaustive"
         if self.power != 2:
-            tree_suits = 1 <= self.power <= _MOST_TREE_POWER
-            tree_suits &= columns <= _MOST_TREE_COLUMNS_OTHER_POWERS
             repaid = count * self._queries_seen > _PAIRS_TO_REPAY_A_TREE
-            return "tree" if tree_suits and repaid else "exhaustive"
+            return "tree" if repaid and self._tree_prunes else "exhaustive"
         if count <= max(_MOST_SCANNED_POINTS, 32 * k):
             return "scan"
         if self._queries_seen < _QUERIES_TO_REPAY_A_LAYOUT:
             return "scan"
         return "tree" if columns <= _MOST_TREE_COLUMNS else "prune"
+
+    @cached_property
+    def _tree_prunes(self) -> bool:
+        """Whether a few points have their neighbours much nearer than most other points."""
+        if not 1 <= self.power <= _MOST_TREE_POWER:
+            return False
+        if self.points.shape[1] <= _MOST_TREE_COLUMNS:
+            return True
+        sample = self.points[:: 1 + len(self.points) // _SAMPLED_POINTS]
+        with np.errstate(all="ignore"):
+            lengths = [
+                minkowski(sample - point, self.power) for point in sample[:: 1 + len(sample) // 5]
+            ]
+            near, usual = np.quantile(lengths, [_NEAR_QUANTILE, 0.5], axis=1)
+            nearness = float(np.median(near / usual))
+        # Measuring every pair is much cheaper at a power of 1, so there the tree must do better.
+        return nearness < (0.3 if self.power == 1 else 0.4)
 
     def __getitem__(self, method: Method) -> Shortlister:
         builders: dict[Method, Callable[[], Shortlister]] = {

@@ -40,7 +40,8 @@ class LeafScorer:
         A leaf's queries are cut into groups of one size, so that one call makes many products.
         """
         per_leaf = np.bincount(leaves)
-        group_size = min(max(len(queries) // np.count_nonzero(per_leaf) // 16 * 4, 2), 128)
+        usual = len(queries) // int(np.count_nonzero(per_leaf))
+        group_size = min(max(usual // 16 * 4, 2), 128)  # a quarter of that wastes little on filling
         group_counts = -(-per_leaf // group_size)
         group_leaves = np.repeat(np.arange(len(per_leaf)), group_counts)
         groups = np.full((len(group_leaves), group_size), len(self._rows) - 1)

@@ -24,8 +24,9 @@ class Tree:
         self._steps, self._step = steps, np.maximum((high - self._low) / steps, 1e-300)
         # Near points that are near in memory make both building and asking faster.
         self._order = self.locality(points).argsort(kind="stable")
+        leaf_size = 32 if power in (1, 2) else 10  # other powers are dear to measure
         self._tree = KDTree(
-            points.take(self._order, axis=0), leafsize=32, balanced_tree=False, compact_nodes=False
+            points.take(self._order, axis=0), leaf_size, balanced_tree=False, compact_nodes=False
         )
 
     def locality(self, queries: Floats) -> Ints:
