@@ -41,6 +41,7 @@ def main() -> int:
 
     os.environ["TQDM_DISABLE"] = "1"
     warnings.simplefilter("ignore", kf.KnnframeWarning)
+    warnings.filterwarnings("ignore", "X does not have valid feature names")
     packages = ("numpy", "polars", "scipy", "scikit-learn", "pykdtree")
     kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}
     print(f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in packages), sep=", ")

@@ -56,6 +56,6 @@ def contenders(run_on: dict[str, Callable[[int], object]], queries: int) -> list
     """The peers that could be the fastest, judged by how their time grows with a few queries."""
     estimates = {}
     for name, run in run_on.items():
-        few, more = (min(once(partial(run, count))[0] for _ in range(3)) for count in (16, 272))
+        few, more = (min(once(partial(run, count))[0] for _ in range(2)) for count in (16, 272))
         estimates[name] = few + max(0, more - few) * queries / 256
     return [name for name, seconds in estimates.items() if seconds < 4 * min(estimates.values())]

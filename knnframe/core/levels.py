@@ -111,7 +111,8 @@ class Levels:
         known = np.array(self.values, dtype=values.dtype)
         if len(known) <= 2:  # far quicker than a binary search
             is_first, is_last = values == known[0], values == known[-1]
-            return (len(known) * is_last.view(np.int8) | is_first).astype(np.intp) - 1
+            from_one: Ints = len(known) * is_last.view(np.int8) | is_first  # 0 if it is neither
+            return (from_one - 1).astype(np.intp)
         codes = np.minimum(known.searchsorted(values), len(known) - 1)
         return np.where(known[codes] == values, codes, -1)
 

@@ -11,7 +11,7 @@ from knnframe.core.arrays import Floats, Ints, blocks
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 
-_NUMBERS_PER_BLOCK = 4_000_000
+_NUMBERS_PER_BLOCK = 3_000_000
 
 
 @dataclass(frozen=True)

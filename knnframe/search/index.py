@@ -5,7 +5,6 @@ true neighbour, and `neighbors.py` measures that list exactly. Every method give
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -109,10 +108,9 @@ class NeighborIndex:
         order = np.arange(len(queries))
         shortlister = self._methods[method]
         if isinstance(shortlister, Prune | Tree) and len(queries) > 1:
-            with suppress(BlurredError):
-                parts = blocks(len(queries), size)
-                keys = map_threads(lambda part: shortlister.locality(queries[part]), parts)
-                order = np.concatenate(keys).argsort(kind="stable")
+            parts = blocks(len(queries), size)
+            keys = map_threads(lambda part: shortlister.locality(queries[part]), parts)
+            order = np.concatenate(keys).argsort(kind="stable")
         return [order[block] for block in blocks(len(queries), size)]
 
     def _measured(
@@ -124,15 +122,17 @@ class NeighborIndex:
             shortlist = self._methods[method].shortlist(batch, min(k, len(self.points)))
         except CrowdedError:
             retries = [(half, method) for half in np.array_split(positions, 2)]
-        except BlurredError:
-            retries = [(positions, MORE_PRECISE[method])]
+        except BlurredError as error:
+            marked = error.marked
+            retries = [(positions[~marked], method), (positions[marked], MORE_PRECISE[method])]
         else:
             points, distances = measured(shortlist, self.points, batch, self.power)
             copies = None if self.duplicates is None else self.duplicates.sizes.take(points)
             yield Neighbors(positions, shortlist.counts, points, distances, copies)
             return
         for part, next_method in retries:
-            yield from self._measured(queries, part, k, next_method)
+            if len(part):
+                yield from self._measured(queries, part, k, next_method)
 
     def _beyond(
         self, queries: Floats, positions: Ints, k: int, asked: int, method: Method

@@ -32,12 +32,12 @@ class Prune:
 
     def locality(self, queries: Floats) -> Ints:
         """A key by which to sort queries, so that a batch shares most of its leaves."""
-        return self.layout.home_leaves(self._places(self.sketch.probes(queries)))
+        return self.layout.home_leaves(self.layout.places(self.sketch.coordinates(queries)))
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
         """See `Shortlister`."""
         layout, probes = self.layout, self.sketch.probes(queries)
-        places = self._places(probes)
+        places = layout.places(probes.rows[:, :-2] * -0.5)
         scorer = LeafScorer(layout, probes, k, self._home_limits(probes, places, k))
         places = places.T.copy()
         if self._is_dense(places, scorer.reach):
@@ -53,9 +53,6 @@ class Prune:
             if len(leaves):
                 scorer.score_pairs(leaves, of_query)
         return scorer.shortlist()
-
-    def _places(self, probes: Probes) -> Array:
-        return self.layout.places(probes.rows[:, :-2] * -0.5)
 
     def _home_limits(self, probes: Probes, places: Array, k: int) -> Array:
         """First limits, from a node around each query's home leaf."""

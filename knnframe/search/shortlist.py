@@ -17,7 +17,10 @@ class CrowdedError(Exception):
 
 
 class BlurredError(Exception):
-    """The method's arithmetic cannot rank these queries' neighbours. Use a more precise one."""
+    """The method's arithmetic cannot rank the `marked` queries' neighbours. Use a finer one."""
+
+    def __init__(self, marked: Bools) -> None:
+        self.marked = marked
 
 
 @dataclass(frozen=True, eq=False)

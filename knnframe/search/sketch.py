@@ -21,10 +21,12 @@ from knnframe.core.arrays import Array, Floats, blocks
 from knnframe.core.threads import map_threads
 from knnframe.search.shortlist import BlurredError, kth_smallest
 
-# Coordinates are scaled to at most 2^30, so squares are far from both ends of float32.
-_POINT_EXPONENT = 30
-_LARGEST_QUERY_NORM = 2.0**100
-_LARGEST_LIMIT = 2.0**110
+# Coordinates are scaled to a usual spread of about 1, then clipped so that squares fit float32.
+# Clipping only ever lowers a score, so a limit as high as a clipped point's must let all through.
+_LARGEST_COORDINATE = 2.0**45
+_LARGEST_QUERY_NORM = 2.0**80
+_LARGEST_SOUND_LIMIT = 2.0**88
+_NO_LIMIT = 2.0**112
 NEVER = 2.0**120  # a score above every limit, for padding
 ROWS_MULTIPLE = 64
 _UNDERFLOW = 2.0**-100
@@ -46,7 +48,7 @@ class Probes:
     def limits(self, kth_scores: Array, slack: Floats) -> Array:
         """The highest score that a true neighbour can have, if k points score `kth_scores`."""
         widened = (np.maximum(kth_scores, 0) + slack) * (1 + 8 * self.rounding + _TRUNCATION)
-        return np.minimum(widened, _LARGEST_LIMIT).astype(np.float32)
+        return np.where(widened < _LARGEST_SOUND_LIMIT, widened, _NO_LIMIT).astype(np.float32)
 
     def first_limits(self, minima: Array, queries: slice, k: int) -> tuple[Array, int]:
         """Limits from `group_minima` of some points' scores, and how many of them are blurred.
@@ -66,7 +68,7 @@ class Probes:
     def check_blur(self, blurred: int) -> None:
         """Give up on float32 when it blurs more than a few of the queries."""
         if self.rows.dtype == np.float32 and blurred > _MOST_BLURRED_SHARE * len(self.rows):
-            raise BlurredError
+            raise BlurredError(np.ones(len(self.rows), dtype=bool))
 
 
 class Sketch:
@@ -75,31 +77,38 @@ class Sketch:
     def __init__(self, points: Floats, dtype: type[np.floating]) -> None:
         self.columns = points.shape[1]
         self.rounding = (2 * self.columns + 16) * float(np.finfo(dtype).epsneg)
-        # The median, as one outlier would drag a mean far from every query.
+        # A median and a spread of the middle rows, which no outlier can move.
         sample = np.sort(points[:: max(1, len(points) // 64)], axis=0)
         self.centre = sample[len(sample) // 2]
-        # A power of two scales exactly. Halving first keeps the span finite.
-        half_span = points.max() / 2 - points.min() / 2
-        self.scale = 2.0 ** min(1000, _POINT_EXPONENT - 1 - int(np.frexp(half_span)[1]))
-        self.padded_rows = np.zeros(
-            (len(points) + -len(points) % ROWS_MULTIPLE, self.columns + 2), dtype
-        )
-        self.padded_rows[len(points) :, -2] = NEVER
-        self.rows = self._augmented(points, self.padded_rows[: len(points)])
+        outer = len(sample) // 8
+        half_spread = (sample[-1 - outer] / 2 - sample[outer] / 2).max()  # halves stay finite
+        half_spread = half_spread or points.max() / 2 - points.min() / 2
+        self.scale = 2.0 ** min(1000, -int(np.frexp(half_spread)[1]))  # a power of 2 is exact
+        self._dtype = dtype
+        self.padded_rows = self._augmented(points, padding=-len(points) % ROWS_MULTIPLE)
+        self.rows = self.padded_rows[: len(points)]
+
+    def coordinates(self, queries: Floats) -> Array:
+        """The queries, centred and scaled as the points are."""
+        return self._augmented(queries)[:, :-2]
 
     def probes(self, queries: Floats) -> Probes:
         """The queries, ready to be multiplied with `rows`."""
-        rows = self._augmented(queries, np.empty((len(queries), self.columns + 2), self.rows.dtype))
+        rows = self._augmented(queries)
         norms = rows[:, -2].astype(np.float64)
-        if not (norms < _LARGEST_QUERY_NORM).all():
-            raise BlurredError
+        if (too_far := norms >= _LARGEST_QUERY_NORM).any():
+            raise BlurredError(too_far)
         rows *= -2
         rows[:, -2], rows[:, -1] = 1, norms
         slack = 7 * self.rounding * norms + 2 * self.columns * _UNDERFLOW
         return Probes(rows, slack, self.rounding)
 
-    def _augmented(self, points: Floats, rows: Array) -> Array:
-        """Fill `rows` with [x, (1 - c)|x|^2, 1] for each point."""
+    def _augmented(self, points: Floats, padding: int = 0) -> Array:
+        """[x, (1 - c)|x|^2, 1] for each point, then `padding` rows that never score."""
+        rows = np.empty((len(points) + padding, self.columns + 2), self._dtype)
+        if padding:
+            rows[-padding:] = 0
+            rows[-padding:, -2] = NEVER
 
         def fill(task: slice) -> None:
             source, target = points[task], rows[task]
@@ -107,10 +116,10 @@ class Sketch:
                 for block in blocks(len(source), _CACHED_NUMBERS // self.columns):
                     centred = source[block] - self.centre
                     centred *= self.scale
+                    centred.clip(-_LARGEST_COORDINATE, _LARGEST_COORDINATE, out=centred)
+                    norms = np.einsum("ij,ij->i", centred, centred)
                     target[block, :-2] = centred
-                    target[block, -2] = np.einsum("ij,ij->i", centred, centred) * (
-                        1 - self.rounding
-                    )
+                    target[block, -2] = norms * (1 - self.rounding)
                     target[block, -1] = 1
 
         map_threads(fill, blocks(len(points), _NUMBERS_PER_TASK // self.columns))

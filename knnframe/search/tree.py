@@ -46,6 +46,8 @@ class Tree:
             asked = min(asked, len(self._order))
             check_room(held + asked * len(unsettled), len(queries))
             distances, points = self._ask(queries[unsettled], asked)
+            if (overflowed := ~np.isfinite(distances[:, -1])).any():
+                raise BlurredError(np.isin(np.arange(len(queries)), unsettled[overflowed]))
             reach = distances[:, k - 1] * (1 + _RELATIVE_ERROR) + _SMALLEST_SUM ** (1 / self.power)
             within = distances <= reach[:, None]
             ties_go_on = within[:, -1] & (asked < len(self._order))
@@ -62,7 +64,5 @@ class Tree:
         try:
             distances, points = self._tree.query(queries, count, p=self.power)
         except ValueError:  # SciPy's word for an overflow
-            raise BlurredError from None
-        if not np.isfinite(distances).all():
-            raise BlurredError
+            return np.full((len(queries), count), np.inf), np.empty((0, count), dtype=np.intp)
         return np.reshape(distances, (-1, count)), np.reshape(points, (-1, count))

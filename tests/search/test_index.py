@@ -97,7 +97,7 @@ def test_other_powers_equal_a_plain_search(shape, power, rows, columns, k):
 def test_large_searches_are_exact(shape, columns):
     rng = np.random.default_rng(1)
     data = rng.permutation(SHAPES[shape](rng, (9400, columns)))
-    queries = data[9000:9020] if shape in ("constant", "outliers") else data[9000:]
+    queries = data[9000:9020] if shape == "constant" else data[9000:]
     assert_exact(data[:9000], queries, 7, checked=slice(None, None, 19))
 
 
@@ -121,6 +121,27 @@ def test_the_memory_cap_splits_batches_and_changes_nothing(monkeypatch, method):
 def test_a_query_far_outside_the_data():
     rows = np.random.default_rng(4).normal(size=(300, 3))
     assert_exact(rows, np.array([[1e8, 0, 0], [1e60, 0, 0], [0, 0, 0]]), 3)
+
+
+@pytest.mark.parametrize("method", ["scan", "prune", "tree"])
+def test_outliers_send_no_other_query_the_slow_way(monkeypatch, method):
+    data = np.random.default_rng(4).normal(size=(3100, 3))
+    data[7], data[-1] = 1e38, 1e200
+    force(monkeypatch, method)
+    slow, shortlist = [], methods.Exhaustive.shortlist
+    monkeypatch.setattr(
+        methods.Exhaustive, "shortlist", lambda *args: slow.append(len(args[1])) or shortlist(*args)
+    )
+    assert_exact(data[:3000], data[3000:], 3)
+    assert slow == [1]
+
+
+@pytest.mark.parametrize("method", ["scan", "prune"])
+def test_clipped_outliers_are_ranked_by_their_true_distance(monkeypatch, method):
+    rows = np.random.default_rng(4).normal(size=(200, 2))
+    rows[[5, 50, 150]] = [[1e20, 1e20], [1e40, 0], [1e30, 0]]
+    force(monkeypatch, method)
+    assert NeighborIndex(rows).nearest(np.zeros((1, 2)), 198)[0][0, -1] == 5
 
 
 def test_timestamps_do_not_cancel():
