@@ -16,6 +16,11 @@ def run_starts(lengths: Ints) -> Ints:
     return np.cumsum(lengths) - lengths
 
 
+def run_numbers(lengths: Ints) -> Ints:
+    """Each item's run, when runs of these lengths are laid end to end: 2, 1 gives 0, 0, 1."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """`range(start, start + length)` for every pair, joined into one array."""
     joined: Ints = np.repeat(starts - run_starts(lengths), lengths)
@@ -33,3 +38,11 @@ def blocks(total: int, size: int) -> list[slice]:
     """Slices of at most `size` items that cover `total` items."""
     size = max(1, size)
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def sorted_within_ties(numbers: Ints, differs_from_previous: Bools) -> Ints:
+    """Numbers below 2**32, sorted within each run of tied entries."""
+    keys = numbers.astype(np.int64)
+    keys[1:] += np.cumsum(differs_from_previous) << 32
+    keys.sort()
+    return keys & 0xFFFFFFFF

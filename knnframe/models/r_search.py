@@ -12,14 +12,13 @@ from knnframe.core.arrays import Bools, Floats, Ints, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.core.threads import check_abandoned
-from knnframe.search.distance import TIE_TOLERANCE, distance_shares, minkowski
+from knnframe.search.distance import SMALLEST_SAFE_SUM, TIE_TOLERANCE, distance_shares, minkowski
 from knnframe.search.index import NeighborIndex
 
 # How many numbers one working array may hold.
 BLOCK_CELLS = 500_000
 
 _LARGEST = float(np.finfo(np.float64).max)
-_SMALLEST_SAFE_SUM = 1e-290
 _CELLS_TO_REPAY_AN_INDEX = 4_000
 _LEAST_INDEXED_POWER = 0.05  # below it, the roots of the columns' weights can underflow
 _SPARE_PLACES = 8
@@ -169,7 +168,7 @@ class Space:
     def _out_of_range(self, queries: Floats, rows: Ints, sums: Floats) -> Bools:
         """Which queries have a sum that overflowed, or that vanished although the rows differ."""
         extreme: Bools = sums.max(axis=1) == np.inf
-        query, place = np.nonzero(sums < _SMALLEST_SAFE_SUM)
+        query, place = np.nonzero(sums < SMALLEST_SAFE_SUM)
         if len(query):
             close = rows[query, place]
             for column, values in zip(self.columns, queries.T, strict=True):

@@ -10,13 +10,17 @@ from knnframe.search.sketch import NEVER, Probes
 _SLOT_BITS = 27
 _SCORE_BITS = 24
 _QUERY_SHIFT = _SLOT_BITS + _SCORE_BITS
-_DROPPED_SCORE_BITS = 31 - _SCORE_BITS
-MOST_SLOTS = 1 << _SLOT_BITS
+_DROPPED_SCORE_BITS = 31 - _SCORE_BITS  # a float32 has 31 besides its sign
+_MOST_SLOTS = 1 << _SLOT_BITS  # above the limit on training rows, with room for padding
 MOST_QUERIES = 1 << (64 - _QUERY_SHIFT)
 
 
 class Candidates:
-    """Scored pairs of a query and a slot, which is a row of the array that was scored."""
+    """Scored pairs of a query and a slot, which is a row of the array that was scored.
+
+    `limits` are the queries' first limits, if known. `more_slack` allows for any rounding in the
+    scores beyond what the probes allow for.
+    """
 
     def __init__(
         self, probes: Probes, k: int, limits: Array | None = None, more_slack: Array | float = 0
@@ -47,11 +51,13 @@ class Candidates:
         keys = np.concatenate(self._keys)
         keys.sort()
         queries = np.arange(len(self.limits))
+        # Each query's pairs now form one run, lowest score first.
         starts = keys.searchsorted(queries.view(np.uint64) << _QUERY_SHIFT)
         has_k = np.diff(starts, append=len(keys)) >= self.k
         kth = np.where(has_k, _scores(keys.take(starts + (self.k - 1), mode="clip")), NEVER)
         self.limits = np.minimum(self.limits, self.probes.limits(kth, self.slack))
-        ends = keys.searchsorted(_packed(queries, self.limits, MOST_SLOTS - 1), side="right")
+        highest_keys = _packed(queries, self.limits, _MOST_SLOTS - 1)
+        ends = keys.searchsorted(highest_keys, side="right")
         counts: Ints = ends - starts
         self._keys = [keys.take(ranges(starts, counts))]
         self._held = len(self._keys[0])
@@ -62,7 +68,7 @@ class Candidates:
     def shortlist(self, point_of_slot: Ints | None = None) -> Shortlist:
         """The pairs that are left, in order of score."""
         counts = self.tighten()
-        slots = self._keys[0].view(np.int64) & (MOST_SLOTS - 1)
+        slots = self._keys[0].view(np.int64) & (_MOST_SLOTS - 1)
         return Shortlist(counts, slots if point_of_slot is None else point_of_slot.take(slots))
 
 
@@ -77,5 +83,6 @@ def _packed(queries: Ints, scores: Array, slots: Ints | int) -> Array:
 
 
 def _scores(keys: Array) -> Array:
+    """The scores in packed pairs, low by up to 1 part in 2**16 for the dropped bits."""
     bits = (keys >> _SLOT_BITS) & ((1 << _SCORE_BITS) - 1)
     return (bits << _DROPPED_SCORE_BITS).astype(np.uint32).view(np.float32)

@@ -6,6 +6,8 @@ from knnframe.core.arrays import Floats, Ints, blocks
 
 # Distances that differ by less than this share are tied.
 TIE_TOLERANCE = 1e-9
+# A sum of powers below this may have lost digits to underflow.
+SMALLEST_SAFE_SUM = 1e-290
 
 _CACHED_NUMBERS = 1 << 16
 
@@ -17,7 +19,7 @@ def minkowski(gaps: Floats, power: float) -> Floats:
         if power == 1:
             return lengths
         # Powers of very large or small gaps leave the range of floats; those of ratios do not.
-        unsafe = np.flatnonzero((lengths < 1e-290 ** (1 / power)) | (lengths == np.inf))
+        unsafe = np.flatnonzero((lengths < SMALLEST_SAFE_SUM ** (1 / power)) | (lengths == np.inf))
         if len(unsafe):
             ratios, largest = _ratios(gaps[unsafe])
             rescued = largest * _root_of_powers(ratios, power)

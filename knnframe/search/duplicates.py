@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints, blocks, ranges
-from knnframe.search.neighbors import sorted_within_ties
+from knnframe.core.arrays import Floats, Ints, blocks, ranges, run_numbers, sorted_within_ties
 
 _FEWEST_ROWS = 500
 _FEWEST_SAMPLED_REPEATS = 16
+_CACHED_NUMBERS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Duplicates:
     """Groups of equal rows."""
 
     members: Ints  # row numbers, group after group, ascending in each
-    starts: Ints
+    starts: Ints  # of each group, in `members`
     sizes: Ints
 
     @property
@@ -27,7 +27,7 @@ class Duplicates:
     def group_of_rows(self) -> Ints:
         """Each row's group."""
         groups = np.empty_like(self.members)
-        groups[self.members] = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        groups[self.members] = run_numbers(self.sizes)
         return groups
 
     def rows_of(self, groups: Ints, counts: Ints) -> Ints:
@@ -42,10 +42,12 @@ def find_duplicates(rows: Floats, labels: Ints | None = None) -> Duplicates | No
     """
     if len(rows) < _FEWEST_ROWS:
         return None
+    # Of n rows, a sample of 8 sqrt(n) is enough to meet repeats that are common.
     sample = np.sort(_digests(rows[:: max(1, int(len(rows) ** 0.5 / 8))]))
     if np.count_nonzero(sample[1:] == sample[:-1]) < _FEWEST_SAMPLED_REPEATS:
         return None
 
+    # Sorting by digest brings equal rows together. `differs` marks where a new group starts.
     digests = _digests(rows)
     if labels is not None:
         digests += labels * np.e
@@ -54,8 +56,9 @@ def find_duplicates(rows: Floats, labels: Ints | None = None) -> Duplicates | No
     differs = digests[1:] != digests[:-1]
     if labels is not None:
         differs |= np.diff(labels[order]) != 0
+    # Unequal rows may share a digest, so the rows themselves have the last word.
     alike = np.flatnonzero(~differs)
-    for block in blocks(len(alike), (1 << 16) // rows.shape[1]):
+    for block in blocks(len(alike), _CACHED_NUMBERS // rows.shape[1]):
         at = alike[block]
         unequal = rows.take(order[at], axis=0) != rows.take(order[at + 1], axis=0)
         differs[at[np.flatnonzero(unequal) // rows.shape[1]]] = True

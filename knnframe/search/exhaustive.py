@@ -5,7 +5,8 @@ import numpy as np
 from knnframe.core.arrays import Floats, blocks
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, minkowski
-from knnframe.search.shortlist import Shortlist, check_room, group_minima, kth_smallest
+from knnframe.search.picking import group_minima, kth_smallest
+from knnframe.search.shortlist import Shortlist, check_room
 
 _DISTANCES_PER_BLOCK = 1 << 20
 _CACHED_NUMBERS = 1 << 16
@@ -19,7 +20,7 @@ class Exhaustive:
         self.points, self.power = points, power
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
-        """See `Shortlister`."""
+        """The points no farther than a bound on each query's k-th distance, nearest first."""
         counts, found, held = [], [], 0
         use_scipy = self.power == 1 and self.points.size * len(queries) > _WORTH_IMPORTING_SCIPY
         for block in blocks(len(queries), _DISTANCES_PER_BLOCK // len(self.points)):
@@ -27,13 +28,14 @@ class Exhaustive:
             with np.errstate(over="ignore"):
                 limits = kth_smallest(group_minima(distances, k), k) * (1 + 2 * TIE_TOLERANCE)
             point, query = np.divmod(np.flatnonzero(distances <= limits), len(limits))
-            check_room(held := held + len(point), len(queries))
+            held += len(point)
+            check_room(held, len(queries))
             counts.append(np.bincount(query))
             found.append(point[np.lexsort((distances[point, query], query))])
         return Shortlist(np.concatenate(counts), np.concatenate(found))
 
     def _distances(self, queries: Floats) -> Floats:
-        """(points, queries)."""
+        """Every distance, shaped (points, queries)."""
         distances = np.empty((len(self.points), len(queries)))
         for block in blocks(len(self.points), _CACHED_NUMBERS // queries.size):
             check_abandoned()

@@ -4,18 +4,19 @@ A search has two halves. A method from `methods.py` makes a shortlist that is su
 true neighbour, and `neighbors.py` measures that list exactly. Every method gives the same answer.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints, blocks, run_starts
+from knnframe.core.arrays import Floats, Ints, blocks, run_starts, sorted_within_ties
 from knnframe.core.limits import NEIGHBORS_HELD, TRAINING_ROWS
 from knnframe.core.threads import get_threads, map_threads, single_threaded_blas
 from knnframe.search.candidates import MOST_QUERIES
 from knnframe.search.duplicates import find_duplicates
 from knnframe.search.methods import MORE_PRECISE, Method, Methods
-from knnframe.search.neighbors import Neighbors, measured, sorted_within_ties
+from knnframe.search.neighbors import Neighbors, measured
 from knnframe.search.prune import Prune
 from knnframe.search.shortlist import MOST_CANDIDATES, BlurredError, CrowdedError
 from knnframe.search.tree import Tree
@@ -44,6 +45,7 @@ class NeighborIndex:
         self._methods = Methods(self.points, power)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # Only the inputs are pickled. The rest is larger, and quick to build again.
         return NeighborIndex, (self.rows, self.power, self._labels)
 
     def search(
@@ -86,13 +88,17 @@ class NeighborIndex:
         return rows, distances
 
     def as_rows(self, neighbors: Neighbors, most_copies: int | None = None) -> Neighbors:
-        """The same neighbours with an entry for each training row, in place of each point."""
+        """The same neighbours with an entry for each training row, in place of each point.
+
+        With `most_copies`, a point gives only that many of its rows: the lowest.
+        """
         if self.duplicates is None or neighbors.copies is None:
             return neighbors
         copies = np.minimum(neighbors.copies, most_copies or len(self.rows))
         NEIGHBORS_HELD.check(int(copies.sum()), "The tied rows", "Ask about fewer rows at a time.")
         distances = np.repeat(neighbors.distances, copies)
         counts = np.add.reduceat(copies, neighbors.starts)
+        # Rows of equally distant points are merged in order, but never across two queries.
         differs = distances[1:] != distances[:-1]
         differs[run_starts(counts)[1:] - 1] = True
         rows = sorted_within_ties(self.duplicates.rows_of(neighbors.points, copies), differs)
@@ -103,11 +109,12 @@ class NeighborIndex:
         largest = min(
             MOST_QUERIES, MOST_CANDIDATES // (3 * k), _NUMBERS_PER_BATCH // queries.shape[1]
         )
-        count = -(-len(queries) // (max(1, largest) * threads)) * threads
-        size = -(-len(queries) // count)
+        per_thread = math.ceil(len(queries) / (max(1, largest) * threads))
+        size = math.ceil(len(queries) / (per_thread * threads))
         order = np.arange(len(queries))
         shortlister = self._methods[method]
         if isinstance(shortlister, Prune | Tree) and len(queries) > 1:
+            # These methods are faster when the queries of a batch lie close together.
             parts = blocks(len(queries), size)
             keys = map_threads(lambda part: shortlister.locality(queries[part]), parts)
             order = np.concatenate(keys).argsort(kind="stable")

@@ -2,7 +2,8 @@
 
 The leaves are those of a balanced kd-tree, built one whole level at a time. Runs of leaves form
 branches. Splits and boxes use at most `_MOST_AXES` axes; distance along some axes is never more
-than the whole distance, so a box on them still proves that a leaf is too far.
+than the whole distance, so a box on them still proves that a leaf is too far. A *place* is a point
+or a query on those axes, and a *slot* is a position in the leaves, counted through them all.
 """
 
 from dataclasses import dataclass
@@ -57,9 +58,10 @@ class Layout:
         count = len(sketch.rows)
         self.levels = max(1, int(np.ceil(np.log2(count / _LARGEST_LEAF))))
         leaf_count = 1 << self.levels
-        self.leaf_size = -(-count // (8 * leaf_count)) * 8
+        self.leaf_size = -(-count // (8 * leaf_count)) * 8  # rounded up to a multiple of 8
+        # About as many branches as leaves in each, so that neither test of boxes dominates.
         self.leaves_per_branch = min(
-            leaf_count, max(_FEWEST_LEAVES_PER_BRANCH, 1 << self.levels // 2)
+            leaf_count, max(_FEWEST_LEAVES_PER_BRANCH, 1 << (self.levels // 2))
         )
 
         # Repeats of evenly spread points fill the leaves up. They widen no box, and never score.
@@ -69,7 +71,7 @@ class Layout:
         places = np.concatenate([places, places[repeats]])
         order, self._splits = _split_levels(places, self.levels)
 
-        places = places.take(order.T, axis=0)
+        places = places.take(order.T, axis=0)  # (leaf size, leaves, axes)
         self.leaf_boxes = Boxes(places.min(axis=0).T.copy(), places.max(axis=0).T.copy())
         self.branch_boxes = self.leaf_boxes.merged(self.leaves_per_branch)
 
@@ -77,7 +79,7 @@ class Layout:
         order[is_repeat] = repeats[order[is_repeat] - count]
         self.point_of_slot: Ints = order.ravel()
         self.leaves = sketch.rows.take(order, axis=0)
-        self.leaves[is_repeat, -2] = NEVER
+        self.leaves[is_repeat, -2] = NEVER  # in place of |x|^2
 
     @cached_property
     def transposed_leaves(self) -> Array:
@@ -93,13 +95,17 @@ class Layout:
         flat, row_starts = places.ravel(), np.arange(len(places)) * places.shape[1]
         nodes = np.zeros(len(places), dtype=np.intp)
         for axes, cuts in self._splits:
-            nodes += nodes + (flat.take(row_starts + axes.take(nodes)) >= cuts.take(nodes))
-        return _small(nodes, len(self.leaves))
+            goes_right = flat.take(row_starts + axes.take(nodes)) >= cuts.take(nodes)
+            nodes += nodes + goes_right  # node i has the children 2i and 2i + 1
+        return _narrowed(nodes, len(self.leaves))
 
     def leaves_in_reach(
         self, branches: Ints, queries: Ints, places: Array, reach: Array
     ) -> tuple[Ints, Ints]:
-        """From pairs of a branch and a query, the pairs of a leaf and a query, by leaf."""
+        """From pairs of a branch and a query, the pairs of a leaf and a query, by leaf.
+
+        `places` is (axes, queries). A leaf is kept if its box is within the query's `reach`.
+        """
         shape = (len(places), -1, self.leaves_per_branch)
         low, high = self.leaf_boxes.low.reshape(shape), self.leaf_boxes.high.reshape(shape)
         gaps = [
@@ -113,12 +119,12 @@ class Layout:
         in_reach = np.concatenate(gaps) <= reach.take(queries)[:, None]
         pair, leaves = unravel(np.flatnonzero(in_reach), self.leaves_per_branch)
         leaves += branches.take(pair) * self.leaves_per_branch
-        order = _small(leaves, len(self.leaves)).argsort(kind="stable")
+        order = _narrowed(leaves, len(self.leaves)).argsort(kind="stable")
         return leaves.take(order), queries.take(pair.take(order))
 
 
-def _small(numbers: Ints, bound: int) -> Ints:
-    """The numbers in the fewest bytes, as NumPy sorts those of two or less in linear time."""
+def _narrowed(numbers: Ints, bound: int) -> Ints:
+    """The numbers in the fewest bytes, as NumPy sorts 1- and 2-byte integers in linear time."""
     return numbers.astype(np.min_scalar_type(bound))
 
 
@@ -130,12 +136,12 @@ def _split_levels(places: Array, levels: int) -> tuple[Ints, list[tuple[Ints, Ar
     order: Ints = np.arange(len(places))
     splits = []
     for level in range(levels):
-        order = order.reshape(1 << level, -1)
+        order = order.reshape(1 << level, -1)  # one node's points in each row
         half = order.shape[1] // 2
         sample = places.take(order[:, :: max(1, 2 * half // _SAMPLED_FOR_A_SPLIT)].T, axis=0)
         axes = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
         ranked = places.take(order * places.shape[1] + axes[:, None]).argpartition(half, axis=1)
-        ranked += np.arange(0, order.size, 2 * half)[:, None]
+        ranked += np.arange(0, order.size, 2 * half)[:, None]  # now positions in all of `order`
         order = order.take(ranked)
         splits.append((axes, places[order[:, half], axes]))
     return order.reshape(1 << levels, -1), splits
@@ -147,4 +153,5 @@ def _leading_directions(coordinates: Array) -> Array | None:
         return None
     sample = coordinates[:: max(1, len(coordinates) // 512)].astype(np.float64)
     seeds = sample[np.linspace(0, len(sample) - 1, _MOST_AXES).astype(np.intp)]
+    # One step of power iteration. Poor directions would only make the boxes prune less.
     return np.linalg.qr(sample.T @ (sample @ seeds.T))[0].astype(coordinates.dtype)

@@ -17,7 +17,16 @@ from knnframe.search.tree import Tree
 
 Method: TypeAlias = Literal["scan", "scan64", "prune", "prune64", "tree", "exhaustive"]
 
-# What to try when a method cannot rank a batch's neighbours. The last never fails.
+_BUILDERS: dict[Method, Callable[[Floats, float], Shortlister]] = {
+    "scan": lambda points, power: Scan(Sketch(points, np.float32)),
+    "scan64": lambda points, power: Scan(Sketch(points, np.float64)),
+    "prune": lambda points, power: Prune(Sketch(points, np.float32)),
+    "prune64": lambda points, power: Prune(Sketch(points, np.float64)),
+    "tree": Tree,
+    "exhaustive": Exhaustive,
+}
+
+# What to try when a method cannot rank a batch's neighbours. "exhaustive" always can.
 MORE_PRECISE: dict[Method, Method] = {
     "scan": "scan64",
     "prune": "prune64",
@@ -54,7 +63,7 @@ class Methods:
         if self.power != 2:
             repaid = count * self._queries_seen > _PAIRS_TO_REPAY_A_TREE
             return "tree" if repaid and self._tree_prunes else "exhaustive"
-        if count <= max(_MOST_SCANNED_POINTS, 32 * k):
+        if count <= max(_MOST_SCANNED_POINTS, 32 * k):  # too little to skip
             return "scan"
         if self._queries_seen < _QUERIES_TO_REPAY_A_LAYOUT:
             return "scan"
@@ -62,7 +71,7 @@ class Methods:
 
     @cached_property
     def _tree_prunes(self) -> bool:
-        """Whether a few points have their neighbours much nearer than most other points."""
+        """Whether a tree would pay: sampled points' neighbours are much nearer than the rest."""
         if not 1 <= self.power <= _MOST_TREE_POWER:
             return False
         if self.points.shape[1] <= _MOST_TREE_COLUMNS:
@@ -78,15 +87,7 @@ class Methods:
         return nearness < (0.3 if self.power == 1 else 0.4)
 
     def __getitem__(self, method: Method) -> Shortlister:
-        builders: dict[Method, Callable[[], Shortlister]] = {
-            "scan": lambda: Scan(Sketch(self.points, np.float32)),
-            "scan64": lambda: Scan(Sketch(self.points, np.float64)),
-            "prune": lambda: Prune(Sketch(self.points, np.float32)),
-            "prune64": lambda: Prune(Sketch(self.points, np.float64)),
-            "tree": lambda: Tree(self.points, self.power),
-            "exhaustive": lambda: Exhaustive(self.points, self.power),
-        }
         if method not in self._built:
             # No lock is held while building, as a builder may wait for the thread pool.
-            self._built.setdefault(method, builders[method]())
+            self._built.setdefault(method, _BUILDERS[method](self.points, self.power))
         return self._built[method]

@@ -4,7 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks, ranges, run_starts
+from knnframe.core.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    blocks,
+    ranges,
+    run_numbers,
+    run_starts,
+    sorted_within_ties,
+)
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.search.distance import TIE_TOLERANCE, pair_distances
@@ -32,7 +42,7 @@ class Neighbors:
 
     def owners(self) -> Ints:
         """For each entry, its query's position in this batch."""
-        return np.repeat(np.arange(len(self.counts)), self.counts)
+        return run_numbers(self.counts)
 
     def _rows_before(self) -> Ints:
         """For each entry, the training rows in its query's earlier entries."""
@@ -44,12 +54,16 @@ class Neighbors:
 
     @cached_property
     def rows_nearer(self) -> Ints:
-        """For each entry, the rows that are nearer and not tied. It is among the k if below k."""
+        """For each entry, how many training rows are nearer and not tied with it.
+
+        An entry is among the k nearest, ties included, when this is below k.
+        """
         nearer = self._rows_before()
         reach = self.distances * (1 + TIE_TOLERANCE)
         follows_a_tie = self.distances[1:] <= reach[:-1]
         follows_a_tie[self.starts[1:] - 1] = False
         if len(tied := np.flatnonzero(follows_a_tie) + 1):
+            # A tied entry takes the count of its query's first entry that has it within reach.
             owners = self.owners()
             first_of_tie = _pairs(owners, reach).searchsorted(
                 _pairs(owners[tied], self.distances[tied])
@@ -58,12 +72,13 @@ class Neighbors:
         return nearer
 
     def within(self, k: int, *, count_copies: bool = True) -> "Neighbors":
-        """Without the entries that lie beyond the k-th row (or point) and its ties."""
+        """Cut off after the k-th row and its ties; or the k-th point, without `count_copies`."""
         if self.copies is None or not count_copies:
             kth = self.starts + (k - 1)
         else:
-            rows = np.cumsum(self.copies)
-            kth = rows.searchsorted((rows - self.copies)[self.starts] + k)
+            rows_so_far = np.cumsum(self.copies)
+            rows_of_earlier_queries = (rows_so_far - self.copies)[self.starts]
+            kth = rows_so_far.searchsorted(rows_of_earlier_queries + k)
         reach = self.distances[kth] * (1 + TIE_TOLERANCE)
         if not np.isfinite(reach).all():
             raise KnnframeError(
@@ -107,13 +122,13 @@ def measured(
 ) -> tuple[Ints, Floats]:
     """The shortlist's points and their exact distances, each query's by distance, then point."""
     counts, found = shortlist.counts, shortlist.points
-    owners = np.repeat(np.arange(len(counts)), counts)
+    owners = run_numbers(counts)
     distances = pair_distances(points, found, queries, owners, power)
 
-    # Shortlists come nearly sorted, so only the queries with a tie or a slip are sorted again.
-    slips = np.flatnonzero((distances[1:] <= distances[:-1]) & (owners[1:] == owners[:-1]))
-    if len(slips):
-        unsorted = np.flatnonzero(np.bincount(owners[slips]))
+    # Shortlists come nearly sorted, so only queries with a tie or a misplaced entry are sorted.
+    not_rising = np.flatnonzero((distances[1:] <= distances[:-1]) & (owners[1:] == owners[:-1]))
+    if len(not_rising):
+        unsorted = np.flatnonzero(np.bincount(owners[not_rising]))
         entries = ranges(run_starts(counts)[unsorted], counts[unsorted])
         keys = _pairs(owners[entries], distances[entries])
         order = keys.argsort(kind="stable")
@@ -121,14 +136,6 @@ def measured(
         distances[entries] = keys.imag
         found[entries] = sorted_within_ties(found[entries[order]], keys[1:] != keys[:-1])
     return found, distances
-
-
-def sorted_within_ties(numbers: Ints, differs_from_previous: Bools) -> Ints:
-    """Point or row numbers, sorted within each run of tied entries."""
-    keys = numbers.astype(np.int64)
-    keys[1:] += np.cumsum(differs_from_previous) << 32
-    keys.sort()
-    return keys & 0xFFFFFFFF
 
 
 def _pairs(first: Ints, second: Floats) -> Array:

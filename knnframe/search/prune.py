@@ -11,8 +11,9 @@ import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints, blocks, unravel
 from knnframe.search.layout import Layout
+from knnframe.search.picking import group_minima
 from knnframe.search.scorer import LeafScorer
-from knnframe.search.shortlist import Shortlist, group_minima
+from knnframe.search.shortlist import Shortlist
 from knnframe.search.sketch import Probes, Sketch
 
 # If more than this share of the leaves is in reach, scoring them all is faster than picking.
@@ -35,16 +36,17 @@ class Prune:
         return self.layout.home_leaves(self.layout.places(self.sketch.coordinates(queries)))
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
-        """See `Shortlister`."""
+        """The points, of the leaves in reach, that score within each query's limit."""
         layout, probes = self.layout, self.sketch.probes(queries)
-        places = layout.places(probes.rows[:, :-2] * -0.5)
+        places = layout.places(probes.rows[:, :-2] * -0.5)  # a probe starts with -2q
         scorer = LeafScorer(layout, probes, k, self._home_limits(probes, places, k))
-        places = places.T.copy()
+        places = places.T.copy()  # boxes take the axes first
         if self._is_dense(places, scorer.reach):
             scorer.score_all()
             return scorer.shortlist()
 
         branch_gaps = layout.branch_boxes.squared_gaps(places)
+        # Pairs of a branch and a query that has it in reach.
         branches, near = unravel(np.flatnonzero(branch_gaps <= scorer.reach), len(queries))
         for block in blocks(len(near), _BOXES_PER_PASS // layout.leaves_per_branch):
             leaves, of_query = layout.leaves_in_reach(
@@ -55,15 +57,17 @@ class Prune:
         return scorer.shortlist()
 
     def _home_limits(self, probes: Probes, places: Array, k: int) -> Array:
-        """First limits, from a node around each query's home leaf."""
+        """First limits, from the scores in a node of the tree above each query's home leaf."""
         layout = self.layout
         # A larger node gives a lower limit, but that saves work only where boxes can prune.
-        share = 16 if self.sketch.columns <= 16 else 64
-        wanted = max(8 * k, min(_MOST_HOME_POINTS, len(self.sketch.rows) // share))
+        one_in = 16 if self.sketch.columns <= 16 else 64
+        wanted = max(8 * k, min(_MOST_HOME_POINTS, len(self.sketch.rows) // one_in))
+        # Each level climbed doubles the node.
         climb = min(layout.levels, ((wanted - 1) // layout.leaf_size).bit_length())
         nodes = layout.leaves.reshape(-1, layout.leaf_size << climb, layout.leaves.shape[2])
         homes = layout.home_leaves(places) >> climb
 
+        # The queries come sorted by `locality`, so a run of them shares a home and one product.
         starts_a_run = np.diff(homes, prepend=-1) != 0
         starts_a_run[:: max(1, _HOME_SCORES_AT_ONCE // nodes.shape[1])] = True
         minima = [

@@ -3,7 +3,8 @@
 from knnframe.core.arrays import Floats, blocks, unravel
 from knnframe.core.threads import check_abandoned
 from knnframe.search.candidates import Candidates
-from knnframe.search.shortlist import Shortlist, group_minima, passing
+from knnframe.search.picking import group_minima, passing
+from knnframe.search.shortlist import Shortlist
 from knnframe.search.sketch import ROWS_MULTIPLE, Sketch
 
 _SCORES_PER_TILE = 1 << 19
@@ -17,20 +18,21 @@ class Scan:
         self.sketch = sketch
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
-        """See `Shortlister`."""
+        """The points that score within each query's limit."""
         points = self.sketch.padded_rows
         probes = self.sketch.probes(queries)
         candidates = Candidates(probes, k)
         # A narrow product is slow, so a block may outgrow the cache to reach 32 queries.
-        width = max(
+        block_size = max(
             _SCORES_PER_TILE // len(points) // 16 * 16, min(32, _MOST_SCORES // len(points))
         )
         blurred = 0
-        for block in blocks(len(queries), width):
+        for block in blocks(len(queries), block_size):
             check_abandoned()
-            scores = points @ probes.rows[block].T.copy()
+            scores = points @ probes.rows[block].T.copy()  # (points, queries)
             limits, newly_blurred = probes.first_limits(group_minima(scores, k), block, k)
-            probes.check_blur(blurred := blurred + newly_blurred)
+            blurred += newly_blurred
+            probes.check_blur(blurred)
             # NumPy is slow on short rows, so several points' scores are compared as one row.
             repeated = limits[None].repeat(ROWS_MULTIPLE, axis=0).ravel()
             hits = passing(scores.reshape(-1, len(repeated)) <= repeated)

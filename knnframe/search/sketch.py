@@ -1,16 +1,23 @@
 """Rough squared distances from one matrix product, with a bound on how wrong they can be.
 
-With points x and queries q centred and scaled, the score of a pair is
+Points x and queries q are centred and scaled. Their squared distance is D = N - 2 x.q, where
+N = |x|^2 + |q|^2. The *score* of the pair is the product of a sketch row and a probe row:
 
-    s = [x, (1 - c)|x|^2, 1] . [-2q, 1, (1 - c)|q|^2],   c = (2d + 16) u,
+    s = [x, (1 - c)|x|^2, 1] . [-2q, 1, (1 - c)|q|^2] = D - c N,   c = (2d + 16) u,
 
-for d columns and the unit roundoff u. Rounding moves s by at most c N + eta, where
-N = |x|^2 + |q|^2 and eta covers underflow. So the true squared distance D has
+for d columns and the unit roundoff u. Rounding moves s by at most c N + eta, where eta covers
+underflow. Taking c N off beforehand puts that error on one side:
 
     s - eta <= D <= s + 2 c N + eta.
 
-As N <= 3|q|^2 + 2D, once k points score t or less, no true neighbour can score more than
-`Probes.limits(t)`. The bound depends on the query alone, so a training outlier cannot loosen it.
+Suppose that k points score t or less. What can a true neighbour score?
+
+1. |x| <= |q| + sqrt(D), so N <= 3|q|^2 + 2D.
+2. By the right-hand bound, each of those k points has D <= (t + 6c|q|^2 + eta) / (1 - 4c).
+3. A true neighbour is no farther, and by the left-hand bound it scores at most its D + eta.
+
+`Probes.limits` rounds that up to the *limit* (t + slack)(1 + 8c), with a *slack* of
+7c|q|^2 + 2 eta. It holds no term in x, so an outlier among the points cannot loosen it.
 """
 
 from dataclasses import dataclass
@@ -19,17 +26,21 @@ import numpy as np
 
 from knnframe.core.arrays import Array, Floats, blocks
 from knnframe.core.threads import map_threads
-from knnframe.search.shortlist import BlurredError, kth_smallest
+from knnframe.search.picking import kth_smallest
+from knnframe.search.shortlist import BlurredError
 
 # Coordinates are scaled to a usual spread of about 1, then clipped so that squares fit float32.
-# Clipping only ever lowers a score, so a limit as high as a clipped point's must let all through.
 _LARGEST_COORDINATE = 2.0**45
+# A query with a larger |q|^2 is left to another method. The rest are far from any clipped point.
 _LARGEST_QUERY_NORM = 2.0**80
+# A clipped point scores above this, but lower than it should, so such a score proves nothing.
+# A limit this high is replaced by one that lets every point through.
 _LARGEST_SOUND_LIMIT = 2.0**88
 _NO_LIMIT = 2.0**112
 NEVER = 2.0**120  # a score above every limit, for padding
-ROWS_MULTIPLE = 64
-_UNDERFLOW = 2.0**-100
+
+ROWS_MULTIPLE = 64  # `padded_rows` has a multiple of this many
+_UNDERFLOW = 2.0**-100  # eta, for each column
 # Covers the tie tolerance, and the low bits that `Candidates` drops from scores.
 _TRUNCATION = 2.0**-14
 _MOST_BLURRED_SHARE = 0.02
@@ -51,7 +62,7 @@ class Probes:
         return np.where(widened < _LARGEST_SOUND_LIMIT, widened, _NO_LIMIT).astype(np.float32)
 
     def first_limits(self, minima: Array, queries: slice, k: int) -> tuple[Array, int]:
-        """Limits from `group_minima` of some points' scores, and how many of them are blurred.
+        """These queries' limits, from `group_minima` of their scores, and how many are blurred.
 
         A query is blurred when its slack, not the data, lets most points through: it lies far
         from the centre compared with the distance to its neighbours.
@@ -77,7 +88,7 @@ class Sketch:
     def __init__(self, points: Floats, dtype: type[np.floating]) -> None:
         self.columns = points.shape[1]
         self.rounding = (2 * self.columns + 16) * float(np.finfo(dtype).epsneg)
-        # A median and a spread of the middle rows, which no outlier can move.
+        # A sample's median, and the spread of its middle three quarters: outliers move neither.
         sample = np.sort(points[:: max(1, len(points) // 64)], axis=0)
         self.centre = sample[len(sample) // 2]
         outer = len(sample) // 8
@@ -98,6 +109,7 @@ class Sketch:
         norms = rows[:, -2].astype(np.float64)
         if (too_far := norms >= _LARGEST_QUERY_NORM).any():
             raise BlurredError(too_far)
+        # From a point's form, [q, (1 - c)|q|^2, 1], to a probe's.
         rows *= -2
         rows[:, -2], rows[:, -1] = 1, norms
         slack = 7 * self.rounding * norms + 2 * self.columns * _UNDERFLOW

@@ -3,11 +3,11 @@
 import numpy as np
 
 from knnframe.core.arrays import Floats, Ints
+from knnframe.search.distance import SMALLEST_SAFE_SUM
 from knnframe.search.shortlist import BlurredError, Shortlist, check_room
 
-# The tree's distances are rounded differently from ours, and tiny ones underflow.
+# Covers the tie tolerance, and the tree's distances being rounded differently from ours.
 _RELATIVE_ERROR = 1e-7
-_SMALLEST_SUM = 1e-290
 _GRID_CELLS = 4096
 
 
@@ -18,6 +18,7 @@ class Tree:
         from scipy.spatial import KDTree
 
         self.power = power
+        # The grid of `locality`, on up to four columns. Halving keeps differences finite.
         sample = points[:: max(1, len(points) // 1024), :4]
         steps = round(_GRID_CELLS ** (1 / sample.shape[1]))
         self._low, high = np.quantile(sample / 2, [0.01, 0.99], axis=0)
@@ -39,7 +40,8 @@ class Tree:
         return cells
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
-        """See `Shortlister`."""
+        """The points that the tree puts no farther than each query's k-th, within rounding."""
+        underflow = SMALLEST_SAFE_SUM ** (1 / self.power)
         unsettled, asked = np.arange(len(queries)), k + 1
         owners, found, held = [], [], 0
         while len(unsettled):
@@ -48,8 +50,9 @@ class Tree:
             distances, points = self._ask(queries[unsettled], asked)
             if (overflowed := ~np.isfinite(distances[:, -1])).any():
                 raise BlurredError(np.isin(np.arange(len(queries)), unsettled[overflowed]))
-            reach = distances[:, k - 1] * (1 + _RELATIVE_ERROR) + _SMALLEST_SUM ** (1 / self.power)
+            reach = distances[:, k - 1] * (1 + _RELATIVE_ERROR) + underflow
             within = distances <= reach[:, None]
+            # If even the last answer is within reach, there may be more: ask for that query again.
             ties_go_on = within[:, -1] & (asked < len(self._order))
             within[ties_go_on] = False
             owners.append(np.repeat(unsettled, np.count_nonzero(within, axis=1)))
@@ -61,6 +64,7 @@ class Tree:
         return Shortlist(np.bincount(all_owners), self._order.take(in_order))
 
     def _ask(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
+        """Distances and points, each (queries, count). After an overflow, only infinities."""
         try:
             distances, points = self._tree.query(queries, count, p=self.power)
         except ValueError:  # SciPy's word for an overflow
