@@ -1,8 +1,9 @@
 """What `tune_grid`, `fit_resamples` and `last_fit` return."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.spec import Spec
+from knnframe.plots.base import AnyChart
 from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
@@ -63,8 +65,8 @@ class Scored(Explained):
         """The null model's metrics on the same rows: the scores to beat."""
         return self.scores.null_table()
 
-    autoplot = as_method("autoplot")
-    report = as_method("report")
+    autoplot: ClassVar[Callable[..., AnyChart]] = as_method("autoplot")
+    report: ClassVar[Callable[..., Path]] = as_method("report")
 
     @property
     def event(self) -> Level | None:

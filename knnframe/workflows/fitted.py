@@ -1,7 +1,8 @@
 """A workflow that has learned from data, and predicts for new rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, ClassVar, Literal, TypeAlias, overload
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from knnframe.core.arrays import blocks
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn_once
 from knnframe.core.frames import (
+    ChartFrame,
     FrameLike,
     as_frame,
     column,
@@ -25,6 +27,7 @@ from knnframe.models.advice import Advice
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
+from knnframe.plots.base import AnyChart
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
@@ -132,11 +135,11 @@ class FittedWorkflow(Explained):
         """The recipe, with what it learned."""
         return self.recipe
 
-    explain = as_method("explain")
-    importance = as_method("importance")
-    plot_boundary = as_method("plot_boundary")
-    plot_neighbors = as_method("plot_neighbors")
-    save = as_method("save")
+    explain: ClassVar[Callable[..., pl.DataFrame]] = as_method("explain")
+    importance: ClassVar[Callable[..., ChartFrame]] = as_method("importance")
+    plot_boundary: ClassVar[Callable[..., AnyChart]] = as_method("plot_boundary")
+    plot_neighbors: ClassVar[Callable[..., AnyChart]] = as_method("plot_neighbors")
+    save: ClassVar[Callable[..., None]] = as_method("save")
 
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
         answers = self.predictions(rows)
