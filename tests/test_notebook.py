@@ -1,0 +1,115 @@
+"""What a notebook shows, from a real Jupyter kernel."""
+
+import pytest
+from nbclient import NotebookClient
+from nbformat import v4
+
+SETUP = """
+import time
+import polars as pl
+import knnframe as kf
+
+kelp = kf.datasets.kelp()
+formula = "status ~ temp_anomaly + nitrate"
+split = kf.initial_split(kelp, seed=1)
+folds = kf.vfold_cv(split.training(), v=3, seed=1)
+recipe = kf.recipe(formula, kelp).step_normalize(kf.all_numeric_predictors())
+knn = kf.workflow().add_recipe(recipe).add_model(kf.knn_spec(neighbors=5))
+results = knn.update_model(kf.knn_spec(neighbors=kf.tune())).tune_grid(folds)
+final = knn.last_fit(split)
+fitted = final.extract_workflow()
+predictions = final.collect_predictions()
+matrix = kf.conf_mat(predictions, "status", ".pred_class")
+probability = f".pred_{kelp['status'].min()}"
+models = {"knn": kf.knn_spec(), "null": kf.null_model()}
+compared = kf.workflow_set({"scaled": recipe}, models).workflow_map(resamples=folds)
+"""
+
+# A cell, and something that its output must say.
+TEXTS = {
+    "folds": "3-fold",
+    "recipe": "temp_anomaly",
+    "recipe.prep()": "temp_anomaly",
+    "kf.knn_spec(neighbors=17)": "17",
+    "knn": "temp_anomaly",
+    "fitted": "temp_anomaly",
+    "results": "3-fold",
+    "final": "accuracy",
+    "compared": "scaled_knn",
+}
+TABLES = {"results.collect_metrics()": "std_err", "matrix": "Truth"}
+CHARTS = [
+    "kf.plot_classes(kelp, formula)",
+    "results.autoplot()",
+    "knn.fit_resamples(folds).autoplot()",
+    "compared.autoplot()",
+    "final.autoplot()",
+    "kf.knn_spec().last_fit('nitrate ~ temp_anomaly', split).autoplot()",
+    "matrix.autoplot()",
+    "kf.roc_curve(predictions, 'status', probability).autoplot()",
+    "kf.pr_curve(predictions, 'status', probability).autoplot()",
+    "knn.error_curve(split, [1, 5, 25]).autoplot()",
+    "knn.bias_variance(kelp, [1, 5, 25], times=5, seed=1).autoplot()",
+    "fitted.importance(split.testing(), seed=1).autoplot()",
+    "fitted.plot_boundary()",
+    "fitted.plot_neighbors(split.testing().head(1))",
+    "knn.explore_k(split, neighbors=[1, 5, 25])",
+]
+SLOW_RUN = """
+deadline = time.monotonic() + 3
+
+@kf.class_metric("maximize")
+def slow_hits(counts):
+    time.sleep(max(0, deadline - time.monotonic()))
+    return counts.tp
+
+slow = knn.fit_resamples(folds, metrics=slow_hits)
+"""
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    """The outputs of each cell, by its code."""
+    cells = [v4.new_code_cell(code) for code in [SETUP, *TEXTS, *TABLES, *CHARTS, SLOW_RUN]]
+    with pytest.MonkeyPatch.context() as patch:
+        # Keep clear of the user's own kernels, start-up files and history.
+        for name in ["JUPYTER_DATA_DIR", "IPYTHONDIR"]:
+            patch.setenv(name, str(tmp_path_factory.mktemp("jupyter")))
+        NotebookClient(v4.new_notebook(cells=cells), kernel_name="python3", timeout=120).execute()
+    return {cell.source: cell.outputs for cell in cells}
+
+
+def shown(outputs):
+    """A cell's result, by MIME type. A slow machine may put a progress bar before it."""
+    *streams, result = outputs
+    assert not any("Warning" in stream.text for stream in streams)
+    assert result.output_type == "execute_result"
+    return result.data
+
+
+@pytest.mark.parametrize(("code", "expected"), TEXTS.items())
+def test_an_object_describes_itself(outputs, code, expected):
+    text = shown(outputs[code])["text/plain"]
+    assert expected in text
+    assert "array(" not in text  # a description, not a dump of its fields
+
+
+@pytest.mark.parametrize(("code", "expected"), TABLES.items())
+def test_a_table_shows_as_html_and_as_text(outputs, code, expected):
+    bundle = shown(outputs[code])
+    assert "<table" in bundle["text/html"]
+    assert expected in bundle["text/html"]
+    assert expected in bundle["text/plain"]
+
+
+@pytest.mark.parametrize("code", CHARTS)
+def test_a_chart_shows_with_its_data(outputs, code):
+    html = shown(outputs[code])["text/html"]
+    assert "vegaEmbed" in html
+    assert '"datasets"' in html
+
+
+def test_a_slow_run_shows_a_progress_bar_in_its_own_cell(outputs):
+    bar = "".join(output.text for output in outputs[SLOW_RUN])
+    assert "Resampling" in bar
+    assert "/3 [" in bar
