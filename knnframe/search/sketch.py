@@ -29,6 +29,8 @@ from knnframe.core.threads import map_threads
 from knnframe.search.picking import kth_smallest
 from knnframe.search.shortlist import BlurredError
 
+# Subtracting a larger number could overflow, and make a near point look far.
+_LARGEST_CENTRE = 2.0**970
 # Coordinates are scaled to a usual spread of about 1, then clipped so that squares fit float32.
 _LARGEST_COORDINATE = 2.0**45
 # A query with a larger |q|^2 is left to another method. The rest are far from any clipped point.
@@ -90,7 +92,8 @@ class Sketch:
         self.rounding = (2 * self.columns + 16) * float(np.finfo(dtype).epsneg)
         # A sample's median, and the spread of its middle three quarters: outliers move neither.
         sample = np.sort(points[:: max(1, len(points) // 64)], axis=0)
-        self.centre = sample[len(sample) // 2]
+        median = sample[len(sample) // 2]
+        self.centre = np.where(np.abs(median) < _LARGEST_CENTRE, median, 0)
         outer = len(sample) // 8
         half_spread = (sample[-1 - outer] / 2 - sample[outer] / 2).max()  # halves stay finite
         half_spread = half_spread or points.max() / 2 - points.min() / 2

@@ -180,3 +180,11 @@ def test_threads_and_pickling_change_nothing():
     finally:
         kf.set_threads(None)
     assert all((a == b).all() for a, b in zip(threaded, alone, strict=True))
+
+
+@pytest.mark.parametrize("method", ["scan", "prune", "tree", "exhaustive"])
+def test_a_point_whose_gap_from_the_centre_overflows_is_still_found(monkeypatch, method):
+    rows = np.linspace(0, 1.7e308, 300)[:, None]
+    rows[7] = -1.2e308
+    force(monkeypatch, method)
+    assert NeighborIndex(rows).nearest(np.array([[-0.8e308]]), 1)[0].item() == 7
