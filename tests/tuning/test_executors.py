@@ -136,6 +136,15 @@ def test_several_threads_at_once_agree_and_leave_blas_as_it_was(large_folds):
     assert threadpool_info() == before
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A job that a shell starts in the background ignores Ctrl-C."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_stops_a_run_and_leaves_the_process_usable(large_folds):
     started, folds_begun = threading.Lock(), []
 
