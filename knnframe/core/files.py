@@ -16,7 +16,8 @@ def as_path(path: object) -> Path:
     """A user's `path` argument, with `~` expanded."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise KnnframeError(f"`path` must be a file's name, not {described(path)}.")
-    return Path(path).expanduser()
+    # `Path.expanduser` raises an error on a name such as ~draft.csv, which is no user's home.
+    return Path(os.path.expanduser(os.fsdecode(path)))
 
 
 @contextmanager

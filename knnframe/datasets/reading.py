@@ -11,8 +11,9 @@ from pathlib import Path
 
 import polars as pl
 
-from knnframe.core.checks import described, flag, instance, one_of, whole_number
+from knnframe.core.checks import flag, instance, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, suggestion, warn
+from knnframe.core.files import PathLike, as_path
 from knnframe.core.frames import require_columns
 from knnframe.datasets.delimited import Delimited, decode
 from knnframe.datasets.excel import sheet_rows
@@ -24,7 +25,7 @@ _R_FILES = (".rds", ".rda", ".rdata")
 
 
 def read_data(
-    path: str | os.PathLike[str],
+    path: PathLike,
     *,
     header: bool | None = None,
     skip: int | None = None,
@@ -98,11 +99,9 @@ def _texts(value: str | Sequence[str], argument: str) -> list[str]:
 
 
 def _existing_file(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise KnnframeError(f"`path` must be a file's name, not {described(path)}.")
+    file = as_path(path)
     if re.match(r"\w{2,}://", str(path)):
         raise KnnframeError(f"{path!r} is a URL. Download the file, and give its path instead.")
-    file = Path(os.path.expanduser(os.fsdecode(path)))
     if os.path.isdir(file):
         raise KnnframeError(f"{str(file)!r} is a folder. Give the path of a file in it.")
     if not os.path.exists(file):
@@ -151,7 +150,9 @@ def _read_text(source: Delimited, options: _Options) -> pl.DataFrame:
 
 def _refuse_rival_separator(rows: Sequence[Row], separator: str) -> None:
     """Decimal commas can outnumber the true separator, which is then left in every row."""
-    for rival in ";\t" if separator == "," and len(rows) > 1 else "":
+    if separator != "," or len(rows) < 2:
+        return
+    for rival in ";\t":
         if all(rival in "".join(row.cells) for row in rows):
             raise KnnframeError(
                 f"Line {rows[0].line} and those below could be divided at {rival!r} or at commas. "
