@@ -46,3 +46,15 @@ def sorted_within_ties(numbers: Ints, differs_from_previous: Bools) -> Ints:
     keys[1:] += np.cumsum(differs_from_previous) << 32
     keys.sort()
     return keys & 0xFFFFFFFF
+
+
+def rows_by_code(codes: Ints, count: int) -> list[Ints]:
+    """For each code from 0 to `count` - 1, the ascending positions that hold it."""
+    # NumPy sorts narrow integers by radix, in linear time.
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes, minlength=count))[:-1])
+
+
+def code_counts(codes: Ints, count: int) -> Ints:
+    """How often each code from 0 to `count` - 1 occurs. A code of -1 is passed over."""
+    return np.bincount(codes + 1, minlength=count + 1)[1:]

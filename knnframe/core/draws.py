@@ -14,8 +14,8 @@ from knnframe.core.arrays import Array, Ints
 
 Words: TypeAlias = Callable[[int], Array]
 
-_LOOP_IS_FASTER = 1024
-# Above this, R does not lay out the items to draw up to half of them.
+_MOST_ITEMS_FOR_A_LOOP = 1024  # up to here, plain Python is faster than arrays
+# To draw up to half of more items than this, R draws with replacement and skips the repeats.
 _HUGE = 10**7
 
 
@@ -39,7 +39,7 @@ def without_replacement(words: Words, n: int, size: int) -> Ints:
     """
     if n > _HUGE and size <= n / 2:
         return _skipping_repeats(words, n, size)
-    if n > _LOOP_IS_FASTER:
+    if n > _MOST_ITEMS_FOR_A_LOOP:
         return _items_taken(_slots(words, n, size), n)
     items, taken = list(range(n)), []
     for slot in _few_slots(words, n, size):
@@ -107,7 +107,7 @@ def _slots(words: Words, n: int, size: int) -> Ints:
     """The slot of each step: a number below n, then one below n - 1, and so on."""
     slots = np.empty(size, np.int64)
     done = 0
-    while done < size and n - done > _LOOP_IS_FASTER:
+    while done < size and n - done > _MOST_ITEMS_FOR_A_LOOP:
         left = n - done
         power = 1 << (left - 1).bit_length()
         # A batch keeps to one power of two, and is short so that few candidates are in doubt.

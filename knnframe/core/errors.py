@@ -79,3 +79,8 @@ def suggestion(word: object, options: Iterable[object]) -> str:
     if nearest:
         return f"Did you mean {folded[nearest[0]]!r}?"
     return f"Choose from {listed(options, most=12)}." if options else "There are none."
+
+
+def first_line(error: Exception) -> str:
+    """The gist of another library's error, to quote in one of ours."""
+    return str(error).partition("\n")[0]

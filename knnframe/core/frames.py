@@ -148,3 +148,10 @@ def refuse_infinite(name: str, values: Floats) -> None:
             f"Column {name!r} has {counted(count, 'infinite value')}. "
             "Replace infinity with a number or with null, or filter those rows out."
         )
+
+
+def numbers(series: pl.Series) -> Floats:
+    """A column as float64, with NaN where it is missing. Infinity is refused."""
+    values = floats(series)
+    refuse_infinite(series.name, values)
+    return values

@@ -142,7 +142,9 @@ def _refuse_call(
     problem = str(error).partition("() ")[2]
     if problem.startswith("takes"):
         problem = "was given too many unnamed arguments"
-    advice = " `data` is one frame with the predictors and the outcome." * ("data" in keywords)
+    advice = ""
+    if "data" in keywords:
+        advice = " `data` is one frame with the predictors and the outcome."
     raise KnnframeError(f"{name}() {problem}. It is called as {name}{usage}.{advice}") from None
 
 

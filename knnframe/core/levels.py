@@ -141,4 +141,4 @@ class Levels:
             return self.position(event, "event")
         if event_level is not None:
             return int(one_of(event_level, "event_level", ("first", "second")) == "second")
-        return int(self.values == (0, 1))
+        return int(self.values == (0, 1))  # (False, True) is equal to that too

@@ -120,8 +120,9 @@ def _population(x: object) -> int:
         n = whole_number(x, "x", 0)
         number(n, "x", 0, _LARGEST_POPULATION)
         return n
-    is_listing = isinstance(x, Sequence | pl.Series) and not isinstance(x, str)
-    if isinstance(x, Sequence | pl.Series | np.ndarray) and (is_listing or np.ndim(x)):
+    if isinstance(x, Sequence | pl.Series) and not isinstance(x, str):
+        return len(x)
+    if isinstance(x, np.ndarray) and x.ndim:
         return len(x)
     raise KnnframeError(
         f"`x` must be a number of items, a list, an array or a Series, not {described(x)}. "

@@ -10,12 +10,14 @@ import polars as pl
 import polars.selectors as cs
 
 from knnframe.core.checks import described, flag, instance
-from knnframe.core.errors import KnnframeError
+from knnframe.core.errors import KnnframeError, first_line
 from knnframe.core.frames import Kind, kind, require_columns
 
 Table: TypeAlias = Mapping[str, pl.Series]
 Roles: TypeAlias = Mapping[str, str]
 Columns: TypeAlias = "str | Selector | pl.Expr | Iterable[Columns]"
+
+_QUOTED_SELECTOR = re.compile(r"(all_\w+|everything|\w+_with|contains|matches)\(.*\)")
 
 
 class Selector(ABC):
@@ -64,14 +66,13 @@ class Named(Selector):
     name: str
 
     def resolve(self, table: Table, roles: Roles) -> list[str]:
-        if self.name in table:
-            return [self.name]
         if excluded := self.exclusion(table):
             return (-excluded).resolve(table, roles)
-        if re.fullmatch(r"(all_\w+|everything|\w+_with|contains|matches)\(.*\)", self.name):
-            raise KnnframeError(f"Write the selector without quotes around it: kf.{self.name}.")
-        require_columns(list(table), [self.name], "the columns at hand")
-        return []
+        if self.name not in table:
+            if _QUOTED_SELECTOR.fullmatch(self.name):
+                raise KnnframeError(f"Write the selector without quotes around it: kf.{self.name}.")
+            require_columns(list(table), [self.name], "the columns at hand")
+        return [self.name]
 
     def exclusion(self, table: Table) -> Selector | None:
         is_exclusion = self.name.startswith("-") and self.name not in table
@@ -138,7 +139,7 @@ class FromPolars(Selector):
         try:
             return list(cs.expand_selector(schema, self.selector, strict=False))
         except (TypeError, pl.exceptions.PolarsError) as error:
-            reason = str(error).partition("\n")[0]
+            reason = first_line(error)
             raise KnnframeError(f"{self!r} could not choose columns: {reason}") from None
 
     def __repr__(self) -> str:

@@ -128,7 +128,7 @@ def seeded(seed: int | None) -> AbstractContextManager[None]:
     """Draw as just after `set_seed(seed)`, but privately. None changes nothing."""
     if seed is None:
         return nullcontext()
-    stream = Stream((0,))
+    stream = Stream((0,))  # any entropy will do, as `seed` replaces the whole state
     stream.seed(whole_number(seed, "seed", _SMALLEST_SEED))
     return _drawing_from(stream)
 

@@ -33,7 +33,9 @@ def decode(content: bytes, encoding: str | None) -> str:
             threshold=10,
             preemptive_behaviour=False,
         ).best()
-        if match is None or "\0" in (text := str(match))[:_SNIFFED_CHARACTERS].partition("\n")[0]:
+        text = "" if match is None else str(match)
+        opening_line = text[:_SNIFFED_CHARACTERS].partition("\n")[0]
+        if match is None or "\0" in opening_line:
             raise KnnframeError(
                 "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or name its "
                 'encoding, as in encoding="shift_jis" or encoding="utf-16-le".'

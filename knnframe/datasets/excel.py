@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, listed, suggestion, warn
+from knnframe.core.errors import KnnframeError, first_line, listed, suggestion, warn
 from knnframe.datasets.layout import Row
 
 
@@ -25,7 +25,7 @@ def sheet_rows(content: bytes, sheet: str | None, skip: int) -> list[Row]:
         ]
     except fastexcel.FastExcelError as error:
         raise KnnframeError(
-            f"It is not a readable Excel workbook ({str(error).splitlines()[0]}). "
+            f"It is not a readable Excel workbook ({first_line(error)}). "
             "If it is a zip archive, unpack it first."
         ) from None
     if sheet is None and len(book.sheet_names) > 1:

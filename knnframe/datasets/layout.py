@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.formulas import ROW_NAMES
-from knnframe.datasets.names import numbered
+from knnframe.datasets.names import made_distinct
 
 SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
@@ -41,7 +41,7 @@ class Layout:
         names = [name or f"X{position}" for position, name in enumerate(self.header, 1)]
         if any(self.header) and not self.header[0]:
             names[0] = ROW_NAMES
-        distinct = numbered(names)
+        distinct = made_distinct(names)
         if renamed := [new for old, new in zip(names, distinct, strict=True) if old != new]:
             warn(f"The header repeats some names. The later columns are now {listed(renamed)}.")
         return distinct
@@ -89,9 +89,12 @@ def _count_titles(rows: Sequence[Row]) -> int:
 
 def _is_header(first: Row, below: Sequence[Row]) -> bool | None:
     """True, False, or None if the row could be either."""
-    if not below or len(first.cells) != len(below[0].cells):
-        return bool(below) or not _has_values(first) or None
+    if not below:
+        return None if _has_values(first) else True
+    if len(first.cells) != len(below[0].cells):
+        return True
     others = [row.cells for row in below if row.cells != first.cells]
+    # A word above a column of numbers is a name. A word that recurs below is likely data.
     words_recur = []
     for position, cell in enumerate(first.cells):
         if cell.strip() and not _is_value(cell):

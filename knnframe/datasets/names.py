@@ -29,14 +29,14 @@ def clean_names(data: FrameLike) -> pl.DataFrame:
     ['sepal_length', 'percent_cafe', 'body_mass', 'x2020']
     """
     frame = as_frame(data)
-    names = numbered(
+    names = made_distinct(
         [ROW_NAMES if n in ROW_NAME_COLUMNS else _snake_case(n) for n in frame.columns]
     )
     return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def numbered(names: Sequence[str]) -> list[str]:
-    """The names made distinct: `a`, `a_2`, `a_3`. One that is already distinct never changes."""
+def made_distinct(names: Sequence[str]) -> list[str]:
+    """Repeats numbered: `a`, `a_2`, `a_3`. A name that is already distinct never changes."""
     taken = set(names)
     counts: dict[str, int] = {}
     distinct = []

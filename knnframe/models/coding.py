@@ -7,10 +7,10 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import columns, floats, kind
+from knnframe.core.frames import columns, floats, kind, unnamed
 from knnframe.core.levels import Levels
-from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.models.predictors import refuse_incomplete
+from knnframe.recipes.refusals import refuse_too_many
 
 _FEWER_LEVELS = "Leave out columns that name rows, or pool rare levels with step_other()."
 
@@ -62,8 +62,7 @@ class Coding:
         sizes = {name: len(levels) - 1 for name, levels in self.levels.items() if levels}
         if sizes:
             cause = f"Coding the levels of {listed(sorted(sizes, key=lambda n: -sizes[n]), 3)}"
-            NEW_COLUMNS.check(sum(sizes.values()), cause, _FEWER_LEVELS)
-            NEW_CELLS.check(rows * sum(sizes.values()), cause, _FEWER_LEVELS)
+            refuse_too_many(sum(sizes.values()), rows, cause, _FEWER_LEVELS)
 
 
 def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:
@@ -75,7 +74,7 @@ def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:
 
 
 def _distinct(series: pl.Series) -> pl.Series:
-    return series.alias("").unique().sort()  # Polars would read a name such as ^a$ as a pattern
+    return unnamed(series).unique().sort()
 
 
 def _suffixes(levels: Levels | None) -> tuple[str, ...]:

@@ -141,6 +141,7 @@ def _contested(keys: Floats, values: Array) -> Bools:
     """Whether each place is tied with the next, in a run of ties with differing `values`."""
     tied = np.zeros(keys.shape, dtype=bool)
     tied[:, :-1] = keys[:, 1:] == keys[:, :-1]
+    # A run's last place is not tied with the next, so adding `tied` gives a run one number.
     runs = np.cumsum(~tied).reshape(keys.shape) + tied
     mixed = np.zeros(keys.size + 1, dtype=bool)
     mixed[runs[:, :-1][tied[:, :-1] & (values[:, 1:] != values[:, :-1])]] = True

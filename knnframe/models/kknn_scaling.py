@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats, Ints, run_numbers
 from knnframe.core.sums import is_constant, mean, mean_sd, variance
 from knnframe.models.coding import Coding
 from knnframe.models.predictors import refuse_no_predictors
@@ -26,7 +26,7 @@ class Scaling:
     def matrix(self, predictors: pl.DataFrame) -> Floats:
         """A finite (rows, columns) array."""
         with np.errstate(over="ignore"):
-            scaled = np.concatenate(_blocks(self.coding, predictors)).T / self.divisors
+            scaled = np.concatenate(_by_predictor(self.coding, predictors)).T / self.divisors
         return np.clip(scaled[:, self.order], -_FARTHEST, _FARTHEST)
 
 
@@ -34,9 +34,9 @@ def learn_scaling(predictors: pl.DataFrame, power: float) -> tuple[Scaling, Spac
     """The scaling, and the training rows after it."""
     refuse_no_predictors(predictors)
     coding = Coding.learn(predictors)
-    blocks = _blocks(coding, predictors)
+    blocks = _by_predictor(coding, predictors)
     widths = np.array([len(block) for block in blocks])
-    sources = np.repeat(np.arange(len(blocks)), widths)
+    sources = run_numbers(widths)
     divisors = np.array([_spread(block) for block in blocks])[sources]
     weights = 1 / widths[sources]
     columns = np.concatenate(blocks) / divisors[:, None]
@@ -47,7 +47,7 @@ def learn_scaling(predictors: pl.DataFrame, power: float) -> tuple[Scaling, Spac
     return Scaling(coding, divisors, order), space
 
 
-def _blocks(coding: Coding, predictors: pl.DataFrame) -> list[Floats]:
+def _by_predictor(coding: Coding, predictors: pl.DataFrame) -> list[Floats]:
     """Each predictor as (columns, rows): one column, or for text an indicator for every level."""
     columns = coding.matrix(predictors).T
     blocks, start = [], 0

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Bools, Floats, Ints, ranges
+from knnframe.core.arrays import Bools, Floats, Ints, ranges, run_numbers, run_starts
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.core.threads import check_abandoned
 from knnframe.models.coding import Coding
@@ -80,7 +80,7 @@ class Knn3Engine(KnnEngine):
                 voting[query] = np.isin(found.rows[query], replayed)
             sizes = voting.sum(axis=1)
             counts[found.positions] = sizes
-            starts[found.positions] = total + np.cumsum(sizes) - sizes
+            starts[found.positions] = total + run_starts(sizes)
             total += int(sizes.sum())
             _check_voters(total)
             rows.append(found.rows[voting])
@@ -88,10 +88,7 @@ class Knn3Engine(KnnEngine):
         counts = counts[query_of_row]
         _check_voters(int(counts.sum()))
         entries = ranges(starts[query_of_row], counts)
-        new_row, training_row = (
-            np.repeat(np.arange(new.height), counts),
-            np.concatenate(rows)[entries],
-        )
+        new_row, training_row = run_numbers(counts), np.concatenate(rows)[entries]
         return Voters(
             new_row,
             training_row,
@@ -106,9 +103,8 @@ class Knn3Engine(KnnEngine):
         for shortlist in map(_ties_by_row, shortlists):
             for found in shortlist.pieces(shortlist.rows.shape[1] * (len(ks) + self.outcome.width)):
                 counts, doubtful = voter_counts(found.keys, ks)
-                answers = self._running_means(found.rows)[
-                    np.arange(len(found))[:, None], counts - 1
-                ]
+                each_query = np.arange(len(found))[:, None]
+                answers = self._running_means(found.rows)[each_query, counts - 1]
                 for query, column, replayed in self._replays(found, ks, doubtful):
                     answers[query, column] = self._running_means(np.array([replayed]))[0, -1]
                 means[:, :, found.positions] = answers.transpose(1, 2, 0)

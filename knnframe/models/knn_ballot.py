@@ -81,6 +81,7 @@ class Ballot:
     def _plain_votes(self, ks: list[int]) -> Array:
         """(rules, outcomes + 1, rows), from one running total over the distinct values of K."""
         distinct = sorted(set(ks))
+        # The group at each position first votes at this one of the distinct Ks.
         joins_at = np.searchsorted(distinct, np.arange(self.largest_k + 1), side="right")
         totals = self._totals(joins_at.take(self._positions), len(distinct))
         for step in range(1, len(totals)):
@@ -99,7 +100,8 @@ class Ballot:
         Entries in the bin numbered `count` are left out.
         """
         copies, width = self.neighbors.copies, (self.classes or 1) + 1
-        cells, size = bins * (width * self.rows) + self.owners, (count + 1) * width * self.rows
+        size = (count + 1) * width * self.rows
+        cells = bins * (width * self.rows) + self.owners  # flat positions of [bin, 0, row]
         if self.classes is None:
             sums = self.outcomes if copies is None else self.outcomes * copies
             totals = np.bincount(cells, sums, size) + np.bincount(cells + self.rows, copies, size)
@@ -111,10 +113,12 @@ class Ballot:
 
     @cached_property
     def _positions(self) -> Ints:
+        """Each entry's position. All that lie beyond every K share the position `largest_k`."""
         return np.minimum(self.neighbors.rows_nearer, self.largest_k)
 
     @cached_property
     def _group_totals(self) -> Floats:
+        """`_totals`, with a bin for each position."""
         return self._totals(self._positions, self.largest_k).astype(np.float64, copy=False)
 
     @cached_property

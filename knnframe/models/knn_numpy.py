@@ -37,13 +37,13 @@ class NumpyEngine(KnnEngine):
 
     @classmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
-        """See `KnnEngine`."""
+        """Keep the rows as they are: all must be numbers."""
         return cls(numeric_matrix(predictors), outcome, power)
 
     def predict(
         self, new: pl.DataFrame, rules: Sequence[Rule]
     ) -> Iterator[tuple[slice, Predictions]]:
-        """See `KnnEngine`."""
+        """Search once for the largest K, and count every rule's votes from that."""
         queries = numeric_matrix(new)
         query_of_row = None
         if repeats := find_duplicates(queries):
@@ -64,7 +64,7 @@ class NumpyEngine(KnnEngine):
             yield run, self._joined(parts, len(rules[run]), query_of_row)
 
     def voters(self, new: pl.DataFrame, rule: Rule) -> Voters:
-        """See `KnnEngine`."""
+        """The K neighbours of each new row and the rows tied with the K-th."""
         return self._voters(numeric_matrix(new), rule)
 
     def voters_among_others(self, rule: Rule, origins: Ints) -> Voters:
@@ -85,11 +85,15 @@ class NumpyEngine(KnnEngine):
         eligible: Callable[[Neighbors], Neighbors] = lambda found: found,
     ) -> Voters:
         """`eligible` may strike out up to `spare` of each query's neighbours."""
-        k, entries = rule.neighbors, []
+        k = rule.neighbors
+        # The first four fields of `Voters`, empty, so that no queries still give the right types.
+        no_voters = [np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0)]
+        cells_per_voter = len(no_voters) + self.rows.shape[1]
+        sizes: list[int] = []  # of the batches so far; threads may append to a list at once
 
         def weighed(batch: Neighbors) -> list[Array]:
-            entries.append(len(batch.points) if batch.copies is None else int(batch.copies.sum()))
-            cells = sum(entries) * (self.rows.shape[1] + len(nobody))
+            sizes.append(len(batch.points) if batch.copies is None else int(batch.copies.sum()))
+            cells = sum(sizes) * cells_per_voter
             EXPLAINED_CELLS.check(cells, "The voters", "Ask about fewer rows at a time.")
             found = eligible(self._index.as_rows(batch))
             ballot = self._ballot(found, self.outcome.values, k)
@@ -99,9 +103,8 @@ class NumpyEngine(KnnEngine):
             weights /= np.bincount(owners, weights)[owners]
             return [found.queries[owners], found.points[votes], found.distances[votes], weights]
 
-        nobody = [np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0)]
         batches = self._index.search(queries, k + spare, weighed, beyond=needs_bandwidth(rule))
-        fields = [np.concatenate(field) for field in zip(nobody, *batches, strict=True)]
+        fields = [np.concatenate(field) for field in zip(no_voters, *batches, strict=True)]
         order = fields[0].argsort(kind="stable")
         new_row, training_row, distance, weight = (field[order] for field in fields)
         shares = distance_shares(self.rows[training_row] - queries[new_row], self.power)

@@ -8,7 +8,14 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Ints
 from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
+from knnframe.core.frames import (
+    floats,
+    kind,
+    nan_as_null,
+    numbers,
+    unnamed,
+    unusable,
+)
 from knnframe.core.levels import Levels
 from knnframe.core.limits import SCORED_CLASSES
 
@@ -37,9 +44,7 @@ class Outcome:
                 "after fill_nan(None) if they are NaN."
             )
         if levels is None:
-            values = np.array(floats(series))
-            refuse_infinite(series.name, values)
-            return cls(series.name, values, None)
+            return cls(series.name, np.array(numbers(series)), None)
         codes = levels.encode(series)
         if (codes < 0).any():
             unknown = unnamed(series).filter(codes < 0).unique().sort()

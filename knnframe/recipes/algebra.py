@@ -8,7 +8,8 @@ from knnframe.core.arrays import Floats, blocks
 from knnframe.core.threads import map_if_large
 
 _BLOCK_CELLS = 2**16
-_ALIASED = 1e-7  # R's `lm` drops a column with less than this share of its length its own
+# R's `lm` drops a column if earlier ones account for all but this share of its length.
+_ALIASED = 1e-7
 
 
 def weighted_sums(columns: Sequence[Floats], weights: Floats) -> Floats:

@@ -1,24 +1,16 @@
 """Reading and writing the columns that steps work on."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats, Ints, code_counts
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import Kind, floats, kind, refuse_infinite, unnamed, unusable
+from knnframe.core.frames import floats, refuse_infinite, unnamed
 from knnframe.core.levels import Levels
-from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
-from knnframe.core.selectors import Roles, Table
+from knnframe.core.selectors import Table
 from knnframe.core.threads import map_if_large
-
-
-def numbers(series: pl.Series) -> Floats:
-    """A column as float64, with NaN where it is missing. Infinity is refused."""
-    values = floats(series)
-    refuse_infinite(series.name, values)
-    return values
 
 
 def present(series: pl.Series) -> Floats:
@@ -99,13 +91,13 @@ def as_enum(series: pl.Series, levels: Levels) -> pl.Series:
         return series
     converted = series.cast(pl.String).cast(levels.dtype, strict=False)
     if converted.null_count() > series.null_count():
-        level_codes(series, levels)
+        level_codes(series, levels)  # raises the error that names them
     return converted
 
 
 def level_counts(series: pl.Series, levels: Levels) -> Ints:
     """How many rows have each level."""
-    return np.bincount(levels.encode(series) + 1, minlength=len(levels) + 1)[1:]
+    return code_counts(levels.encode(series), len(levels))
 
 
 def from_codes(name: str, levels: Levels, codes: Ints) -> pl.Series:
@@ -122,57 +114,6 @@ def with_gaps_filled(series: pl.Series, levels: Levels, fill: int | Ints) -> pl.
     if has_unseen:
         return filled.cast(pl.String).zip_with(unnamed(series).is_null(), series.cast(pl.String))
     return filled
-
-
-def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
-    """A step may not change the outcome, nor build predictors from it."""
-    for name in names:
-        if roles.get(name) == "outcome":
-            raise KnnframeError(
-                f"The chosen columns include the outcome {name!r}, which new rows will not have. "
-                "Choose predictors only, with kf.all_numeric_predictors(), "
-                "kf.all_nominal_predictors() or -kf.all_outcomes(). To transform the outcome, "
-                "do so beforehand with data.with_columns()."
-            )
-
-
-def refuse_wrong_types(columns: Iterable[pl.Series], accepts: Collection[Kind]) -> None:
-    """Name the first column whose type a step cannot use."""
-    for series in columns:
-        found = kind(series.dtype)
-        if found in accepts:
-            continue
-        if found == "other":
-            raise unusable(series, "in this step")
-        if found == "nominal":
-            raise KnnframeError(
-                f"Column {series.name!r} is text, but numbers are needed. Choose "
-                "kf.all_numeric_predictors(), put step_dummy() first, or cast the column if it "
-                "really holds numbers."
-            )
-        raise KnnframeError(
-            f"Column {series.name!r} has type {series.dtype}, but text is needed. Choose "
-            "kf.all_nominal_predictors(), or, if its values stand for categories, cast it first: "
-            f"data.with_columns(pl.col({series.name!r}).cast(pl.String))."
-        )
-
-
-def refuse_clashes(new: Iterable[str], existing: Iterable[str]) -> None:
-    """New columns may not take a name that is in use."""
-    taken = set(existing)
-    for name in new:
-        if name in taken:
-            raise KnnframeError(
-                f"Two columns would be named {name!r}. Rename the column or the level that "
-                "gives that name."
-            )
-        taken.add(name)
-
-
-def refuse_too_many(count: int, rows: int, cause: str, remedy: str) -> None:
-    """Stop before the memory for `count` new columns is taken."""
-    NEW_COLUMNS.check(count, cause, remedy)
-    NEW_CELLS.check(count * rows, cause, remedy)
 
 
 def without(table: Table, names: Collection[str]) -> dict[str, pl.Series]:

@@ -13,13 +13,8 @@ from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.verbs import verb
-from knnframe.recipes.columns import (
-    level_codes,
-    nothing_to_learn,
-    refuse_clashes,
-    refuse_too_many,
-    without,
-)
+from knnframe.recipes.columns import level_codes, nothing_to_learn, without
+from knnframe.recipes.refusals import refuse_clashes, refuse_too_many
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 _RESERVED_IN_R = re.compile(

@@ -1,21 +1,19 @@
 """Steps that remove columns: by name, for not varying, or for repeating others."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
 from knnframe.core.errors import listed, warn
-from knnframe.core.frames import floats, nan_as_null, refuse_infinite, unnamed, unusable
+from knnframe.core.frames import floats, nan_as_null, numbers, refuse_infinite, unnamed, unusable
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
-from knnframe.core.sums import is_constant
 from knnframe.core.verbs import verb
-from knnframe.recipes.columns import numbers, without
+from knnframe.recipes.columns import without
+from knnframe.recipes.correlations import correlations
 from knnframe.recipes.step import (
     ANY_KIND,
     Action,
@@ -98,37 +96,6 @@ class NearZeroVariance(Action):
         return bool(has_few_values and counts[-1] / counts[-2] > self.freq_cut)
 
 
-def _complete_correlations(columns: list[Floats], method: str) -> Floats:
-    """Correlations of columns without gaps; NaN for a constant one."""
-    if len(columns[0]) < 2:
-        return np.full((len(columns), len(columns)), np.nan)
-    if method == "spearman":
-        columns = [floats(pl.Series(values).rank()) for values in columns]
-    matrix = np.array(columns)
-    for values in matrix:
-        least, most = values.min(), values.max()
-        values -= values.mean()
-        values /= np.nan if is_constant(least, most - least) else most - least
-    products = matrix @ matrix.T
-    lengths = np.sqrt(products.diagonal())
-    correlations: Floats = np.clip(products / lengths / lengths[:, None], -1, 1)
-    return correlations
-
-
-def _correlations(columns: list[Floats], method: str) -> Floats:
-    """Each pair's correlation, over the rows where both are present."""
-    result = _complete_correlations(columns, method)
-    present = [~np.isnan(values) for values in columns]
-    has_gaps = [not rows.all() for rows in present]
-    if any(has_gaps):
-        for i, j in itertools.combinations_with_replacement(range(len(columns)), 2):
-            if has_gaps[i] or has_gaps[j]:
-                both = present[i] & present[j]
-                pair = _complete_correlations([columns[i][both], columns[j][both]], method)
-                result[i, j] = result[j, i] = pair[0, 1]
-    return result
-
-
 @dataclass(frozen=True)
 class Correlation(Action):
     name: ClassVar = "corr"
@@ -139,7 +106,7 @@ class Correlation(Action):
     def learn(self, columns: list[pl.Series], training: Training) -> Learned:
         if len(columns) < 2:
             return Removed(())
-        sizes = np.abs(_correlations([numbers(series) for series in columns], self.method))
+        sizes = np.abs(correlations([numbers(series) for series in columns], self.method))
         if constant := [columns[i].name for i in np.flatnonzero(np.isnan(sizes.diagonal()))]:
             warn(
                 f"step_corr() passed over {listed(constant)}: a column that does not vary has no "

@@ -8,19 +8,14 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import warn
+from knnframe.core.frames import numbers
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.core.stream import current_stream
 from knnframe.recipes.algebra import weighted_sums
-from knnframe.recipes.columns import (
-    level_codes,
-    missing_rows,
-    number_column,
-    numbers,
-    refuse_clashes,
-    with_gaps_filled,
-)
+from knnframe.recipes.columns import level_codes, missing_rows, number_column, with_gaps_filled
 from knnframe.recipes.gower import nearest_donors
+from knnframe.recipes.refusals import refuse_clashes
 from knnframe.recipes.step import Learned, rows_of
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import kind
+from knnframe.core.frames import kind, numbers
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Selector, Table, all_predictors, as_selector
@@ -19,12 +19,8 @@ from knnframe.recipes.columns import (
     level_counts,
     missing_rows,
     nothing_to_learn,
-    numbers,
     present,
     refuse_huge,
-    refuse_outcome,
-    refuse_too_many,
-    refuse_wrong_types,
 )
 from knnframe.recipes.imputers import (
     FixedLevels,
@@ -35,6 +31,7 @@ from knnframe.recipes.imputers import (
     design_columns,
     drawn_mode,
 )
+from knnframe.recipes.refusals import refuse_outcome, refuse_too_many, refuse_wrong_types
 from knnframe.recipes.step import (
     USABLE_KINDS,
     Action,

@@ -9,9 +9,11 @@ import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import numbers
 from knnframe.core.selectors import Columns, Table, as_selector
 from knnframe.core.verbs import verb
-from knnframe.recipes.columns import number_column, numbers, refuse_clashes, refuse_too_many
+from knnframe.recipes.columns import number_column
+from knnframe.recipes.refusals import refuse_clashes, refuse_too_many
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 from knnframe.recipes.terms import FEWER_TERMS, Terms
 

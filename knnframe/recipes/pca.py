@@ -9,19 +9,18 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, instance, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import numbers
+from knnframe.core.labels import numbered
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.verbs import verb
 from knnframe.recipes.algebra import triangular_factor, weighted_sums
-from knnframe.recipes.columns import number_column, numbers, refuse_clashes, refuse_huge, without
+from knnframe.recipes.columns import number_column, refuse_huge, without
+from knnframe.recipes.refusals import refuse_clashes
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 # Up to here the data itself is decomposed, which gives the components R's signs.
 _MOST_ROWS_AT_ONCE = 100_000
-
-
-def _component_names(prefix: str, count: int) -> tuple[str, ...]:
-    return tuple(f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +95,7 @@ class Pca(Action):
         count = self.num_comp
         if self.threshold is not None:
             count = 1 + int(np.count_nonzero(variances.cumsum() / variances.sum() < self.threshold))
-        names = _component_names(self.prefix, min(count, len(variances)))
+        names = tuple(numbered(self.prefix, min(count, len(variances))))
         chosen = tuple(series.name for series in columns)
         refuse_clashes(names, without(training.table, () if self.keep_original_cols else chosen))
         return Components(chosen, directions.T.copy(), variances, names, self.keep_original_cols)

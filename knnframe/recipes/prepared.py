@@ -16,8 +16,9 @@ from knnframe.core.levels import Levels
 from knnframe.core.selectors import Roles, Table
 from knnframe.core.stream import seeded
 from knnframe.core.verbs import verb
-from knnframe.recipes.columns import as_enum, refuse_outcome, refuse_wrong_types
+from knnframe.recipes.columns import as_enum
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
+from knnframe.recipes.refusals import refuse_outcome, refuse_wrong_types
 from knnframe.recipes.step import Learned, RowChoice, Step, Training, rows_of
 
 

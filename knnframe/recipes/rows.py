@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Ints
+from knnframe.core.arrays import Ints, rows_by_code
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.levels import Levels
@@ -68,9 +68,8 @@ class Balanced(RowChoice):
 
     def rows(self, table: Table, height: int) -> Ints:
         levels = Levels.of(table[self.column])
-        codes = levels.encode(table[self.column]) % (len(levels) + 1)
-        by_class = np.argsort(codes.astype(np.min_scalar_type(len(levels))), kind="stable")
-        classes = np.split(by_class, np.bincount(codes).cumsum()[:-1])
+        count = len(levels) + 1
+        classes = rows_by_code(levels.encode(table[self.column]) % count, count)  # -1 goes last
         with seeded(self.seed):
             return np.concatenate([self._drawn(rows) for rows in classes])
 

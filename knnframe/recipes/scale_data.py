@@ -8,8 +8,8 @@ from knnframe.core.arrays import Floats
 from knnframe.core.frames import FrameLike, as_frame
 from knnframe.core.selectors import Columns, all_numeric, as_selector
 from knnframe.core.sums import mean_sd, total
-from knnframe.recipes.columns import refuse_wrong_types
 from knnframe.recipes.prepared import inside
+from knnframe.recipes.refusals import refuse_wrong_types
 from knnframe.recipes.scaling import Standardized, means_and_sds
 
 

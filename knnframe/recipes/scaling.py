@@ -11,11 +11,12 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.frames import numbers
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.sums import is_constant, mean, mean_sd
 from knnframe.core.verbs import verb
-from knnframe.recipes.columns import number_column, numbers, present, too_large, with_each
+from knnframe.recipes.columns import number_column, present, too_large, with_each
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 

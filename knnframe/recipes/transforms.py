@@ -11,12 +11,13 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import numbers
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
 from knnframe.core.sums import total, variance
 from knnframe.core.verbs import verb
 from knnframe.recipes.brent import minimum
-from knnframe.recipes.columns import number_column, numbers, with_each
+from knnframe.recipes.columns import number_column, with_each
 from knnframe.recipes.step import Action, AddsSteps, Learned, Training, argument
 
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there

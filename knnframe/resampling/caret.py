@@ -5,16 +5,17 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats, Ints, rows_by_code
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import FrameLike, column, floats, kind, refuse_infinite
+from knnframe.core.frames import FrameLike, column, kind, numbers
+from knnframe.core.labels import numbered
 from knnframe.core.levels import Levels
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.stream import current_stream, seeded
-from knnframe.resampling.common import frame_to_split, from_holdouts, numbered, titled
+from knnframe.resampling.common import frame_to_split, from_holdouts, titled
 from knnframe.resampling.split import Resamples, Split
-from knnframe.resampling.strata import bin_numbers, quantile_cuts, rows_by_code, text_ranks
+from knnframe.resampling.strata import bin_numbers, quantile_cuts, text_ranks
 
 
 def create_folds(data: FrameLike, y: str, k: int = 10, *, seed: int | None = None) -> Resamples:
@@ -84,8 +85,7 @@ def _classes(data: pl.DataFrame, name: str, cut_count: int) -> tuple[Ints, list[
     if kind(series.dtype) != "numeric":
         levels = Levels.of(series)
         return levels.encode(series), list(levels.labels)
-    values = floats(series)
-    refuse_infinite(name, values)
+    values = numbers(series)
     cuts = quantile_cuts(np.sort(values), np.linspace(0, 1, cut_count))
     return bin_numbers(values, cuts), _interval_labels(cuts)
 
@@ -93,7 +93,7 @@ def _classes(data: pl.DataFrame, name: str, cut_count: int) -> tuple[Ints, list[
 def _interval_labels(cuts: Floats) -> list[str]:
     """Bins as R prints them, with digits enough to tell the cuts apart."""
     for digits in range(3, 13):
-        ends = [f"{cut + 0.0:.{digits}g}" for cut in cuts]
+        ends = [f"{cut + 0.0:.{digits}g}" for cut in cuts]  # adding turns -0 into 0
         if len(set(ends)) == len(ends) > 1:
             labels = [f"({low},{high}]" for low, high in pairwise(ends)]
             return ["[" + labels[0][1:], *labels[1:]]

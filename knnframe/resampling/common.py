@@ -8,6 +8,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.labels import numbered
 from knnframe.core.limits import RANDOM_NUMBERS, RESAMPLES
 from knnframe.resampling.split import Resamples, Split, ValidationSplit
 
@@ -31,11 +32,6 @@ def repetitions(value: object, argument: str, rows: int, splits_each: int = 1) -
     RESAMPLES.check(times * splits_each, "This call", "Ask for fewer resamples.")
     RANDOM_NUMBERS.check(times * rows, f"`{argument}`", "Lower it.")
     return times
-
-
-def numbered(prefix: str, count: int) -> list[str]:
-    """Fold1 to Fold5, or Fold01 to Fold10."""
-    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
 def from_holdouts(

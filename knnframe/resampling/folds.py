@@ -5,21 +5,16 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Ints
+from knnframe.core.arrays import Ints, rows_by_code
 from knnframe.core.checks import one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import FrameLike, column, kind, unusable
+from knnframe.core.labels import numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.stream import current_stream, seeded
-from knnframe.resampling.common import (
-    frame_to_split,
-    from_holdouts,
-    numbered,
-    repetitions,
-    titled,
-)
+from knnframe.resampling.common import frame_to_split, from_holdouts, repetitions, titled
 from knnframe.resampling.split import Resamples
-from knnframe.resampling.strata import Strata, rows_by_code, strata_of
+from knnframe.resampling.strata import Strata, strata_of
 
 
 def vfold_cv(

@@ -8,8 +8,9 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frames import FrameLike, column
+from knnframe.core.labels import numbered
 from knnframe.core.stream import current_stream, seeded
-from knnframe.resampling.common import frame_to_split, numbered, repetitions, titled
+from knnframe.resampling.common import frame_to_split, repetitions, titled
 from knnframe.resampling.split import Resamples, Split, ValidationSplit, other_rows
 from knnframe.resampling.strata import Strata, strata_of
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Ints
 from knnframe.core.checks import described
-from knnframe.core.errors import KnnframeError, counted, listed
+from knnframe.core.errors import KnnframeError, counted, first_line, listed
 from knnframe.core.frames import FrameLike, require_columns
 from knnframe.resampling.common import frame_to_split
 from knnframe.resampling.split import Split
@@ -39,7 +39,7 @@ def _evaluated(data: pl.DataFrame, test: pl.Expr) -> pl.Series:
     try:
         result = data.select(test)
     except pl.exceptions.PolarsError as error:
-        reason = str(error).partition("\n")[0]
+        reason = first_line(error)
     else:
         if result.width == 1:
             return result.to_series()

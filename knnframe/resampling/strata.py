@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats, Ints, code_counts, rows_by_code
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import counted, listed, warn
-from knnframe.core.frames import column, floats, kind, refuse_infinite, unusable
+from knnframe.core.frames import column, kind, numbers, unusable
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.stream import current_stream
 
@@ -35,8 +35,7 @@ class Strata:
         if kind(series.dtype) == "other":
             raise unusable(series, "as strata")
         if kind(series.dtype) == "numeric":
-            values = floats(series)
-            refuse_infinite(series.name, values)
+            values = numbers(series)
             ordered = np.sort(values)[: len(series) - series.null_count()]
             if np.count_nonzero(ordered[1:] != ordered[:-1]) >= _MOST_NUMBERS_AS_CATEGORIES:
                 return _binned(series.name, values, ordered, breaks)
@@ -59,13 +58,6 @@ def strata_of(data: pl.DataFrame, strata: str | None, breaks: int, pool: float) 
     if result.advice:
         warn(result.advice)
     return result
-
-
-def rows_by_code(codes: Ints, count: int) -> list[Ints]:
-    """For each code from 0 to `count` - 1, the ascending positions that hold it."""
-    # NumPy sorts narrow integers by radix, in linear time.
-    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(codes, minlength=count))[:-1])
 
 
 def quantile_cuts(ordered: Floats, shares: Floats) -> Floats:
@@ -102,7 +94,7 @@ def _binned(name: str, values: Floats, ordered: Floats, breaks: int) -> Strata:
 def _categories(series: pl.Series, pool: float) -> Strata:
     levels = Levels.of(series)
     codes = levels.encode(series)
-    sizes = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    sizes = code_counts(codes, len(levels))
     is_rare = (sizes > 0) & (sizes / len(series) < pool)
     kept = np.flatnonzero((sizes > 0) & ~is_rare)
     advice = ""

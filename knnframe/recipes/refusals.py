@@ -1,0 +1,61 @@
+"""Checks of the columns that a step is given, and of those that it would make."""
+
+from collections.abc import Collection, Iterable
+
+import polars as pl
+
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import Kind, kind, unusable
+from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
+from knnframe.core.selectors import Roles
+
+
+def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
+    """A step may not change the outcome, nor build predictors from it."""
+    for name in names:
+        if roles.get(name) == "outcome":
+            raise KnnframeError(
+                f"The chosen columns include the outcome {name!r}, which new rows will not have. "
+                "Choose predictors only, with kf.all_numeric_predictors(), "
+                "kf.all_nominal_predictors() or -kf.all_outcomes(). To transform the outcome, "
+                "do so beforehand with data.with_columns()."
+            )
+
+
+def refuse_wrong_types(columns: Iterable[pl.Series], accepts: Collection[Kind]) -> None:
+    """Name the first column whose type a step cannot use."""
+    for series in columns:
+        found = kind(series.dtype)
+        if found in accepts:
+            continue
+        if found == "other":
+            raise unusable(series, "in this step")
+        if found == "nominal":
+            raise KnnframeError(
+                f"Column {series.name!r} is text, but numbers are needed. Choose "
+                "kf.all_numeric_predictors(), put step_dummy() first, or cast the column if it "
+                "really holds numbers."
+            )
+        raise KnnframeError(
+            f"Column {series.name!r} has type {series.dtype}, but text is needed. Choose "
+            "kf.all_nominal_predictors(), or, if its values stand for categories, cast it first: "
+            f"data.with_columns(pl.col({series.name!r}).cast(pl.String))."
+        )
+
+
+def refuse_clashes(new: Iterable[str], existing: Iterable[str]) -> None:
+    """New columns may not take a name that is in use."""
+    taken = set(existing)
+    for name in new:
+        if name in taken:
+            raise KnnframeError(
+                f"Two columns would be named {name!r}. Rename the column or the level that "
+                "gives that name."
+            )
+        taken.add(name)
+
+
+def refuse_too_many(count: int, rows: int, cause: str, remedy: str) -> None:
+    """Stop before the memory for `count` new columns is taken."""
+    NEW_COLUMNS.check(count, cause, remedy)
+    NEW_CELLS.check(count * rows, cause, remedy)
