@@ -36,6 +36,7 @@ MORE_PRECISE: dict[Method, Method] = {
 }
 
 _NUMBERS_TO_REPAY_A_SKETCH = 16_000
+_MOST_COLUMNS = 100_000  # well within what the sketch's error bound and range allow
 _MOST_SCANNED_POINTS = 8192
 _QUERIES_TO_REPAY_A_LAYOUT = 256
 _MOST_TREE_COLUMNS = 4
@@ -58,7 +59,7 @@ class Methods:
         count, columns = self.points.shape
         # A call costs a scan as much as several queries do, as it must read every point.
         self._queries_seen += queries + 8
-        if self.points.size * queries < _NUMBERS_TO_REPAY_A_SKETCH:
+        if self.points.size * queries < _NUMBERS_TO_REPAY_A_SKETCH or columns > _MOST_COLUMNS:
             return "exhaustive"
         if self.power != 2:
             repaid = count * self._queries_seen > _PAIRS_TO_REPAY_A_TREE

@@ -89,7 +89,9 @@ class Sketch:
 
     def __init__(self, points: Floats, dtype: type[np.floating]) -> None:
         self.columns = points.shape[1]
-        self.rounding = (2 * self.columns + 16) * float(np.finfo(dtype).epsneg)
+        # Centring and norms round in float64. Beside float64 scores that counts, so u is doubled.
+        roundoff = max(float(np.finfo(dtype).epsneg), 2.0**-52)
+        self.rounding = (2 * self.columns + 16) * roundoff
         # A sample's median, and the spread of its middle three quarters: outliers move neither.
         sample = np.sort(points[:: max(1, len(points) // 64)], axis=0)
         median = sample[len(sample) // 2]
