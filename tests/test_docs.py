@@ -99,6 +99,11 @@ def test_the_page_has_every_option_of_the_command(capsys):
     assert set(re.findall(r"`(--[\w-]+)`", prose(DOCS / "reports.md"))) == options
 
 
+def test_every_limit_is_defined_in_one_module():
+    sources = (DOCS.parent / "knnframe").rglob("*.py")
+    assert [path.name for path in sources if re.search(r"\bLimit\(", read(path))] == ["limits.py"]
+
+
 def test_the_limits_page_has_every_limit():
     rows = re.findall(r"(?m)^\| ([\d,]+) \| ([^|]+) \|", read(DOCS / "limits.md"))
     actual = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]

@@ -5,20 +5,19 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from knnframe.core.limits import Limit
+from knnframe.core.limits import CELLS_DRAWN
 from knnframe.plots.axes import Extent
 from knnframe.plots.base import GREY, INK, alt, chart_of, finished, layered, positive_note, tooltip
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.scoring.confusion import OUTCOME_TYPES, ConfusionMatrix
 
-_CELLS_DRAWN = Limit("cells", 10_000)
 _SHADES = ("#F6F5FB", "#332288")
 
 
 def confusion_chart(matrix: ConfusionMatrix) -> alt.LayerChart:
     """The counts, arranged as the matrix prints. With two classes, cells say TP, FP, FN or TN."""
     counts, labels = matrix.to_numpy(), pl.Series(matrix.labels, dtype=pl.String)
-    _CELLS_DRAWN.check(counts.size, "Drawing this matrix", "Use its to_frame() instead.")
+    CELLS_DRAWN.check(counts.size, "Drawing this matrix", "Use its to_frame() instead.")
     row, column = np.indices(counts.shape).reshape(2, -1)
     cells = pl.DataFrame({"row": labels[row], "column": labels[column], "count": counts.ravel()})
     positive = None if matrix.positive is None else matrix.levels.labels[matrix.event]

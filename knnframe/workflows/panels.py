@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
-from knnframe.core.limits import Limit
+from knnframe.core.limits import CHART_PANELS
 from knnframe.models.knn import KnnSpec
 from knnframe.workflows.by_k import Neighbors, neighbor_counts, with_neighbors
 from knnframe.workflows.fitted import FittedWorkflow
@@ -14,8 +14,6 @@ from knnframe.workflows.last_fit import LastFit
 
 Fitted: TypeAlias = FittedWorkflow | LastFit
 Models: TypeAlias = Fitted | Mapping[str, Fitted]
-
-_PANELS = Limit("panels", 36)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +31,9 @@ class Panels:
         if not named:
             raise KnnframeError('There are no models. Give at least one, as in {"KNN": fitted}.')
         counts = [] if neighbors is None else neighbor_counts(neighbors, 0)
-        _PANELS.check(len(named) * max(1, len(counts)), "This chart", "Choose fewer to compare.")
+        CHART_PANELS.check(
+            len(named) * max(1, len(counts)), "This chart", "Choose fewer to compare."
+        )
         captions, fits = [], []
         for name, model in named.items():
             fitted = _fitted(model)
