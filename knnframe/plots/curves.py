@@ -10,6 +10,7 @@ from knnframe.plots.base import (
     GREY,
     AnyChart,
     alt,
+    as_text,
     captioned,
     chart_of,
     distinct,
@@ -70,7 +71,7 @@ def _curves(
         notes.append("Points too close together to see are left out.")
 
     by_class = has_classes and len(series) == 1
-    color = class_color(classes, "class") if by_class else series_color(series, ", ".join(groups))
+    color = _level_color(frame[".level"]) if by_class else series_color(series, ", ".join(groups))
     unit = alt.Scale(domain=[0, 1], padding=6, nice=False)
     x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=titles[1], tickCount=5))
     y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=titles[2], tickCount=5))
@@ -87,6 +88,14 @@ def _curves(
         return finished(panel(thinned, 340), titles[0], notes)
     charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
     return finished(panels(charts), titles[0], notes)
+
+
+def _level_color(level: pl.Series) -> alt.Color:
+    """An Enum remembers the classes that a filter took out, so the rest keep their colours."""
+    present = distinct(as_text(level))
+    declared = level.dtype.categories.to_list() if isinstance(level.dtype, pl.Enum) else []
+    labels = list(dict.fromkeys([*declared, *present]))
+    return class_color(labels, "class", shown=present)
 
 
 def _thinned(points: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from knnframe.plots.base import alt
 
@@ -28,14 +28,21 @@ def class_colors(count: int) -> list[str]:
     return _extended(_CLASS_COLORS, count)
 
 
-def class_color(labels: Sequence[str], title: str, counts: Sequence[int] = ()) -> alt.Color:
-    """Colour by the field `class`. `labels` are all the levels; `counts` go in the legend."""
-    legend = _legend(title, len(labels))
+def class_color(
+    labels: Sequence[str], title: str, counts: Sequence[int] = (), shown: Collection[str] = ()
+) -> alt.Color:
+    """Colour by the field `class`. `labels` are all the levels, even if only some are `shown`.
+
+    `counts` go in the legend.
+    """
+    colors = dict(zip(labels, class_colors(len(labels)), strict=True))
+    if shown:
+        colors = {label: color for label, color in colors.items() if label in shown}
+    legend = _legend(title, len(colors))
     if counts:
         numbers = [f"{count:,}" for count in counts]
-        legend = legend.copy()
         legend.labelExpr = f"datum.label + ' (' + {numbers}[datum.index] + ')'"
-    scale = alt.Scale(domain=list(labels), range=class_colors(len(labels)))
+    scale = alt.Scale(domain=list(colors), range=list(colors.values()))
     return alt.Color("class:N", scale=scale, legend=legend)
 
 

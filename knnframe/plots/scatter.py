@@ -165,7 +165,8 @@ def plot_classes(
     """The data before any model: a scatter by class, with each class's count in the legend.
 
     The axes are the formula's first two numeric predictors, or `x` and `y`. With one predictor,
-    each class gets a row of its own.
+    each class gets a row of its own. Colours follow the order of the classes: make the column a
+    `pl.Enum` to keep them when a filter takes a class out, which no other type can remember.
 
     >>> chart = kf.plot_classes(kf.datasets.kelp(), "status ~ temp_anomaly + nitrate")
     >>> chart.title.text

@@ -34,7 +34,8 @@ def roc_curve(
     """Specificity and sensitivity when a score of at least `.threshold` counts as positive.
 
     The arguments are `roc_auc`'s. With more than two classes there is one curve for each `.level`,
-    against the rest. Stack several models' predictions and use `by=` to overlay them in `autoplot`.
+    against the rest; that column is an Enum, so a class keeps its colour in a filtered frame.
+    Stack several models' predictions and use `by=` to overlay them in `autoplot`.
 
     >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
     >>> kf.roc_curve(data, "y").rows()
@@ -89,7 +90,7 @@ def _curves(request: Request, shape: Shape, names: list[str]) -> ChartFrame:
     curve_numbers = np.repeat(np.arange(len(curves)), [curve.shape[1] for curve in curves])
     if len(levels) > 2:
         level = Levels.of_text(levels.labels).decode(curve_numbers % len(classes), ".level")
-        result.insert_column(0, level.cast(pl.String))
+        result.insert_column(0, level)
     return ChartFrame(groups.label(result, curve_numbers // len(classes)))
 
 

@@ -170,3 +170,17 @@ def test_mistakes_get_a_plain_message(tuned, penguins):
     ]:
         with pytest.raises(kf.KnnframeError, match=message):
             call()
+
+
+@pytest.mark.parametrize("curve", [kf.roc_curve, kf.pr_curve])
+def test_a_class_keeps_its_colour_when_another_is_filtered_out(iris, curve):
+    formula = "Species ~ Sepal.Width + Sepal.Length"
+    frame = curve(kf.knn_spec().fit(formula, iris).augment(iris), "Species")
+    colors = Picture(frame.autoplot()).legend_colors()
+    rest = frame.filter(pl.col(".level") != "setosa").reverse()
+    assert Picture(kf.autoplot(rest)).legend_colors() == {
+        name: colors[name] for name in ("versicolor", "virginica")
+    }
+    declared = iris.cast({"Species": pl.Enum(list(colors))})
+    points = Picture(kf.plot_classes(declared.filter(pl.col("Species") != "setosa"), formula))
+    assert set(points.fills("symbol")) == {colors["versicolor"], colors["virginica"]}
