@@ -81,8 +81,11 @@ def parameter_x(values: pl.Series, title: str) -> alt.X:
         return alt.X("x:N", sort=None, axis=alt.Axis(title=title, labelAngle=-35))
     tried = np.unique(floats(values))
     is_spread_out = tried[0] > 0 and tried[-1] > 4 * np.median(tried)
-    scale = alt.Scale(type="log" if is_spread_out else "linear", zero=False, nice=False, padding=14)
-    axis = alt.Axis(title=title + ", log scale" * bool(is_spread_out), grid=False)
+    if is_spread_out:
+        title, scale = f"{title}, log scale", alt.Scale(type="log", nice=False, padding=14)
+    else:
+        scale = alt.Scale(type="linear", zero=False, nice=False, padding=14)
+    axis = alt.Axis(title=title, grid=False)
     if values.dtype.is_integer():
         axis.format, axis.tickMinStep = "d", 1
     if len(tried) <= (2 * _MOST_TICKS if values.dtype.is_integer() else 1):

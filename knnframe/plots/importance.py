@@ -56,13 +56,14 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
         alt.Y("name:N", scale=alt.Scale(domain=names, paddingInner=0.3), axis=axis),
         alt.YOffset("series:N", sort=series),
     )
+    whiskers = base.mark_rule(color=INK, strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"))
     chart = layered(
         base.mark_bar(opacity=0.8).encode(
             alt.X("drop:Q", axis=alt.Axis(title=title, tickCount=6)),
             series_color(series, ", ".join(groups)),
             tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ".3~g")],
         ),
-        base.mark_rule(color=INK, strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high")),
+        *([whiskers] if spread.count() else []),
         chart_of(pl.DataFrame({"drop": [0]})).mark_rule(color=GREY).encode(alt.X("drop:Q")),
         width=420,
         height=len(names) * (16 + 16 * len(series)),

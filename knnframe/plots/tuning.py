@@ -24,7 +24,6 @@ from knnframe.plots.base import (
 )
 from knnframe.plots.palette import ACCENT, HIGHLIGHT, series_color
 
-_STANDARD_ERRORS = "Bars show one standard error each way."
 _MOST_RANKED = 60
 
 
@@ -61,14 +60,18 @@ def tuning_chart(
     tips = [tooltip("x", across), *([tooltip("series", ", ".join(others))] if others else [])]
 
     def panel(metric: str, config: str | None) -> alt.LayerChart:
-        base = chart_of(points.filter(metric=metric)).encode(x)
+        rows = points.filter(metric=metric)
+        base = chart_of(rows).encode(x)
         y = alt.Y("mean:Q", scale=alt.Scale(zero=False, padding=16), axis=alt.Axis(title=metric))
-        layers = [
-            base.mark_rule(opacity=0.45).encode(alt.Y("low:Q"), alt.Y2("high"), color),
-            *([] if is_scattered else [base.mark_line(strokeWidth=1.8).encode(y, color)]),
-            base.mark_circle(size=36, opacity=1).encode(y, color, tooltip=tips + _score_tips()),
-        ]
-        winner = points.filter(metric=metric, config=config or "")
+        layers = []
+        if _has_bars(rows):
+            bars = base.mark_rule(opacity=0.45)
+            layers.append(bars.encode(alt.Y("low:Q"), alt.Y2("high"), color))
+        if not is_scattered:
+            layers.append(base.mark_line(strokeWidth=1.8).encode(y, color))
+        dots = base.mark_circle(size=36, opacity=1)
+        layers.append(dots.encode(y, color, tooltip=tips + _score_tips()))
+        winner = rows.filter(config=config or "")
         if winner.height:
             row = table.row(table[".config"].to_list().index(config), named=True)
             names = {across: "K" if neighbors else across} | {name: name for name in others}
@@ -130,13 +133,15 @@ def ranking_chart(
         y = alt.Y("name:N", scale=alt.Scale(domain=names), axis=axis)
         scale = alt.Scale(zero=False, padding=24)
         x = alt.X("mean:Q", scale=scale, axis=alt.Axis(title=metric, grid=False, tickCount=5))
-        base = chart_of(points.filter(metric=metric)).encode(y)
-        return layered(
+        rows = points.filter(metric=metric)
+        base = chart_of(rows).encode(y)
+        bars = [
             base.mark_rule(strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"), color),
-            *(
-                base.mark_tick(size=9, opacity=1).encode(alt.X(e), color)
-                for e in ("low:Q", "high:Q")
-            ),
+            base.mark_tick(size=9, opacity=1).encode(alt.X("low:Q"), color),
+            base.mark_tick(size=9, opacity=1).encode(alt.X("high:Q"), color),
+        ]
+        return layered(
+            *(bars if _has_bars(rows) else []),
             base.mark_circle(size=40, opacity=1).encode(x, color, tooltip=_score_tips()),
             base.mark_text(dy=-11, fontSize=10, color=GREY).encode(
                 x, alt.Text("mean:Q", format=",.3~r")
@@ -156,8 +161,13 @@ def _with_bars(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _has_bars(points: pl.DataFrame) -> bool:
+    """A single split has no standard errors, and Vega warns of a layer with nothing to draw."""
+    return points["std_err"].count() > 0
+
+
 def _bar_note(points: pl.DataFrame) -> list[str]:
-    return [_STANDARD_ERRORS] if points["std_err"].is_not_null().any() else []
+    return ["Bars show one standard error each way."] if _has_bars(points) else []
 
 
 def _score_tips() -> list[alt.Tooltip]:

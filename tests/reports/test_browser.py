@@ -11,6 +11,7 @@ HOSTILE = "</script><b>"
 FORMULA = f"`sex{HOSTILE}` ~ `len.{HOSTILE}` + bill_dep"
 MARKS = "svg .role-mark > *"
 SVG = {"renderer": "svg"}
+COMPLAINTS = ("error", "warning")
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +26,13 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file. A console error, or a request for anything but that file, fails the test."""
+    """Opens a file. A console error or warning, or a request for anything else, is a failure."""
     context, problems = browser.new_context(offline=True), []
 
     def opened(path, width=1280):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        page.on("console", lambda line: line.type in COMPLAINTS and problems.append(line.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda sent: sent.url != path.as_uri() and problems.append(sent.url))
         page.goto(path.as_uri())
@@ -79,6 +80,17 @@ def test_every_chart_of_a_report_has_marks_and_labels_stay_text(
     assert page.locator("b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert reports[name].stat().st_size < 1_500_000  # one copy of Vega
+
+
+def test_charts_without_standard_errors_draw_quietly(visit, split, tmp_path):
+    knn = kf.workflow(FORMULA, kf.knn_spec())
+    tuned = kf.workflow(FORMULA, kf.knn_spec(kf.tune())).tune_grid(split, {"neighbors": [1, 9]})
+    shuffled = knn.fit(split.training()).importance(split.testing(), times=1, seed=1)
+    chart = tuned.autoplot() & knn.fit_resamples(split).autoplot() & shuffled.autoplot()
+    chart.save(tmp_path / "charts.html", inline=True, embed_options=SVG)
+    page = visit(tmp_path / "charts.html")
+    page.locator(MARKS).first.wait_for(state="attached")
+    assert page.locator(".mark-rule.role-mark").count() == 3 + 1  # each best K, and zero
 
 
 def slide(page, value, k):
