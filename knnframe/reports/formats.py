@@ -60,7 +60,7 @@ class Findings:
         document = {
             "outcome": self.results.recipe.outcome,
             "positive_class": self.results.event,
-            "seed": self.results.scores.seed,
+            "seed": self.results.scores.shared_seed,
             "rows": {"training": training, "testing": testing, "left_out": self.left_out},
             "metric": self.metric,
             "best_neighbors": self.best_k,

@@ -15,7 +15,7 @@ from knnframe.plots.base import AnyChart, alt
 
 _ONLINE_NOTE = (
     "The charts on this page need an internet connection. For a report that opens offline, "
-    'install the export extra: pip install "knnframe[export]".'
+    "run pip install vl-convert-python, and write the report again."
 )
 
 

@@ -76,8 +76,8 @@ def _page(
     final: LastFit | None,
 ) -> str:
     first = next(iter(members.values()))
-    if metric is None and isinstance(results, TuneResults):
-        metric = results.default_metric
+    if metric is None and isinstance(first, TuneResults):
+        metric = first.default_metric
     position = 0 if metric is None else selection.metric_position(first.scores, metric)
     advice = [f"{id}: {note}" if id else note for id, m in members.items() for note in m.advice]
 
@@ -104,7 +104,7 @@ def _page(
         sections.setup_section(members, final or first),
         *(part.section for part in parts),
     ]
-    return document(title, body, words.provenance(first.scores.seed))
+    return document(title, body, [*words.seeds_in_words(first, final), words.versions_in_words()])
 
 
 def _advice_on_best(results: TuneResults, metric: int) -> list[str]:

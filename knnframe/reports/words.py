@@ -30,7 +30,8 @@ def data_in_words(result: Scored, predictors: list[str]) -> list[str]:
         spread = f"a number from {low} to {high}"
     else:
         sizes = np.bincount(outcome.values, minlength=outcome.width)
-        classes = [f"{name} ({n:,})" for name, n in zip(outcome.levels.labels, sizes, strict=True)]
+        labels = map(_with_spaces_shown, outcome.levels.labels)
+        classes = [f"{label} ({n:,})" for label, n in zip(labels, sizes, strict=True)]
         spread = f"with the classes {named(classes)}"
     gaps = [series.name for series in columns(resamples.data, predictors) if series.has_nulls()]
     return [
@@ -39,6 +40,10 @@ def data_in_words(result: Scored, predictors: list[str]) -> list[str]:
         f"{counted(len(predictors), 'predictor')}: {named(predictors)}.",
         *([f"Some values are missing in {named(gaps)}."] if gaps else []),
     ]
+
+
+def _with_spaces_shown(label: str) -> str:
+    return label if label == label.strip() else repr(label)
 
 
 def recipe_in_words(recipe: Recipe) -> list[str]:
@@ -83,11 +88,23 @@ def _setting(value: object) -> str:
     return "chosen by tuning" if isinstance(value, Tune) else str(value)
 
 
-def provenance(seed: int | None) -> list[str]:
-    """What it takes to get the same numbers again."""
+def seeds_in_words(result: Scored, final: Scored | None) -> list[str]:
+    """The seeds behind a result, and behind the last fit that followed it."""
+    own, shared = result.scores.own_seed, result.scores.shared_seed
+    if own is not None:
+        lines = [f"Seed: {own}. This run was given it as seed={own}."]
+        if shared is not None:
+            lines.append(f"The last seed given to set_seed() before this run was {shared}.")
+    elif shared is not None:
+        lines = [f"Seed: {shared}. That is the last given to set_seed() before this run."]
+    else:
+        lines = ["set_seed() was not called before this run."]
+    if final is not None and final is not result and final.scores.own_seed is not None:
+        lines.append(f"The last fit was given seed={final.scores.own_seed}.")
+    return lines
+
+
+def versions_in_words() -> str:
+    """The software that made the numbers."""
     versions = [f"{name} {import_module(name).__version__}" for name in _LIBRARIES]
-    seeding = f"Seed: {seed}. That is the last given to set_seed() before this run."
-    return [
-        "set_seed() was not called before this run." if seed is None else seeding,
-        f"Made with {', '.join(versions)} and Python {platform.python_version()}.",
-    ]
+    return f"Made with {', '.join(versions)} and Python {platform.python_version()}."

@@ -54,8 +54,9 @@ def run_resamples(
     scoring: Scoring,
     save_pred: bool,
     executor: Executor | None,
+    own_seed: int | None,
 ) -> Scores:
-    """Score every candidate on every resample."""
+    """Score every candidate on every resample. `own_seed` is only put on record."""
     recipe, spec = candidates.groups[0].recipe, candidates.groups[0].specs[0]
     check_executor(executor)
     data = frame_of(columns(resamples.data, recipe.inputs, "the resamples' data"))
@@ -75,7 +76,7 @@ def run_resamples(
     with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:
         folds = run_folds(plan, splits, executor, step)
 
-    scores = Scores(candidates.table, resamples, scorer, tuple(folds), last_seed())
+    scores = Scores(candidates.table, resamples, scorer, tuple(folds), own_seed, last_seed())
     notes += [*folds[0].advice, *_fold_warnings(folds)]
     if not isinstance(spec, NullSpec):
         notes += _against_null(scores)

@@ -41,7 +41,8 @@ class Scores:
     resamples: Resamples
     scorer: Scorer
     folds: tuple[FoldResult, ...]
-    seed: int | None
+    own_seed: int | None  # the run's `seed=`
+    shared_seed: int | None  # the last `set_seed` before it
     advice: tuple[str, ...] = ()
 
     @cached_property

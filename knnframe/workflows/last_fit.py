@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import collected_warnings, warn_once
-from knnframe.core.stream import last_seed
+from knnframe.core.stream import last_seed, seeded
 from knnframe.models.spec import Spec
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
@@ -27,20 +27,24 @@ class LastFit(Scored):
     fitted: FittedWorkflow
 
     @classmethod
-    def of(cls, recipe: Recipe, spec: Spec, split: Split, scoring: Scoring) -> "LastFit":
+    def of(
+        cls, recipe: Recipe, spec: Spec, split: Split, scoring: Scoring, seed: int | None
+    ) -> "LastFit":
         """Fit and score. Unlike a fold, this draws from the shared stream, as in R."""
         scorer = scoring.scorer(split.data, recipe, spec)
         training_rows, testing_rows = split.training_rows, split.testing_rows
         outcome = scorer.outcome.of_rows(training_rows)
-        fitted = FittedWorkflow.learn(recipe, spec, split.training(), outcome)
-        with collected_warnings() as warnings:
-            predictions = fitted.predictions(split.testing())
-            values = scorer.score(predictions, testing_rows)
-        fold = FoldResult(values, scorer.null_scores(training_rows, testing_rows), predictions, ())
+        with seeded(seed):
+            fitted = FittedWorkflow.learn(recipe, spec, split.training(), outcome)
+            with collected_warnings() as warnings:
+                predictions = fitted.predictions(split.testing())
+                values = scorer.score(predictions, testing_rows)
+            null_scores = scorer.null_scores(training_rows, testing_rows)
+        fold = FoldResult(values, null_scores, predictions, ())
         advice = (*fitted.advice, *warnings)
         warn_once(advice)
         candidates = Candidates.of(recipe, spec).table
-        scores = Scores(candidates, as_resamples(split), scorer, (fold,), last_seed(), advice)
+        scores = Scores(candidates, as_resamples(split), scorer, (fold,), seed, last_seed(), advice)
         return cls(recipe, spec, scores, fitted)
 
     def collect_metrics(

@@ -1,10 +1,11 @@
 """Several workflows, scored side by side on the same resamples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
 import polars as pl
 
@@ -14,9 +15,10 @@ from knnframe.core.frames import as_frame
 from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
 from knnframe.core.progress import progress
-from knnframe.core.stream import current_stream
+from knnframe.core.stream import current_stream, seeded
 from knnframe.core.verbs import as_method, verb
 from knnframe.models.spec import Spec
+from knnframe.plots.base import AnyChart
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples, Split, as_resamples
 from knnframe.scoring.metric import Metric
@@ -58,8 +60,8 @@ class WorkflowSet(Explained):
         resamples = as_resamples(resamples)
         name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
         grids = self._grids(grid, resamples)
-        if seed is None:
-            seed = current_stream().index(10_000) + 1
+        # As in R, all the workflows start from one seed, which is drawn if none was given.
+        drawn_seed = current_stream().index(10_000) + 1 if seed is None else None
 
         results, notes = {}, dict[str, list[str]]()
         with progress(len(self.workflows), "Workflows", "workflow") as step:
@@ -67,7 +69,7 @@ class WorkflowSet(Explained):
                 try:
                     if name == "fit_resamples":
                         member.filled_parts(resamples.data)
-                    with collected_warnings():
+                    with seeded(drawn_seed), collected_warnings():
                         results[id] = member.tune_grid(
                             resamples,
                             grids[id],
@@ -128,8 +130,8 @@ class WorkflowSet(Explained):
         """One workflow's results, for `select_best` and the like."""
         return self._mapped()[one_of(id, "id", self.workflows)]
 
-    autoplot = as_method("autoplot")
-    report = as_method("report")
+    autoplot: ClassVar[Callable[..., AnyChart]] = as_method("autoplot")
+    report: ClassVar[Callable[..., Path]] = as_method("report")
 
     def _mapped(self) -> Mapping[str, TuneResults]:
         if not self.results:

@@ -1,15 +1,15 @@
 """A recipe or formula and a model spec, kept together so that they are learned together."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
-from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.frames import ChartFrame, FrameLike, as_frame
 from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, refuse_unfilled
@@ -17,6 +17,7 @@ from knnframe.core.stream import current_stream, seeded
 from knnframe.core.verbs import as_method
 from knnframe.models.null import NullSpec
 from knnframe.models.spec import Spec, refuse_unfitted
+from knnframe.plots.base import alt
 from knnframe.recipes.recipe import Recipe, formula_recipe
 from knnframe.resampling.split import Resamples, Split, ValidationSplit, as_resamples
 from knnframe.scoring.metric_set import MetricsLike
@@ -138,7 +139,7 @@ class Workflow(Explained):
             table = resolve_grid(grid, self.tunables, most) if self.tunables else None
             candidates = Candidates.of(recipe, spec, table)
             scoring = Scoring(metrics, event, event_level)
-            scores = run_resamples(candidates, resamples, scoring, save_pred, executor)
+            scores = run_resamples(candidates, resamples, scoring, save_pred, executor, seed)
         prefers_auc = metrics is None and "roc_auc" in scores.metric_names
         default_metric = "roc_auc" if prefers_auc else scores.metric_names[0]
         return TuneResults(recipe, spec, scores, default_metric)
@@ -173,8 +174,7 @@ class Workflow(Explained):
         """Fit on the split's training rows, then predict and score its testing rows."""
         split = as_split(split)
         recipe, spec = self.filled_parts(split.data)
-        with seeded(seed):
-            return LastFit.of(recipe, spec, split, Scoring(metrics, event, event_level))
+        return LastFit.of(recipe, spec, split, Scoring(metrics, event, event_level), seed)
 
     def extract_recipe(self) -> Recipe:
         """The recipe, not yet prepared."""
@@ -187,9 +187,9 @@ class Workflow(Explained):
         refuse_unfitted("workflow", "data")
 
     augment = predict
-    error_curve = as_method("error_curve")
-    bias_variance = as_method("bias_variance")
-    explore_k = as_method("explore_k")
+    error_curve: ClassVar[Callable[..., ChartFrame]] = as_method("error_curve")
+    bias_variance: ClassVar[Callable[..., ChartFrame]] = as_method("bias_variance")
+    explore_k: ClassVar[Callable[..., "alt.HConcatChart"]] = as_method("explore_k")
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:

@@ -86,6 +86,26 @@ def test_a_workflow_set_is_ranked_by_the_chosen_metric(read, folds):
     assert charts[2:5] == ["Confusion matrix", *CURVES]
 
 
+def test_a_workflow_set_is_ranked_by_default_as_rank_results_ranks_it(read, folds):
+    models = {"few": kf.knn_spec(3), "many": kf.knn_spec(99)}
+    results = kf.workflow_set({"bill": BILL}, models).workflow_map(folds, seed=1)
+    text, charts = read(results)
+    assert f"Best workflow {results.rank_results()['wflow_id'][0]} by roc_auc" in text
+    assert charts[0] == "Workflows ranked by roc_auc"
+
+
+def test_a_run_given_a_seed_shows_that_one(read, folds):
+    kf.set_seed(77)
+    final = kf.workflow(BILL, kf.knn_spec()).last_fit(folds[0], seed=6)
+    text, _ = read(tuned(folds, seed=5), last_fit=final)
+    assert re.findall(r"Seed: (\d+)", text) == ["5"]
+    assert "The last fit was given seed=6." in text
+    workflows = kf.workflow_set(BILL, kf.knn_spec())
+    shown = {"6": final, "8": workflows.workflow_map(folds, seed=8)}
+    for seed, results in (shown | {"77": workflows.workflow_map(folds)}).items():
+        assert re.findall(r"Seed: (\d+)", read(results)[0]) == [seed]
+
+
 def test_advice_is_shown_but_not_warned_again_and_the_stream_stays(read, folds):
     kf.set_seed(77)
     workflow = kf.workflow("sex ~ bill_len + body_mass", kf.knn_spec(kf.tune(), engine="knn3"))
@@ -105,8 +125,15 @@ def test_an_undefined_metric_is_called_so(read, penguins):
 
 
 def test_without_the_export_extra_it_says_that_it_needs_the_internet(read, folds, tmp_path):
-    assert "need an internet connection" in read(tuned(folds))[0]
+    assert re.search("need an internet.*pip install vl-convert-python", read(tuned(folds))[0])
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count('<script src="https') == 3
+
+
+def test_a_stray_space_in_a_class_can_be_seen(read):
+    data = pl.DataFrame({"x": np.arange(30) / 7, "y": ["a", "a ", "b"] * 10})
+    with collected_warnings():
+        text, _ = read(tuned(kf.vfold_cv(data, v=2, seed=1), "y ~ x"))
+    assert "with the classes a (10), 'a ' (10), b (10)" in text
 
 
 def test_large_results_make_a_small_page(read, tmp_path):
