@@ -12,7 +12,7 @@ def sheet_rows(content: bytes, sheet: str | None, skip: int) -> list[Row]:
         import fastexcel
     except ImportError:
         raise KnnframeError(
-            "Excel files need the fastexcel package. Run: pip install 'knnframe[excel]', "
+            "Excel files need the fastexcel package. Run: pip install fastexcel, "
             "or save the sheet as CSV."
         ) from None
     try:

@@ -10,11 +10,12 @@ from knnframe.core.formulas import ROW_NAME_COLUMNS, ROW_NAMES
 from knnframe.core.frames import FrameLike, as_frame
 
 _SPELT_OUT = str.maketrans(
-    {"'": "", '"': "", "\u2019": "", "%": "_percent_", "#": "_number_", "µ": "m", "μ": "m"}
+    {"'": "", '"': "", "\u2019": "", "%": "_percent_", "#": "_number_"}
     | {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th"}
     | {"Æ": "AE", "Œ": "OE", "Ø": "O", "Ł": "L", "Đ": "D", "Ð": "D", "Þ": "TH"}
 )
 _LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
+_MICRO = re.compile(r"(?<![\u0386-\u03ce])\u03bc(?![\u0386-\u03ce])")  # a mu outside Greek words
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])")
 
 
@@ -22,7 +23,8 @@ def clean_names(data: FrameLike) -> pl.DataFrame:
     """Rename every column to snake_case, as R's `janitor::clean_names` does.
 
     Accents go, `%` and `#` become words, a leading digit gets an `x`, and repeats are numbered.
-    Other alphabets stay. So does `.row_name`, which keeps it out of `y ~ .`.
+    The `µ` of a unit becomes `u`. Other alphabets stay. So does `.row_name`, which keeps it out
+    of `y ~ .`.
 
     >>> messy = pl.DataFrame({"Sepal.Length": [1], "% Café ": [2], "bodyMass": [3], "2020": [4]})
     >>> kf.clean_names(messy).columns
@@ -53,8 +55,9 @@ def made_distinct(names: Sequence[str]) -> list[str]:
 
 def _snake_case(name: str) -> str:
     plain = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFKD", name.translate(_SPELT_OUT)))
-    humped = _CAMEL_HUMP.sub("_", unicodedata.normalize("NFC", plain)).lower()
+    humped = _CAMEL_HUMP.sub("_", unicodedata.normalize("NFC", plain))
+    lower = _MICRO.sub("u", humped).lower()
     # Letters, marks and numbers: `\w` would drop the vowel signs of scripts such as Hindi.
-    words = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in humped).split()
+    words = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in lower).split()
     joined = "_".join(words)
     return joined if joined[:1].isalpha() else f"x{joined}"

@@ -247,7 +247,7 @@ def test_excel(tmp_path, monkeypatch):
         with pytest.raises(kf.KnnframeError, match=message):
             kf.read_data(path, sheet=sheet)
     monkeypatch.setitem(sys.modules, "fastexcel", None)
-    with pytest.raises(kf.KnnframeError, match=r"knnframe\[excel\]"):
+    with pytest.raises(kf.KnnframeError, match="pip install fastexcel"):
         kf.read_data(path)
 
 
@@ -265,6 +265,9 @@ def test_clean_names():
         "*": "x",
         "^a.*$": "a",
         "Район": "район",
+        "Nitrate (µM)": "nitrate_um",
+        "Lead (\u03bcg/L)": "lead_ug_l",
+        "μήκος κύματος": "μήκος_κύματος",
         "": ".row_name",
     }
     cleaned = kf.clean_names(pl.DataFrame({name: [name] for name in expected}))
