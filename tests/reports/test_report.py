@@ -130,10 +130,10 @@ def test_without_the_export_extra_it_says_that_it_needs_the_internet(read, folds
 
 
 def test_a_stray_space_in_a_class_can_be_seen(read):
-    data = pl.DataFrame({"x": np.arange(30) / 7, "y": ["a", "a ", "b"] * 10})
+    data = pl.DataFrame({"x": np.arange(600) / 7, "y": ["a", "a ", "b"] * 200})
     with collected_warnings():
         text, _ = read(tuned(kf.vfold_cv(data, v=2, seed=1), "y ~ x"))
-    assert "with the classes a (10), 'a ' (10), b (10)" in text
+    assert "with the classes a (200), 'a ' (200), b (200)" in text
 
 
 def test_large_results_make_a_small_page(read, tmp_path):
