@@ -31,7 +31,7 @@ from knnframe.models.spec import (
     set_engine as set_engine,
     set_mode as set_mode,
 )
-from knnframe.plots.scatter import plot_classes as plot_classes
+from knnframe.plots.classes import plot_classes as plot_classes
 from knnframe.recipes.categories import (
     step_novel as step_novel,
     step_other as step_other,
@@ -123,7 +123,6 @@ from knnframe.scoring.class_metrics import (
 from knnframe.scoring.confusion import (
     ConfusionMatrix as ConfusionMatrix,
     conf_mat as conf_mat,
-    outcome_type as outcome_type,
     summary as summary,
 )
 from knnframe.scoring.curves import pr_curve as pr_curve, roc_curve as roc_curve
@@ -146,6 +145,7 @@ from knnframe.scoring.numeric_metrics import (
     rsq as rsq,
     rsq_trad as rsq_trad,
 )
+from knnframe.scoring.outcome_types import outcome_type as outcome_type
 from knnframe.scoring.probability_metrics import (
     average_precision as average_precision,
     brier_class as brier_class,

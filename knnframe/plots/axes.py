@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import floats, refuse_infinite
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.frames import floats, kind, refuse_infinite, require_columns
 from knnframe.plots.base import alt
 
 _MARGIN = 0.05
-_MOST_TICKS = 10
+_MOST_TICKS = 20
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,24 @@ class Extent:
         return alt.Axis(title=self.name, grid=False, tickCount=6, labelFlush=False)
 
 
+def chosen_axes(
+    data: pl.DataFrame, predictors: Sequence[str], x: str | None, y: str | None
+) -> list[str]:
+    """One or two predictors to draw: those asked for, else the first numeric ones."""
+    asked = [name for name in (x, y) if name is not None]
+    require_columns(predictors, asked, "the predictors")
+    numeric = [name for name in predictors if kind(data.schema[name]) == "numeric"]
+    if not numeric or set(asked) - set(numeric):
+        wrong = [name for name in asked or predictors if name not in numeric]
+        remedy = f"Choose `x` and `y` from {listed(numeric)}." if numeric else "Add one that is."
+        raise KnnframeError(f"An axis needs a numeric predictor, not {listed(wrong)}. {remedy}")
+    if x is not None and x == y:
+        raise KnnframeError(f"`x` and `y` are both {x!r}. Choose two different predictors.")
+    spare = (name for name in numeric if name not in asked)
+    names = [next(spare, None) if name is None else name for name in (x, y)]
+    return [name for name in names if name is not None]
+
+
 def parameter_x(values: pl.Series, title: str) -> alt.X:
     """An axis for a tuned parameter in the field `x`. Whole numbers get whole ticks."""
     if not values.dtype.is_numeric():
@@ -88,7 +106,7 @@ def parameter_x(values: pl.Series, title: str) -> alt.X:
     axis = alt.Axis(title=title, grid=False)
     if values.dtype.is_integer():
         axis.format, axis.tickMinStep = "d", 1
-    if len(tried) <= (2 * _MOST_TICKS if values.dtype.is_integer() else 1):
+    if len(tried) <= (_MOST_TICKS if values.dtype.is_integer() else 1):
         axis.values, axis.labelOverlap, axis.labelSeparation = tried.tolist(), "greedy", 3
     return alt.X("x:Q", scale=scale, axis=axis)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from importlib import import_module
 from textwrap import wrap
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -58,7 +58,19 @@ def panels(charts: Sequence[alt.LayerChart], columns: int | None = None) -> AnyC
     """Charts in rows, with one set of legends. A lone chart stays as it is, and can be layered."""
     if len(charts) == 1:
         return charts[0]
-    return alt.concat(*charts, columns=columns or (2 if len(charts) == 4 else 3), spacing=24)
+    return alt.concat(*charts, columns=columns or panels_per_row(len(charts)), spacing=24)
+
+
+def panels_per_row(count: int) -> int:
+    """Three, but four panels look better as a square."""
+    return 2 if count == 4 else 3
+
+
+def diagonal(low: float, high: float) -> alt.Chart:
+    """The dashed line where the fields `x` and `y` are equal."""
+    ends = chart_of(pl.DataFrame({"x": [low, high], "y": [low, high]}))
+    line: alt.Chart = ends.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)
+    return line
 
 
 def captioned(chart: C, text: str, notes: Sequence[str] = ()) -> C:
@@ -73,12 +85,14 @@ def finished(chart: C, title: str, notes: Sequence[str] = ()) -> C:
     return safe(chart.properties(title=_title(title, notes, size=15, anchor="start")))
 
 
-def _title(text: str, notes: Sequence[str], size: int, anchor: str) -> alt.Title:
+def _title(
+    text: str, notes: Sequence[str], size: int, anchor: Literal["start", "middle"]
+) -> alt.Title:
     lines = [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
     return alt.Title(
         text,
         subtitle=lines or alt.Undefined,
-        anchor="start" if anchor == "start" else "middle",
+        anchor=anchor,
         frame="group",
         fontSize=size,
         subtitleColor=GREY,
@@ -140,6 +154,11 @@ def grouping_columns(
 def distinct(labels: pl.Series) -> list[str]:
     """The labels in order of first appearance."""
     return labels.unique(maintain_order=True).to_list()
+
+
+def metrics_in(frame: pl.DataFrame, otherwise: str) -> list[str]:
+    """The names in the frame's `.metric`, or `otherwise` if the user dropped that column."""
+    return distinct(as_text(frame[".metric"])) if ".metric" in frame.columns else [otherwise]
 
 
 def positive_note(event: object) -> list[str]:

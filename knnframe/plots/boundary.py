@@ -39,19 +39,21 @@ def with_predictions(
 
 def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
     """Regions, bands or a curve, from numbers or positions in `canvas.labels` on its grid."""
-    cells = cells_for(canvas)
     if canvas.labels is None:
         return _curve(canvas, estimates)
     if canvas.y is None:
         return _bands(canvas, canvas.labels, estimates)
+    cells = cells_for(canvas)
     shapes = outlines(estimates.reshape(cells, cells), canvas.labels)
     return region_layer(shapes, canvas.x, canvas.y, class_color(canvas.labels, canvas.outcome))
 
 
 def _curve(canvas: Canvas, values: Floats) -> alt.Chart:
-    is_inside_a_step = np.r_[False, (values[:-2] == values[1:-1]) & (values[2:] == values[1:-1]), 0]
+    # A flat stretch needs only its two ends.
+    changes = values[1:] != values[:-1]
+    is_needed = np.r_[True, changes[:-1] | changes[1:], True]
     frame = pl.DataFrame({"x": canvas.x.centres(len(values)), "y": values})
-    line = chart_of(frame.filter(is_inside_a_step == 0)).encode(*canvas.position())
+    line = chart_of(frame.filter(is_needed)).encode(*canvas.position())
     layer: alt.Chart = line.mark_line(color=ACCENT, strokeWidth=2.2, clip=True)
     return layer
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from knnframe.plots.base import (
-    GREY,
     AnyChart,
     alt,
     as_text,
     captioned,
     chart_of,
+    diagonal,
     distinct,
     finished,
     group_labels,
@@ -29,27 +30,34 @@ _MOST_POINTS = 2000
 _FINEST_STEP = 1 / 1000
 
 
+class _Titles(NamedTuple):
+    chart: str
+    x: str
+    y: str
+
+
 def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
     """`roc_curve`'s frame, with the diagonal that guessing would give."""
-    titles = (
+    titles = _Titles(
         "ROC curve",
         "1 - specificity (false positive rate)",
         "sensitivity (true positive rate)",
     )
-    return _curves(frame, 1 - frame["specificity"], frame["sensitivity"], titles, notes, True)
+    across, up = 1 - frame["specificity"], frame["sensitivity"]
+    return _curves(frame, across, up, titles, notes, with_diagonal=True)
 
 
 def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
     """`pr_curve`'s frame."""
-    titles = "Precision-recall curve", "recall", "precision"
-    return _curves(frame, frame["recall"], frame["precision"], titles, notes, False)
+    titles = _Titles("Precision-recall curve", "recall", "precision")
+    return _curves(frame, frame["recall"], frame["precision"], titles, notes, with_diagonal=False)
 
 
 def _curves(
     frame: pl.DataFrame,
     across: pl.Series,
     up: pl.Series,
-    titles: tuple[str, str, str],
+    titles: _Titles,
     notes: Sequence[str],
     with_diagonal: bool,
 ) -> AnyChart:
@@ -60,12 +68,14 @@ def _curves(
             "x": across,
             "y": up,
             "series": group_labels(frame, groups),
-            "class": group_labels(frame, [".level"] * has_classes),
+            "class": group_labels(frame, [".level"] if has_classes else []),
             "order": frame[".threshold"].rank("ordinal", descending=True),
         }
     )
     classes, series = distinct(points["class"]), distinct(points["series"])
-    notes = [*notes, *["Each class is set against all the others."] * has_classes]
+    notes = list(notes)
+    if has_classes:
+        notes.append("Each class is set against all the others.")
     points = points.drop_nulls().sort("order")
     if (thinned := _thinned(points)).height < points.height:
         notes.append("Points too close together to see are left out.")
@@ -73,11 +83,10 @@ def _curves(
     by_class = has_classes and len(series) == 1
     color = _level_color(frame[".level"]) if by_class else series_color(series, ", ".join(groups))
     unit = alt.Scale(domain=[0, 1], padding=6, nice=False)
-    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=titles[1], tickCount=5))
-    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=titles[2], tickCount=5))
-    tips = [tooltip("x", titles[1], ".3f"), tooltip("y", titles[2], ".3f")]
-    diagonal = chart_of(pl.DataFrame({"x": [0, 1], "y": [0, 1]})).encode(x, y)
-    guess = [diagonal.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)] * with_diagonal
+    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=titles.x, tickCount=5))
+    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=titles.y, tickCount=5))
+    tips = [tooltip("x", titles.x, ".3f"), tooltip("y", titles.y, ".3f")]
+    guess = [diagonal(0, 1).encode(x, y)] if with_diagonal else []
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
@@ -85,9 +94,9 @@ def _curves(
         return layered(*guess, curve, width=side, height=side)
 
     if by_class or len(classes) == 1:
-        return finished(panel(thinned, 340), titles[0], notes)
+        return finished(panel(thinned, 340), titles.chart, notes)
     charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
-    return finished(panels(charts), titles[0], notes)
+    return finished(panels(charts), titles.chart, notes)
 
 
 def _level_color(level: pl.Series) -> alt.Color:

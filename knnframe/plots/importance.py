@@ -15,6 +15,7 @@ from knnframe.plots.base import (
     group_labels,
     grouping_columns,
     layered,
+    metrics_in,
     tooltip,
 )
 from knnframe.plots.palette import series_color
@@ -26,7 +27,7 @@ _MOST_PREDICTORS = 40
 def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     """`importance`'s frame. Stacked frames with a column of their own get a bar each."""
     groups = grouping_columns(frame, _KEYS, _VALUES)
-    metrics = distinct(as_text(frame[".metric"])) if ".metric" in frame.columns else ["the metric"]
+    metrics = metrics_in(frame, "the metric")
     if len(metrics) > 1:
         groups = [*groups, ".metric"]
     spread = frame.get_column("std_err", default=pl.Series([None] * frame.height, dtype=pl.Float64))

@@ -32,14 +32,12 @@ def voter_layers(canvas: Canvas, voters: pl.DataFrame, new: pl.DataFrame) -> lis
     if canvas.y is None:
         name = here.mark_text(dy=-7, fontWeight="bold", text="new point").encode(y=alt.value(0))
         return [here.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=1.5), *layers, name]
-    ends = voters.with_columns(to_x=new["x"][0], to_y=new["y"][0])
-    spokes = chart_of(ends).mark_rule(color=INK, opacity=0.6)
+    if is_few:
+        ends = voters.with_columns(to_x=new["x"][0], to_y=new["y"][0])
+        spokes = chart_of(ends).mark_rule(color=INK, opacity=0.6)
+        layers.insert(0, spokes.encode(x, y, alt.X2("to_x"), alt.Y2("to_y")))
     star = here.mark_point(shape=_STAR, size=280, fill=INK, stroke="white", opacity=1)
-    return [
-        *[spokes.encode(x, y, alt.X2("to_x"), alt.Y2("to_y"))] * is_few,
-        *layers,
-        star.encode(y, strokeWidth=alt.value(0.8)),
-    ]
+    return [*layers, star.encode(y, strokeWidth=alt.value(0.8))]
 
 
 def vote_in_words(labels: Sequence[str], codes: Ints, weights: Floats, winner: int) -> list[str]:
@@ -49,13 +47,13 @@ def vote_in_words(labels: Sequence[str], codes: Ints, weights: Floats, winner: i
     order = [at for at in np.argsort(-tally, stable=True) if tally[at] or len(labels) == 2]
     names = [f"class {text}" if text.lstrip("-")[:1].isdigit() else text for text in labels]
     shown = order[:_MOST_CLASSES_NAMED]
-    votes = [f"{tally[at]:{',' if is_plain else '.0%'}} for {names[at]}" for at in shown]
-    is_tied = np.isclose(tally, tally.max(), rtol=1e-9).sum() > 1
-    return [
-        f"{'Votes' if is_plain else 'Weighted votes'}: {', '.join(votes)}"
-        f"{' and more' * (len(order) > len(shown))}{' (a tie)' * bool(is_tied)}.",
-        f"Prediction: {names[winner]}.",
-    ]
+    heading, style = ("Votes", ",") if is_plain else ("Weighted votes", ".0%")
+    votes = ", ".join(f"{tally[at]:{style}} for {names[at]}" for at in shown)
+    if len(order) > len(shown):
+        votes += " and more"
+    if np.isclose(tally, tally.max(), rtol=1e-9).sum() > 1:
+        votes += " (a tie)"
+    return [f"{heading}: {votes}.", f"Prediction: {names[winner]}."]
 
 
 def mean_in_words(weights: Floats, prediction: float) -> list[str]:

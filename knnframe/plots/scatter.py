@@ -1,7 +1,8 @@
-"""Rows of data as points, and the picture of the classes before any model."""
+"""Rows of data as points."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,15 +10,12 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.formulas import parse_formula
-from knnframe.core.frames import FrameLike, as_frame, column, floats, kind, require_columns, unnamed
-from knnframe.core.levels import Levels
-from knnframe.core.limits import SCORED_CLASSES
+from knnframe.core.frames import column, floats, unnamed
 from knnframe.plots.axes import Extent
-from knnframe.plots.base import GREY, INK, alt, as_text, chart_of, finished, layered, tooltip
+from knnframe.plots.base import GREY, INK, alt, as_text, chart_of, tooltip
 from knnframe.plots.palette import class_color
 
-MOST_POINTS = 10_000
+_MOST_POINTS = 10_000
 _ASPECT = 0.86  # a panel's height over its width
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 _MOST_TOLD_BY_COLOR = 6
@@ -51,6 +49,12 @@ class Canvas:
         y = classes if self.y is None else _numbers(data, self.y.name)
         return pl.DataFrame({"x": _numbers(data, self.x.name), "y": y, "class": classes})
 
+    def marked_points(self, sets: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+        """The `points` of several sets of rows, with each set's name in a field `mark`."""
+        return pl.concat(
+            self.points(rows).with_columns(mark=pl.lit(name)) for name, rows in sets.items()
+        )
+
     def position(self) -> tuple[alt.X, alt.Y]:
         """The encodings of `x` and `y`."""
         if self.y is not None:
@@ -79,8 +83,9 @@ class Canvas:
         x, y = Extent.of(self.x.name, [points["x"]]), Extent.of(self.y.name, [points["y"]])
         whole = self.x.span, self.y.span / _ASPECT
         needed = 1.3 * max(x.largest - x.smallest, (y.largest - y.smallest) / _ASPECT)
-        is_worth_zooming = max(needed, min(whole)) < max(whole) / 1.5
-        width = max(needed, min(whole)) if is_worth_zooming else max(whole)
+        zoomed = max(needed, min(whole))
+        is_worth_zooming = zoomed < max(whole) / 1.5
+        width = zoomed if is_worth_zooming else max(whole)
         return replace(self, x=self.x.window(x, width), y=self.y.window(y, width * _ASPECT))
 
     def in_view(self, points: pl.DataFrame) -> pl.DataFrame:
@@ -133,65 +138,10 @@ def drawable(points: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     kept, notes = points.drop_nulls(), []
     if missing := points.height - kept.height:
         notes.append(f"Not drawn: {counted(missing, 'row')} with missing values.")
-    if (total := kept.height) > MOST_POINTS:
+    if (total := kept.height) > _MOST_POINTS:
         turn = pl.int_range(pl.len())
-        turn = turn.over("class") if kept.schema["class"] == pl.String else turn
-        kept = kept.filter(turn % -(-total // MOST_POINTS) == 0)
+        if kept.schema["class"] == pl.String:  # counted by class, so that a rare one is not lost
+            turn = turn.over("class")
+        kept = kept.filter(turn % math.ceil(total / _MOST_POINTS) == 0)
         notes.append(f"Showing an even sample of {kept.height:,} of the {total:,} rows.")
     return kept, notes
-
-
-def chosen_axes(
-    data: pl.DataFrame, predictors: Sequence[str], x: str | None, y: str | None
-) -> list[str]:
-    """One or two predictors to draw: those asked for, else the first numeric ones."""
-    asked = [name for name in (x, y) if name is not None]
-    require_columns(predictors, asked, "the predictors")
-    numeric = [name for name in predictors if kind(data.schema[name]) == "numeric"]
-    if not numeric or set(asked) - set(numeric):
-        wrong = [name for name in asked or predictors if name not in numeric]
-        remedy = f"Choose `x` and `y` from {listed(numeric)}." if numeric else "Add one that is."
-        raise KnnframeError(f"An axis needs a numeric predictor, not {listed(wrong)}. {remedy}")
-    if x is not None and x == y:
-        raise KnnframeError(f"`x` and `y` are both {x!r}. Choose two different predictors.")
-    spare = (name for name in numeric if name not in asked)
-    names = [next(spare, None) if name is None else name for name in (x, y)]
-    return [name for name in names if name is not None]
-
-
-def plot_classes(
-    data: FrameLike, formula: str, *, x: str | None = None, y: str | None = None
-) -> alt.LayerChart:
-    """The data before any model: a scatter by class, with each class's count in the legend.
-
-    The axes are the formula's first two numeric predictors, or `x` and `y`. With one predictor,
-    each class gets a row of its own. Colours follow the order of the classes: make the column a
-    `pl.Enum` to keep them when a filter takes a class out, which no other type can remember.
-
-    >>> chart = kf.plot_classes(kf.datasets.kelp(), "status ~ temp_anomaly + nitrate")
-    >>> chart.title.text
-    'status by temp_anomaly and nitrate'
-    """
-    if isinstance(data, str) and not isinstance(formula, str):
-        data, formula = formula, data
-    frame = as_frame(data)
-    parsed = parse_formula(formula, frame)
-    if parsed.outcome is None:
-        raise KnnframeError('Put the column of classes left of the ~, as in "y ~ a + b".')
-    truth = column(frame, parsed.outcome)
-    levels = Levels.of(truth)
-    fractions = any(isinstance(level, float) and level % 1 for level in levels.values)
-    if not levels or (fractions and len(levels) > 20):
-        raise KnnframeError(
-            f"plot_classes needs classes, but {parsed.outcome!r} holds "
-            f"{counted(len(levels), 'different value')}. Put a column of classes left of the ~."
-        )
-    SCORED_CLASSES.check(len(levels), f"Column {parsed.outcome!r}", "Choose a column of classes.")
-    names = chosen_axes(frame, parsed.predictors, x, y)
-    first, *second = (Extent.of(name, [column(frame, name)]) for name in names)
-    canvas = Canvas(first, second[0] if second else None, parsed.outcome, levels.labels)
-    codes = levels.encode(truth)
-    counts = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
-    points, notes = drawable(canvas.points(frame))
-    chart = layered(canvas.point_layer(points, counts=counts), **canvas.size())
-    return finished(chart, f"{parsed.outcome} by {' and '.join(names)}", notes)

@@ -18,6 +18,7 @@ from knnframe.plots.base import (
     group_labels,
     grouping_columns,
     layered,
+    metrics_in,
     panels,
     tooltip,
 )
@@ -47,8 +48,9 @@ def bias_variance_chart(frame: pl.DataFrame) -> AnyChart:
     notes = [
         "variance: how much predictions change from one training set to another.",
         "bias: how wrong their consensus is, noise included.",
-        *["error: how wrong a single fit is."] * ("error" in parts),
     ]
+    if "error" in parts:
+        notes.append("error: how wrong a single fit is.")
     chart = _lines(points, parts, "share of predictions" if title == "error rate" else title)
     return finished(chart, "Bias and variance against K", notes)
 
@@ -61,8 +63,7 @@ def _points(
 
 
 def _y_title(frame: pl.DataFrame) -> str:
-    metrics = distinct(as_text(frame[".metric"])) if ".metric" in frame.columns else ["error"]
-    return ", ".join(_METRIC_TITLES.get(metric, metric) for metric in metrics)
+    return ", ".join(_METRIC_TITLES.get(metric, metric) for metric in metrics_in(frame, "error"))
 
 
 def _lines(points: pl.DataFrame, series: Sequence[str], y_title: str) -> AnyChart:

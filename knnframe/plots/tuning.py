@@ -19,6 +19,7 @@ from knnframe.plots.base import (
     group_labels,
     layered,
     panels,
+    panels_per_row,
     short,
     tooltip,
 )
@@ -125,7 +126,7 @@ def ranking_chart(
         table = table.filter(pl.col("name").is_in(names))
     points = _with_bars(table).with_columns(table["name"], table["series"])
     color = series_color(sorted(distinct(points["series"])), None).legend(None)
-    columns = 2 if len(metrics) == 4 else 3
+    columns = panels_per_row(len(metrics))
 
     def panel(position: int, metric: str) -> alt.LayerChart:
         axis = alt.Axis(title=None, labels=position % columns == 0, ticks=False, grid=True)

@@ -6,8 +6,9 @@ import sys
 
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.reports.formats import Findings
-from knnframe.reports.options import in_terms_of_options, parse_options
+from knnframe.reports.options import parse_options
 from knnframe.reports.page import page_path
+from knnframe.reports.rewording import in_terms_of_options
 from knnframe.reports.script import write_script
 
 # A shell's codes for a mistake, for Ctrl-C and for a reader that has stopped reading.

@@ -9,8 +9,9 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import kind
 from knnframe.core.levels import Levels
 from knnframe.plots.base import positive_note
-from knnframe.plots.confusion import confusion_chart, observed_chart
+from knnframe.plots.confusion import confusion_chart
 from knnframe.plots.curves import pr_chart, roc_chart
+from knnframe.plots.observed import observed_chart
 from knnframe.reports.page import Markup, element, figure
 from knnframe.scoring.confusion import conf_mat
 from knnframe.scoring.curves import pr_curve, roc_curve
@@ -55,7 +56,7 @@ def curve_figures(result: Scored, predictions: Mapping[str, pl.DataFrame]) -> li
     roc, precision_recall = (
         pl.concat(
             curve(table, outcome.name, event=result.event).with_columns(
-                [pl.lit(id).alias("workflow")] * bool(id)
+                [pl.lit(id).alias("workflow")] if id else []
             )
             for id, table in usable.items()
         )
@@ -93,7 +94,9 @@ def region_figures(
 
 
 def _fits_one_picture(types: list[pl.DataType], levels: Levels | None) -> bool:
-    most = 1 if levels is None else 2 if len(levels) <= _MOST_CLASSES_DRAWN else 0
+    if levels is not None and len(levels) > _MOST_CLASSES_DRAWN:
+        return False
+    most = 1 if levels is None else 2  # a regression's outcome takes one of the axes
     return 0 < len(types) <= most and all(kind(dtype) == "numeric" for dtype in types)
 
 

@@ -1,4 +1,4 @@
-"""The command line's options, and the library's messages reworded in terms of them."""
+"""The command line's options."""
 
 import argparse
 import re
@@ -16,20 +16,6 @@ READING_OPTIONS = (
     *("header", "skip", "separator", "decimal", "encoding"),
     *("missing", "text_columns", "fill", "sheet"),
 )
-_OPTION_OF_KEYWORD = {
-    keyword: "--" + keyword.replace("_", "-")
-    for keyword in (*READING_OPTIONS, "neighbors", "seed", "metric", "event", "mode", "engine")
-} | {"v": "--folds", "path": "--report"}
-_KEYWORD = "|".join(_OPTION_OF_KEYWORD)
-_REWORDINGS = {
-    "fill=True": "--fill",
-    "header=True": "--header yes",
-    "header=False": "--header no",
-    " in the spec:": ":",
-    "give the spec ": "pass ",
-    "widen the grid": "widen --neighbors",
-    "Try other predictors, scale them, or": "Try other predictors, or",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -139,16 +125,3 @@ def _yes_or_no(text: str) -> bool:
 
 def _separator(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
-
-
-def in_terms_of_options(message: str) -> str:
-    """A message on one line, naming options where the library names Python's keywords."""
-    for python, command_line in _REWORDINGS.items():
-        message = message.replace(python, command_line)
-    message = re.sub(rf"`({_KEYWORD})`", lambda found: _OPTION_OF_KEYWORD[found[1]], message)
-    message = re.sub(
-        rf"""(?<![\w'(])({_KEYWORD})=(?:"(\w+)"|(?=[\d'"]))""",
-        lambda found: f"{_OPTION_OF_KEYWORD[found[1]]} {found[2] or ''}",
-        message,
-    )
-    return " ".join(re.sub(r"\bkf\.(\w+)\b(?!\()", r"\1", message).splitlines())

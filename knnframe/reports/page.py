@@ -53,7 +53,7 @@ def figure(chart: AnyChart, caption: str, wide: bool = False) -> Markup:
     holder = element(
         "div", Markup(f'<script type="application/json">{spec}</script>'), style="chart"
     )
-    return element("figure", holder, element("figcaption", caption), style="wide" * wide)
+    return element("figure", holder, element("figcaption", caption), style="wide" if wide else "")
 
 
 def document(title: str, body: Sequence[Markup], footnotes: Sequence[str]) -> str:

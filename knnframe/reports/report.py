@@ -14,7 +14,7 @@ from knnframe.scoring.metric import Metric
 from knnframe.tuning import selection
 from knnframe.tuning.results import Scored, TuneResults
 from knnframe.workflows.last_fit import LastFit
-from knnframe.workflows.sets import WorkflowSet
+from knnframe.workflows.sets import WorkflowSet, first_result
 
 Reportable = TuneResults | LastFit | WorkflowSet
 
@@ -59,7 +59,7 @@ def report(
 
 def _members(results: object) -> Mapping[str, Scored]:
     if isinstance(results, WorkflowSet):
-        results.null_metrics()  # refuses a set that has no results yet
+        first_result(results)  # refuses a set that has no results yet
         return results.results
     if isinstance(results, TuneResults | LastFit):
         return {"": results}
@@ -117,4 +117,4 @@ def _advice_on_best(results: TuneResults, metric: int) -> list[str]:
 
 def _advice_section(advice: list[str]) -> list[Markup]:
     notes = bullets(dict.fromkeys(advice))
-    return [element("section", element("h2", "Advice"), notes, style="advice")] * bool(advice)
+    return [element("section", element("h2", "Advice"), notes, style="advice")] if advice else []

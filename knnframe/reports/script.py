@@ -134,6 +134,7 @@ def _add_known_outcomes(script: Script, truth: pl.Series) -> None:
 
 
 def _add_resamples(script: Script, options: Namespace, truth: pl.Series) -> None:
+    # Strata of more than five different numbers are quartiles, which need enough rows.
     is_binned = kind(truth.dtype) == "numeric" and unnamed(truth).n_unique() > 5
     is_too_small = is_binned and len(truth) < _FEWEST_ROWS_TO_STRATIFY_NUMBERS
     strata = {} if is_too_small else {"strata": truth.name, "pool": 0}

@@ -15,8 +15,9 @@ from knnframe.tuning import selection
 from knnframe.tuning.results import Scored, TuneResults
 from knnframe.tuning.scores import Summary
 from knnframe.workflows.autoplot import autoplot
+from knnframe.workflows.by_k import short_model
 from knnframe.workflows.last_fit import LastFit
-from knnframe.workflows.sets import WorkflowSet
+from knnframe.workflows.sets import WorkflowSet, first_result
 
 _BEST_SHOWN = 5
 _MOST_LISTED = 200
@@ -43,13 +44,16 @@ def setup_section(results: Mapping[str, Scored], whole: Scored) -> Markup:
             listing = bullets(steps, "ol" if result.recipe.steps else "ul")
             blocks += [_block("Recipe", listing), _block("Model", bullets(model))]
         else:
-            blocks.append(_block(id, bullets([words.inputs(result.recipe), *steps, *model])))
+            blocks.append(
+                _block(id, bullets([words.inputs_in_words(result.recipe), *steps, *model]))
+            )
     return _section("The setup", element("div", *blocks, style="grid"))
 
 
 def tuning_part(results: TuneResults, metric: int, is_final: bool) -> Part:
     """The candidates' metrics. If `is_final`, no last fit follows, so the best is drawn too."""
-    scores, order = results.scores, _best_first(results, metric)
+    scores = results.scores
+    order = selection.ranking(scores, metric).tolist()
     best, name, is_tuned = order[0], scores.metric_names[metric], scores.candidates.width > 1
 
     def listing(candidates: Sequence[int]) -> Markup:
@@ -67,7 +71,8 @@ def tuning_part(results: TuneResults, metric: int, is_final: bool) -> Part:
         parts.append(element("details", element("summary", f"{which} candidates"), everything))
     charts = _metric_figures(results, "")
     if (predictions := figures.held_out(results, best)) is not None:
-        charts += figures.prediction_figures(results, predictions, _held_out_rows(results, best))
+        whose = f"The held-out rows, for {_candidate(results, best)}"
+        charts += figures.prediction_figures(results, predictions, whose)
         charts += figures.curve_figures(results, {"": predictions})
     if is_final:
         charts += figures.region_figures(results, best)
@@ -98,7 +103,7 @@ def last_fit_part(final: LastFit, metric: str) -> Part:
             f"Fitted to {counted(training, 'training row')}, and scored once on "
             f"{counted(testing, 'test row')}. {words.null_in_words(final)}",
         ),
-        table(["Metric", words.short_model(final.spec), "Null model"], rows, {}),
+        table(["Metric", short_model(final.spec), "Null model"], rows, {}),
         _gallery(charts),
     )
     return Part([_tile(f"Test {name}", estimate, f"null model: {null}")], section)
@@ -106,10 +111,10 @@ def last_fit_part(final: LastFit, metric: str) -> Part:
 
 def set_part(workflows: WorkflowSet, metric: int, is_final: bool) -> Part:
     """The best candidate of each workflow, ranked."""
-    name = next(iter(workflows.results.values())).scores.metric_names[metric]
+    name = first_result(workflows).scores.metric_names[metric]
     ids = workflows.rank_results(name, select_best=True)["wflow_id"].unique(maintain_order=True)
     ranked = {id: workflows.results[id] for id in ids}
-    best = {id: _best_first(result, metric)[0] for id, result in ranked.items()}
+    best = {id: int(selection.ranking(r.scores, metric)[0]) for id, r in ranked.items()}
     top, winner = next(iter(ranked.items()))
     rows = [
         (f"{id}: {_candidate(r, best[id])}", r.scores.summary, best[id]) for id, r in ranked.items()
@@ -142,10 +147,6 @@ def set_part(workflows: WorkflowSet, metric: int, is_final: bool) -> Part:
     )
 
 
-def _best_first(results: TuneResults, metric: int) -> list[int]:
-    return [int(at) for at in selection.losses(results.scores, metric).argsort(stable=True)]
-
-
 def _parameters(results: TuneResults, candidate: int) -> dict[str, str]:
     values = results.scores.candidates.drop(".config").row(candidate, named=True)
     return {"K" if n == results.neighbors_column else n: short(v) for n, v in values.items()}
@@ -153,17 +154,13 @@ def _parameters(results: TuneResults, candidate: int) -> dict[str, str]:
 
 def _candidate(results: TuneResults, candidate: int) -> str:
     if results.scores.candidates.width == 1:
-        return words.short_model(results.spec)
+        return short_model(results.spec)
     return ", ".join(f"{n} = {value}" for n, value in _parameters(results, candidate).items())
-
-
-def _held_out_rows(results: TuneResults, candidate: int) -> str:
-    return f"The held-out rows, for {_candidate(results, candidate)}"
 
 
 def _how_scored(results: TuneResults) -> str:
     resamples = results.scores.resamples
-    spread = " Each score is a mean ± its standard error." * (len(resamples) > 1)
+    spread = " Each score is a mean ± its standard error." if len(resamples) > 1 else ""
     rows = counted(resamples.data.height, "row")
     return f"{resamples.title}, on {rows}.{spread} {words.null_in_words(results)}"
 
@@ -176,7 +173,8 @@ def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> l
         ]
     if candidates == 1:
         return []
-    whose, better = f"Workflow {id}. " * bool(id), {"maximize": "Higher", "minimize": "Lower"}
+    whose = f"Workflow {id}. " if id else ""
+    better = {"maximize": "Higher", "minimize": "Lower"}
     return [
         figure(autoplot(results, metric=m.name), f"{whose}{better[m.direction]} is better.")
         for m in results.scores.scorer.metrics.metrics
@@ -223,7 +221,7 @@ def _mean_tile(results: TuneResults, metric: int, candidate: int) -> Markup:
 
 def _save_pred_hint(is_needed: bool) -> list[Markup]:
     hint = "Run with save_pred=True, or report a last fit, to see the predictions themselves."
-    return [element("p", hint, style="hint")] * is_needed
+    return [element("p", hint, style="hint")] if is_needed else []
 
 
 def _tile(label: str, value: str, note: str) -> Markup:

@@ -1,4 +1,4 @@
-"""The data, the recipe and the model in words, as lists of plain sentences."""
+"""A run's data, recipe, model and seeds, in plain sentences."""
 
 import platform
 from importlib import import_module
@@ -68,20 +68,14 @@ def model_in_words(spec: Spec) -> list[str]:
     ]
 
 
-def inputs(recipe: Recipe) -> str:
+def inputs_in_words(recipe: Recipe) -> str:
     """The predictors of one workflow among several."""
     return f"From {named(recipe.predictors)}."
 
 
-def short_model(spec: Spec) -> str:
-    """A filled-in model, for the label of a table's row or column."""
-    return f"K = {spec.neighbors}" if isinstance(spec, KnnSpec) else spec.title
-
-
 def null_in_words(result: Scored) -> str:
     """What the baseline is."""
-    guess = "the mean" if result.scores.scorer.outcome.levels is None else "the commonest class"
-    return f"The null model always predicts {guess}."
+    return f"The null model always predicts {result.scores.scorer.null_guess}."
 
 
 def _setting(value: object) -> str:

@@ -7,15 +7,13 @@ import numpy as np
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
-from knnframe.scoring.averages import Counts
+from knnframe.scoring.averages import NO_POSITIVES, ONE_SIDED, Counts
 from knnframe.scoring.decorators import class_metric
 
 _of_counts = partial(class_metric, vectorized=True)
 _of_table = partial(class_metric, vectorized=True, whole_table=True)
 
-_NO_POSITIVES = "no row is truly of the positive class"
 _NONE_PREDICTED = "no row is predicted to be of the positive class"
-_ONE_SIDED = "the truth has no positive rows, or no negative ones"
 
 
 def _total(table: Floats) -> Floats:
@@ -77,7 +75,7 @@ def precision(counts: Counts) -> Floats:
     return counts.tp / (counts.tp + counts.fp)
 
 
-@_of_counts("maximize", undefined=_NO_POSITIVES)
+@_of_counts("maximize", undefined=NO_POSITIVES)
 def recall(counts: Counts) -> Floats:
     """Of the positive rows, the share that are found: TP / (TP + FN). Also called sensitivity."""
     return counts.tp / (counts.tp + counts.fn)
@@ -118,7 +116,7 @@ def _predictive_value(counts: Counts, prevalence: float | None) -> Floats:
     return found / (found + (1 - prevalence) * fp / (fp + tn))
 
 
-@_of_counts("maximize", skips_undefined=False, undefined=f"{_NONE_PREDICTED}, or {_ONE_SIDED}")
+@_of_counts("maximize", skips_undefined=False, undefined=f"{_NONE_PREDICTED}, or {ONE_SIDED}")
 def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
     """Positive predictive value: the chance that a row predicted positive is positive.
 
@@ -129,7 +127,7 @@ def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
 
 
 @_of_counts(
-    "maximize", skips_undefined=False, undefined=f"no row is predicted negative, or {_ONE_SIDED}"
+    "maximize", skips_undefined=False, undefined=f"no row is predicted negative, or {ONE_SIDED}"
 )
 def npv(counts: Counts, prevalence: float | None = None) -> Floats:
     """Negative predictive value: the chance that a row predicted negative is negative.
@@ -140,14 +138,14 @@ def npv(counts: Counts, prevalence: float | None = None) -> Floats:
     return _predictive_value(Counts(counts.tn, counts.fn, counts.fp, counts.tp), share)
 
 
-@_of_counts("maximize", undefined=_ONE_SIDED)
+@_of_counts("maximize", undefined=ONE_SIDED)
 def j_index(counts: Counts) -> Floats:
     """Youden's J: sensitivity + specificity - 1."""
     tp, fp, fn, tn = counts
     return (tp * tn - fp * fn) / ((tp + fn) * (tn + fp))
 
 
-@_of_counts("maximize", skips_undefined=False, undefined=_ONE_SIDED)
+@_of_counts("maximize", skips_undefined=False, undefined=ONE_SIDED)
 def bal_accuracy(counts: Counts) -> Floats:
     """Balanced accuracy: the mean of sensitivity and specificity."""
     tp, fp, fn, tn = counts

@@ -47,9 +47,8 @@ def shared_levels(truth: pl.Series, estimate: pl.Series | None, named: list[str]
                 levels = spelling
     # Columns for every known class show that the others, too, are named after classes.
     is_open = len(levels) < 2 or set(levels.labels) < set(labels)
-    if is_open and not any(
-        isinstance(s.dtype, pl.Enum) for s in (truth, estimate) if s is not None
-    ):
+    is_declared = any(isinstance(s.dtype, pl.Enum) for s in (truth, estimate) if s is not None)
+    if is_open and not is_declared:
         levels = _with_labels(levels, labels)
     if not isinstance(levels.dtype, pl.Enum | pl.Boolean) and set(levels.values) <= {0, 1}:
         return _numbers({0, 1}, levels.dtype)
@@ -102,7 +101,9 @@ def _joined(truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Leve
     if len(together) == len(true) and not isinstance(estimate.dtype, pl.Enum):
         return true
     is_disjoint = len(together) == len(true) + len(predicted) > 2
-    if is_disjoint or len(_folded(together)) < len(together) > max(len(true), len(predicted)):
+    both_have_their_own = len(together) > max(len(true), len(predicted))
+    differ_in_case_or_spaces = len(_folded(together)) < len(together)
+    if is_disjoint or (both_have_their_own and differ_in_case_or_spaces):
         raise KnnframeError(f"{mismatch} Recode one of them so that both spell the classes alike.")
     if isinstance(truth.dtype, pl.Enum):
         if not distinct(estimate) <= set(true.values):
@@ -115,6 +116,7 @@ def _joined(truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Leve
         return Levels.of_text([*predicted.labels, *unknown])
     if kind(truth.dtype) == "nominal":
         return Levels.of_text(sorted_like_r(map(str, together)))
+    # Adding 0 turns False and True into 0 and 1.
     return _numbers({value + 0 for value in together if not isinstance(value, str)}, true.dtype)
 
 

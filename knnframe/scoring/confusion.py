@@ -1,4 +1,4 @@
-"""The confusion matrix, and which of its four cells each row falls in."""
+"""The confusion matrix."""
 
 from __future__ import annotations
 
@@ -23,8 +23,6 @@ from knnframe.scoring.evaluate import explain_undefined, metric_frame
 from knnframe.scoring.groups import Groups
 from knnframe.scoring.inputs import Request
 from knnframe.scoring.observed import Observed
-
-OUTCOME_TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])
 
 _SUMMARY = (
     class_metrics.accuracy,
@@ -268,40 +266,3 @@ def conf_mat(
     groups = Groups.of(request.frame, by, kept)
     matrices = groups.each(observed, matrix)
     return matrices[0] if groups.keys is None else dict(zip(groups.names, matrices, strict=True))
-
-
-def outcome_type(
-    data: FrameLike = None,
-    truth: str | None = None,
-    estimate: str | None = None,
-    *,
-    event: Level | None = None,
-    event_level: str | None = None,
-) -> pl.DataFrame:
-    """The data with a column `.outcome_type` that marks each row TP, FP, FN or TN.
-
-    The arguments are a class metric's. With more than two classes, `event` must name the positive
-    one, and all others are negative. A row with a missing truth or prediction gets null.
-
-    >>> data = pl.DataFrame({"y": [1, 0, 1, 0], ".pred_class": [1, 1, 0, 0]})
-    >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
-    ['TP', 'FP', 'FN', 'TN']
-    """
-    request = Request("outcome_type", data, truth, (), estimate, None, None, None)
-    observed, _ = request.read_all(["class"])
-    levels = observed.levels
-    assert levels is not None
-    assert observed.estimate is not None
-    if len(levels) <= 2:
-        positive = event_position(levels, event, event_level)
-    elif event is not None:
-        positive = levels.event(event, event_level)
-    else:
-        raise KnnframeError(
-            f"TP, FP, FN and TN need one positive class, but there are {listed(levels.values)}. "
-            f"Name it, as in event={levels.values[0]!r}."
-        )
-    true, predicted = observed.truth, observed.estimate[0]
-    types = OUTCOME_TYPES.decode(2 * (predicted != positive) + (true != positive), ".outcome_type")
-    is_known = pl.Series((true >= 0) & (predicted >= 0))
-    return request.frame.with_columns(pl.when(is_known).then(types).alias(types.name))

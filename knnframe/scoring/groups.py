@@ -41,10 +41,10 @@ class Groups:
                 raise unusable(key, "in `by`")
         # Plain stand-in names, since Polars would read some of the real ones as patterns.
         plain = pl.DataFrame({f"key{number}": key for number, key in enumerate(keys)})
-        numbers = pl.int_range(pl.len())
+        numbers, rows = pl.int_range(pl.len()), pl.col("row")
         if kept is not None:
             numbers = pl.when(pl.Series(kept)).then(pl.Series(kept.cumsum() - 1))
-        rows = pl.col("row") if kept is None else pl.col("row").drop_nulls()
+            rows = rows.drop_nulls()
         grouped = plain.with_columns(row=numbers).group_by(plain.columns).agg(rows)
         order = [_sortable(grouped[name]) for name in plain.columns]
         grouped = grouped.sort(order, nulls_last=True)

@@ -91,10 +91,9 @@ class Request:
     @cached_property
     def _given(self) -> list[str]:
         """The prediction columns that the call names, `estimate=` last."""
-        chosen = [*self.columns, self.estimate]
-        chosen_columns = [item for item in chosen if item is not None]
-        names = column_names(self.frame, chosen_columns, "estimate")
-        if chosen_columns and not names:
+        chosen = [item for item in (*self.columns, self.estimate) if item is not None]
+        names = column_names(self.frame, chosen, "estimate")
+        if chosen and not names:
             raise KnnframeError(f"`estimate` chooses none of {listed(self.frame.columns)}.")
         return names
 
@@ -141,8 +140,10 @@ class Request:
             raise KnnframeError(
                 f"{self.caller}() takes one column of predictions, not {listed(names)}."
             )
-        if names or default in self.frame.columns:
-            return names[0] if names else default
+        if names:
+            return names[0]
+        if default in self.frame.columns:
+            return default
         if default == ".pred" and _PREDICTED_CLASS in self.frame.columns:
             raise self._not_a_regression(_PREDICTED_CLASS)
         if ".pred" in self.frame.columns:

@@ -131,7 +131,7 @@ class Metric(ABC):
                 f'estimator="binary" needs two classes, but there are {listed(levels.values)}. '
                 f"For {self.name}, choose from {listed(self.averages)}."
             )
-        return self.estimator or (*self.averages, "multiclass")[0]
+        return self.estimator or (self.averages[0] if self.averages else "multiclass")
 
     @abstractmethod
     def values(self, observed: Observed) -> Floats:

@@ -145,7 +145,8 @@ def metric_set(
             "Leave one out, or rename it with kf.metric_tweak()."
         )
     numeric = [metric.name for metric in chosen if metric.kind == "numeric"]
-    if others := numeric and [metric.name for metric in chosen if metric.kind != "numeric"]:
+    others = [metric.name for metric in chosen if metric.kind != "numeric"]
+    if numeric and others:
         raise KnnframeError(
             f"One set cannot mix metrics for regression ({listed(numeric)}) with metrics for "
             f"classification ({listed(others)}). Keep those that suit the outcome."

@@ -7,7 +7,13 @@ import numpy as np
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import flag
 from knnframe.core.errors import warn
-from knnframe.scoring.averages import class_average, class_weights, row_mean
+from knnframe.scoring.averages import (
+    NO_POSITIVES,
+    ONE_SIDED,
+    class_average,
+    class_weights,
+    row_mean,
+)
 from knnframe.scoring.decorators import probability_metric
 from knnframe.scoring.ranking import column_blocks, misordered_pairs, thresholds
 
@@ -15,7 +21,6 @@ _of_probabilities = partial(probability_metric, "minimize", vectorized=True)
 _of_ranks = partial(probability_metric, "maximize", vectorized=True, any_scores=True)
 
 _MACROS = ("macro", "macro_weighted")
-_NO_POSITIVES = "no row is truly of the positive class"
 
 
 def _in_play(scores: Floats, event: int, estimator: str) -> tuple[Floats, Ints]:
@@ -25,10 +30,7 @@ def _in_play(scores: Floats, event: int, estimator: str) -> tuple[Floats, Ints]:
     return scores, np.arange(scores.shape[1])
 
 
-@_of_ranks(
-    averages=("hand_till", *_MACROS),
-    undefined="the truth has no positive rows, or no negative ones",
-)
+@_of_ranks(averages=("hand_till", *_MACROS), undefined=ONE_SIDED)
 def roc_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     """The area under the ROC curve: the chance that a positive row outscores a negative one.
 
@@ -84,13 +86,13 @@ def _precision_area(
     return class_average(areas, class_weights(sizes[positive], estimator))
 
 
-@_of_ranks(averages=_MACROS, undefined=_NO_POSITIVES)
+@_of_ranks(averages=_MACROS, undefined=NO_POSITIVES)
 def pr_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     """The area under the precision-recall curve, with straight lines between its points."""
     return _precision_area(truth, scores, event, estimator, trapezoids=True)
 
 
-@_of_ranks(averages=_MACROS, undefined=_NO_POSITIVES)
+@_of_ranks(averages=_MACROS, undefined=NO_POSITIVES)
 def average_precision(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     """The mean, over the positive rows, of the precision when each one's score is the threshold."""
     return _precision_area(truth, scores, event, estimator, trapezoids=False)

@@ -57,7 +57,7 @@ def grid_random(
     chosen, size = _gathered(parameters, named), whole_number(size, "size")
     GRID_CANDIDATES.check(size, "`size`", "Lower it.")
     with seeded(seed):
-        return distinct([pl.Series(p.id, p.at_random(size)) for p in chosen])
+        return distinct_rows([pl.Series(p.id, p.at_random(size)) for p in chosen])
 
 
 def space_filling(parameters: Sequence[Parameter], size: int) -> pl.DataFrame:
@@ -69,7 +69,9 @@ def space_filling(parameters: Sequence[Parameter], size: int) -> pl.DataFrame:
         return grid_random(*parameters, size=1)
     else:
         shares = [_maximum_entropy(size)]
-    return distinct([pl.Series(p.id, p.at(s)) for p, s in zip(parameters, shares, strict=True)])
+    return distinct_rows(
+        [pl.Series(p.id, p.at(s)) for p, s in zip(parameters, shares, strict=True)]
+    )
 
 
 def crossed(columns: Sequence[pl.Series]) -> pl.DataFrame:
@@ -83,7 +85,7 @@ def crossed(columns: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(spread)
 
 
-def distinct(columns: Sequence[pl.Series]) -> pl.DataFrame:
+def distinct_rows(columns: Sequence[pl.Series]) -> pl.DataFrame:
     """A frame of the columns, with each row where it first appears."""
     # Polars would read some names as patterns, so it compares rows under plain ones.
     plain = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])

@@ -33,6 +33,11 @@ class Scorer:
             truth, predictions.estimate, predictions.probabilities, levels, self.event
         )
 
+    @property
+    def null_guess(self) -> str:
+        """What the null model always predicts, in words."""
+        return "the mean" if self.outcome.levels is None else "the commonest class"
+
     def null_scores(self, training_rows: Ints, testing_rows: Ints) -> Floats:
         """(metrics,): what always predicting the commonest class, or the mean, would score."""
         model = null_model().train(_no_columns(training_rows), self.outcome.of_rows(training_rows))
@@ -89,7 +94,7 @@ class FoldPlan:
                 outcome = self.scorer.outcome.of_rows(training_rows[prepared.training_rows])
                 new = prepared.bake_predictors(testing)
                 spec = group.specs[0]
-                if wants_advice and not first:
+                if wants_advice and first == 0:
                     advice = self.advice.on(prepared, spec, warnings)
                 for block, answers in spec.predict_candidates(
                     group.specs, predictors, outcome, new

@@ -16,7 +16,7 @@ from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.core.placeholders import Tunable
 from knnframe.models.kernels import KERNELS
 from knnframe.tuning import parameters
-from knnframe.tuning.designs import crossed, distinct, space_filling
+from knnframe.tuning.designs import crossed, distinct_rows, space_filling
 from knnframe.tuning.parameters import Parameter, Span
 
 Grid: TypeAlias = FrameLike | Mapping[str, object] | int | None
@@ -34,6 +34,20 @@ class _Known:
     usual: Iterable[object]
 
 
+_STEP_ARGUMENTS = {
+    ("step_pca", "num_comp"): _Known(parameters.num_comp(), (1, 2, 3, 4)),
+    ("step_pca", "threshold"): _Known(parameters.threshold(), (0.8, 0.9, 0.95)),
+    ("step_corr", "threshold"): _Known(parameters.threshold(), (0.7, 0.8, 0.9)),
+    ("step_other", "threshold"): _Known(parameters.threshold((0, 0.1)), (0.01, 0.05, 0.1)),
+    ("step_nzv", "freq_cut"): _Known(parameters.freq_cut(), (5.0, 15.0, 25.0)),
+    ("step_nzv", "unique_cut"): _Known(parameters.unique_cut(), (5.0, 10.0, 20.0)),
+    ("step_impute_knn", "neighbors"): _Known(parameters.neighbors(), (1, 5, 10)),
+    ("step_impute_mean", "trim"): _Known(Span("trim", 0, 0.5), (0.0, 0.1, 0.25)),
+    ("step_upsample", "over_ratio"): _Known(parameters.over_ratio(), (0.8, 1.0, 1.2)),
+    ("step_downsample", "under_ratio"): _Known(parameters.under_ratio(), (0.8, 1.0, 1.2)),
+}
+
+
 def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int) -> pl.DataFrame:
     """The distinct candidates in `grid`, with a column for each tunable.
 
@@ -47,7 +61,7 @@ def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int)
         return space_filling(ranges, whole_number(grid, "grid"))
     if isinstance(grid, Mapping):
         _match_names(list(grid), tunables)
-        return crossed([distinct([_column(grid[t.id], t)]).to_series() for t in tunables])
+        return crossed([distinct_rows([_column(grid[t.id], t)]).to_series() for t in tunables])
     if not isinstance(grid, pl.LazyFrame) and not hasattr(grid, "columns"):
         raise KnnframeError(
             f"`grid` must be a dict such as {_example(tunables[0])}, a frame such as "
@@ -56,7 +70,7 @@ def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int)
     frame = as_frame(grid, "grid")
     # `.config` comes along when the rows of `select_best` are used as a grid.
     _match_names([name for name in frame.columns if name != ".config"], tunables)
-    return distinct([_column(frame.get_column(item.id), item) for item in tunables])
+    return distinct_rows([_column(frame.get_column(item.id), item) for item in tunables])
 
 
 def _known(item: Tunable, most_neighbors: int = _MOST_DEFAULT_NEIGHBORS) -> _Known | None:
@@ -69,20 +83,6 @@ def _known(item: Tunable, most_neighbors: int = _MOST_DEFAULT_NEIGHBORS) -> _Kno
             "dist_power": _Known(parameters.dist_power((0.1, 2)), (1.0, 2.0)),
         }.get(item.argument)
     return _STEP_ARGUMENTS.get((step, item.argument))
-
-
-_STEP_ARGUMENTS = {
-    ("step_pca", "num_comp"): _Known(parameters.num_comp(), (1, 2, 3, 4)),
-    ("step_pca", "threshold"): _Known(parameters.threshold(), (0.8, 0.9, 0.95)),
-    ("step_corr", "threshold"): _Known(parameters.threshold(), (0.7, 0.8, 0.9)),
-    ("step_other", "threshold"): _Known(parameters.threshold((0, 0.1)), (0.01, 0.05, 0.1)),
-    ("step_nzv", "freq_cut"): _Known(parameters.freq_cut(), (5.0, 15.0, 25.0)),
-    ("step_nzv", "unique_cut"): _Known(parameters.unique_cut(), (5.0, 10.0, 20.0)),
-    ("step_impute_knn", "neighbors"): _Known(parameters.neighbors(), (1, 5, 10)),
-    ("step_impute_mean", "trim"): _Known(Span("trim", 0, 0.5), (0.0, 0.1, 0.25)),
-    ("step_upsample", "over_ratio"): _Known(parameters.over_ratio(), (0.8, 1.0, 1.2)),
-    ("step_downsample", "under_ratio"): _Known(parameters.under_ratio(), (0.8, 1.0, 1.2)),
-}
 
 
 def _require_known(item: Tunable, most_neighbors: int) -> _Known:

@@ -61,6 +61,7 @@ def run_resamples(
     check_executor(executor)
     data = frame_of(columns(resamples.data, recipe.inputs, "the resamples' data"))
     scorer = scoring.scorer(data, recipe, spec)
+    # Upsampling adds rows, so only the fold itself can then tell whether K is too large.
     if all(step.name != "step_upsample" for step in recipe.steps):
         fewest = fewest_training_rows(resamples)
         for group in candidates.groups:
@@ -105,7 +106,7 @@ def _against_null(scores: Scores) -> list[str]:
         best = sign * np.nanmax(sign * means)
         if sign * (best - null) > 1e-12 * abs(null):
             break
-        constant = "the mean" if scores.scorer.outcome.levels is None else "the commonest class"
+        constant = scores.scorer.null_guess
         return [
             f"No candidate beats the null model, which always predicts {constant}: the best "
             f"{metric.name} is {best:.3g}, against its {null:.3g}. Try other predictors, "

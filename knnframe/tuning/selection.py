@@ -43,20 +43,21 @@ def losses(scores: Scores, metric: int) -> Floats:
     return -means if scores.scorer.metrics.metrics[metric].direction == "maximize" else means
 
 
-def best_first(scores: Scores, metric: int) -> Ints:
+def ranking(scores: Scores, metric: int) -> Ints:
     """Candidates from best to worst. Ties keep their order, and undefined ones come last."""
-    loss = losses(scores, metric)
-    if np.isnan(loss).all():
+    return losses(scores, metric).argsort(kind="stable")
+
+
+def best_first(scores: Scores, metric: int) -> Ints:
+    """The `ranking`, for choosing from: a metric that is never defined is refused."""
+    if np.isnan(losses(scores, metric)).all():
         others = [n for at, n in enumerate(scores.metric_names) if scores.summary.n[at].any()]
+        remedy = f"Use `metric` to choose among {listed(others)}" if others else "Use other metrics"
         raise KnnframeError(
             f"{scores.metric_names[metric]} is undefined for every candidate, so none is best. "
-            + (
-                f"Use `metric` to choose among {listed(others)}."
-                if others
-                else "Use other metrics."
-            )
+            f"{remedy}."
         )
-    return loss.argsort(kind="stable")
+    return ranking(scores, metric)
 
 
 def simplest_within_one_std_err(

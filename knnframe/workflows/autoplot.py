@@ -11,9 +11,10 @@ from knnframe.core.checks import described, flag
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import as_frame, kind
 from knnframe.plots.base import AnyChart, positive_note, short
-from knnframe.plots.confusion import confusion_chart, observed_chart
+from knnframe.plots.confusion import confusion_chart
 from knnframe.plots.curves import pr_chart, roc_chart
 from knnframe.plots.importance import importance_chart
+from knnframe.plots.observed import observed_chart
 from knnframe.plots.tradeoff import bias_variance_chart, error_chart
 from knnframe.plots.tuning import ranking_chart, tuning_chart
 from knnframe.scoring.confusion import ConfusionMatrix
@@ -21,7 +22,7 @@ from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
 from knnframe.tuning.results import Scored, TuneResults
 from knnframe.workflows.last_fit import LastFit
-from knnframe.workflows.sets import WorkflowSet
+from knnframe.workflows.sets import WorkflowSet, first_result
 
 MetricChoice: TypeAlias = str | Metric | Sequence[str | Metric] | None
 
@@ -131,8 +132,7 @@ def _beside_null(results: TuneResults, metric: MetricChoice) -> AnyChart:
 def _of_set(
     workflows: WorkflowSet, metric: MetricChoice, rank_metric: str | Metric | None, only_best: bool
 ) -> AnyChart:
-    workflows.null_metrics()  # refuses a set that has no results yet
-    first = next(iter(workflows.results.values()))
+    first = first_result(workflows)
     names = _metric_names(first, metric)
     usual = first.default_metric if metric is None else names[0]
     [ranked_by] = _metric_names(first, rank_metric or usual)

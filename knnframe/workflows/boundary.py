@@ -17,7 +17,7 @@ from knnframe.plots import boundary
 from knnframe.plots.base import AnyChart, captioned, finished, layered, panels, positive_note
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.resampling.split import Split, ValidationSplit
-from knnframe.scoring.confusion import outcome_type as label_outcomes
+from knnframe.scoring.outcome_types import outcome_types
 from knnframe.workflows.by_k import Neighbors
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit, as_split
@@ -67,9 +67,7 @@ def plot_boundary(
         if outcome_type and len(shown) > 1:
             shown = {"test": shown["test"]}
             notes.append("The points are the test rows.")
-        points = pl.concat(
-            canvas.points(rows).with_columns(mark=pl.lit(name)) for name, rows in shown.items()
-        )
+        points = canvas.marked_points(shown)
         shapes: Mapping[str, str] | None = boundary.SET_SHAPES if len(shown) > 1 else None
         with seeded(0):  # knn3 draws to settle tied votes
             estimates = _estimates(fitted, plane, canvas)
@@ -124,6 +122,5 @@ def _outcome_marks(
         verdicts = pl.Series(np.where(truth == predicted, "right", "wrong"))
         return verdicts, boundary.VERDICT_SHAPES, None
     positive = levels.event(event, event_level)
-    pairs = {"truth": truth == positive, ".pred_class": predicted == positive}
-    marks = label_outcomes(pl.DataFrame(pairs), "truth")[".outcome_type"].cast(pl.String)
+    marks = outcome_types(predicted == positive, truth == positive).cast(pl.String)
     return marks, boundary.OUTCOME_SHAPES, levels.labels[positive]

@@ -28,9 +28,9 @@ def neighbor_counts(neighbors: Neighbors | None, rows: int) -> list[int]:
     """The distinct values of K, ascending. By default 1 to 50, or as many as `rows` allows."""
     if neighbors is None:
         return list(range(1, min(_MOST_BY_DEFAULT, rows) + 1))
-    is_several = isinstance(neighbors, Iterable) and not isinstance(neighbors, str)
-    given = neighbors if is_several and isinstance(neighbors, Iterable) else [neighbors]
-    values = list(islice(given, GRID_CANDIDATES.most + 1))
+    if isinstance(neighbors, str) or not isinstance(neighbors, Iterable):
+        return [whole_number(neighbors, "neighbors")]
+    values = list(islice(neighbors, GRID_CANDIDATES.most + 1))
     GRID_CANDIDATES.check(len(values), "The start of `neighbors`", "Try fewer values.")
     if not values:
         raise KnnframeError("`neighbors` is empty. Give at least one K, as in range(1, 21).")
@@ -54,6 +54,11 @@ def knn_only(spec: Spec, purpose: str) -> KnnSpec:
         f"{purpose} needs a model with neighbours, but this one is {spec.title}. "
         "Use kf.knn_spec() or kf.nearest_neighbor()."
     )
+
+
+def short_model(spec: Spec) -> str:
+    """A filled-in model, for a caption or a table's label: its K, or else its title."""
+    return f"K = {spec.neighbors}" if isinstance(spec, KnnSpec) else spec.title
 
 
 def with_neighbors(fitted: FittedWorkflow, neighbors: int) -> FittedWorkflow:

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
-from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, collected_warnings, counted
 from knnframe.core.frames import FrameLike, as_frame
 from knnframe.core.limits import EXPLAINED_CELLS
@@ -13,9 +12,7 @@ from knnframe.models.knn import KnnModel
 from knnframe.models.knn_engine import Voters
 from knnframe.models.knn_numpy import NumpyEngine
 from knnframe.models.outcome import Outcome
-from knnframe.workflows.fitted import FittedWorkflow
-
-A_FITTED_WORKFLOW = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
+from knnframe.workflows.fitted import FittedWorkflow, as_fitted
 
 
 def explain(fitted: FittedWorkflow, new_data: FrameLike | None = None) -> pl.DataFrame:
@@ -38,7 +35,7 @@ def explain(fitted: FittedWorkflow, new_data: FrameLike | None = None) -> pl.Dat
     >>> fitted.explain({"x": [0]}).select(".training_row", ".distance", ".weight", "y").rows()
     [(0, 1.0, 0.5, 'a'), (1, 2.0, 0.5, 'b')]
     """
-    fitted = instance(fitted, "fitted", FittedWorkflow, A_FITTED_WORKFLOW)
+    fitted = as_fitted(fitted)
     model, recipe = fitted.model, fitted.recipe
     if not isinstance(model, KnnModel):
         raise KnnframeError(

@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.levels import Level
 from knnframe.core.limits import EXPLORED_CLASSES, EXPLORED_NEIGHBORS
-from knnframe.core.stream import current_stream, private_stream, seeded
+from knnframe.core.stream import seeded
 from knnframe.plots.base import alt, positive_note
 from knnframe.plots.boundary import cells_for
 from knnframe.plots.explorer import explorer_chart
@@ -20,7 +20,7 @@ from knnframe.workflows.by_k import Neighbors, estimates_by_k, knn_parts, neighb
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import as_split
 from knnframe.workflows.plane import Plane, canvas_for
-from knnframe.workflows.tradeoff import error_curve
+from knnframe.workflows.tradeoff import error_curve, first_fold_stream
 from knnframe.workflows.workflow import Workflow
 
 
@@ -63,7 +63,7 @@ def explore_k(
 
     # With `error_curve`'s stream and rows, random ties fall alike and the panels agree.
     sets = {"training": split.training(), "test": split.testing()}
-    with seeded(seed), private_stream(current_stream().fingerprint(), 0):
+    with seeded(seed), first_fold_stream():
         known = outcome.of_rows(split.training_rows)
         fitted = FittedWorkflow.learn(recipe, spec, sets["training"], known)
         learned = sets["training"][np.unique(fitted.recipe.training_rows)]
@@ -77,8 +77,6 @@ def explore_k(
         truth = outcome.values[split.testing_rows]
         tables = Observed(truth, tested[:, learned.height :], None, levels, positive).tables
         matrices = [ConfusionMatrix(table, levels, positive) for table in tables]
-    points, left_out = drawable(
-        pl.concat(canvas.points(rows).with_columns(mark=pl.lit(set)) for set, rows in sets.items())
-    )
+    points, left_out = drawable(canvas.marked_points(sets))
     notes = [*positive_note(matrices[0].positive if matrices else None), *plane.notes, *left_out]
     return explorer_chart(canvas, points, surfaces, errors, matrices, notes)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, overload
 import polars as pl
 
 from knnframe.core.arrays import blocks
-from knnframe.core.checks import one_of
+from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn_once
 from knnframe.core.frames import (
     ChartFrame,
@@ -183,6 +183,12 @@ class FittedWorkflow(Explained):
         return (
             f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}\n{self.recipe}\n{spec}"
         )
+
+
+def as_fitted(value: object) -> FittedWorkflow:
+    """A user's `fitted` argument."""
+    wanted = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
+    return instance(value, "fitted", FittedWorkflow, wanted)
 
 
 def fit_and_advise(recipe: Recipe, spec: Spec, data: pl.DataFrame) -> FittedWorkflow:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from knnframe.core.checks import instance, whole_number
+from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, collected_warnings, warn_once
 from knnframe.core.frames import ChartFrame, FrameLike, as_frame, column, columns
 from knnframe.core.levels import Level
@@ -15,8 +15,7 @@ from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import as_metric_set
 from knnframe.tuning.fold import Scorer
 from knnframe.tuning.scores import Summary
-from knnframe.workflows.explain import A_FITTED_WORKFLOW
-from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.fitted import FittedWorkflow, as_fitted
 
 
 def importance(
@@ -45,7 +44,7 @@ def importance(
     >>> fitted.importance(iris, seed=1)["predictor"].to_list()
     ['Petal.Length', 'Sepal.Width']
     """
-    fitted = instance(fitted, "fitted", FittedWorkflow, A_FITTED_WORKFLOW)
+    fitted = as_fitted(fitted)
     data, times = as_frame(data), whole_number(times, "times")
     RESAMPLES.check(times, "`times`", "Shuffle fewer times.")
     scorer = _scorer(fitted, data, metric, event, event_level)

@@ -50,10 +50,12 @@ def plot_neighbors(
         fitted.recipe.bake_predictors(new)  # checks the columns
     canvas = canvas_for(compared.fits, [new], x, y, surface=True)
     place = {axis.name: column(new, axis.name)[0] for axis in axis_predictors(canvas)}
-    for name in (name for name, value in place.items() if value is None):
-        raise KnnframeError(f"The new point has no {name!r}, so it cannot be drawn. Give it one.")
+    if absent := [name for name, value in place.items() if value is None]:
+        raise KnnframeError(
+            f"The new point has no {absent[0]!r}, so it cannot be drawn. Give it one."
+        )
 
-    charts, notes = [], []
+    charts, notes, is_alone = [], [], len(compared.fits) == 1
     for caption, fitted in zip(compared.captions, compared.fits, strict=True):
         voters, estimate, vote = _vote(fitted, new, canvas)
         # With one predictor, a regression's new point stands at the height of its prediction.
@@ -70,11 +72,10 @@ def plot_neighbors(
             remarks.append(f"The model also uses {counted(hidden, 'predictor')} not shown here.")
         layers = view.point_layer(seen, opacity=0.4), *voter_layers(view, voters, here)
         chart = layered(*layers, **canvas.size(len(compared.fits)))
-        is_alone = len(compared.fits) == 1
         charts.append(chart if is_alone else captioned(chart, caption, vote))
         notes += [" ".join(vote), *remarks] if is_alone else remarks
     where = ", ".join(f"{name} = {short(value)}" for name, value in place.items())
-    title = f"Neighbours of {where}" + (f" ({compared.captions[0]})" if len(charts) == 1 else "")
+    title = f"Neighbours of {where}" + (f" ({compared.captions[0]})" if is_alone else "")
     return finished(panels(charts, compared.columns), title, list(dict.fromkeys(notes)))
 
 

@@ -7,8 +7,7 @@ from typing import TypeAlias
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import CHART_PANELS
-from knnframe.models.knn import KnnSpec
-from knnframe.workflows.by_k import Neighbors, neighbor_counts, with_neighbors
+from knnframe.workflows.by_k import Neighbors, neighbor_counts, short_model, with_neighbors
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
 
@@ -38,16 +37,11 @@ class Panels:
         for name, model in named.items():
             fitted = _fitted(model)
             for fit in [with_neighbors(fitted, count) for count in counts] or [fitted]:
-                parts = [str(name), _kind(fit) if counts or name == "" else ""]
+                parts = [str(name), short_model(fit.spec) if counts or name == "" else ""]
                 captions.append(", ".join(filter(None, parts)))
                 fits.append(fit)
         is_crossed = len(named) > 1 and len(counts) > 1
         return cls(tuple(captions), tuple(fits), len(counts) if is_crossed else None)
-
-
-def _kind(fitted: FittedWorkflow) -> str:
-    spec = fitted.spec
-    return f"K = {spec.neighbors}" if isinstance(spec, KnnSpec) else spec.title
 
 
 def _fitted(model: object) -> FittedWorkflow:

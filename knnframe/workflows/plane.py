@@ -9,9 +9,9 @@ import polars as pl
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import column, floats, kind, unnamed
 from knnframe.core.levels import sorted_like_r
-from knnframe.plots.axes import Extent
+from knnframe.plots.axes import Extent, chosen_axes
 from knnframe.plots.base import short
-from knnframe.plots.scatter import Canvas, chosen_axes
+from knnframe.plots.scatter import Canvas
 from knnframe.workflows.fitted import FittedWorkflow
 
 _MOST_NAMED = 6
@@ -96,7 +96,8 @@ class Plane:
         if not self.held:
             return []
         values = [f"{s.name} = {short(s[0])}" for s in self.held[:_MOST_NAMED]]
-        more = f" and {len(self.held) - len(values):,} more" * (len(self.held) > len(values))
+        hidden = len(self.held) - len(values)
+        more = f" and {hidden:,} more" if hidden else ""
         return [f"Held at typical values: {', '.join(values)}{more}."]
 
 

@@ -2,16 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError
 from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.models.scikit import SklearnSpec
 from knnframe.workflows.archive import Reader, Writer
-from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.fitted import FittedWorkflow, as_fitted
 
 FORMAT_VERSION = 1
 
@@ -34,8 +32,7 @@ def save(fitted: FittedWorkflow, path: PathLike) -> None:
     """
     from zipfile import ZipFile
 
-    wanted = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
-    instance(fitted, "fitted", FittedWorkflow, wanted)
+    fitted = as_fitted(fitted)
     if isinstance(fitted.spec, SklearnSpec):
         raise KnnframeError(
             f"The scikit-learn model {type(fitted.model.estimator).__name__} cannot be saved "  # type: ignore[attr-defined]
@@ -60,6 +57,8 @@ def load(path: PathLike) -> FittedWorkflow:
         ValueError,
         AttributeError,
         RuntimeError,
+        OSError,
+        pl.exceptions.PolarsError,
     )
     try:
         with ZipFile(file) as archive:
@@ -70,7 +69,7 @@ def load(path: PathLike) -> FittedWorkflow:
                 raise BadZipFile
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise KnnframeError(f"Could not open {str(file)!r}: {error.strerror}.") from None
-    except (*damage, OSError, pl.exceptions.PolarsError):
+    except damage:
         raise _unreadable(file) from None
     raise KnnframeError(
         f"{str(file)!r} was saved by a newer knnframe (format {manifest['version']}; this one "
@@ -78,9 +77,9 @@ def load(path: PathLike) -> FittedWorkflow:
     )
 
 
-def _checked(value: Any) -> FittedWorkflow:
+def _checked(value: object) -> FittedWorkflow:
     """The value, once it has shown that it is a whole model."""
-    fitted = instance(value, "fitted", FittedWorkflow, "a fitted workflow")
+    fitted = as_fitted(value)
     fitted.predict(fitted.training.clear())
     return fitted
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
 from knnframe.core.stream import current_stream, seeded
 from knnframe.models.spec import Spec
 from knnframe.scoring.metric import Metric
@@ -22,14 +21,15 @@ def kind_of(part: object) -> str:
     return "formula" if isinstance(part, str) else "recipe"
 
 
-def _losses(result: TuneResults, metric: str | Metric | None) -> Floats:
+def _position(result: TuneResults, metric: str | Metric | None) -> int:
     chosen = result.default_metric if metric is None else metric
-    return selection.losses(result.scores, selection.metric_position(result.scores, chosen))
+    return selection.metric_position(result.scores, chosen)
 
 
 def best_candidate(result: TuneResults, metric: str | Metric | None = None) -> pl.DataFrame:
     """The row of the best candidate, without `select_best`'s advice."""
-    return result.scores.candidates[int(_losses(result, metric).argsort(stable=True)[0])]
+    best = selection.ranking(result.scores, _position(result, metric))[0]
+    return result.scores.candidates[int(best)]
 
 
 def stacked(
@@ -63,7 +63,8 @@ def ranked(
     first = next(iter(results.values())).scores
     tables, losses = [], list[float]()
     for result in results.values():
-        table, loss = result.collect_metrics(), _losses(result, rank_metric)
+        table = result.collect_metrics()
+        loss = selection.losses(result.scores, _position(result, rank_metric))
         if only_best:
             best = best_candidate(result, rank_metric)[".config"][0]
             table = table.filter(pl.col(".config") == best)

@@ -14,6 +14,7 @@ from knnframe.core.errors import KnnframeError, collected_warnings, listed, sugg
 from knnframe.core.frames import as_frame
 from knnframe.core.hints import Explained
 from knnframe.core.levels import Level
+from knnframe.core.placeholders import refuse_unfilled
 from knnframe.core.progress import progress
 from knnframe.core.stream import current_stream, seeded
 from knnframe.core.verbs import as_method, verb
@@ -59,7 +60,8 @@ class WorkflowSet(Explained):
             fn = "tune_grid"
         resamples = as_resamples(resamples)
         name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
-        grids = self._grids(grid, resamples)
+        self._refuse_mixed_outcomes(resamples)
+        grids = self._grids(grid)
         # As in R, all the workflows start from one seed, which is drawn if none was given.
         drawn_seed = current_stream().index(10_000) + 1 if seed is None else None
 
@@ -68,7 +70,7 @@ class WorkflowSet(Explained):
             for id, member in self.workflows.items():
                 try:
                     if name == "fit_resamples":
-                        member.filled_parts(resamples.data)
+                        refuse_unfilled(member.tunables)
                     with seeded(drawn_seed), collected_warnings():
                         results[id] = member.tune_grid(
                             resamples,
@@ -120,7 +122,7 @@ class WorkflowSet(Explained):
 
     def null_metrics(self) -> pl.DataFrame:
         """The null model's metrics on the same rows."""
-        return next(iter(self._mapped().values())).null_metrics()
+        return first_result(self).null_metrics()
 
     def extract_workflow(self, id: str) -> Workflow:
         """One of the workflows."""
@@ -140,20 +142,23 @@ class WorkflowSet(Explained):
             )
         return self.results
 
-    def _grids(self, grid: Grid, resamples: Resamples) -> dict[str, Grid]:
-        """Each workflow's share of the grid."""
+    def _refuse_mixed_outcomes(self, resamples: Resamples) -> None:
         outcomes = {member.parts(resamples.data)[0].outcome for member in self.workflows.values()}
         if len(outcomes) > 1:
             raise KnnframeError(
                 f"These workflows predict different outcomes ({listed(sorted(map(str, outcomes)))})"
                 ", so their scores cannot be compared. Make a set for each outcome."
             )
+
+    def _grids(self, grid: Grid) -> dict[str, Grid]:
+        """Each workflow's share of the grid."""
         tuned = {id: [item.id for item in member.tunables] for id, member in self.workflows.items()}
         if not isinstance(grid, Mapping) and not hasattr(grid, "columns"):
             return {id: grid if names else None for id, names in tuned.items()}
         table = grid if isinstance(grid, Mapping) else as_frame(grid, "grid").to_dict()
         known = {name: None for names in tuned.values() for name in names}
-        for name in table.keys() - known - {".config"}:
+        if unknown := [name for name in table if name not in known and name != ".config"]:
+            name = unknown[0]
             raise KnnframeError(f"No workflow tunes {name!r}, in `grid`. {suggestion(name, known)}")
         shares = {id: {n: table[n] for n in names if n in table} for id, names in tuned.items()}
         rebuild = dict if isinstance(grid, Mapping) else pl.DataFrame
@@ -162,9 +167,14 @@ class WorkflowSet(Explained):
     def __repr__(self) -> str:
         if not self.results:
             return f"Workflow set, not yet scored: {listed(self.workflows, most=50)}"
-        first = next(iter(self.results.values()))
+        first = first_result(self)
         what = f"Workflow set: the best of each workflow. {first.scores.resamples.title}"
         return f"{first.heading(what)}\n{self.rank_results(select_best=True)}"
+
+
+def first_result(workflows: WorkflowSet) -> TuneResults:
+    """The first workflow's results. Its resamples, outcome and metrics are those of them all."""
+    return next(iter(workflows._mapped().values()))
 
 
 def workflow_set(

@@ -42,7 +42,7 @@ def error_curve(
     split = as_split(split)
     recipe, spec = knn_parts(workflow, split.data)
     outcome = spec.outcome_in(split.data, recipe.outcome)
-    with seeded(seed), _without_advancing():
+    with seeded(seed), first_fold_stream():
         training = outcome.of_rows(split.training_rows)
         fitted = FittedWorkflow.learn(recipe, spec, split.training(), training)
         counts = neighbor_counts(neighbors, len(fitted.recipe.training_rows))
@@ -137,8 +137,8 @@ def bias_variance(
     )
 
 
-def _without_advancing() -> AbstractContextManager[None]:
-    """The stream that `tune_grid` would give the same split."""
+def first_fold_stream() -> AbstractContextManager[None]:
+    """The stream that `tune_grid` would give the same split. The shared one stays put."""
     return private_stream(current_stream().fingerprint(), 0)
 
 
