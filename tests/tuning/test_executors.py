@@ -82,7 +82,7 @@ def test_spawned_processes(folds, tmp_path):
 def test_a_dask_cluster_that_loses_a_worker(folds, tmp_path):
     from distributed import Client, LocalCluster
 
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
         Client(cluster) as client,
