@@ -259,3 +259,12 @@ def test_a_standard_error_of_huge_scores_is_finite():
     data = pl.DataFrame({"x": [1.0, 2], "y": [1e-200, 1.0]})
     results = kf.null_model().fit_resamples("y ~ x", kf.loo_cv(data), kf.mape)
     assert results.collect_metrics()["std_err"].item() == pytest.approx(5e201)
+
+
+def test_a_metric_with_the_wrong_parameters_gets_a_plain_message():
+    @kf.class_metric("maximize")
+    def hits(truth, estimate):
+        return (truth == estimate).mean()
+
+    with pytest.raises(kf.KnnframeError, match="hits.*one argument, `counts`"):
+        hits(pl.DataFrame({"y": ["a", "b"], ".pred_class": ["a", "b"]}), "y")

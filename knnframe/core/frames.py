@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from functools import cache
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described
@@ -104,6 +106,15 @@ def unnamed(series: pl.Series) -> pl.Series:
     return series.alias("")
 
 
+def unique(series: pl.Series) -> pl.Series:
+    """The distinct values, in any order."""
+    if series.dtype.is_integer() and len(series) and not series.has_nulls():
+        low, high = cast(int, series.min()), cast(int, series.max())
+        if high - low <= 1:  # a 0/1 column needs no hashing
+            return pl.Series(series.name, list({low, high}), series.dtype)
+    return unnamed(series).unique().alias(series.name)
+
+
 def nan_as_null(series: pl.Series) -> pl.Series:
     """The series with one spelling of "missing"."""
     # A sum is NaN whenever a value is, and is far cheaper than `fill_nan` on clean columns.
@@ -114,11 +125,16 @@ def nan_as_null(series: pl.Series) -> pl.Series:
 
 def kind(dtype: pl.DataType) -> Kind:
     """How a model may use a column of this type."""
-    if dtype.is_numeric():
+    return _kind_of_class(dtype.base_type())
+
+
+@cache
+def _kind_of_class(base: DataTypeClass) -> Kind:
+    if base.is_numeric():
         return "numeric"
-    if isinstance(dtype, pl.String | pl.Enum | pl.Categorical):
+    if base in (pl.String, pl.Enum, pl.Categorical):
         return "nominal"
-    return "boolean" if isinstance(dtype, pl.Boolean) else "other"
+    return "boolean" if base is pl.Boolean else "other"
 
 
 def unusable(series: pl.Series, purpose: str) -> KnnframeError:
@@ -136,9 +152,11 @@ def unusable(series: pl.Series, purpose: str) -> KnnframeError:
 
 def floats(series: pl.Series) -> Floats:
     """A numeric or Boolean column as float64, with NaN where it is missing. May be read-only."""
+    if type(series.dtype) is pl.Float64:
+        return series.to_numpy()
     if kind(series.dtype) not in ("numeric", "boolean"):
         raise unusable(series, "as numbers")
-    return (series if series.dtype == pl.Float64 else series.cast(pl.Float64)).to_numpy()
+    return series.cast(pl.Float64).to_numpy()
 
 
 def refuse_infinite(name: str, values: Floats) -> None:

@@ -13,9 +13,19 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, suggestion
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
+from knnframe.core.frames import (
+    floats,
+    kind,
+    nan_as_null,
+    refuse_infinite,
+    unique,
+    unnamed,
+    unusable,
+)
 
 Level: TypeAlias = str | bool | int | float
+
+_ROWS_TO_REPAY_A_QUERY = 1000
 
 # R's English collation puts these, in this order, before digits and letters.
 _PUNCTUATION = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -70,7 +80,10 @@ class Levels:
             raise unusable(series, "as classes")
         if series.dtype.is_decimal():
             series = series.cast(pl.Float64)
-        distinct = set(unnamed(nan_as_null(series)).unique().to_list()) - {None}
+        values = nan_as_null(series)
+        if len(values) > _ROWS_TO_REPAY_A_QUERY:
+            values = unique(values)
+        distinct = set(values.to_list()) - {None}
         if kind(series.dtype) == "nominal":
             return cls.of_text(sorted_like_r(distinct))
         if not distinct.isdisjoint([math.inf, -math.inf]):
@@ -122,6 +135,8 @@ class Levels:
 
     @cached_property
     def _series(self) -> pl.Series:
+        if isinstance(self.dtype, pl.Enum):
+            return self.dtype.categories.cast(self.dtype)
         return pl.Series(self.values, dtype=self.dtype)
 
     def position(self, value: object, argument: str) -> int:

@@ -13,6 +13,7 @@ from knnframe.core.frames import (
     kind,
     nan_as_null,
     numbers,
+    unique,
     unnamed,
     unusable,
 )
@@ -87,7 +88,7 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
     if isinstance(series.dtype, pl.Enum):
         classes = len(series.dtype.categories)
     else:  # counting is needless when the rows are too few
-        classes = unnamed(series).n_unique() if len(series) > SCORED_CLASSES.most else 0
+        classes = len(unique(series)) if len(series) > SCORED_CLASSES.most else 0
     SCORED_CLASSES.check(
         classes,
         f"The outcome {series.name!r}",

@@ -187,7 +187,7 @@ def _row_columns(step: PreparedStep) -> tuple[str, ...]:
 
 
 def _frame(table: Table, height: int) -> pl.DataFrame:
-    named_as_keyed = (series.alias(name) for name, series in table.items())
+    named_as_keyed = (s if s.name == name else s.alias(name) for name, s in table.items())
     return frame_of(named_as_keyed) if table else pl.DataFrame(height=height)
 
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, listed, warn
-from knnframe.core.frames import kind, unnamed
+from knnframe.core.frames import kind, unique, unnamed
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.limits import SCORED_CLASSES
 
@@ -64,7 +64,7 @@ def _levels(series: pl.Series) -> Levels:
     if isinstance(series.dtype, pl.Null):
         return Levels.of_text(())
     if not isinstance(series.dtype, pl.Enum | pl.Boolean):
-        series = unnamed(series).unique().alias(series.name)
+        series = unique(series)
         SCORED_CLASSES.check(
             len(series), f"Column {series.name!r}", "For a regression, use kf.rmse or kf.rsq."
         )

@@ -29,6 +29,11 @@ Direction: TypeAlias = Literal["maximize", "minimize"]
 Kernel: TypeAlias = Callable[..., ArrayLike]
 
 AVERAGES = ("macro", "macro_weighted", "micro")
+_KERNEL_INPUTS = {
+    "numeric": "`truth` and `estimate`",
+    "class": "one argument, `counts`, with .tp, .fp, .fn and .tn",
+    "probability": "`truth` and `probabilities`",
+}
 _SUPPLIED = ("event", "estimator")  # a kernel gets these if it has parameters of these names
 
 
@@ -94,8 +99,12 @@ class Metric(ABC):
         return False
 
     @cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.kernel)
+
+    @cached_property
     def _parameters(self) -> tuple[str, ...]:
-        return tuple(inspect.signature(self.kernel).parameters)[self._inputs :]
+        return tuple(self._signature.parameters)[self._inputs :]
 
     def with_options(self, options: Mapping[str, object]) -> Self:
         """The same metric with `estimator`, or options of its own, fixed."""
@@ -146,12 +155,24 @@ class Metric(ABC):
         """The kernel's values in `shape`. `inputs(at)` gives its data at an index; () is all."""
         options = {name: supplied[name] for name in self._parameters if name in supplied}
         options.update(self.options)
+        self._check_call(options)
         if self.vectorized:
             return self._numbers(self.kernel(*inputs(()), **options), shape)
         values = [
             self._numbers(self.kernel(*inputs(at), **options), ()) for at in np.ndindex(shape)
         ]
         return np.reshape(values, shape)
+
+    def _check_call(self, options: Mapping[str, object]) -> None:
+        """Refuse a kernel whose parameters do not suit its kind of metric."""
+        try:
+            self._signature.bind(*[None] * self._inputs, **options)
+        except TypeError:
+            raise KnnframeError(
+                f"The metric {self.name}{self._signature} cannot be called. The function of a "
+                f"{self.kind} metric takes {_KERNEL_INPUTS[self.kind]}; its other parameters need "
+                "defaults, or values from kf.metric_tweak()."
+            ) from None
 
     def _numbers(self, result: object, shape: tuple[int, ...]) -> Floats:
         values = np.asarray(result)

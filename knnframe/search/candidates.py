@@ -53,7 +53,7 @@ class Candidates:
         queries = np.arange(len(self.limits))
         # Each query's pairs now form one run, lowest score first.
         starts = keys.searchsorted(queries.view(np.uint64) << _QUERY_SHIFT)
-        has_k = np.diff(starts, append=len(keys)) >= self.k
+        has_k = np.append(starts[1:], len(keys)) - starts >= self.k
         kth = np.where(has_k, _scores(keys.take(starts + (self.k - 1), mode="clip")), NEVER)
         self.limits = np.minimum(self.limits, self.probes.limits(kth, self.slack))
         highest_keys = _packed(queries, self.limits, _MOST_SLOTS - 1)
