@@ -5,6 +5,9 @@ Elsewhere, and on long columns for speed, it rounds nearly exact sums, which sel
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 
 import numpy as np
@@ -16,13 +19,26 @@ _MOST_ROWS_IN_80_BITS = 100_000 if np.finfo(np.longdouble).nmant == 63 else 0
 _BLOCK_ROWS = 2**13
 _COARSE_BITS = 19
 _ROUNDING_NOISE = 2.0**-50
+_ROWS_TO_REPAY_EXACT_SUMS = 2000
+
+_most_rows_in_80_bits = ContextVar("most_rows_in_80_bits", default=_MOST_ROWS_IN_80_BITS)
+
+
+@contextmanager
+def quick_sums() -> Iterator[None]:
+    """For work that no last bit can change: use 80 bits only where they are the quicker way."""
+    token = _most_rows_in_80_bits.set(min(_MOST_ROWS_IN_80_BITS, _ROWS_TO_REPAY_EXACT_SUMS))
+    try:
+        yield
+    finally:
+        _most_rows_in_80_bits.reset(token)
 
 
 def mean(x: Floats) -> float:
     """The mean that R's recipes and `colMeans` give; NaN for no values."""
     if len(x) == 0:
         return math.nan
-    if len(x) > _MOST_ROWS_IN_80_BITS:
+    if len(x) > _most_rows_in_80_bits.get():
         return _from_exact_sums(x)[0]
     return float(_total(x) / len(x))
 
@@ -37,7 +53,7 @@ def mean_sd(x: Floats) -> tuple[float, float]:
     n = len(x)
     if n < 2:
         return mean(x), 0.0
-    if n > _MOST_ROWS_IN_80_BITS:
+    if n > _most_rows_in_80_bits.get():
         return _from_exact_sums(x)
     average, squared = _wide_moments(x)
     fits_float64 = 1e-300 < squared < 1e300
@@ -46,7 +62,7 @@ def mean_sd(x: Floats) -> tuple[float, float]:
 
 def variance(x: Floats) -> float:
     """R's `var`, whose last bit is often not that of the squared `sd`."""
-    if 2 <= len(x) <= _MOST_ROWS_IN_80_BITS:
+    if 2 <= len(x) <= _most_rows_in_80_bits.get():
         return float(_wide_moments(x)[1])
     return mean_sd(x)[1] ** 2
 

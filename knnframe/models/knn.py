@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -11,6 +12,7 @@ import polars as pl
 from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.placeholders import Tune
+from knnframe.core.sums import quick_sums
 from knnframe.models.kernels import KERNELS
 from knnframe.models.kknn import KknnEngine
 from knnframe.models.knn3 import Knn3Engine
@@ -19,6 +21,8 @@ from knnframe.models.knn_numpy import NumpyEngine
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
+from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.recipe import Recipe
 
 ENGINES: dict[str, type[KnnEngine]] = {
     "numpy": NumpyEngine,
@@ -109,6 +113,11 @@ class KnnSpec(Spec):
                 f"neighbors = {self.neighbors:,} exceeds the {count:,} {rows}. "
                 f"Use a K of at most {count:,}."
             )
+
+    def prepare(self, recipe: Recipe, training: pl.DataFrame) -> PreparedRecipe:
+        """The default engine's ties have a tolerance, so it need not pay for R's last bit."""
+        with quick_sums() if self.engine == "numpy" else nullcontext():
+            return recipe.prep(training)
 
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> KnnModel:
         """Keep the training rows."""

@@ -16,6 +16,8 @@ from knnframe.core.verbs import as_method, verb
 from knnframe.models.outcome import MODES, Mode, Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.recipes.columns import refuse_huge
+from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.recipe import Recipe
 
 
 class Model(Protocol):
@@ -106,6 +108,10 @@ class Spec(Explained, ABC):
         """Refuse, before any work, a number of rows that is too small for these settings."""
         if not count:
             raise KnnframeError(f"There are no {rows} to learn from.")
+
+    def prepare(self, recipe: Recipe, training: pl.DataFrame) -> PreparedRecipe:
+        """Learn the recipe that feeds this model."""
+        return recipe.prep(training)
 
     @abstractmethod
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> Model:

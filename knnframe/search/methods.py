@@ -66,9 +66,13 @@ class Methods:
             return "tree" if repaid and self._tree_prunes else "exhaustive"
         if count <= max(_MOST_SCANNED_POINTS, 32 * k):  # too little to skip
             return "scan"
+        # With many columns and a large k, boxes skip little, and a scan's first limits are tighter.
+        if columns > 12 and count <= min(400 * k, 4 * _MOST_SCANNED_POINTS):
+            return "scan"
         if self._queries_seen < _QUERIES_TO_REPAY_A_LAYOUT:
             return "scan"
-        return "tree" if columns <= _MOST_TREE_COLUMNS else "prune"
+        # The tree's cost grows faster with both the columns and k.
+        return "tree" if columns == 1 or (columns <= 3 and k < 15) else "prune"
 
     @cached_property
     def _tree_prunes(self) -> bool:

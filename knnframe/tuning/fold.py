@@ -89,7 +89,7 @@ class FoldPlan:
         first = 0
         with collected_warnings() as warnings:
             for group in self.candidates.groups:
-                prepared = group.recipe.prep(training)
+                prepared = group.specs[0].prepare(group.recipe, training)
                 predictors = prepared.training_predictors
                 outcome = self.scorer.outcome.of_rows(training_rows[prepared.training_rows])
                 new = prepared.bake_predictors(testing)

@@ -63,7 +63,7 @@ class FittedWorkflow(Explained):
         advice = Advice.of(training, recipe.predictors, outcome)
         try:
             with collected_warnings() as warnings:
-                prepared = recipe.prep(training)
+                prepared = spec.prepare(recipe, training)
                 predictors = prepared.training_predictors
                 model = spec.train(predictors, outcome.of_rows(prepared.training_rows))
         except KnnframeError as error:

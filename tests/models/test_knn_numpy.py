@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import knnframe as kf
+from knnframe.core import sums
 from knnframe.models import knn_engine, knn_numpy
 from knnframe.models.kernels import KERNELS, DistanceKernel
 
@@ -227,3 +228,13 @@ def test_all_kernels_and_k_share_one_search_per_fold_and_power(monkeypatch, peng
     grid = {"neighbors": range(1, 9), "weight_func": list(KERNELS), "dist_power": [1, 2]}
     spec.tune_grid("sex ~ bill_len + bill_dep", kf.vfold_cv(penguins, v=3, seed=1), grid)
     assert len(calls) == 3 * 2
+
+
+def test_the_default_engine_does_not_pay_for_the_last_bit_of_long_sums(monkeypatch):
+    data = pl.DataFrame({"x": np.random.default_rng(0).normal(size=3000), "y": ["a", "b"] * 1500})
+    recipe, used, exact = kf.recipe("y ~ x", data).step_normalize("x"), [], sums._from_exact_sums
+    monkeypatch.setattr(sums, "_from_exact_sums", lambda x: used.append(len(x)) or exact(x))
+    quick = kf.workflow(recipe, kf.knn_spec()).fit(data).recipe.tidy(1)["value"]
+    assert used == [3000]
+    np.testing.assert_allclose(quick, recipe.prep().tidy(1)["value"], rtol=1e-14, atol=1e-16)
+    assert sums._most_rows_in_80_bits.get() != sums._ROWS_TO_REPAY_EXACT_SUMS
