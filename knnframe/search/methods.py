@@ -67,7 +67,8 @@ class Methods:
         if count <= max(_MOST_SCANNED_POINTS, 32 * k):  # too little to skip
             return "scan"
         # With many columns and a large k, boxes skip little, and a scan's first limits are tighter.
-        if columns > 12 and count <= min(400 * k, 4 * _MOST_SCANNED_POINTS):
+        # With still more columns, its narrow products lose that gain.
+        if 12 < columns <= 64 and count <= min(400 * k, 4 * _MOST_SCANNED_POINTS):
             return "scan"
         if self._queries_seen < _QUERIES_TO_REPAY_A_LAYOUT:
             return "scan"
