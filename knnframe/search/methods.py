@@ -1,5 +1,6 @@
 """Which way of shortlisting suits a search. The choice changes the speed, never the answer."""
 
+import math
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
@@ -89,9 +90,9 @@ class Methods:
             ]
             near, usual = np.quantile(lengths, [_NEAR_QUANTILE, 0.5], axis=1)
             nearness = float(np.median(near / usual))
-        # Measuring every pair is much cheaper at a power of 1, so there the tree must do better.
         # More points bring the neighbours nearer than the sample's, which helps the tree.
-        nearness /= (len(self.points) / 50_000) ** 0.1
+        nearness /= math.pow(len(self.points) / 50_000, 0.1)
+        # Measuring every pair is much cheaper at a power of 1, so there the tree must do better.
         return nearness < (0.33 if self.power == 1 else 0.42)
 
     def __getitem__(self, method: Method) -> Shortlister:
