@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, blocks
+from knnframe.core.arrays import Floats, blocks, unravel
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, minkowski
 from knnframe.search.picking import group_minima, kth_smallest
@@ -27,7 +27,7 @@ class Exhaustive:
             distances = (self._manhattan if use_scipy else self._distances)(queries[block])
             with np.errstate(over="ignore"):
                 limits = kth_smallest(group_minima(distances, k), k) * (1 + 2 * TIE_TOLERANCE)
-            point, query = np.divmod(np.flatnonzero(distances <= limits), len(limits))
+            point, query = unravel(np.flatnonzero(distances <= limits), len(limits))
             held += len(point)
             check_room(held, len(queries))
             counts.append(np.bincount(query))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats, Ints, run_numbers
 from knnframe.core.errors import KnnframeError
 from knnframe.models.predictions import Predictions
 from knnframe.tuning.scores import Scores, tidy_frame
@@ -67,7 +67,7 @@ def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:
             "This run did not keep its predictions. Run it again with save_pred=True."
         )
     rows = [split.testing_rows for split in scores.resamples]
-    fold = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
+    fold = run_numbers(np.array([len(part) for part in rows]))
     answers = Predictions.side_by_side([part.of_candidates(chosen) for part in kept])
     return answers, fold, np.concatenate(rows)
 
