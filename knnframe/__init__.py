@@ -1,8 +1,199 @@
 """K-nearest neighbours for Polars, the tidymodels way."""
 
-from knnframe import datasets as datasets
-from knnframe.core.exports import export_lazily as _export_lazily
+import typing as _typing
+
+from knnframe import datasets
+from knnframe.core import hints as _hints
+from knnframe.core.errors import KnnframeError, KnnframeWarning
+from knnframe.core.placeholders import tune
+from knnframe.core.selectors import (
+    all_nominal,
+    all_nominal_predictors,
+    all_numeric,
+    all_numeric_predictors,
+    all_outcomes,
+    all_predictors,
+    contains,
+    ends_with,
+    everything,
+    matches,
+    starts_with,
+)
+from knnframe.core.threads import get_threads, set_threads
+from knnframe.inspection.autoplot import autoplot
+from knnframe.inspection.boundary import plot_boundary
+from knnframe.inspection.error_curves import bias_variance, error_curve
+from knnframe.inspection.explain import explain
+from knnframe.inspection.explorer import explore_k
+from knnframe.inspection.importance import importance
+from knnframe.inspection.vote import plot_neighbors
+from knnframe.models.knn.knn_spec import knn_spec, nearest_neighbor
+from knnframe.models.null import null_model
+from knnframe.models.regression.linear import linear_reg
+from knnframe.models.regression.logistic import logistic_reg
+from knnframe.models.scikit import sklearn_spec
+from knnframe.models.spec import set_args, set_engine, set_mode
+from knnframe.plots.class_scatter import plot_classes
+from knnframe.rcompat.sampling import rnorm, runif, sample
+from knnframe.rcompat.stream import set_seed
+from knnframe.reading.column_names import clean_names
+from knnframe.reading.read_data import read_data
+from knnframe.recipes.prepared import PreparedRecipe, bake
+from knnframe.recipes.recipe import Recipe, prep, recipe, tidy, update_role
+from knnframe.recipes.scale_frame import scale
+from knnframe.recipes.steps.categories import step_novel, step_other, step_unknown
+from knnframe.recipes.steps.dummies import step_dummy
+from knnframe.recipes.steps.filters import step_corr, step_nzv, step_rm, step_zv
+from knnframe.recipes.steps.imputing import (
+    step_impute_knn,
+    step_impute_linear,
+    step_impute_mean,
+    step_impute_median,
+    step_impute_mode,
+)
+from knnframe.recipes.steps.interactions import step_interact
+from knnframe.recipes.steps.pca import step_pca
+from knnframe.recipes.steps.rows import step_downsample, step_naomit, step_upsample
+from knnframe.recipes.steps.scaling import step_center, step_normalize, step_range, step_scale
+from knnframe.recipes.steps.transforms import step_log, step_yeo_johnson
+from knnframe.reports.report import report
+from knnframe.resampling.caret_splits import create_data_partition, create_folds
+from knnframe.resampling.folds import group_vfold_cv, loo_cv, vfold_cv
+from knnframe.resampling.holdouts import bootstraps, initial_split, initial_validation_split, mc_cv
+from knnframe.resampling.manual_splits import manual_split
+from knnframe.resampling.split import (
+    Resamples,
+    Split,
+    ValidationSplit,
+    analysis,
+    assessment,
+    testing,
+    training,
+    validation,
+    validation_set,
+)
+from knnframe.saving.model_file import load, save
+from knnframe.scoring.class_metrics import (
+    accuracy,
+    bal_accuracy,
+    detection_prevalence,
+    error_rate,
+    f_meas,
+    j_index,
+    kap,
+    mcc,
+    npv,
+    ppv,
+    precision,
+    recall,
+    sens,
+    sensitivity,
+    spec,
+    specificity,
+)
+from knnframe.scoring.confusion import ConfusionMatrix, conf_mat, summary
+from knnframe.scoring.curves import pr_curve, roc_curve
+from knnframe.scoring.decorators import (
+    class_metric,
+    metric_tweak,
+    numeric_metric,
+    probability_metric,
+)
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import MetricSet, metric_set, metrics
+from knnframe.scoring.numeric_metrics import mae, mape, rmse, rsq, rsq_trad
+from knnframe.scoring.outcome_types import outcome_type
+from knnframe.scoring.probability_metrics import (
+    average_precision,
+    brier_class,
+    mn_log_loss,
+    pr_auc,
+    roc_auc,
+)
+from knnframe.tuning.designs import grid_random, grid_regular
+from knnframe.tuning.parameters import (
+    dist_power,
+    freq_cut,
+    neighbors,
+    num_comp,
+    over_ratio,
+    threshold,
+    under_ratio,
+    unique_cut,
+    weight_func,
+)
+from knnframe.tuning.results import (
+    TuneResults,
+    collect_metrics,
+    collect_predictions,
+    conf_mat_resampled,
+    null_metrics,
+    select_best,
+    select_by_one_std_err,
+    show_best,
+)
+from knnframe.tuning.selection import desc
+from knnframe.workflows.fitted import FittedWorkflow, augment, glance, predict
+from knnframe.workflows.functions import (
+    add_formula,
+    add_model,
+    add_recipe,
+    extract_recipe,
+    extract_workflow,
+    finalize_workflow,
+    fit,
+    fit_resamples,
+    last_fit,
+    tune_grid,
+    update_formula,
+    update_model,
+    update_recipe,
+)
+from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.sets import (
+    WorkflowSet,
+    extract_workflow_set_result,
+    rank_results,
+    workflow_map,
+    workflow_set,
+)
+from knnframe.workflows.workflow import Workflow, workflow
 
 __version__ = "0.1.0"
 
-_export_lazily(globals())  # the public names are listed in __init__.pyi
+__all__ = [
+    "ConfusionMatrix", "FittedWorkflow", "KnnframeError", "KnnframeWarning", "LastFit", "Metric",
+    "MetricSet", "PreparedRecipe", "Recipe", "Resamples", "Split", "TuneResults", "ValidationSplit",
+    "Workflow", "WorkflowSet", "accuracy", "add_formula", "add_model", "add_recipe", "all_nominal",
+    "all_nominal_predictors", "all_numeric", "all_numeric_predictors", "all_outcomes",
+    "all_predictors", "analysis", "assessment", "augment", "autoplot", "average_precision", "bake",
+    "bal_accuracy", "bias_variance", "bootstraps", "brier_class", "class_metric", "clean_names",
+    "collect_metrics", "collect_predictions", "conf_mat", "conf_mat_resampled", "contains",
+    "create_data_partition", "create_folds", "datasets", "desc", "detection_prevalence",
+    "dist_power", "ends_with", "error_curve", "error_rate", "everything", "explain", "explore_k",
+    "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
+    "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
+    "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_validation_split",
+    "j_index", "kap", "knn_spec", "last_fit", "linear_reg", "load", "logistic_reg", "loo_cv", "mae",
+    "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics",
+    "mn_log_loss", "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model", "num_comp",
+    "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
+    "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision", "predict", "prep",
+    "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
+    "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif", "sample", "save", "scale",
+    "select_best", "select_by_one_std_err", "sens", "sensitivity", "set_args", "set_engine",
+    "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec", "spec", "specificity",
+    "starts_with", "step_center", "step_corr", "step_downsample", "step_dummy", "step_impute_knn",
+    "step_impute_linear", "step_impute_mean", "step_impute_median", "step_impute_mode",
+    "step_interact", "step_log", "step_naomit", "step_normalize", "step_novel", "step_nzv",
+    "step_other", "step_pca", "step_range", "step_rm", "step_scale", "step_unknown",
+    "step_upsample", "step_yeo_johnson", "step_zv", "summary", "testing", "threshold", "tidy",
+    "training", "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula", "update_model",
+    "update_recipe", "update_role", "validation", "validation_set", "vfold_cv", "weight_func",
+    "workflow", "workflow_map", "workflow_set",
+]  # fmt: skip
+
+if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
+
+    def __getattr__(name: str) -> _typing.NoReturn:
+        _hints.refuse_attribute("knnframe", name, __all__)

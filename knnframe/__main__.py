@@ -2,7 +2,7 @@
 
 import sys
 
-from knnframe.reports.cli import main
+from knnframe.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -9,8 +9,8 @@ import pytest
 import knnframe as kf
 from docs.scripts import reference
 from docs.scripts.pages import DOCS, EXAMPLE, PAGES, ROOT, run_examples
+from knnframe.cli.main import main
 from knnframe.core import limits
-from knnframe.reports.cli import main
 
 
 def read(page):

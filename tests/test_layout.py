@@ -11,8 +11,9 @@ import knnframe as kf
 
 PACKAGE = Path(kf.__file__).parent
 LAYERS = [
-    *("core", "datasets", "search", "resampling", "recipes", "models"),
-    *("scoring", "plots", "tuning", "workflows", "reports"),
+    *("core", "rcompat", "datasets", "reading", "search", "resampling", "recipes", "models"),
+    *("scoring", "plots", "pipeline", "tuning", "workflows", "inspection", "saving"),
+    *("reports", "cli"),
 ]
 
 

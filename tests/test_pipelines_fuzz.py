@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, note, settings, strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import knnframe as kf
-from knnframe.models.kernels import KERNELS
+from knnframe.models.knn.kernels import KERNELS
 
 ODD_NAMES = [
     *("", " ", "*", "^a.*$", "^.*$", "a.b", "w [kg]", "a b", "é", "1", "a:b", "a+b", "~", "."),

@@ -1,1 +1,1 @@
-"""What every other folder builds on: errors, frames, levels, formulas and R's arithmetic."""
+"""What every other folder builds on: errors, checks, frames, levels, formulas and threads."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, Protocol, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,19 @@ from polars.datatypes import DataTypeClass
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion
-from knnframe.core.verbs import as_method
+from knnframe.core.function_forms import as_method
 
-# pandas and Arrow are not dependencies, so their types cannot be named.
-FrameLike: TypeAlias = pl.DataFrame | pl.LazyFrame | Any
+
+class ForeignFrame(Protocol):
+    """A pandas frame or an Arrow table. They are not dependencies, so they cannot be named."""
+
+    @property
+    def columns(self) -> object: ...
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+EagerFrame: TypeAlias = pl.DataFrame | ForeignFrame | Mapping[str, Any]
+FrameLike: TypeAlias = EagerFrame | pl.LazyFrame
 Kind: TypeAlias = Literal["numeric", "nominal", "boolean", "other"]
 
 

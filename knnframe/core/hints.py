@@ -112,19 +112,30 @@ def refuse_attribute(owner: str, name: str, present: Collection[str]) -> NoRetur
 
 
 def explains_calls(function: F) -> F:
-    """Answer arguments that do not fit the signature with a plain error, not a TypeError."""
+    """Mark a public entry point: a user's arguments that do not fit get a plain error."""
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
-            # If the function was entered, the arguments did fit and the fault lies elsewhere.
-            if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+            if not _is_users_call(error, function.__name__):
                 raise
             _refuse_call(function, kwargs, error)
 
     return cast(F, call)
+
+
+def _is_users_call(error: TypeError, name: str) -> bool:
+    """Whether the arguments did not fit, and came from the user: our own bugs stay TypeErrors."""
+    trace = error.__traceback__
+    if trace is None or trace.tb_next is not None:  # the function was entered
+        return False
+    caller = trace.tb_frame.f_back
+    if caller is None or not caller.f_globals.get("__name__", "").startswith("knnframe."):
+        return True
+    # A function form passes the user's arguments on to the method.
+    return caller.f_code.co_name in (name, "call_method")
 
 
 def _refuse_call(
@@ -148,16 +159,12 @@ def _refuse_call(
     raise KnnframeError(f"{name}() {problem}. It is called as {name}{usage}.{advice}") from None
 
 
-class Explained:
-    """The base of the values that users hold. Wrong calls and wrong names get a hint."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        for name, member in list(vars(cls).items()):
-            if inspect.isfunction(member) and not name.startswith("_"):
-                setattr(cls, name, explains_calls(member))
+class SuggestsNames:
+    """The base of the values that users hold: a name that they lack gets a hint."""
 
     if not TYPE_CHECKING:  # a type checker would otherwise accept any name
 
-        def __getattr__(self, name: str) -> NoReturn:
+        def __getattr__(self, name: str) -> Any:
+            if hasattr(type(self), name):  # a property failed, so let its own error through
+                return object.__getattribute__(self, name)
             refuse_attribute(f"A {type(self).__name__}", name, dir(self))

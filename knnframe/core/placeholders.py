@@ -6,6 +6,7 @@ from typing import Any
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError
+from knnframe.core.hints import explains_calls
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Tunable:
     owner: str
 
 
+@explains_calls
 def tune(id: str = "") -> Tune:
     """Mark an argument for `tune_grid` to fill. `id` names its column in the grid.
 

@@ -12,6 +12,7 @@ import polars.selectors as cs
 from knnframe.core.checks import described, flag, instance
 from knnframe.core.errors import KnnframeError, first_line
 from knnframe.core.frames import Kind, kind, require_columns
+from knnframe.core.hints import explains_calls
 
 Table: TypeAlias = Mapping[str, pl.Series]
 Roles: TypeAlias = Mapping[str, str]
@@ -60,7 +61,7 @@ class Selector(ABC):
 
 
 @dataclass(frozen=True, repr=False)
-class Named(Selector):
+class ByName(Selector):
     """One column by its literal name. `"-x"` excludes x, unless a column has that very name."""
 
     name: str
@@ -76,7 +77,7 @@ class Named(Selector):
 
     def exclusion(self, table: Table) -> Selector | None:
         is_exclusion = self.name.startswith("-") and self.name not in table
-        return Named(self.name[1:]) if is_exclusion else None
+        return ByName(self.name[1:]) if is_exclusion else None
 
     def words(self) -> str:
         return self.name
@@ -86,7 +87,7 @@ class Named(Selector):
 
 
 @dataclass(frozen=True, repr=False)
-class Having(Selector):
+class ByRoleOrType(Selector):
     """The columns with a role, a kind of type, or both."""
 
     name: str
@@ -114,7 +115,7 @@ class Having(Selector):
 
 
 @dataclass(frozen=True, repr=False)
-class Matching(Selector):
+class ByPattern(Selector):
     """The columns in whose names a regular expression is found."""
 
     name: str
@@ -189,7 +190,7 @@ class Combined(Selector):
 
 
 @dataclass(frozen=True, repr=False)
-class Several(Selector):
+class SelectorSequence(Selector):
     """Rules read from left to right. An exclusion that comes first starts from every column."""
 
     parts: tuple[Selector, ...]
@@ -216,7 +217,7 @@ def as_selector(columns: Columns) -> Selector:
     if isinstance(columns, Selector):
         return columns
     if isinstance(columns, str):
-        return Named(columns)
+        return ByName(columns)
     if isinstance(columns, pl.Expr):
         if not columns.meta.is_column_selection():
             raise KnnframeError(
@@ -227,52 +228,60 @@ def as_selector(columns: Columns) -> Selector:
         return FromPolars(columns)
     if isinstance(columns, Iterable) and not isinstance(columns, pl.DataFrame):
         parts = tuple(as_selector(part) for part in columns)
-        return parts[0] if len(parts) == 1 else Several(parts)
+        return parts[0] if len(parts) == 1 else SelectorSequence(parts)
     raise KnnframeError(
         "Choose columns by name, in quotes, or with a selector such as "
         f"kf.all_numeric_predictors(); got {described(columns)}."
     )
 
 
+@explains_calls
 def everything() -> Selector:
     """Every column, whatever its role.
 
     >>> kf.everything() - "id"
     (everything() - 'id')
     """
-    return Having("everything")
+    return ByRoleOrType("everything")
 
 
+@explains_calls
 def all_predictors() -> Selector:
     """Every predictor, including those that earlier steps made."""
-    return Having("all_predictors", "predictor")
+    return ByRoleOrType("all_predictors", "predictor")
 
 
+@explains_calls
 def all_numeric_predictors() -> Selector:
     """The predictors that hold numbers. As in R, Booleans are not among them."""
-    return Having("all_numeric_predictors", "predictor", "numeric")
+    return ByRoleOrType("all_numeric_predictors", "predictor", "numeric")
 
 
+@explains_calls
 def all_nominal_predictors() -> Selector:
     """The predictors of type String, Enum or Categorical."""
-    return Having("all_nominal_predictors", "predictor", "nominal")
+    return ByRoleOrType("all_nominal_predictors", "predictor", "nominal")
 
 
+@explains_calls
 def all_outcomes() -> Selector:
     """The outcome. `-kf.all_outcomes()` leaves it out of a step."""
-    return Having("all_outcomes", "outcome")
+    return ByRoleOrType("all_outcomes", "outcome")
 
 
+@explains_calls
 def all_numeric() -> Selector:
     """The columns that hold numbers, whatever their role."""
-    return Having("all_numeric", kind="numeric")
+    return ByRoleOrType("all_numeric", kind="numeric")
 
 
+@explains_calls
 def all_nominal() -> Selector:
     """The columns of type String, Enum or Categorical, whatever their role."""
-    return Having("all_nominal", kind="nominal")
+    return ByRoleOrType("all_nominal", kind="nominal")
 
 
+@explains_calls
 def starts_with(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
     """The columns whose names begin with `match`, or with any of a list.
 
@@ -282,16 +291,19 @@ def starts_with(match: str | Iterable[str], ignore_case: bool = True) -> Selecto
     return _matching("starts_with", match, ignore_case, r"\A{}")
 
 
+@explains_calls
 def ends_with(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
     """The columns whose names end with `match`, or with any of a list."""
     return _matching("ends_with", match, ignore_case, r"{}\Z")
 
 
+@explains_calls
 def contains(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
     """The columns whose names hold the literal text `match`, or any of a list."""
     return _matching("contains", match, ignore_case, "{}")
 
 
+@explains_calls
 def matches(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
     """The columns in whose names the regular expression `match`, or any of a list, is found."""
     return _matching("matches", match, ignore_case, template=None)
@@ -310,4 +322,4 @@ def _matching(
         raise KnnframeError(
             f"{match!r} is not a regular expression ({error}). For literal text use kf.contains()."
         ) from None
-    return Matching(name, match, pattern)
+    return ByPattern(name, match, pattern)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from knnframe.core.checks import whole_number
+from knnframe.core.hints import explains_calls
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,6 +28,7 @@ class AbandonedError(Exception):
     """Ends a task whose result nobody waits for any more."""
 
 
+@explains_calls
 def set_threads(count: int | None) -> None:
     """Set how many threads knnframe uses. None means every CPU that the process may use.
 
@@ -41,6 +43,7 @@ def set_threads(count: int | None) -> None:
     _chosen_threads = None if count is None else whole_number(count, "count")
 
 
+@explains_calls
 def get_threads() -> int:
     """How many threads knnframe will use here."""
     return _ceiling.get() or _chosen_threads or _usable_cpus()

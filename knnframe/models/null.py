@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.sums import mean
+from knnframe.core.hints import explains_calls
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
+from knnframe.rcompat.sums import mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class NullSpec(Spec):
     """What `null_model` makes."""
 
     name = "null_model"
+    ignores_predictors = True
     title = "Null model"
     engines = ("parsnip",)
 
@@ -44,6 +46,7 @@ class NullSpec(Spec):
         return NullModel(int(counts.argmax()), counts / counts.sum())
 
 
+@explains_calls
 def null_model(mode: Mode | None = None, engine: str = "parsnip") -> NullSpec:
     """The baseline that any useful model must beat. It ignores the predictors.
 

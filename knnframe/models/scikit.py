@@ -13,13 +13,14 @@ import polars as pl
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, listed, suggestion
+from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, refuse_unfilled
-from knnframe.core.stream import current_stream
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
 from knnframe.models.spec import Spec
+from knnframe.rcompat.stream import current_stream
 
 _SEEDS = 2**31 - 1
 _MODES: dict[str | None, Mode] = {"classifier": "classification", "regressor": "regression"}
@@ -91,6 +92,7 @@ class SklearnSpec(Spec):
         """The estimator's arguments that were set through the spec."""
         return dict(self.args)
 
+    @explains_calls
     def set_args(self, **args: Any) -> Self:
         """Change the estimator's arguments, each to a value or to `tune()`."""
         known = self.estimator.get_params()
@@ -121,6 +123,7 @@ class SklearnSpec(Spec):
         return SklearnModel(estimator, labels)
 
 
+@explains_calls
 def sklearn_spec(estimator: type | Estimator, /, **args: Any) -> SklearnSpec:
     """A scikit-learn classifier or regressor (a class, an instance or a Pipeline) as a spec.
 

@@ -10,14 +10,12 @@ import polars as pl
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import column
-from knnframe.core.hints import Explained, refuse_keyword
+from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.hints import SuggestsNames, explains_calls, refuse_keyword
 from knnframe.core.placeholders import Tunable, chosen, tunables
-from knnframe.core.verbs import as_method, verb
 from knnframe.models.outcome import MODES, Mode, Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.recipes.columns import refuse_huge
-from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe
 
 
 class Model(Protocol):
@@ -28,13 +26,14 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Spec(Explained, ABC):
+class Spec(SuggestsNames, ABC):
     """A model and its settings, before it has seen data. Subclasses add arguments as fields."""
 
     name: ClassVar[str]  # the function that makes it, as workflow sets show it
     title: ClassVar[str]
     engines: ClassVar[tuple[str, ...]]
     modes: ClassVar[tuple[Mode, ...]] = MODES
+    ignores_predictors: ClassVar[bool] = False  # true of the baseline that others must beat
 
     engine: str
     mode: Mode | None = None
@@ -44,14 +43,17 @@ class Spec(Explained, ABC):
         if self.mode is not None:
             one_of(self.mode, "mode", self.modes)
 
+    @explains_calls
     def set_mode(self, mode: Mode) -> Self:
         """Choose "classification" or "regression"."""
         return replace(self, mode=mode)
 
+    @explains_calls
     def set_engine(self, engine: str, **args: Any) -> Self:
         """Choose the engine, and optionally change arguments as `set_args` does."""
         return replace(self, engine=engine).set_args(**args)
 
+    @explains_calls
     def set_args(self, **args: Any) -> Self:
         """Change the spec's arguments, each to a value or to `tune()`."""
         for name in args:
@@ -94,6 +96,11 @@ class Spec(Explained, ABC):
         """Whether a predictor in larger units would count for more."""
         return False
 
+    @property
+    def recounts_averaged_votes(self) -> bool:
+        """Whether averaging held-out predictions picks every class anew, as tidymodels does."""
+        return False
+
     def outcome_in(self, data: pl.DataFrame, name: str | None) -> Outcome:
         """The outcome column, read as classes or as numbers to suit the mode."""
         if name is None:
@@ -108,10 +115,6 @@ class Spec(Explained, ABC):
         """Refuse, before any work, a number of rows that is too small for these settings."""
         if not count:
             raise KnnframeError(f"There are no {rows} to learn from.")
-
-    def prepare(self, recipe: Recipe, training: pl.DataFrame) -> PreparedRecipe:
-        """Learn the recipe that feeds this model."""
-        return recipe.prep(training)
 
     @abstractmethod
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> Model:
@@ -148,6 +151,6 @@ def refuse_unfitted(what: str, arguments: str) -> NoReturn:
     )
 
 
-set_mode = verb(Spec.set_mode, "a model spec")
-set_engine = verb(Spec.set_engine, "a model spec")
-set_args = verb(Spec.set_args, "a model spec")
+set_mode = function_form(Spec.set_mode, "spec", "a model spec")
+set_engine = function_form(Spec.set_engine, "spec", "a model spec")
+set_args = function_form(Spec.set_args, "spec", "a model spec")

@@ -11,7 +11,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import floats, kind, refuse_infinite, require_columns
-from knnframe.plots.base import alt
+from knnframe.plots.kit import alt
 
 _MARGIN = 0.05
 _MOST_TICKS = 20

@@ -5,7 +5,7 @@ from __future__ import annotations
 import colorsys
 from collections.abc import Collection, Sequence
 
-from knnframe.plots.base import alt
+from knnframe.plots.kit import alt
 
 # Okabe and Ito's colours, then some of Paul Tol's.
 _CLASS_COLORS = (

@@ -12,7 +12,7 @@ import polars as pl
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import column, floats, unnamed
 from knnframe.plots.axes import Extent
-from knnframe.plots.base import GREY, INK, alt, as_text, chart_of, tooltip
+from knnframe.plots.kit import GREY, INK, alt, as_text, chart_of, tooltip
 from knnframe.plots.palette import class_color
 
 _MOST_POINTS = 10_000

@@ -11,15 +11,15 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import FrameLike, as_frame, frame_of, kind, nan_as_null, require_columns
-from knnframe.core.hints import Explained
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Roles, Table
-from knnframe.core.stream import seeded
-from knnframe.core.verbs import verb
+from knnframe.rcompat.stream import seeded
 from knnframe.recipes.columns import as_enum
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
-from knnframe.recipes.refusals import refuse_outcome, refuse_wrong_types
-from knnframe.recipes.step import Learned, RowChoice, Step, Training, rows_of
+from knnframe.recipes.step import FittedAction, FittedRowChoice, Step, TrainingTable, rows_of
+from knnframe.recipes.step_checks import refuse_outcome, refuse_wrong_types
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,11 @@ class PreparedStep:
     skip: bool
     columns: tuple[str, ...]
     words: str
-    learned: Learned
+    learned: FittedAction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PreparedRecipe(Explained):
+class PreparedRecipe(SuggestsNames):
     """What `prep` returns: `bake` applies it to data, and `tidy` shows what it learned.
 
     `outcome` and `predictors` name the columns that a model gets, after the steps.
@@ -50,6 +50,7 @@ class PreparedRecipe(Explained):
     baked_training: pl.DataFrame
     training_rows: Ints  # where each baked training row was in the frame given to prep
 
+    @explains_calls
     def bake(self, new_data: FrameLike | None = None, *, seed: int | None = None) -> pl.DataFrame:
         """Apply the steps to `new_data`, or with None return the prepared training rows.
 
@@ -78,7 +79,7 @@ class PreparedRecipe(Explained):
 
     def bake_predictors(self, new: pl.DataFrame) -> pl.DataFrame:
         """Just the predictors, in their order, with one row for each row of `new`."""
-        steps = [step for step in self.steps if not isinstance(step.learned, RowChoice)]
+        steps = [step for step in self.steps if not isinstance(step.learned, FittedRowChoice)]
         table = self._replay(new, self.required, steps)
         return _frame({name: table[name] for name in self.predictors}, new.height)
 
@@ -104,6 +105,7 @@ class PreparedRecipe(Explained):
             f"{expected} in training. Cast it to match."
         )
 
+    @explains_calls
     def tidy(
         self, number: int | None = None, *, id: str | None = None, type: str = "coef"
     ) -> pl.DataFrame:
@@ -150,8 +152,8 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
         with inside(step.name):
             if not len(rows):
                 raise KnnframeError("There are no training rows to learn from.")
-            names, learned = _learn(step, Training(table, roles))
-            if isinstance(learned, RowChoice):
+            names, learned = _learn(step, TrainingTable(table, roles))
+            if isinstance(learned, FittedRowChoice):
                 kept = learned.rows(table, len(rows))
                 table, rows = rows_of(table, kept), rows[kept]
             else:
@@ -173,7 +175,7 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
     )
 
 
-def _learn(step: Step, training: Training) -> tuple[tuple[str, ...], Learned]:
+def _learn(step: Step, training: TrainingTable) -> tuple[tuple[str, ...], FittedAction]:
     names = step.columns.resolve(training.table, training.roles)
     if not step.action.chooses_rows:
         refuse_outcome(names, training.roles)
@@ -183,7 +185,7 @@ def _learn(step: Step, training: Training) -> tuple[tuple[str, ...], Learned]:
 
 
 def _row_columns(step: PreparedStep) -> tuple[str, ...]:
-    return step.columns if isinstance(step.learned, RowChoice) else ()
+    return step.columns if isinstance(step.learned, FittedRowChoice) else ()
 
 
 def _frame(table: Table, height: int) -> pl.DataFrame:
@@ -201,4 +203,4 @@ def inside(function: str) -> Iterator[None]:
         raise KnnframeError(f"In {function}(): {error}") from None
 
 
-bake = verb(PreparedRecipe.bake, "a prepared recipe from kf.prep()")
+bake = function_form(PreparedRecipe.bake, "recipe", "a prepared recipe from kf.prep()")

@@ -10,22 +10,29 @@ from knnframe.core.checks import flag, instance
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import FrameLike, as_frame, kind
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tunable, refuse_unfilled
-from knnframe.core.selectors import Columns, Named, Several, all_nominal_predictors, as_selector
-from knnframe.core.stream import seeded
-from knnframe.core.verbs import verb
-from knnframe.recipes.categories import CategorySteps
-from knnframe.recipes.dummies import DummySteps, FormulaDummy
-from knnframe.recipes.filters import FilterSteps
-from knnframe.recipes.imputing import ImputingSteps
-from knnframe.recipes.interactions import InteractionSteps
-from knnframe.recipes.pca import PcaSteps
+from knnframe.core.selectors import (
+    ByName,
+    Columns,
+    SelectorSequence,
+    all_nominal_predictors,
+    as_selector,
+)
+from knnframe.rcompat.stream import seeded
 from knnframe.recipes.prepared import PreparedRecipe, prepare
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
-from knnframe.recipes.rows import RowSteps
-from knnframe.recipes.scaling import ScalingSteps
-from knnframe.recipes.step import Action, Step, step_id
-from knnframe.recipes.transforms import TransformSteps
+from knnframe.recipes.step import Step, StepAction, step_id
+from knnframe.recipes.steps.categories import CategorySteps
+from knnframe.recipes.steps.dummies import DummySteps, FormulaDummy
+from knnframe.recipes.steps.filters import FilterSteps
+from knnframe.recipes.steps.imputing import ImputingSteps
+from knnframe.recipes.steps.interactions import InteractionSteps
+from knnframe.recipes.steps.pca import PcaSteps
+from knnframe.recipes.steps.rows import RowSteps
+from knnframe.recipes.steps.scaling import ScalingSteps
+from knnframe.recipes.steps.transforms import TransformSteps
 
 _NO_ROLE = "none"
 
@@ -81,7 +88,9 @@ class Recipe(
         """The recipe with its `tune()` marks filled from a grid's row."""
         return replace(self, steps=tuple(step.with_values(values) for step in self.steps))
 
-    def _add(self, action: Action, columns: Columns, id: str | None, skip: bool = False) -> Self:
+    def _add(
+        self, action: StepAction, columns: Columns, id: str | None, skip: bool = False
+    ) -> Self:
         if isinstance(columns, tuple) and not columns:
             raise KnnframeError(
                 f"step_{action.name}() needs columns: their names, or a selector such as "
@@ -91,6 +100,7 @@ class Recipe(
         step = Step(action, selector, step_id(action.name, id), skip)
         return replace(self, steps=(*self.steps, step))
 
+    @explains_calls
     def update_role(self, *columns: Columns, new_role: str = "predictor") -> Self:
         """Give columns the role "predictor", "outcome", or any other, such as "id".
 
@@ -116,6 +126,7 @@ class Recipe(
             )
         return updated
 
+    @explains_calls
     def prep(self, training: FrameLike | None = None, seed: int | None = None) -> PreparedRecipe:
         """Learn the steps from `training`, or else from the data that the recipe was given.
 
@@ -132,6 +143,7 @@ class Recipe(
             "This recipe has not learned from any rows yet. Write rec.prep().bake(new_data)."
         )
 
+    @explains_calls
     def tidy(self, number: int | None = None, *, id: str | None = None) -> pl.DataFrame:
         """A frame of what a recipe, a confusion matrix or a fitted model holds.
 
@@ -146,8 +158,8 @@ class Recipe(
         if position is None:
             return steps_frame(self.steps, trained=False)
         step = self.steps[position]
-        parts = step.columns.parts if isinstance(step.columns, Several) else [step.columns]
-        terms = [part.name if isinstance(part, Named) else repr(part) for part in parts]
+        parts = step.columns.parts if isinstance(step.columns, SelectorSequence) else [step.columns]
+        terms = [part.name if isinstance(part, ByName) else repr(part) for part in parts]
         return pl.DataFrame({"terms": terms, "id": [step.id] * len(terms)})
 
     def describe(self) -> list[str]:
@@ -162,6 +174,7 @@ class Recipe(
         return printout("Recipe", self.outcome, self.predictors, notes, self.describe())
 
 
+@explains_calls
 def recipe(formula: str | FrameLike = None, data: str | FrameLike = None) -> Recipe:
     """Start a recipe from a formula and the training data, in either order.
 
@@ -196,6 +209,6 @@ def formula_recipe(formula: str, data: pl.DataFrame, dummies: bool) -> Recipe:
     return plain
 
 
-prep = verb(Recipe.prep, "a recipe")
-tidy = verb(Recipe.tidy, "a recipe, a confusion matrix or a fitted model")
-update_role = verb(Recipe.update_role, "a recipe")
+prep = function_form(Recipe.prep, "recipe", "a recipe")
+tidy = function_form(Recipe.tidy, "recipe", "a recipe, a confusion matrix or a fitted model")
+update_role = function_form(Recipe.update_role, "recipe", "a recipe")

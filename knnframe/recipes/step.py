@@ -1,7 +1,8 @@
 """What every step is made of.
 
-To add a step, write in its family's file an `Action` whose `learn` returns a `Learned`, and a
-method that passes it to `_add`. Choosing and checking columns, tuning and printing are shared.
+To add a step, write in its family's file a `StepAction` whose `learn` returns a `FittedAction`,
+and a method that passes it to `_add`. Choosing and checking columns, tuning and printing are
+shared.
 """
 
 import string
@@ -16,17 +17,17 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import instance
 from knnframe.core.frames import Kind, unnamed
-from knnframe.core.hints import Explained
+from knnframe.core.hints import SuggestsNames
 from knnframe.core.placeholders import Tunable, Tune, chosen, tunables
 from knnframe.core.selectors import Columns, Roles, Selector, Table
-from knnframe.core.stream import current_stream
+from knnframe.rcompat.stream import current_stream
 
 USABLE_KINDS: tuple[Kind, ...] = ("numeric", "boolean", "nominal")
 ANY_KIND: tuple[Kind, ...] = (*USABLE_KINDS, "other")
 _ID_LETTERS = string.ascii_lowercase + string.ascii_uppercase + string.digits
 
 
-class Learned(ABC):
+class FittedAction(ABC):
     """What a step found in the training rows. Subclasses are frozen dataclasses of plain data."""
 
     @abstractmethod
@@ -42,7 +43,7 @@ class Learned(ABC):
         return chosen
 
 
-class RowChoice(Learned):
+class FittedRowChoice(FittedAction):
     """A learned step that drops or repeats rows. Predicting passes over it."""
 
     @abstractmethod
@@ -61,7 +62,7 @@ def rows_of(table: Table, rows: Ints) -> Table:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingTable:
     """The training rows as the steps so far have left them."""
 
     table: Table
@@ -69,18 +70,19 @@ class Training:
 
 
 def argument(check: Callable[..., Any], optional: bool = False, **bounds: Any) -> Any:
-    """A field of an `Action` that holds `tune()` or a value that passes `check`."""
+    """A field of an `StepAction` that holds `tune()` or a value that passes `check`."""
     return field(metadata={"check": partial(check, **bounds), "optional": optional})
 
 
 @dataclass(frozen=True)
-class Action(ABC):
+class StepAction(ABC):
     """A kind of step. Its fields are the step's arguments."""
 
     name: ClassVar[str]  # without "step_"
     words: ClassVar[str]  # what it does, with {} for the columns
     accepts: ClassVar[tuple[Kind, ...]] = ("numeric", "boolean")
     chooses_rows: ClassVar[bool] = False  # and so may read the outcome
+    adds_rows: ClassVar[bool] = False
 
     @classmethod
     def of(cls, *arguments: Any) -> Self:
@@ -95,7 +97,7 @@ class Action(ABC):
                 object.__setattr__(self, item.name, item.metadata["check"](value, item.name))
 
     @abstractmethod
-    def learn(self, columns: list[pl.Series], training: Training) -> Learned:
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         """Estimate the step from its chosen columns, whose types have been checked."""
 
     @property
@@ -108,7 +110,7 @@ class Action(ABC):
 class Step:
     """One step of a recipe: an action on some columns."""
 
-    action: Action
+    action: StepAction
     columns: Selector
     id: str
     skip: bool = False
@@ -148,9 +150,11 @@ def step_id(name: str, given: str | None) -> str:
     return f"{name}_{''.join(_ID_LETTERS[letter] for letter in letters)}"
 
 
-class AddsSteps(Explained, ABC):
+class AddsSteps(SuggestsNames, ABC):
     """The base of each family's methods, which `Recipe` inherits."""
 
     @abstractmethod
-    def _add(self, action: Action, columns: Columns, id: str | None, skip: bool = False) -> Self:
+    def _add(
+        self, action: StepAction, columns: Columns, id: str | None, skip: bool = False
+    ) -> Self:
         """A copy of the recipe with one more step."""

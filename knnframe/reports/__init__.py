@@ -1,1 +1,1 @@
-"""The HTML report and the command line."""
+"""The HTML report."""

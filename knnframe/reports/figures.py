@@ -8,15 +8,15 @@ import polars as pl
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import kind
 from knnframe.core.levels import Levels
-from knnframe.plots.base import positive_note
-from knnframe.plots.confusion import confusion_chart
-from knnframe.plots.curves import pr_chart, roc_chart
-from knnframe.plots.observed import observed_chart
+from knnframe.inspection.boundary import plot_boundary
+from knnframe.plots.confusion_chart import confusion_chart
+from knnframe.plots.curve_charts import pr_chart, roc_chart
+from knnframe.plots.kit import positive_note
+from knnframe.plots.observed_chart import observed_chart
 from knnframe.reports.page import Markup, element, figure
 from knnframe.scoring.confusion import conf_mat
 from knnframe.scoring.curves import pr_curve, roc_curve
-from knnframe.tuning.results import Scored
-from knnframe.workflows.boundary import plot_boundary
+from knnframe.tuning.results import HeldOutResults
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.workflow import Workflow
 
@@ -24,14 +24,16 @@ _MOST_CLASSES_DRAWN = 20
 _MOST_POINTS = 2000
 
 
-def held_out(result: Scored, candidate: int) -> pl.DataFrame | None:
+def held_out(result: HeldOutResults, candidate: int) -> pl.DataFrame | None:
     """One candidate's predictions, one for each row that was held out, if the run kept them."""
     if result.scores.folds[0].predictions is None:
         return None
     return result.collect_predictions(True, result.scores.candidates[candidate])
 
 
-def prediction_figures(result: Scored, predictions: pl.DataFrame, rows: str) -> list[Markup]:
+def prediction_figures(
+    result: HeldOutResults, predictions: pl.DataFrame, rows: str
+) -> list[Markup]:
     """The confusion matrix, or predicted against observed. `rows` says whose, for the caption."""
     outcome = result.scores.scorer.outcome
     if outcome.levels is None:
@@ -44,7 +46,7 @@ def prediction_figures(result: Scored, predictions: pl.DataFrame, rows: str) -> 
     return [figure(confusion_chart(matrix), f"{rows}. The diagonal counts the right predictions.")]
 
 
-def curve_figures(result: Scored, predictions: Mapping[str, pl.DataFrame]) -> list[Markup]:
+def curve_figures(result: HeldOutResults, predictions: Mapping[str, pl.DataFrame]) -> list[Markup]:
     """ROC and precision-recall curves, overlaid for the named models that give probabilities."""
     outcome = result.scores.scorer.outcome
     if outcome.levels is None or not 2 <= outcome.width <= _MOST_CLASSES_DRAWN:
@@ -70,7 +72,7 @@ def curve_figures(result: Scored, predictions: Mapping[str, pl.DataFrame]) -> li
 
 
 def region_figures(
-    result: Scored, candidate: int, fitted: FittedWorkflow | None = None
+    result: HeldOutResults, candidate: int, fitted: FittedWorkflow | None = None
 ) -> list[Markup]:
     """Decision regions or a fitted curve, if one picture can show all the predictors.
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from knnframe.core.errors import KnnframeError
 from knnframe.core.files import PathLike, as_path
-from knnframe.plots.base import AnyChart, alt
+from knnframe.plots.kit import AnyChart, alt
 
 _ONLINE_NOTE = (
     "The charts on this page need an internet connection. For a report that opens offline, "
@@ -47,7 +47,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]], styles: Mapping[in
 
 def figure(chart: AnyChart, caption: str, wide: bool = False) -> Markup:
     """A chart, as JSON for the page's script to draw."""
-    from knnframe.plots.safe import ScriptSafeEncoder  # it imports Altair
+    from knnframe.plots.script_safe import ScriptSafeEncoder  # it imports Altair
 
     spec = json.dumps(chart.to_dict(), cls=ScriptSafeEncoder, separators=(",", ":"))
     holder = element(

@@ -6,19 +6,21 @@ from pathlib import Path
 from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, collected_warnings, counted
 from knnframe.core.files import PathLike, written_atomically
-from knnframe.core.stream import seeded
-from knnframe.plots.base import positive_note
+from knnframe.core.hints import explains_calls
+from knnframe.plots.kit import positive_note
+from knnframe.rcompat.stream import seeded
 from knnframe.reports import sections, words
 from knnframe.reports.page import Markup, bullets, document, element, page_path
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import selection
-from knnframe.tuning.results import Scored, TuneResults
+from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
 
 Reportable = TuneResults | LastFit | WorkflowSet
 
 
+@explains_calls
 def report(
     results: Reportable,
     path: PathLike,
@@ -57,7 +59,7 @@ def report(
     return file
 
 
-def _members(results: object) -> Mapping[str, Scored]:
+def _members(results: object) -> Mapping[str, HeldOutResults]:
     if isinstance(results, WorkflowSet):
         first_result(results)  # refuses a set that has no results yet
         return results.results
@@ -71,7 +73,7 @@ def _members(results: object) -> Mapping[str, Scored]:
 
 def _page(
     results: Reportable,
-    members: Mapping[str, Scored],
+    members: Mapping[str, HeldOutResults],
     metric: str | Metric | None,
     final: LastFit | None,
 ) -> str:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from knnframe.core.errors import counted
+from knnframe.inspection.autoplot import autoplot
+from knnframe.inspection.by_k import short_model
 from knnframe.models.null import NullSpec
-from knnframe.plots.base import short
+from knnframe.plots.kit import short
 from knnframe.reports import figures, words
 from knnframe.reports.page import Markup, bullets, element, figure, table
 from knnframe.reports.tables import beside_null, cell_text
 from knnframe.tuning import selection
-from knnframe.tuning.results import Scored, TuneResults
+from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.tuning.scores import Summary
-from knnframe.workflows.autoplot import autoplot
-from knnframe.workflows.by_k import short_model
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
 
@@ -34,7 +34,7 @@ class Part:
     section: Markup
 
 
-def setup_section(results: Mapping[str, Scored], whole: Scored) -> Markup:
+def setup_section(results: Mapping[str, HeldOutResults], whole: HeldOutResults) -> Markup:
     """The data of `whole`, and each named result's recipe and model."""
     predictors = list({name: None for r in results.values() for name in r.recipe.predictors})
     blocks = [_block("Data", bullets(words.data_in_words(whole, predictors)))]
@@ -183,7 +183,7 @@ def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> l
 
 
 def _metrics_table(
-    results: Scored, heading: str, rows: Sequence[tuple[str, Summary, int]], best: int
+    results: HeldOutResults, heading: str, rows: Sequence[tuple[str, Summary, int]], best: int
 ) -> Markup:
     """A row for each (label, summary, candidate), and then the null model's."""
     scores = results.scores

@@ -8,17 +8,17 @@ import numpy as np
 from knnframe.core.errors import counted
 from knnframe.core.frames import columns
 from knnframe.core.placeholders import Tune
-from knnframe.models.knn import ENGINES, KnnSpec
+from knnframe.models.knn.knn_spec import ENGINES, KnnSpec
 from knnframe.models.spec import Spec
 from knnframe.recipes.printing import named
 from knnframe.recipes.recipe import Recipe
 from knnframe.reports.tables import cell_text
-from knnframe.tuning.results import Scored
+from knnframe.tuning.results import HeldOutResults
 
 _LIBRARIES = ("knnframe", "polars", "numpy", "altair")
 
 
-def data_in_words(result: Scored, predictors: list[str]) -> list[str]:
+def data_in_words(result: HeldOutResults, predictors: list[str]) -> list[str]:
     """The rows, the outcome and the predictors of a run."""
     resamples, outcome = result.scores.resamples, result.scores.scorer.outcome
     rows = counted(resamples.data.height, "row")
@@ -73,7 +73,7 @@ def inputs_in_words(recipe: Recipe) -> str:
     return f"From {named(recipe.predictors)}."
 
 
-def null_in_words(result: Scored) -> str:
+def null_in_words(result: HeldOutResults) -> str:
     """What the baseline is."""
     return f"The null model always predicts {result.scores.scorer.null_guess}."
 
@@ -82,7 +82,7 @@ def _setting(value: object) -> str:
     return "chosen by tuning" if isinstance(value, Tune) else str(value)
 
 
-def seeds_in_words(result: Scored, final: Scored | None) -> list[str]:
+def seeds_in_words(result: HeldOutResults, final: HeldOutResults | None) -> list[str]:
     """The seeds behind a result, and behind the last fit that followed it."""
     own, shared = result.scores.own_seed, result.scores.shared_seed
     if own is not None:

@@ -9,14 +9,16 @@ from knnframe.core.arrays import Ints, rows_by_code
 from knnframe.core.checks import one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import FrameLike, column, kind, unusable
+from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.core.limits import RESAMPLES
-from knnframe.core.stream import current_stream, seeded
-from knnframe.resampling.common import frame_to_split, from_holdouts, repetitions, titled
+from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.resampling.assembly import frame_to_split, from_holdouts, repetitions, titled
 from knnframe.resampling.split import Resamples
 from knnframe.resampling.strata import Strata, strata_of
 
 
+@explains_calls
 def vfold_cv(
     data: FrameLike,
     v: int = 10,
@@ -49,6 +51,7 @@ def vfold_cv(
     return from_holdouts(frame, holdouts, numbered("Fold", v), title)
 
 
+@explains_calls
 def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
     """Leave-one-out cross-validation: one resample for each row, in a random order as in R.
 
@@ -64,6 +67,7 @@ def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
     return from_holdouts(frame, [holdouts], labels, "Leave-one-out cross-validation")
 
 
+@explains_calls
 def group_vfold_cv(
     data: FrameLike,
     group: str,

@@ -8,13 +8,15 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frames import FrameLike, column
+from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
-from knnframe.core.stream import current_stream, seeded
-from knnframe.resampling.common import frame_to_split, repetitions, titled
+from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.resampling.assembly import frame_to_split, repetitions, titled
 from knnframe.resampling.split import Resamples, Split, ValidationSplit, other_rows
 from knnframe.resampling.strata import Strata, strata_of
 
 
+@explains_calls
 def initial_split(
     data: FrameLike,
     prop: float = 0.75,
@@ -43,6 +45,7 @@ def initial_split(
     return Split(frame, rows, None)
 
 
+@explains_calls
 def initial_validation_split(
     data: FrameLike,
     prop: Sequence[float] = (0.6, 0.2),
@@ -76,6 +79,7 @@ def initial_validation_split(
     return ValidationSplit(frame, training, rest[chosen], np.delete(rest, chosen), drawn)
 
 
+@explains_calls
 def mc_cv(
     data: FrameLike,
     prop: float = 0.75,
@@ -106,6 +110,7 @@ def mc_cv(
     return Resamples(frame, tuple(splits), titled("Monte Carlo cross-validation", strata))
 
 
+@explains_calls
 def bootstraps(
     data: FrameLike,
     times: int = 25,

@@ -11,8 +11,8 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.hints import Explained
-from knnframe.core.verbs import verb
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
 
 _MOST_PRINTED = 12
 
@@ -30,7 +30,7 @@ def _kept(rows: Ints, total: int) -> Ints:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Split(Explained):
+class Split(SuggestsNames):
     """A frame's rows, divided into training and testing rows.
 
     `training()` and `testing()` give the two frames; `training_rows` and `testing_rows` give their
@@ -72,18 +72,22 @@ class Split(Explained):
             return self.data.height - held_out, held_out
         return len(self._training), len(self.testing_rows)
 
+    @explains_calls
     def training(self) -> pl.DataFrame:
         """The rows to learn from."""
         return self.data[self.training_rows]
 
+    @explains_calls
     def testing(self) -> pl.DataFrame:
         """The held-out rows."""
         return self.data[self.testing_rows]
 
+    @explains_calls
     def analysis(self) -> pl.DataFrame:
         """R's name for the training rows of a resample."""
         return self.training()
 
+    @explains_calls
     def assessment(self) -> pl.DataFrame:
         """R's name for the held-out rows of a resample."""
         return self.testing()
@@ -102,7 +106,7 @@ class Split(Explained):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ValidationSplit(Explained):
+class ValidationSplit(SuggestsNames):
     """A frame's rows, divided into training, validation and testing rows.
 
     `training()`, `validation()` and `testing()` give the frames; `training_rows`,
@@ -120,18 +124,22 @@ class ValidationSplit(Explained):
         for rows in (self.training_rows, self.validation_rows, self.testing_rows, self.drawn_rows):
             rows.flags.writeable = False
 
+    @explains_calls
     def training(self) -> pl.DataFrame:
         """The rows to learn from."""
         return self.data[self.training_rows]
 
+    @explains_calls
     def validation(self) -> pl.DataFrame:
         """The rows on which to compare candidates."""
         return self.data[self.validation_rows]
 
+    @explains_calls
     def testing(self) -> pl.DataFrame:
         """The rows held out for the final score."""
         return self.data[self.testing_rows]
 
+    @explains_calls
     def validation_set(self) -> "Resamples":
         """One resample to tune on: it learns from the training rows and scores the validation rows.
 
@@ -150,7 +158,7 @@ class ValidationSplit(Explained):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Resamples(Explained, Sequence[Split]):
+class Resamples(SuggestsNames, Sequence[Split]):
     """Splits of one frame, `data`. Loop over them, index them, or pass them to `tune_grid`."""
 
     data: pl.DataFrame
@@ -211,9 +219,9 @@ def as_resamples(value: object) -> Resamples:
 
 _A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
 _A_THREE_WAY_SPLIT = "a split from kf.initial_validation_split()"
-training = verb(Split.training, _A_SPLIT)
-testing = verb(Split.testing, _A_SPLIT)
-analysis = verb(Split.analysis, _A_SPLIT)
-assessment = verb(Split.assessment, _A_SPLIT)
-validation = verb(ValidationSplit.validation, _A_THREE_WAY_SPLIT)
-validation_set = verb(ValidationSplit.validation_set, _A_THREE_WAY_SPLIT)
+training = function_form(Split.training, "split", _A_SPLIT)
+testing = function_form(Split.testing, "split", _A_SPLIT)
+analysis = function_form(Split.analysis, "split", _A_SPLIT)
+assessment = function_form(Split.assessment, "split", _A_SPLIT)
+validation = function_form(ValidationSplit.validation, "split", _A_THREE_WAY_SPLIT)
+validation_set = function_form(ValidationSplit.validation_set, "split", _A_THREE_WAY_SPLIT)

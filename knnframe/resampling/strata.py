@@ -10,7 +10,7 @@ from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import counted, listed, warn
 from knnframe.core.frames import column, kind, numbers, unusable
 from knnframe.core.levels import Level, Levels, sorted_like_r
-from knnframe.core.stream import current_stream
+from knnframe.rcompat.stream import current_stream
 
 _MOST_NUMBERS_AS_CATEGORIES = 5
 _FEWEST_ROWS_IN_A_BIN = 20

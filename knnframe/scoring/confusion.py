@@ -13,16 +13,16 @@ from knnframe.core.arrays import Array
 from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import FrameLike
-from knnframe.core.hints import Explained
+from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
-from knnframe.core.verbs import as_method, verb
 from knnframe.scoring import class_metrics
-from knnframe.scoring.classes import event_position
 from knnframe.scoring.evaluate import explain_undefined, metric_frame
 from knnframe.scoring.groups import Groups
-from knnframe.scoring.inputs import Request
-from knnframe.scoring.observed import Observed
+from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.observed import TruthAndPredictions
+from knnframe.scoring.shared_classes import event_position
 
 _SUMMARY = (
     class_metrics.accuracy,
@@ -42,7 +42,7 @@ _SUMMARY = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConfusionMatrix(Explained):
+class ConfusionMatrix(SuggestsNames):
     """How many rows have each pair of predicted and true class; see `conf_mat`.
 
     `counts` always has predictions in rows and the classes in level order, and may hold means.
@@ -119,6 +119,7 @@ class ConfusionMatrix(Explained):
             ]
         )
 
+    @explains_calls
     def tidy(self) -> pl.DataFrame:
         """The cells as shown, down each column, named `cell_<row>_<column>` from 1 as in R."""
         numbers = range(1, len(self.levels) + 1)
@@ -127,6 +128,7 @@ class ConfusionMatrix(Explained):
             {"name": pl.Series(names, dtype=pl.String), "value": self.to_numpy().T.ravel()}
         )
 
+    @explains_calls
     def summary(
         self,
         *,
@@ -195,7 +197,7 @@ class ConfusionMatrix(Explained):
         )
 
 
-summary = verb(ConfusionMatrix.summary, "a confusion matrix from kf.conf_mat()")
+summary = function_form(ConfusionMatrix.summary, "matrix", "a confusion matrix from kf.conf_mat()")
 
 
 @overload
@@ -222,6 +224,7 @@ def conf_mat(
     truth_in_rows: bool = ...,
     positive_first: bool = ...,
 ) -> dict[object, ConfusionMatrix]: ...
+@explains_calls
 def conf_mat(
     data: FrameLike = None,
     truth: str | None = None,
@@ -255,10 +258,10 @@ def conf_mat(
     no       0   1
     Positive class: yes
     """
-    request = Request("conf_mat", data, truth, (), estimate, by, event, event_level)
+    request = MetricCall("conf_mat", data, truth, (), estimate, by, event, event_level)
     observed, kept = request.read(["class"])
 
-    def matrix(group: Observed) -> ConfusionMatrix:
+    def matrix(group: TruthAndPredictions) -> ConfusionMatrix:
         assert group.levels is not None
         counts = group.tables[0]
         return ConfusionMatrix(counts, group.levels, group.event, truth_in_rows, positive_first)

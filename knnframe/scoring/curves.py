@@ -11,17 +11,19 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import warn
 from knnframe.core.frames import ChartFrame, FrameLike
+from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.groups import Groups
-from knnframe.scoring.inputs import Request
-from knnframe.scoring.observed import Observed
+from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.ranking import thresholds
 
 # From the rising thresholds, and the true and false positives at each, to a curve's three columns.
 Shape: TypeAlias = Callable[[Floats, Floats, Floats], list[Floats]]
 
 
+@explains_calls
 def roc_curve(
     data: FrameLike = None,
     truth: str | None = None,
@@ -41,10 +43,11 @@ def roc_curve(
     >>> kf.roc_curve(data, "y").rows()
     [(-inf, 0.0, 1.0), (0.3, 0.0, 1.0), (0.8, 1.0, 1.0), (inf, 1.0, 0.0)]
     """
-    request = Request("roc_curve", data, truth, columns, estimate, by, event, event_level)
+    request = MetricCall("roc_curve", data, truth, columns, estimate, by, event, event_level)
     return _curves(request, _roc, [".threshold", "specificity", "sensitivity"])
 
 
+@explains_calls
 def pr_curve(
     data: FrameLike = None,
     truth: str | None = None,
@@ -62,7 +65,7 @@ def pr_curve(
     >>> kf.pr_curve(data, "y").rows()
     [(inf, 0.0, 1.0), (0.8, 1.0, 1.0), (0.3, 1.0, 0.5)]
     """
-    request = Request("pr_curve", data, truth, columns, estimate, by, event, event_level)
+    request = MetricCall("pr_curve", data, truth, columns, estimate, by, event, event_level)
     return _curves(request, _precision_recall, [".threshold", "recall", "precision"])
 
 
@@ -76,7 +79,7 @@ def _precision_recall(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
     return [values[::-1] for values in rising]
 
 
-def _curves(request: Request, shape: Shape, names: list[str]) -> ChartFrame:
+def _curves(request: MetricCall, shape: Shape, names: list[str]) -> ChartFrame:
     observed, kept = request.read(["probability"], any_scores=True)
     levels = observed.levels
     assert levels is not None
@@ -94,7 +97,7 @@ def _curves(request: Request, shape: Shape, names: list[str]) -> ChartFrame:
     return ChartFrame(groups.label(result, curve_numbers // len(classes)))
 
 
-def _curve(observed: Observed, positive: int, shape: Shape) -> Floats:
+def _curve(observed: TruthAndPredictions, positive: int, shape: Shape) -> Floats:
     """One class's curve, shaped (3, points)."""
     if not len(observed.truth):
         warn("There are no rows to score, so the curve has no points.")

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError
+from knnframe.core.hints import explains_calls
 from knnframe.scoring.metric import (
     AVERAGES,
     ClassMetric,
@@ -41,6 +42,7 @@ def _decorator(direction: Direction, make: Callable[[str, Kernel], M]) -> Callab
     return decorate
 
 
+@explains_calls
 def numeric_metric(
     direction: Direction, *, undefined: str = _NOT_FINITE, vectorized: bool = False
 ) -> Callable[[Kernel], NumericMetric]:
@@ -67,6 +69,7 @@ def numeric_metric(
     )
 
 
+@explains_calls
 def class_metric(
     direction: Direction,
     *,
@@ -105,6 +108,7 @@ def class_metric(
     )
 
 
+@explains_calls
 def probability_metric(
     direction: Direction,
     *,
@@ -138,6 +142,7 @@ def probability_metric(
     )
 
 
+@explains_calls
 def metric_tweak(name: str, metric: Metric | None = None, /, **options: object) -> Metric:
     """A metric under a new `name` with some `options` fixed, for use in a `metric_set`.
 

@@ -10,14 +10,14 @@ from knnframe.core.arrays import Floats, blocks
 from knnframe.core.errors import warn
 from knnframe.core.levels import Levels
 from knnframe.scoring.groups import Groups
-from knnframe.scoring.inputs import Request
-from knnframe.scoring.observed import BLOCK_CELLS, Observed
+from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.observed import BLOCK_CELLS, TruthAndPredictions
 
 if TYPE_CHECKING:
     from knnframe.scoring.metric import Metric
 
 
-def score_arrays(metrics: Sequence["Metric"], observed: Observed) -> Floats:
+def score_arrays(metrics: Sequence["Metric"], observed: TruthAndPredictions) -> Floats:
     """Values shaped (metrics, candidates). NaN, with a warning, where they are undefined."""
     values = np.full((len(metrics), observed.candidates), np.nan)
     if not len(observed.truth):
@@ -51,7 +51,7 @@ def explain_undefined(
     return np.where(finite, values, np.nan)
 
 
-def score_frame(metrics: Sequence["Metric"], request: Request) -> pl.DataFrame:
+def score_frame(metrics: Sequence["Metric"], request: MetricCall) -> pl.DataFrame:
     """The tidy result of calling metrics on a frame: by metric, and then by group."""
     any_scores = all(metric.ranks_only for metric in metrics if metric.kind == "probability")
     observed, kept = request.read({metric.kind for metric in metrics}, any_scores=any_scores)

@@ -17,7 +17,7 @@ from knnframe.core.frames import columns, frame_of, kind, unusable
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.inputs import column_names
-from knnframe.scoring.observed import Observed
+from knnframe.scoring.observed import TruthAndPredictions
 
 T = TypeVar("T")
 
@@ -60,7 +60,9 @@ class Groups:
         keys = [] if self.keys is None else self.keys.rows()
         return [key[0] if len(key) == 1 else key for key in keys]
 
-    def each(self, observed: Observed, task: Callable[[Observed], T]) -> list[T]:
+    def each(
+        self, observed: TruthAndPredictions, task: Callable[[TruthAndPredictions], T]
+    ) -> list[T]:
         """`task` of every group. Each warning is given once, with the groups that it concerns."""
         if self.keys is None:
             return [task(observed)]

@@ -23,8 +23,13 @@ from knnframe.core.frames import (
 )
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns, as_selector
-from knnframe.scoring.classes import PROBABILITY_PREFIX, distinct, event_position, shared_levels
-from knnframe.scoring.observed import Observed
+from knnframe.scoring.observed import TruthAndPredictions
+from knnframe.scoring.shared_classes import (
+    PROBABILITY_PREFIX,
+    distinct,
+    event_position,
+    shared_levels,
+)
 
 MetricKind: TypeAlias = Literal["class", "probability", "numeric"]
 
@@ -45,7 +50,7 @@ def column_names(frame: pl.DataFrame, chosen: Iterable[Columns], argument: str) 
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class MetricCall:
     """The arguments of a call such as `kf.accuracy(data, truth, estimate)`, as they were given."""
 
     caller: str
@@ -114,7 +119,7 @@ class Request:
 
     def read(
         self, kinds: Collection[MetricKind], *, any_scores: bool = False
-    ) -> tuple[Observed, Bools | None]:
+    ) -> tuple[TruthAndPredictions, Bools | None]:
         """The complete rows as arrays, and which rows those are (None if all of them)."""
         observed, missing = self.read_all(kinds, any_scores=any_scores)
         if not missing:
@@ -128,7 +133,7 @@ class Request:
 
     def read_all(
         self, kinds: Collection[MetricKind], *, any_scores: bool = False
-    ) -> tuple[Observed, dict[str, Bools]]:
+    ) -> tuple[TruthAndPredictions, dict[str, Bools]]:
         """Every row as arrays, and the missing rows of each column that has some."""
         missing: dict[str, Bools] = {}
         if "numeric" in kinds:
@@ -168,18 +173,18 @@ class Request:
             "For a regression, use kf.rmse or kf.rsq; for probabilities, kf.roc_auc."
         )
 
-    def _regression(self, missing: dict[str, Bools]) -> Observed:
+    def _regression(self, missing: dict[str, Bools]) -> TruthAndPredictions:
         event = event_position(None, self.event, self.event_level)
         names = self.truth_name, self._one_estimate(self._given, ".pred")
         for name in names:
             if kind(self.frame[name].dtype) == "nominal" or name == _PREDICTED_CLASS:
                 raise self._not_a_regression(name)
         truth, estimate = (_numbers(self.frame[name], missing) for name in names)
-        return Observed(truth, estimate[None], None, None, event)
+        return TruthAndPredictions(truth, estimate[None], None, None, event)
 
     def _classification(
         self, kinds: Collection[MetricKind], any_scores: bool, missing: dict[str, Bools]
-    ) -> Observed:
+    ) -> TruthAndPredictions:
         truth = column(self.frame, self.truth_name)
         if _has_fractions(truth) and _PREDICTED_CLASS not in self.frame.columns:
             raise self._not_classes(truth.name)
@@ -201,7 +206,7 @@ class Request:
             probabilities = self._probabilities(sources, levels, any_scores, missing)[None]
             mirrored = len(levels) == 2 and event not in sources
         truth_codes = _codes(truth, levels, missing)
-        return Observed(truth_codes, codes, probabilities, levels, event, mirrored)
+        return TruthAndPredictions(truth_codes, codes, probabilities, levels, event, mirrored)
 
     def _sorted_by_role(self, kinds: Collection[MetricKind]) -> tuple[list[str], list[str]]:
         """The given columns of classes, and those of probabilities."""

@@ -22,8 +22,8 @@ from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.averages import Counts, class_average, class_weights
 from knnframe.scoring.evaluate import score_frame
-from knnframe.scoring.inputs import MetricKind, Request
-from knnframe.scoring.observed import Observed
+from knnframe.scoring.inputs import MetricCall, MetricKind
+from knnframe.scoring.observed import TruthAndPredictions
 
 Direction: TypeAlias = Literal["maximize", "minimize"]
 Kernel: TypeAlias = Callable[..., ArrayLike]
@@ -90,7 +90,7 @@ class Metric(ABC):
 
         Rows with a missing value are left out and an undefined result is null; both warn.
         """
-        request = Request(self.name, data, truth, columns, estimate, by, event, event_level)
+        request = MetricCall(self.name, data, truth, columns, estimate, by, event, event_level)
         return score_frame([self.with_options(options)], request)
 
     @property
@@ -143,7 +143,7 @@ class Metric(ABC):
         return self.estimator or (self.averages[0] if self.averages else "multiclass")
 
     @abstractmethod
-    def values(self, observed: Observed) -> Floats:
+    def values(self, observed: TruthAndPredictions) -> Floats:
         """One value for each candidate; not finite where the metric is undefined."""
 
     def _apply(
@@ -203,7 +203,7 @@ class ClassMetric(Metric):
     kind = "class"
     _inputs = 1
 
-    def values(self, observed: Observed) -> Floats:
+    def values(self, observed: TruthAndPredictions) -> Floats:
         return self.of_tables(observed.tables, observed.levels, observed.event)
 
     def of_tables(self, tables: Array, levels: Levels | None, event: int) -> Floats:
@@ -242,7 +242,7 @@ class ProbabilityMetric(Metric):
     def ranks_only(self) -> bool:
         return self.any_scores
 
-    def values(self, observed: Observed) -> Floats:
+    def values(self, observed: TruthAndPredictions) -> Floats:
         scores = observed.scores if self.any_scores else observed.probabilities
         assert scores is not None
         return self._apply(
@@ -259,7 +259,7 @@ class NumericMetric(Metric):
 
     kind = "numeric"
 
-    def values(self, observed: Observed) -> Floats:
+    def values(self, observed: TruthAndPredictions) -> Floats:
         estimate = observed.estimate
         assert estimate is not None
         return self._apply(

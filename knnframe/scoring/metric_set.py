@@ -13,14 +13,15 @@ from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import FrameLike
+from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring import class_metrics, numeric_metrics, probability_metrics
-from knnframe.scoring.classes import event_position
 from knnframe.scoring.evaluate import score_arrays, score_frame
-from knnframe.scoring.inputs import Request
+from knnframe.scoring.inputs import MetricCall
 from knnframe.scoring.metric import Metric
-from knnframe.scoring.observed import Observed
+from knnframe.scoring.observed import TruthAndPredictions
+from knnframe.scoring.shared_classes import event_position
 
 BUILT_IN = {
     metric.name: metric
@@ -71,7 +72,7 @@ class MetricSet:
         chosen = [m if m.estimator else m.with_options(shared) for m in self.metrics]
         positive = self._positive(event, event_level)
         return score_frame(
-            chosen, Request(repr(self), data, truth, columns, estimate, by, *positive)
+            chosen, MetricCall(repr(self), data, truth, columns, estimate, by, *positive)
         )
 
     @property
@@ -116,12 +117,15 @@ class MetricSet:
                 f"This model gives no probabilities, which {listed(names)} would need. "
                 "Choose class metrics, as in metrics=kf.metric_set(kf.accuracy)."
             )
-        return score_arrays(self.metrics, Observed(truth, estimate, probabilities, levels, event))
+        return score_arrays(
+            self.metrics, TruthAndPredictions(truth, estimate, probabilities, levels, event)
+        )
 
 
 MetricsLike: TypeAlias = MetricSet | Metric | str | Sequence[Metric | str]
 
 
+@explains_calls
 def metric_set(
     *metrics: MetricsLike, event: Level | None = None, event_level: str | None = None
 ) -> MetricSet:
@@ -210,6 +214,7 @@ def as_metric_set(value: MetricsLike | None, levels: Levels | None) -> MetricSet
     return chosen
 
 
+@explains_calls
 def metrics(
     data: FrameLike = None,
     truth: str | None = None,
@@ -228,7 +233,7 @@ def metrics(
     >>> kf.metrics(data, "y").rows()
     [('accuracy', 'binary', 1.0), ('kap', 'binary', 1.0)]
     """
-    request = Request("metrics", data, truth, columns, estimate, by, event, event_level)
+    request = MetricCall("metrics", data, truth, columns, estimate, by, event, event_level)
     usual = {
         "numeric": ("rmse", "rsq", "mae"),
         "class": ("accuracy", "kap"),

@@ -13,7 +13,7 @@ BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
-class Observed:
+class TruthAndPredictions:
     """The truth for some rows, and what one or more candidates predicted for them."""
 
     truth: Array  # (rows,): positions among the levels, or numbers
@@ -50,7 +50,7 @@ class Observed:
         counts = np.bincount(cells.ravel(), minlength=len(cells) * size**2)
         return counts.reshape(len(cells), size, size)
 
-    def of_candidates(self, block: slice) -> "Observed":
+    def of_candidates(self, block: slice) -> "TruthAndPredictions":
         """Some candidates, laid out row by row, since NumPy's order of adding follows layout."""
         estimate, probabilities = (
             None if part is None else np.ascontiguousarray(part[block])
@@ -58,7 +58,7 @@ class Observed:
         )
         return replace(self, estimate=estimate, probabilities=probabilities)
 
-    def of_rows(self, rows: Ints | slice) -> "Observed":
+    def of_rows(self, rows: Ints | slice) -> "TruthAndPredictions":
         """Some of the rows, with the same levels."""
         estimate, probabilities = (
             None if part is None else part[..., rows]

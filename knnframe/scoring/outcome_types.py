@@ -5,9 +5,10 @@ import polars as pl
 from knnframe.core.arrays import Bools
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import FrameLike
+from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
-from knnframe.scoring.classes import event_position
-from knnframe.scoring.inputs import Request
+from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.shared_classes import event_position
 
 _TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])
 
@@ -17,6 +18,7 @@ def outcome_types(is_predicted: Bools, is_true: Bools) -> pl.Series:
     return _TYPES.decode(2 * ~is_predicted + ~is_true, ".outcome_type")
 
 
+@explains_calls
 def outcome_type(
     data: FrameLike = None,
     truth: str | None = None,
@@ -34,7 +36,7 @@ def outcome_type(
     >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
     ['TP', 'FP', 'FN', 'TN']
     """
-    request = Request("outcome_type", data, truth, (), estimate, None, None, None)
+    request = MetricCall("outcome_type", data, truth, (), estimate, None, None, None)
     observed, _ = request.read_all(["class"])
     levels = observed.levels
     assert levels is not None

@@ -13,13 +13,17 @@ import numpy as np
 from knnframe.core.arrays import Floats, Ints, blocks, run_starts, sorted_within_ties
 from knnframe.core.limits import NEIGHBORS_HELD, TRAINING_ROWS
 from knnframe.core.threads import get_threads, map_threads, single_threaded_blas
-from knnframe.search.candidates import MOST_QUERIES
 from knnframe.search.duplicates import find_duplicates
-from knnframe.search.methods import MORE_PRECISE, Method, Methods
 from knnframe.search.neighbors import Neighbors, measured
-from knnframe.search.prune import Prune
-from knnframe.search.shortlist import MOST_CANDIDATES, BlurredError, CrowdedError
-from knnframe.search.tree import Tree
+from knnframe.search.shortlist.method_choice import MORE_PRECISE, Method, Shortlisters
+from knnframe.search.shortlist.passing_pairs import MOST_QUERIES
+from knnframe.search.shortlist.protocol import (
+    MOST_CANDIDATES,
+    TooCloseForFloat32,
+    TooManyCandidates,
+)
+from knnframe.search.shortlist.prune import Prune
+from knnframe.search.shortlist.tree import Tree
 
 T = TypeVar("T")
 
@@ -42,7 +46,7 @@ class NeighborIndex:
         self.points = (
             self.rows if self.duplicates is None else self.rows.take(self.duplicates.first_rows, 0)
         )
-        self._methods = Methods(self.points, power)
+        self._methods = Shortlisters(self.points, power)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the inputs are pickled. The rest is larger, and quick to build again.
@@ -127,9 +131,9 @@ class NeighborIndex:
         batch = np.ascontiguousarray(queries[positions])
         try:
             shortlist = self._methods[method].shortlist(batch, min(k, len(self.points)))
-        except CrowdedError:
+        except TooManyCandidates:
             retries = [(half, method) for half in np.array_split(positions, 2)]
-        except BlurredError as error:
+        except TooCloseForFloat32 as error:
             marked = error.marked
             retries = [(positions[~marked], method), (positions[marked], MORE_PRECISE[method])]
         else:

@@ -18,7 +18,7 @@ from knnframe.core.arrays import (
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.search.distance import TIE_TOLERANCE, pair_distances
-from knnframe.search.shortlist import Shortlist
+from knnframe.search.shortlist.protocol import Shortlist
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,9 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described, whole_number
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion
+from knnframe.core.hints import explains_calls
 from knnframe.core.limits import GRID_CANDIDATES
-from knnframe.core.stream import current_stream, seeded
+from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.tuning.parameters import Parameter
 
 # R's design takes 1,000 determinants of a matrix with a row for each point.
@@ -20,6 +21,7 @@ _PROPOSALS = 999
 _CORRELATION_REACH = 0.5
 
 
+@explains_calls
 def grid_regular(
     *parameters: Parameter,
     levels: int | Sequence[int] | Mapping[str, int] = 3,
@@ -44,6 +46,7 @@ def grid_regular(
     )
 
 
+@explains_calls
 def grid_random(
     *parameters: Parameter, size: int = 5, seed: int | None = None, **named: Parameter
 ) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.threads import map_threads, one_thread
 from knnframe.resampling.split import Split
-from knnframe.tuning.fold import FoldPlan, FoldResult
+from knnframe.tuning.fold_work import FoldPlan, FoldResult
 
 # Smaller folds spend their time in Python, where threads only wait for each other. Larger ones
 # keep every thread busy with their own search, and one at a time takes less memory.

@@ -14,7 +14,7 @@ from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import FrameLike, as_frame
 from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.core.placeholders import Tunable
-from knnframe.models.kernels import KERNELS
+from knnframe.models.knn.kernels import KERNELS
 from knnframe.tuning import parameters
 from knnframe.tuning.designs import crossed, distinct_rows, space_filling
 from knnframe.tuning.parameters import Parameter, Span

@@ -10,9 +10,10 @@ import numpy as np
 from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import instance, number, one_of, whole_number
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.sampling import runif
-from knnframe.core.stream import current_stream
-from knnframe.models.kernels import KERNELS
+from knnframe.core.hints import explains_calls
+from knnframe.models.knn.kernels import KERNELS
+from knnframe.rcompat.sampling import runif
+from knnframe.rcompat.stream import current_stream
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ Parameter: TypeAlias = Span | Choice
 _LARGEST_WHOLE = 2**31 - 1
 
 
+@explains_calls
 def neighbors(range: Sequence[int] = (1, 10), *, id: str = "neighbors") -> Span:
     """K, for `grid_regular` and `grid_random`. `range` holds the lowest and highest values.
 
@@ -84,6 +86,7 @@ def neighbors(range: Sequence[int] = (1, 10), *, id: str = "neighbors") -> Span:
     return _whole_span(id, range, minimum=1)
 
 
+@explains_calls
 def weight_func(values: Iterable[str] | None = None, *, id: str = "weight_func") -> Choice:
     """The kernels to try. As in R, the default is all but "optimal".
 
@@ -99,37 +102,44 @@ def weight_func(values: Iterable[str] | None = None, *, id: str = "weight_func")
     return Choice(_column_name(id), tuple(names))
 
 
+@explains_calls
 def dist_power(range: Sequence[float] = (1, 2), *, id: str = "dist_power") -> Span:
     """The power of the distance, over `range`: 1 is Manhattan and 2 is Euclidean."""
     number(_ends(range)[0], "range", 0, inclusive=False)
     return _span(id, range)
 
 
+@explains_calls
 def num_comp(range: Sequence[int] = (1, 4), *, id: str = "num_comp") -> Span:
     """How many components `step_pca` keeps, over `range`."""
     return _whole_span(id, range, minimum=0)
 
 
+@explains_calls
 def threshold(range: Sequence[float] = (0, 1), *, id: str = "threshold") -> Span:
     """The threshold of `step_corr`, `step_other` or `step_pca`, over `range`."""
     return _span(id, range)
 
 
+@explains_calls
 def over_ratio(range: Sequence[float] = (0.8, 1.2), *, id: str = "over_ratio") -> Span:
     """The size to which `step_upsample` raises a class, relative to the largest, over `range`."""
     return _span(id, range)
 
 
+@explains_calls
 def under_ratio(range: Sequence[float] = (0.8, 1.2), *, id: str = "under_ratio") -> Span:
     """The size to which `step_downsample` cuts a class, relative to the smallest, over `range`."""
     return _span(id, range)
 
 
+@explains_calls
 def freq_cut(range: Sequence[float] = (5, 25), *, id: str = "freq_cut") -> Span:
     """`step_nzv`'s limit on the ratio of the two commonest values' counts, over `range`."""
     return _span(id, range)
 
 
+@explains_calls
 def unique_cut(range: Sequence[float] = (0, 100), *, id: str = "unique_cut") -> Span:
     """`step_nzv`'s limit on the percentage of distinct values, over `range`."""
     return _span(id, range)

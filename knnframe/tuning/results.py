@@ -11,11 +11,11 @@ import polars as pl
 from knnframe.core.checks import flag, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frames import FrameLike
-from knnframe.core.hints import Explained
+from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
-from knnframe.core.verbs import as_method, verb
 from knnframe.models.spec import Spec
-from knnframe.plots.base import AnyChart
+from knnframe.plots.kit import AnyChart
 from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
@@ -26,13 +26,14 @@ from knnframe.tuning.selection import Descending
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scored(Explained):
+class HeldOutResults(SuggestsNames):
     """A recipe and a spec, scored on held-out rows."""
 
     recipe: Recipe
     spec: Spec
     scores: Scores
 
+    @explains_calls
     def collect_metrics(
         self, summarize: bool = True, type: Literal["long", "wide"] = "long"
     ) -> pl.DataFrame:
@@ -46,6 +47,7 @@ class Scored(Explained):
             return self.scores.wide_summary_table() if is_wide else self.scores.summary_table()
         return self.scores.wide_fold_table() if is_wide else self.scores.fold_table()
 
+    @explains_calls
     def collect_predictions(
         self, summarize: bool = False, parameters: Mapping[str, Any] | FrameLike | None = None
     ) -> pl.DataFrame:
@@ -57,10 +59,11 @@ class Scored(Explained):
         """
         chosen = selection.matching(self.scores, parameters)
         if flag(summarize, "summarize"):
-            follows_r = self.spec.engine == "kknn"
-            return saved_predictions.averaged_prediction_table(self.scores, chosen, follows_r)
+            recount = self.spec.recounts_averaged_votes
+            return saved_predictions.averaged_prediction_table(self.scores, chosen, recount)
         return saved_predictions.prediction_table(self.scores, chosen)
 
+    @explains_calls
     def null_metrics(self) -> pl.DataFrame:
         """The null model's metrics on the same rows: the scores to beat."""
         return self.scores.null_table()
@@ -86,17 +89,19 @@ class Scored(Explained):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TuneResults(Scored):
+class TuneResults(HeldOutResults):
     """Every candidate's scores on every resample, from `tune_grid` or `fit_resamples`."""
 
     default_metric: str  # what ranks the candidates when no metric is named
 
+    @explains_calls
     def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pl.DataFrame:
         """The best `n` candidates by a metric, best first. Exact ties keep the grid's order."""
         position = self._metric_or_default(metric)
         best = selection.best_first(self.scores, position)[: whole_number(n, "n")]
         return self.scores.summary_table(best, np.full_like(best, position))
 
+    @explains_calls
     def select_best(self, metric: str | Metric | None = None) -> pl.DataFrame:
         """The best candidate's parameters as one row, for `finalize_workflow`.
 
@@ -109,6 +114,7 @@ class TuneResults(Scored):
             selection.advise_on_edge(self.scores.candidates.get_column(name), best, most)
         return self.scores.candidates[best]
 
+    @explains_calls
     def select_by_one_std_err(
         self, *simplest_first: str | Descending, metric: str | Metric | None = None
     ) -> pl.DataFrame:
@@ -128,6 +134,7 @@ class TuneResults(Scored):
         chosen = selection.simplest_within_one_std_err(self.scores, position, simplest_first)
         return self.scores.candidates[chosen]
 
+    @explains_calls
     def conf_mat_resampled(
         self, parameters: Mapping[str, Any] | FrameLike | None = None, tidy: bool = True
     ) -> pl.DataFrame | ConfusionMatrix:
@@ -154,6 +161,7 @@ class TuneResults(Scored):
 
     extract_workflow = as_method("extract_workflow")
 
+    @explains_calls
     def extract_recipe(self) -> Recipe:
         """The recipe, not prepared: each resample learned its own."""
         return self.recipe
@@ -179,10 +187,10 @@ class TuneResults(Scored):
 
 _RESULTS = "the result of tune_grid, fit_resamples, last_fit or workflow_map"
 _TUNED = "the result of tune_grid or fit_resamples"
-collect_metrics = verb(Scored.collect_metrics, _RESULTS)
-collect_predictions = verb(Scored.collect_predictions, _RESULTS)
-null_metrics = verb(Scored.null_metrics, _RESULTS)
-show_best = verb(TuneResults.show_best, _TUNED)
-select_best = verb(TuneResults.select_best, _TUNED)
-select_by_one_std_err = verb(TuneResults.select_by_one_std_err, _TUNED)
-conf_mat_resampled = verb(TuneResults.conf_mat_resampled, _TUNED)
+collect_metrics = function_form(HeldOutResults.collect_metrics, "results", _RESULTS)
+collect_predictions = function_form(HeldOutResults.collect_predictions, "results", _RESULTS)
+null_metrics = function_form(HeldOutResults.null_metrics, "results", _RESULTS)
+show_best = function_form(TuneResults.show_best, "results", _TUNED)
+select_best = function_form(TuneResults.select_best, "results", _TUNED)
+select_by_one_std_err = function_form(TuneResults.select_by_one_std_err, "results", _TUNED)
+conf_mat_resampled = function_form(TuneResults.conf_mat_resampled, "results", _TUNED)

@@ -13,16 +13,15 @@ from knnframe.core.frames import columns, frame_of
 from knnframe.core.levels import Level
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
-from knnframe.core.stream import current_stream, last_seed
-from knnframe.models.advice import Advice
-from knnframe.models.null import NullSpec
 from knnframe.models.spec import Spec
+from knnframe.pipeline.advice import Advice
+from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
 from knnframe.scoring.metric_set import MetricsLike, as_metric_set
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.executors import check_executor, run_folds
-from knnframe.tuning.fold import FoldPlan, FoldResult, Scorer
+from knnframe.tuning.fold_work import FoldPlan, FoldResult, HeldOutScorer
 from knnframe.tuning.scores import Scores
 
 # A constant prediction gets the top score on these, or none, so they cannot show a lack of skill.
@@ -40,12 +39,12 @@ class Scoring:
     event: Level | None
     event_level: str | None
 
-    def scorer(self, data: pl.DataFrame, recipe: Recipe, spec: Spec) -> Scorer:
+    def scorer(self, data: pl.DataFrame, recipe: Recipe, spec: Spec) -> HeldOutScorer:
         """A scorer for this frame. The classes come from all of it, so every fold has the same."""
         outcome = spec.outcome_in(data, recipe.outcome)
         metrics = as_metric_set(self.metrics, outcome.levels)
         event = metrics.event_position(outcome.levels, self.event, self.event_level)
-        return Scorer(outcome, metrics, event)
+        return HeldOutScorer(outcome, metrics, event)
 
 
 def run_resamples(
@@ -62,7 +61,7 @@ def run_resamples(
     data = frame_of(columns(resamples.data, recipe.inputs, "the resamples' data"))
     scorer = scoring.scorer(data, recipe, spec)
     # Upsampling adds rows, so only the fold itself can then tell whether K is too large.
-    if all(step.name != "step_upsample" for step in recipe.steps):
+    if not any(step.action.adds_rows for step in recipe.steps):
         fewest = fewest_training_rows(resamples)
         for group in candidates.groups:
             for candidate in reversed(group.specs):
@@ -79,7 +78,7 @@ def run_resamples(
 
     scores = Scores(candidates.table, resamples, scorer, tuple(folds), own_seed, last_seed())
     notes += [*folds[0].advice, *_fold_warnings(folds)]
-    if not isinstance(spec, NullSpec):
+    if not spec.ignores_predictors:
         notes += _against_null(scores)
     warn_once(notes)
     return replace(scores, advice=tuple(notes))

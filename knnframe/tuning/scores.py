@@ -9,9 +9,9 @@ import polars as pl
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import frame_of
-from knnframe.core.sums import means_of_present
+from knnframe.rcompat.sums import means_of_present
 from knnframe.resampling.split import Resamples
-from knnframe.tuning.fold import FoldResult, Scorer
+from knnframe.tuning.fold_work import FoldResult, HeldOutScorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Scores:
 
     candidates: pl.DataFrame
     resamples: Resamples
-    scorer: Scorer
+    scorer: HeldOutScorer
     folds: tuple[FoldResult, ...]
     own_seed: int | None  # the run's `seed=`
     shared_seed: int | None  # the last `set_seed` before it

@@ -11,6 +11,7 @@ from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.frames import FrameLike, as_frame, require_columns, unnamed
+from knnframe.core.hints import explains_calls
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.scores import Scores
 
@@ -22,6 +23,7 @@ class Descending:
     name: str
 
 
+@explains_calls
 def desc(name: str) -> Descending:
     """For `select_by_one_std_err`: prefer the largest value of this parameter.
 

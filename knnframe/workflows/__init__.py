@@ -1,1 +1,1 @@
-"""Workflows: fitting, predicting, comparing, explaining and saving."""
+"""Workflows: fitting, predicting, the last fit and sets."""

@@ -20,14 +20,14 @@ from knnframe.core.frames import (
     kind,
     refuse_infinite,
 )
-from knnframe.core.hints import Explained, explains_calls
+from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Levels
-from knnframe.core.verbs import as_method, verb
-from knnframe.models.advice import Advice
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
-from knnframe.plots.base import AnyChart
+from knnframe.pipeline.advice import Advice
+from knnframe.plots.kit import AnyChart
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
@@ -39,7 +39,7 @@ _NUMBERS_PER_BLOCK = 8_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedWorkflow(Explained):
+class FittedWorkflow(SuggestsNames):
     """A prepared recipe and a trained model. `fit` makes one.
 
     `levels` holds the classes, or None for regression. `training` holds the columns that were
@@ -63,7 +63,7 @@ class FittedWorkflow(Explained):
         advice = Advice.of(training, recipe.predictors, outcome)
         try:
             with collected_warnings() as warnings:
-                prepared = spec.prepare(recipe, training)
+                prepared = recipe.prep(training)
                 predictors = prepared.training_predictors
                 model = spec.train(predictors, outcome.of_rows(prepared.training_rows))
         except KnnframeError as error:
@@ -77,6 +77,7 @@ class FittedWorkflow(Explained):
     ) -> pl.LazyFrame: ...
     @overload
     def predict(self, new_data: FrameLike, type: PredictionType | None = None) -> pl.DataFrame: ...
+    @explains_calls
     def predict(
         self, new_data: FrameLike, type: PredictionType | None = None
     ) -> pl.DataFrame | pl.LazyFrame:
@@ -103,6 +104,7 @@ class FittedWorkflow(Explained):
     def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...  # type: ignore[overload-overlap]
     @overload
     def augment(self, new_data: FrameLike) -> pl.DataFrame: ...
+    @explains_calls
     def augment(self, new_data: FrameLike) -> pl.DataFrame | pl.LazyFrame:
         """`new_data` with every prediction column in front, ready for the metrics.
 
@@ -123,14 +125,17 @@ class FittedWorkflow(Explained):
             parts.append(answers if probabilities else Predictions(answers.estimate))
         return Predictions.side_by_side(parts)
 
+    @explains_calls
     def tidy(self, *args: Any, **options: Any) -> pl.DataFrame:
         """A linear or logistic model's coefficients. Options: `conf_int`, `exponentiate`."""
         return self._model_table("tidy", *args, **options)
 
+    @explains_calls
     def glance(self) -> pl.DataFrame:
         """One row of a linear or logistic model's fit statistics."""
         return self._model_table("glance")
 
+    @explains_calls
     def extract_recipe(self) -> PreparedRecipe:
         """The recipe, with what it learned."""
         return self.recipe
@@ -199,6 +204,6 @@ def fit_and_advise(recipe: Recipe, spec: Spec, data: pl.DataFrame) -> FittedWork
 
 
 _FITTED = "a fitted workflow, from fit()"
-predict = verb(FittedWorkflow.predict, _FITTED)
-augment = verb(FittedWorkflow.augment, _FITTED)
-glance = verb(FittedWorkflow.glance, _FITTED)
+predict = function_form(FittedWorkflow.predict, "fitted", _FITTED)
+augment = function_form(FittedWorkflow.augment, "fitted", _FITTED)
+glance = function_form(FittedWorkflow.glance, "fitted", _FITTED)

@@ -7,21 +7,22 @@ import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import collected_warnings, warn_once
-from knnframe.core.stream import last_seed, seeded
+from knnframe.core.hints import explains_calls
 from knnframe.models.spec import Spec
+from knnframe.rcompat.stream import last_seed, seeded
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Split, ValidationSplit, as_resamples
 from knnframe.tuning.candidates import Candidates
-from knnframe.tuning.fold import FoldResult
-from knnframe.tuning.results import Scored
+from knnframe.tuning.fold_work import FoldResult
+from knnframe.tuning.results import HeldOutResults
 from knnframe.tuning.run import Scoring
 from knnframe.tuning.scores import Scores
 from knnframe.workflows.fitted import FittedWorkflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LastFit(Scored):
+class LastFit(HeldOutResults):
     """A fitted workflow, with its predictions and metrics on the testing rows."""
 
     fitted: FittedWorkflow
@@ -47,6 +48,7 @@ class LastFit(Scored):
         scores = Scores(candidates, as_resamples(split), scorer, (fold,), seed, last_seed(), advice)
         return cls(recipe, spec, scores, fitted)
 
+    @explains_calls
     def collect_metrics(
         self, summarize: bool = True, type: Literal["long", "wide"] = "long"
     ) -> pl.DataFrame:
@@ -54,19 +56,23 @@ class LastFit(Scored):
         table = super().collect_metrics(False, type)
         return table[[name for name in table.columns if name not in self.scores.ids.columns]]
 
+    @explains_calls
     def null_metrics(self) -> pl.DataFrame:
         """The null model's metrics on the testing rows, in the order of `collect_metrics`."""
         estimates = pl.Series(".estimate", self.scores.folds[0].null_scores, nan_to_null=True)
         return self.collect_metrics().select(".metric", ".estimator", estimates)
 
+    @explains_calls
     def extract_workflow(self) -> FittedWorkflow:
         """The workflow as fitted to the training rows, ready to predict."""
         return self.fitted
 
+    @explains_calls
     def extract_recipe(self) -> PreparedRecipe:
         """The recipe, with what it learned from the training rows."""
         return self.fitted.recipe
 
+    @explains_calls
     def augment(self) -> pl.DataFrame:
         """The testing rows with the predictions in front."""
         return self.fitted.augment(self.scores.resamples[0].testing())

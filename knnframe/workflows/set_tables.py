@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from knnframe.core.stream import current_stream, seeded
 from knnframe.models.spec import Spec
+from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import selection
 from knnframe.tuning.results import TuneResults

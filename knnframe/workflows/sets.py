@@ -12,14 +12,14 @@ import polars as pl
 from knnframe.core.checks import flag, one_of
 from knnframe.core.errors import KnnframeError, collected_warnings, listed, suggestion, warn_once
 from knnframe.core.frames import as_frame
-from knnframe.core.hints import Explained
+from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.core.progress import progress
-from knnframe.core.stream import current_stream, seeded
-from knnframe.core.verbs import as_method, verb
 from knnframe.models.spec import Spec
-from knnframe.plots.base import AnyChart
+from knnframe.plots.kit import AnyChart
+from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples, Split, as_resamples
 from knnframe.scoring.metric import Metric
@@ -31,12 +31,13 @@ from knnframe.workflows.workflow import Workflow, workflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WorkflowSet(Explained):
+class WorkflowSet(SuggestsNames):
     """Workflows by id and, after `workflow_map`, their results. `workflow_set` makes one."""
 
     workflows: Mapping[str, Workflow]
     results: Mapping[str, TuneResults] = field(default_factory=dict)
 
+    @explains_calls
     def workflow_map(
         self,
         fn: Literal["tune_grid", "fit_resamples"] | Resamples | Split = "tune_grid",
@@ -90,6 +91,7 @@ class WorkflowSet(Explained):
         warn_once([f"{listed(ids)}: {note}" for note, ids in notes.items()])
         return replace(self, results=results)
 
+    @explains_calls
     def collect_metrics(
         self, summarize: bool = True, type: Literal["long", "wide"] = "long"
     ) -> pl.DataFrame:
@@ -97,6 +99,7 @@ class WorkflowSet(Explained):
         tables = [result.collect_metrics(summarize, type) for result in self._mapped().values()]
         return set_tables.stacked(self.workflows, self.results, tables)
 
+    @explains_calls
     def collect_predictions(
         self, summarize: bool = True, select_best: bool = False
     ) -> pl.DataFrame:
@@ -109,6 +112,7 @@ class WorkflowSet(Explained):
         ]
         return set_tables.stacked(self.workflows, self.results, tables)
 
+    @explains_calls
     def rank_results(
         self, rank_metric: str | Metric | None = None, select_best: bool = False
     ) -> pl.DataFrame:
@@ -120,14 +124,17 @@ class WorkflowSet(Explained):
         only_best = flag(select_best, "select_best")
         return set_tables.ranked(self.workflows, self._mapped(), rank_metric, only_best)
 
+    @explains_calls
     def null_metrics(self) -> pl.DataFrame:
         """The null model's metrics on the same rows."""
         return first_result(self).null_metrics()
 
+    @explains_calls
     def extract_workflow(self, id: str) -> Workflow:
         """One of the workflows."""
         return self.workflows[one_of(id, "id", self.workflows)]
 
+    @explains_calls
     def extract_workflow_set_result(self, id: str) -> TuneResults:
         """One workflow's results, for `select_best` and the like."""
         return self._mapped()[one_of(id, "id", self.workflows)]
@@ -177,6 +184,7 @@ def first_result(workflows: WorkflowSet) -> TuneResults:
     return next(iter(workflows._mapped().values()))
 
 
+@explains_calls
 def workflow_set(
     preproc: Mapping[str, Recipe | str] | Sequence[Recipe | str] | Recipe | str,
     models: Mapping[str, Spec] | Sequence[Spec] | Spec,
@@ -220,6 +228,8 @@ def _named(items: Any, argument: str) -> dict[str, Any]:
 
 
 _SET = "a workflow set, from kf.workflow_set()"
-workflow_map = verb(WorkflowSet.workflow_map, _SET)
-rank_results = verb(WorkflowSet.rank_results, _SET)
-extract_workflow_set_result = verb(WorkflowSet.extract_workflow_set_result, _SET)
+workflow_map = function_form(WorkflowSet.workflow_map, "workflows", _SET)
+rank_results = function_form(WorkflowSet.rank_results, "workflows", _SET)
+extract_workflow_set_result = function_form(
+    WorkflowSet.extract_workflow_set_result, "workflows", _SET
+)

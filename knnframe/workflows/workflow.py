@@ -10,14 +10,13 @@ import polars as pl
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import ChartFrame, FrameLike, as_frame
-from knnframe.core.hints import Explained
+from knnframe.core.function_forms import as_method
+from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, refuse_unfilled
-from knnframe.core.stream import current_stream, seeded
-from knnframe.core.verbs import as_method
-from knnframe.models.null import NullSpec
 from knnframe.models.spec import Spec, refuse_unfitted
-from knnframe.plots.base import alt
+from knnframe.plots.kit import alt
+from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
 from knnframe.resampling.split import Resamples, Split, ValidationSplit, as_resamples
 from knnframe.scoring.metric_set import MetricsLike
@@ -35,48 +34,56 @@ _A_SPEC = "a model spec, such as kf.knn_spec()"
 
 
 @dataclass(frozen=True, repr=False)
-class Workflow(Explained):
+class Workflow(SuggestsNames):
     """A preprocessor (a recipe or a formula) and a model spec. `workflow` makes one."""
 
     preprocessor: Recipe | str | None = None
     spec: Spec | None = None
 
+    @explains_calls
     def add_recipe(self, recipe: Recipe) -> Self:
         """Preprocess with a recipe, which is learned again in every fit and every fold."""
         self._refuse_second(self.preprocessor, "a recipe or formula", "update_recipe")
         return self.update_recipe(recipe)
 
+    @explains_calls
     def add_formula(self, formula: str) -> Self:
         """Take the outcome and predictors from a formula such as "y ~ a + b", with no steps."""
         self._refuse_second(self.preprocessor, "a recipe or formula", "update_formula")
         return self.update_formula(formula)
 
+    @explains_calls
     def add_model(self, spec: Spec) -> Self:
         """Use this model spec."""
         self._refuse_second(self.spec, "a model", "update_model")
         return self.update_model(spec)
 
+    @explains_calls
     def update_recipe(self, recipe: Recipe) -> Self:
         """Put a recipe in place of the present recipe or formula."""
         return replace(self, preprocessor=instance(recipe, "recipe", Recipe, _A_RECIPE))
 
+    @explains_calls
     def update_formula(self, formula: str) -> Self:
         """Put a formula in place of the present recipe or formula."""
         return replace(self, preprocessor=instance(formula, "formula", str, _A_FORMULA))
 
+    @explains_calls
     def update_model(self, spec: Spec) -> Self:
         """Put a model spec in place of the present one."""
         return replace(self, spec=instance(spec, "spec", Spec, _A_SPEC))  # type: ignore[type-abstract]
 
+    @explains_calls
     def fit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
         """Learn the recipe and the model from `data`."""
         data = as_frame(data)
         recipe, spec = self.filled_parts(data)
         with seeded(seed):
-            if recipe is self.preprocessor and isinstance(spec, NullSpec):
+            if recipe is self.preprocessor and spec.ignores_predictors:
                 _draw_as_r_does(recipe)
             return fit_and_advise(recipe, spec, data)
 
+    @explains_calls
     def fit_resamples(
         self,
         resamples: Resamples | Split,
@@ -104,6 +111,7 @@ class Workflow(Explained):
             seed=seed,
         )
 
+    @explains_calls
     def tune_grid(
         self,
         resamples: Resamples | Split,
@@ -144,6 +152,7 @@ class Workflow(Explained):
         default_metric = "roc_auc" if prefers_auc else scores.metric_names[0]
         return TuneResults(recipe, spec, scores, default_metric)
 
+    @explains_calls
     def finalize_workflow(self, parameters: Mapping[str, Any] | FrameLike) -> Self:
         """Fill the `tune()` arguments from `select_best`'s row, or from a dict."""
         values = parameter_values(parameters)
@@ -162,6 +171,7 @@ class Workflow(Explained):
             spec=None if self.spec is None else self.spec.with_values(values),
         )
 
+    @explains_calls
     def last_fit(
         self,
         split: Split | ValidationSplit,
@@ -176,6 +186,7 @@ class Workflow(Explained):
         recipe, spec = self.filled_parts(split.data)
         return LastFit.of(recipe, spec, split, Scoring(metrics, event, event_level), seed)
 
+    @explains_calls
     def extract_recipe(self) -> Recipe:
         """The recipe, not yet prepared."""
         if not isinstance(self.preprocessor, Recipe):
@@ -238,6 +249,7 @@ def _draw_as_r_does(recipe: Recipe) -> None:
     current_stream().draw(rows, min(rows, 1000))
 
 
+@explains_calls
 def workflow(preprocessor: Recipe | str | None = None, spec: Spec | None = None) -> Workflow:
     """Bundle a recipe or formula with a model spec. Either may be added later.
 

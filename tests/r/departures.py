@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.models import kknn, kknn_votes, likelihood, logistic
-from knnframe.recipes import algebra, imputers, pca
+from knnframe.models.knn.r import kknn, kknn_votes
+from knnframe.models.regression import likelihood, logistic
+from knnframe.recipes import algebra
+from knnframe.recipes.steps import imputers, pca
 from knnframe.tuning import selection
 
 

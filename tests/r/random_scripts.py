@@ -7,7 +7,7 @@ and steps whose result in a fold depends on a draw or on the batch.
 
 import numpy as np
 
-from knnframe.models.kernels import KERNELS
+from knnframe.models.knn.kernels import KERNELS
 from tests.r.random_data import draw_table
 
 NUMERIC, NOMINAL = "kf.all_numeric_predictors()", "kf.all_nominal_predictors()"

@@ -11,7 +11,7 @@ import pytest
 
 import knnframe as kf
 from knnframe.core.errors import collected_warnings
-from knnframe.core.stream import current_stream
+from knnframe.rcompat.stream import current_stream
 
 BILL = "sex ~ bill_len + bill_dep"
 CURVES = ["ROC curve", "Precision-recall curve"]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import knnframe as kf
-from knnframe.core.stream import current_stream
+from knnframe.rcompat.stream import current_stream
 from knnframe.resampling.split import as_resamples
 
 DATA = pl.DataFrame({"x": range(100), "y": ["a", "b"] * 50, "rare": ["no"] * 96 + ["yes"] * 4})

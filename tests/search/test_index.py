@@ -5,8 +5,12 @@ import pytest
 from hypothesis import given, strategies as st
 
 import knnframe as kf
-from knnframe.search import candidates, methods, shortlist
 from knnframe.search.index import NeighborIndex
+from knnframe.search.shortlist import (
+    method_choice as methods,
+    passing_pairs as candidates,
+    protocol as shortlist,
+)
 
 SHAPES = {
     "gaussian": lambda rng, size: rng.normal(size=size),
@@ -61,7 +65,7 @@ def assert_exact(rows, queries, k, power=2.0, checked=slice(None)):
 
 
 def force(patch, method):
-    patch.setattr(methods.Methods, "choose", lambda self, queries, k: method)
+    patch.setattr(methods.Shortlisters, "choose", lambda self, queries, k: method)
 
 
 @pytest.mark.parametrize("method", ["scan", "prune", "prune64", "tree", "exhaustive"])

@@ -14,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import knnframe as kf
-from knnframe.models.knn import KnnSpec
+from knnframe.models.knn.knn_spec import KnnSpec
 
 GRID = {"neighbors": range(1, 9)}
 SPAWN = multiprocessing.get_context("spawn")

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import knnframe as kf
 from knnframe.core.placeholders import Tunable
-from knnframe.core.stream import current_stream
+from knnframe.rcompat.stream import current_stream
 from knnframe.tuning.grids import resolve_grid
 from tests.r import reference
 

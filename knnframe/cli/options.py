@@ -1,0 +1,127 @@
+"""The command line's options."""
+
+import argparse
+import re
+from importlib import import_module
+from typing import NoReturn
+
+from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.limits import GRID_CANDIDATES
+from knnframe.datasets.bundled import BUNDLED
+from knnframe.models.knn.knn_spec import ENGINES
+from knnframe.models.outcome import MODES
+
+USUAL_LARGEST_K = 20
+READING_OPTIONS = (
+    *("header", "skip", "separator", "decimal", "encoding"),
+    *("missing", "text_columns", "fill", "sheet"),
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Raises where argparse would print the usage and exit."""
+
+    def error(self, message: str) -> NoReturn:
+        raise KnnframeError(
+            f"{message[0].upper()}{message[1:].rstrip('.')}. See {self.prog} --help"
+        )
+
+
+def parse_options(arguments: list[str] | None) -> argparse.Namespace:
+    """The options of `knnframe tune`."""
+    parser = _Parser(prog="knnframe", description="K-nearest neighbours, the tidymodels way.")
+    version = import_module("knnframe").__version__
+    parser.add_argument("--version", action="version", version=f"knnframe {version}")
+    tune = parser.add_subparsers(dest="command", metavar="tune", required=True).add_parser(
+        "tune",
+        help="choose K by cross-validation, then score it on a test set",
+        description="Hold out a quarter of the rows, choose K by cross-validation on the rest, "
+        "and score that K on the held-out rows, beside the null model.",
+        epilog='Example: knnframe tune penguins "sex ~ bill_len + bill_dep" --report out.html',
+    )
+    actions = [*_add_analysis_options(tune), *_add_reading_options(tune)]
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown and unknown[0].startswith("--"):
+        name = unknown[0].partition("=")[0]
+        known = [flag for action in actions for flag in action.option_strings]
+        raise KnnframeError(f"There is no option {name!r}. {suggestion(name, known)}")
+    if unknown:
+        raise KnnframeError(
+            f'{unknown[0]!r} was not expected. Put the formula in quotes, as in "y ~ a + b", '
+            "and write lists without spaces, as in 1,3,5."
+        )
+    return options
+
+
+def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    add = parser.add_argument
+    return [
+        add("data", metavar="DATA", help=f"a data file, or one of: {', '.join(BUNDLED)}"),
+        add("formula", metavar="FORMULA", help='in quotes: "y ~ a + b", or "y ~ ." for all'),
+        add(
+            "--neighbors",
+            type=_neighbors,
+            metavar="K",
+            help=f"the values to try: 1-20, 1:20 or 1,3,5 (default: 1-{USUAL_LARGEST_K})",
+        ),
+        add("--folds", type=int, default=10, metavar="N", help="how many (default: %(default)s)"),
+        add("--seed", type=int, default=123, metavar="N", help="as in R (default: %(default)s)"),
+        add(
+            "--metric",
+            type=lambda text: [name.strip() for name in text.split(",")],
+            action="extend",
+            help="the metric that chooses K (default: accuracy, or rmse); "
+            "more after commas are shown too",
+        ),
+        add("--event", metavar="CLASS", help="the positive class (default: the first; 1; True)"),
+        add("--mode", choices=MODES, help="(default: follows the outcome)"),
+        add("--engine", choices=list(ENGINES), help="kknn and knn3 match R (default: numpy)"),
+        add("--report", metavar="FILE.html", help="also write an HTML report"),
+        add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)"),
+        add("--show-code", action="store_true", help="print a Python script, not the results"),
+    ]
+
+
+def _add_reading_options(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    add = parser.add_argument_group("reading a file", "Needed only if a message asks.").add_argument
+    return [
+        add("--header", type=_yes_or_no, metavar="yes|no", help="whether the first row is names"),
+        add("--skip", type=int, metavar="N", help="lines before the table"),
+        add("--separator", type=_separator, metavar="CHAR", help="between cells: ';' or tab, say"),
+        add("--decimal", metavar="CHAR", help="the decimal mark: '.' or ','"),
+        add("--encoding", metavar="NAME", help="such as latin-1"),
+        add("--missing", action="append", metavar="TEXT", help="means no value; may be repeated"),
+        add(
+            "--text-columns", action="append", metavar="NAME", help="keep as text; may be repeated"
+        ),
+        add("--fill", action="store_true", default=None, help="complete short rows"),
+        add("--sheet", metavar="NAME", help="an Excel sheet"),
+    ]
+
+
+def _neighbors(text: str) -> range | list[int]:
+    values: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*([0-9]{1,12})\s*(?:[-:]\s*([0-9]{1,12})\s*)?", part)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not whole numbers from 1 up, written as 1-20, 1:20 or 1,3,5"
+            )
+        run = range(int(found[1]), int(found[2] or found[1]) + 1)
+        try:
+            GRID_CANDIDATES.check(len(values) + len(run), repr(text), "Try fewer values.")
+        except KnnframeError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        values.update(run)
+    whole = range(min(values), max(values) + 1)
+    return whole if len(whole) == len(values) > 2 else sorted(values)
+
+
+def _yes_or_no(text: str) -> bool:
+    if text.lower() not in ("yes", "true", "no", "false"):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither yes nor no")
+    return text.lower() in ("yes", "true")
+
+
+def _separator(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text

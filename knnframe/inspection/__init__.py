@@ -1,0 +1,1 @@
+"""Looking inside a model. Each tool is beside its chart."""

@@ -1,0 +1,167 @@
+"""`autoplot`: the natural chart for each kind of result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+from knnframe.core.checks import described, flag
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.frames import as_frame, kind
+from knnframe.core.hints import explains_calls
+from knnframe.inspection.error_curve_charts import bias_variance_chart, error_chart
+from knnframe.inspection.importance_chart import importance_chart
+from knnframe.plots.confusion_chart import confusion_chart
+from knnframe.plots.curve_charts import pr_chart, roc_chart
+from knnframe.plots.kit import AnyChart, positive_note, short
+from knnframe.plots.observed_chart import observed_chart
+from knnframe.plots.tuning_charts import ranking_chart, tuning_chart
+from knnframe.scoring.confusion import ConfusionMatrix
+from knnframe.scoring.metric import Metric
+from knnframe.tuning import saved_predictions, selection
+from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.sets import WorkflowSet, first_result
+
+MetricChoice: TypeAlias = str | Metric | Sequence[str | Metric] | None
+
+# The columns that identify a frame, and its chart.
+_FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
+    (".threshold", "specificity", "sensitivity"): roc_chart,
+    (".threshold", "recall", "precision"): pr_chart,
+    ("neighbors", "set", ".estimate"): error_chart,
+    ("neighbors", "bias", "variance"): bias_variance_chart,
+    ("predictor", "importance"): importance_chart,
+}
+_LABEL_COLUMNS = ("set", "predictor")
+_DRAWABLE = (
+    "tuning results, a last fit, a workflow set, a confusion matrix, or the frame from roc_curve, "
+    "pr_curve, error_curve, bias_variance or importance"
+)
+
+
+@explains_calls
+def autoplot(
+    x: object,
+    /,
+    *,
+    metric: MetricChoice = None,
+    rank_metric: str | Metric | None = None,
+    select_best: bool = True,
+) -> AnyChart:
+    """The natural chart of a result, as an Altair chart that you can edit, combine and `.save()`.
+
+    - Tuning results: each metric against K, with standard errors and the best K marked. Other
+      tuned parameters get a line for each value. `metric` keeps one metric, or a list of them.
+    - `fit_resamples` results: each metric beside the null model's.
+    - A workflow set: the workflows, ranked by `rank_metric`. `select_best=False` shows every
+      candidate, rather than the best of each workflow.
+    - A last fit: its confusion matrix, or predicted against observed.
+    - A confusion matrix, or the frame from `roc_curve`, `pr_curve`, `error_curve`, `bias_variance`
+      or `importance`. Frames may be filtered, or stacked with a column that names each model.
+
+    >>> folds = kf.vfold_cv(kf.datasets.iris(), v=5, seed=1)
+    >>> results = kf.workflow("Species ~ .", kf.knn_spec(kf.tune())).tune_grid(folds)
+    >>> results.autoplot(metric="accuracy").title.text
+    'accuracy against K'
+    """
+    only_best = flag(select_best, "select_best")
+    if isinstance(x, WorkflowSet):
+        return _of_set(x, metric, rank_metric, only_best)
+    if rank_metric is not None or not only_best:
+        raise KnnframeError("`rank_metric` and `select_best` are for the chart of a workflow set.")
+    if isinstance(x, TuneResults):
+        return _of_tuning(x, metric) if x.scores.candidates.width > 1 else _beside_null(x, metric)
+    if metric is not None:
+        raise KnnframeError("`metric` is for the chart of resampled results or of a workflow set.")
+    if isinstance(x, LastFit):
+        return _of_last_fit(x)
+    if isinstance(x, ConfusionMatrix):
+        return confusion_chart(x)
+    if isinstance(x, pl.LazyFrame) or hasattr(x, "columns"):
+        return _of_frame(as_frame(x, "x"))
+    raise KnnframeError(
+        f"autoplot draws {_DRAWABLE}; not {described(x)}. For a fitted model, use plot_boundary()."
+    )
+
+
+def _of_frame(frame: pl.DataFrame) -> AnyChart:
+    for names, chart in _FRAME_CHARTS.items():
+        if set(names) <= set(frame.columns):
+            if frame.is_empty():
+                raise KnnframeError("This frame has no rows to draw. Check its filter.")
+            for name in names:
+                if name not in _LABEL_COLUMNS and kind(frame.schema[name]) != "numeric":
+                    raise KnnframeError(f"Column {name!r} must hold numbers. Cast it back.")
+            return chart(frame)
+    raise KnnframeError(
+        f"autoplot does not know a frame with the columns {listed(frame.columns)}. It draws "
+        f"{_DRAWABLE}. For raw data, use plot_classes()."
+    )
+
+
+def _metric_names(results: HeldOutResults, metric: MetricChoice) -> list[str]:
+    names = results.scores.metric_names
+    if metric is None:
+        return names
+    chosen = [metric] if isinstance(metric, str) or not isinstance(metric, Sequence) else metric
+    positions = dict.fromkeys(selection.metric_position(results.scores, m) for m in chosen)
+    return [names[position] for position in positions] or names
+
+
+def _notes(results: HeldOutResults) -> list[str]:
+    return [" ".join([f"{results.scores.resamples.title}.", *positive_note(results.event)])]
+
+
+def _of_tuning(results: TuneResults, metric: MetricChoice) -> AnyChart:
+    scores, best = results.scores, dict[str, str | None]()
+    for name in _metric_names(results, metric):
+        is_defined = scores.summary.n[scores.metric_names.index(name)].any()
+        best[name] = results.show_best(name, 1)[".config"][0] if is_defined else None
+    table, parameters = results.collect_metrics(), scores.candidates.columns[:-1]
+    return tuning_chart(table, parameters, best, results.neighbors_column, _notes(results))
+
+
+def _beside_null(results: TuneResults, metric: MetricChoice) -> AnyChart:
+    named = {results.spec.title: results.collect_metrics(), "Null model": results.null_metrics()}
+    tables = [t.with_columns(name=pl.lit(n), series=pl.lit(n)) for n, t in named.items()]
+    table, names = pl.concat(tables, how="diagonal"), _metric_names(results, metric)
+    return ranking_chart(table, names, "Resampled metrics", _notes(results))
+
+
+def _of_set(
+    workflows: WorkflowSet, metric: MetricChoice, rank_metric: str | Metric | None, only_best: bool
+) -> AnyChart:
+    first = first_result(workflows)
+    names = _metric_names(first, metric)
+    usual = first.default_metric if metric is None else names[0]
+    [ranked_by] = _metric_names(first, rank_metric or usual)
+    labels = {
+        (id, config): id + (f" ({settings})" if settings else "")
+        for id, results in workflows.results.items()
+        for config, settings in _settings(results).items()
+    }
+    table = workflows.rank_results(ranked_by, only_best)
+    rows = table.select("wflow_id", ".config").iter_rows()
+    table = table.with_columns(name=pl.Series([labels[row] for row in rows]), series="wflow_id")
+    return ranking_chart(table, names, f"Workflows ranked by {ranked_by}", _notes(first))
+
+
+def _settings(results: TuneResults) -> dict[str, str]:
+    """Each candidate's parameters in words, by `.config`."""
+    *names, _ = results.scores.candidates.columns
+    return {
+        config: ", ".join(f"{n} = {short(v)}" for n, v in zip(names, values, strict=True))
+        for *values, config in results.scores.candidates.iter_rows()
+    }
+
+
+def _of_last_fit(final: LastFit) -> AnyChart:
+    scorer = final.scores.scorer
+    if scorer.outcome.levels is None:
+        predictions = final.collect_predictions()
+        return observed_chart(predictions.get_column(scorer.outcome.name), predictions[".pred"])
+    counts = saved_predictions.mean_confusion_counts(final.scores, 0).astype(int)
+    return confusion_chart(ConfusionMatrix(counts, scorer.outcome.levels, scorer.event))

@@ -1,0 +1,69 @@
+"""What a model predicts across a canvas."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.inspection.region_outlines import REGION_OPACITY, outlines, region_layer
+from knnframe.plots.kit import alt, chart_of
+from knnframe.plots.palette import ACCENT, class_color
+from knnframe.plots.scatter import Canvas
+
+# Errors are the pointed symbols, so that they stand out.
+OUTCOME_SHAPES = {"TP": "circle", "FP": "cross", "FN": "triangle-down", "TN": "square"}
+VERDICT_SHAPES = {"right": "circle", "wrong": "cross"}
+SET_SHAPES = {"training": "circle", "test": "triangle-up"}
+
+_CELLS_FOR_REGIONS = 200
+_CELLS_FOR_A_LINE = 600
+
+
+def cells_for(canvas: Canvas) -> int:
+    """How many predictions along each axis make a smooth picture."""
+    return _CELLS_FOR_REGIONS if canvas.labels and canvas.y else _CELLS_FOR_A_LINE
+
+
+def with_predictions(
+    canvas: Canvas, estimates: Array, points: pl.DataFrame, shapes: Mapping[str, str] | None
+) -> list[alt.Chart]:
+    """The points and the `prediction_layer`: regions go under the points, and a curve over them."""
+    predictions = prediction_layer(canvas, estimates)
+    if canvas.labels is None:
+        return [canvas.point_layer(points, shapes, opacity=0.45), predictions]
+    return [predictions, canvas.point_layer(points, shapes)]
+
+
+def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
+    """Regions, bands or a curve, from numbers or positions in `canvas.labels` on its grid."""
+    if canvas.labels is None:
+        return _curve(canvas, estimates)
+    if canvas.y is None:
+        return _bands(canvas, canvas.labels, estimates)
+    cells = cells_for(canvas)
+    shapes = outlines(estimates.reshape(cells, cells), canvas.labels)
+    return region_layer(shapes, canvas.x, canvas.y, class_color(canvas.labels, canvas.outcome))
+
+
+def _curve(canvas: Canvas, values: Floats) -> alt.Chart:
+    # A flat stretch needs only its two ends.
+    changes = values[1:] != values[:-1]
+    is_needed = np.r_[True, changes[:-1] | changes[1:], True]
+    frame = pl.DataFrame({"x": canvas.x.centres(len(values)), "y": values})
+    line = chart_of(frame.filter(is_needed)).encode(*canvas.position())
+    layer: alt.Chart = line.mark_line(color=ACCENT, strokeWidth=2.2, clip=True)
+    return layer
+
+
+def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
+    edges = np.linspace(*canvas.x.limits, len(codes) + 1)
+    starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
+    ends = np.r_[starts[1:], len(codes)]
+    classes = [labels[code] for code in codes[starts]]
+    bands = chart_of(pl.DataFrame({"x": edges[starts], "end": edges[ends], "class": classes}))
+    bands = bands.encode(canvas.x.x(), alt.X2("end"), canvas.color())
+    layer: alt.Chart = bands.mark_rect(opacity=REGION_OPACITY, aria=False)
+    return layer

@@ -1,0 +1,79 @@
+"""One fitted KNN workflow, asked for its answers at many values of K."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array
+from knnframe.core.checks import instance, whole_number
+from knnframe.core.errors import KnnframeError
+from knnframe.core.limits import GRID_CANDIDATES, PREDICTIONS_HELD
+from knnframe.core.placeholders import refuse_unfilled
+from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
+from knnframe.models.spec import Spec
+from knnframe.recipes.recipe import Recipe
+from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.workflow import Workflow
+
+Neighbors: TypeAlias = int | Iterable[int]
+
+_MOST_BY_DEFAULT = 50
+
+
+def neighbor_counts(neighbors: Neighbors | None, rows: int) -> list[int]:
+    """The distinct values of K, ascending. By default 1 to 50, or as many as `rows` allows."""
+    if neighbors is None:
+        return list(range(1, min(_MOST_BY_DEFAULT, rows) + 1))
+    if isinstance(neighbors, str) or not isinstance(neighbors, Iterable):
+        return [whole_number(neighbors, "neighbors")]
+    values = list(islice(neighbors, GRID_CANDIDATES.most + 1))
+    GRID_CANDIDATES.check(len(values), "The start of `neighbors`", "Try fewer values.")
+    if not values:
+        raise KnnframeError("`neighbors` is empty. Give at least one K, as in range(1, 21).")
+    return sorted({whole_number(value, "neighbors") for value in values})
+
+
+def knn_parts(workflow: object, data: pl.DataFrame) -> tuple[Recipe, KnnSpec]:
+    """A KNN workflow's recipe and spec. Its K, whether a number or `tune()`, is set to 1."""
+    wanted = "a workflow that is not yet fitted, as from kf.workflow(recipe, kf.knn_spec())"
+    recipe, spec = instance(workflow, "workflow", Workflow, wanted).parts(data)
+    spec = replace(knn_only(spec, "Varying K"), neighbors=1)
+    refuse_unfilled((*spec.tunables, *recipe.tunables))
+    return recipe, spec
+
+
+def knn_only(spec: Spec, purpose: str) -> KnnSpec:
+    """The spec, if it is KNN. `purpose` is the subject of the message."""
+    if isinstance(spec, KnnSpec):
+        return spec
+    raise KnnframeError(
+        f"{purpose} needs a model with neighbours, but this one is {spec.title}. "
+        "Use kf.knn_spec() or kf.nearest_neighbor()."
+    )
+
+
+def short_model(spec: Spec) -> str:
+    """A filled-in model, for a caption or a table's label: its K, or else its title."""
+    return f"K = {spec.neighbors}" if isinstance(spec, KnnSpec) else spec.title
+
+
+def with_neighbors(fitted: FittedWorkflow, neighbors: int) -> FittedWorkflow:
+    """The same fit with another K. Nothing has to be learned again."""
+    spec = replace(knn_only(fitted.spec, "Varying K"), neighbors=neighbors)
+    spec.check_rows(len(fitted.recipe.training_rows))
+    assert isinstance(fitted.model, KnnModel)
+    return replace(fitted, spec=spec, model=KnnModel(fitted.model.engine, spec.rule))
+
+
+def estimates_by_k(fitted: FittedWorkflow, new: pl.DataFrame, counts: Sequence[int]) -> Array:
+    """(counts, rows): positions among the levels, or numbers, all from one search."""
+    PREDICTIONS_HELD.check(len(counts) * new.height, "`neighbors`", "Try fewer values.")
+    widest = with_neighbors(fitted, max(counts)).model
+    assert isinstance(widest, KnnModel)
+    rules = [replace(widest.rule, neighbors=count) for count in counts]
+    blocks = widest.engine.predict(fitted.recipe.bake_predictors(new), rules)
+    return np.concatenate([answers.estimate for _, answers in blocks])

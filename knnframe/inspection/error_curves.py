@@ -1,0 +1,182 @@
+"""How K trades one kind of error for another: `error_curve` and `bias_variance`."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.checks import number, whole_number
+from knnframe.core.errors import KnnframeError, warn_once
+from knnframe.core.frames import ChartFrame, FrameLike, as_frame
+from knnframe.core.hints import explains_calls
+from knnframe.core.limits import PREDICTIONS_HELD
+from knnframe.core.progress import progress
+from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_parts, neighbor_counts
+from knnframe.rcompat.stream import current_stream, private_stream, seeded
+from knnframe.resampling.assembly import repetitions
+from knnframe.resampling.split import Split, ValidationSplit, other_rows
+from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.last_fit import as_split
+from knnframe.workflows.workflow import Workflow
+
+
+@explains_calls
+def error_curve(
+    workflow: Workflow,
+    split: Split | ValidationSplit,
+    neighbors: Neighbors | None = None,
+    *,
+    seed: int | None = None,
+) -> ChartFrame:
+    """Training and test error for each K, from one search. `.autoplot()` draws it.
+
+    `neighbors` is by default 1 to 50, and replaces the workflow's own K. The result has a row for
+    each K and `set`. Its `.estimate` is the error rate, `wrong` out of `n`; for regression, the
+    RMSE. Choose K by cross-validation: the test error of a K picked here is too hopeful.
+
+    >>> split = kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
+    >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
+    >>> knn.error_curve(split, [1, 10]).select("neighbors", "set", "wrong").rows()
+    [(1, 'training', 0), (1, 'test', 40), (10, 'training', 55), (10, 'test', 31)]
+    """
+    split = as_split(split)
+    recipe, spec = knn_parts(workflow, split.data)
+    outcome = spec.outcome_in(split.data, recipe.outcome)
+    with seeded(seed), first_fold_stream():
+        training = outcome.of_rows(split.training_rows)
+        fitted = FittedWorkflow.learn(recipe, spec, split.training(), training)
+        counts = neighbor_counts(neighbors, len(fitted.recipe.training_rows))
+        # A step may have dropped or repeated training rows. Each that was learned counts once.
+        learned = split.training_rows[np.unique(fitted.recipe.training_rows)]
+        rows = np.concatenate([learned, split.testing_rows])
+        estimates = estimates_by_k(fitted, split.data[rows], counts)
+    warn_once(fitted.advice)
+
+    is_regression = outcome.levels is None
+    sides = np.split(_losses(estimates, outcome.values[rows], is_regression), [len(learned)], 1)
+    totals = np.column_stack([side.sum(axis=1) for side in sides]).ravel()
+    n = np.tile([side.shape[1] for side in sides], len(counts))
+    means = totals / np.where(n > 0, n, np.nan)
+    table = {
+        "neighbors": np.repeat(counts, 2),
+        "set": ["training", "test"] * len(counts),
+        ".metric": "rmse" if is_regression else "error_rate",
+        ".estimate": np.sqrt(means) if is_regression else means,
+        **({} if is_regression else {"wrong": totals}),
+        "n": n,
+    }
+    return ChartFrame(table, nan_to_null=True)
+
+
+@explains_calls
+def bias_variance(
+    workflow: Workflow,
+    data: Split | ValidationSplit | FrameLike,
+    neighbors: Neighbors | None = None,
+    *,
+    times: int = 50,
+    prop: float = 0.5,
+    seed: int | None = None,
+) -> ChartFrame:
+    """For each K, how much predictions change between training sets, and how wrong they are.
+
+    The workflow is fitted to `times` random samples, each a share `prop` of the training rows.
+    Given a split, the fits predict its testing rows; given a frame, each predicts the rows that it
+    did not draw. A row's consensus is its commonest prediction, or for regression its mean.
+    `neighbors` is as in `error_curve`. The result has a row for each K, and `.autoplot()` draws:
+
+    - `variance`: the share of predictions that differ from the consensus, or their variance.
+    - `bias`: the consensus's error rate, or its mean squared error. This includes the noise in the
+      outcome, which no model can remove.
+    - `error`: the same for a single fit. For regression it is `bias + variance`.
+
+    >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
+    >>> small, large = knn.bias_variance(kf.datasets.kelp(), [1, 99], seed=1)["variance"]
+    >>> small > large
+    True
+    """
+    split = as_split(data) if isinstance(data, Split | ValidationSplit) else None
+    frame = as_frame(data) if split is None else split.data
+    pool = np.arange(frame.height) if split is None else split.training_rows
+    times = repetitions(whole_number(times, "times", 2), "times", len(pool))
+    recipe, spec = knn_parts(workflow, frame)
+    outcome = spec.outcome_in(frame, recipe.outcome)
+    # Not bootstraps: their repeated rows would make a small K look steadier than it is.
+    size = round(number(prop, "prop", 0, 1, inclusive=False) * len(pool))
+    counts = neighbor_counts(neighbors, size)
+    sampled = f"rows in each sample (prop={prop:g} of {len(pool):,})"
+    replace(spec, neighbors=max(counts, default=1)).check_rows(size, sampled)
+    judged = pool if split is None else split.testing_rows
+    held = len(counts) * len(judged) * max(2, outcome.width)
+    PREDICTIONS_HELD.check(held, "`neighbors`", "Try fewer values.")
+    advice: dict[str, None] = {}
+
+    def answers() -> Iterator[tuple[Ints, Array]]:
+        with progress(times, "Resampling", "sample") as step:
+            for _ in range(times):
+                rows = pool[np.sort(current_stream().draw(len(pool), size))]
+                fitted = FittedWorkflow.learn(recipe, spec, frame[rows], outcome.of_rows(rows))
+                if not advice:
+                    advice.update(dict.fromkeys(fitted.advice))
+                unseen = other_rows(rows, len(pool)) if split is None else np.arange(len(judged))
+                yield unseen, estimates_by_k(fitted, frame[judged[unseen]], counts)
+                step()
+
+    truth = outcome.values[judged]
+    with seeded(seed):
+        if outcome.levels is None:
+            parts = _of_numbers(answers(), truth, len(counts))
+        else:
+            parts = _of_classes(answers(), truth, len(counts), outcome.width)
+    warn_once(list(advice))
+    if not parts[0].shape[1]:
+        raise KnnframeError("No row was ever left out to be predicted. Lower `prop`.")
+    bias, variance, error = (part.mean(axis=1) for part in parts)
+    metric = "mse" if outcome.levels is None else "error_rate"
+    return ChartFrame(
+        {"neighbors": counts, ".metric": metric, "bias": bias, "variance": variance, "error": error}
+    )
+
+
+def first_fold_stream() -> AbstractContextManager[None]:
+    """The stream that `tune_grid` would give the same split. The shared one stays put."""
+    return private_stream(current_stream().fingerprint(), 0)
+
+
+def _losses(estimates: Array, truth: Array, is_regression: bool) -> Array:
+    losses: Array = (estimates - truth) ** 2 if is_regression else estimates != truth
+    return losses
+
+
+def _of_classes(
+    answers: Iterator[tuple[Ints, Array]], truth: Array, candidates: int, classes: int
+) -> tuple[Floats, Floats, Floats]:
+    """Bias, variance and error, each (candidates, rows that were predicted)."""
+    votes = np.zeros((candidates, len(truth), classes), np.int32)
+    for rows, estimates in answers:
+        votes[np.arange(candidates)[:, None], rows, estimates] += 1
+    seen = votes[0].any(axis=1)
+    votes, truth = votes[:, seen], truth[seen]
+    total, most = votes.sum(axis=2), votes.max(axis=2)
+    right = votes[:, np.arange(len(truth)), truth]
+    # A consensus that is tied between classes gets its share of the credit.
+    credit = (right == most) / (votes == most[..., None]).sum(axis=2)
+    return 1 - credit, 1 - most / total, 1 - right / total
+
+
+def _of_numbers(
+    answers: Iterator[tuple[Ints, Array]], truth: Array, candidates: int
+) -> tuple[Floats, Floats, Floats]:
+    """Bias, variance and error, each (candidates, rows that were predicted)."""
+    sums, squares = np.zeros((2, candidates, len(truth)))
+    times = np.zeros(len(truth))
+    for rows, estimates in answers:
+        misses = estimates - truth[rows]
+        sums[:, rows] += misses
+        squares[:, rows] += misses**2
+        times[rows] += 1
+    seen = times > 0
+    bias, error = (sums[:, seen] / times[seen]) ** 2, squares[:, seen] / times[seen]
+    return bias, np.maximum(error - bias, 0), error

@@ -1,0 +1,111 @@
+"""The K explorer: the usual charts, given every K's data, with a slider that filters them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array
+from knnframe.inspection.boundary_chart import SET_SHAPES, prediction_layer
+from knnframe.inspection.error_curve_charts import error_chart
+from knnframe.plots.confusion_chart import confusion_chart
+from knnframe.plots.kit import GREY, INK, alt, captioned, chart_of, finished, layered
+from knnframe.plots.scatter import Canvas
+from knnframe.scoring.confusion import ConfusionMatrix
+
+_AT_THIS_K = "datum.k == k"
+_SIDE_WIDTH = 300
+
+
+def explorer_chart(
+    canvas: Canvas,
+    points: pl.DataFrame,
+    surfaces: Array,
+    errors: pl.DataFrame,
+    matrices: Sequence[ConfusionMatrix],
+    notes: Sequence[str],
+) -> alt.HConcatChart:
+    """`errors` is like `error_curve`'s frame, and gives the values of K, ascending.
+
+    For each K, `surfaces` has the predictions on the canvas's grid, and `matrices` has the test
+    rows' confusion matrix, unless this is a regression.
+    """
+    counts = errors["neighbors"].unique().sort().to_list()
+    beside = [_error_panel(errors, 150 if matrices else canvas.size()["height"])]
+    if matrices:
+        beside.append(_confusion_panel(matrices, counts))
+    chart: alt.HConcatChart = alt.hconcat(
+        _prediction_panel(canvas, points, surfaces, counts),
+        alt.vconcat(*beside, spacing=18).resolve_scale(color="independent"),
+        params=_slider(counts),
+        spacing=28,
+    ).resolve_scale(color="independent", shape="independent")
+    return finished(chart, f"How K changes the predictions of {canvas.outcome}", notes)
+
+
+def _slider(counts: Sequence[int]) -> list[alt.VariableParameter]:
+    """The slider, and `k`: the last of `counts` that it has reached, as they may be uneven."""
+    step = math.gcd(*(count - counts[0] for count in counts)) or 1
+    control = alt.binding_range(min=counts[0], max=counts[-1], step=step, name="Slide to set K ")
+    start = min(counts, key=lambda count: abs(count - 5))
+    reached = " + ".join(["0", *(f"(slider >= {count})" for count in counts[1:])])
+    return [
+        alt.VariableParameter(name="slider", value=start, bind=control),
+        alt.VariableParameter(name="k", expr=f"{list(counts)}[{reached}]"),
+    ]
+
+
+def _live_caption(chart: alt.LayerChart, words: str) -> alt.LayerChart:
+    chart = captioned(chart, words)
+    chart.title.text = alt.ExprRef(f"'{words} at K = ' + k")
+    return chart
+
+
+def _prediction_panel(
+    canvas: Canvas, points: pl.DataFrame, surfaces: Array, counts: Sequence[int]
+) -> alt.LayerChart:
+    layers = [prediction_layer(canvas, surface) for surface in surfaces]
+    shapes = [
+        pl.DataFrame(layer.data).with_columns(k=k) for layer, k in zip(layers, counts, strict=True)
+    ]
+    moving = layers[0].properties(data=chart_of(pl.concat(shapes)).data)
+    # The filter goes first, so that the browser unpacks only one K's outlines.
+    later = moving.transform if isinstance(moving.transform, list) else []
+    moving.transform = [alt.FilterTransform(filter=_AT_THIS_K), *later]
+    chart = layered(moving, canvas.point_layer(points, SET_SHAPES), **canvas.size())
+    return _live_caption(chart, "Fitted curve" if canvas.labels is None else "Decision regions")
+
+
+def _error_panel(errors: pl.DataFrame, height: int) -> alt.LayerChart:
+    curves = error_chart(errors)
+    assert isinstance(curves, alt.LayerChart)
+    lines = curves.layer[0]
+    assert isinstance(lines, alt.Chart)
+    here = lines.transform_filter("datum.x == k")
+    rule = alt.Chart().mark_rule(color=GREY, strokeDash=[3, 3]).encode(lines.encoding.x)
+    chart = layered(
+        rule.transform_filter("datum.x == k && datum.series == 'test'"),
+        lines,
+        here.mark_circle(size=110, opacity=1, stroke=INK, strokeWidth=1),
+        width=_SIDE_WIDTH,
+        height=height,
+    )
+    return _live_caption(chart.properties(data=curves.data), "Error")
+
+
+def _confusion_panel(matrices: Sequence[ConfusionMatrix], counts: Sequence[int]) -> alt.LayerChart:
+    stacked = np.stack([matrix.to_numpy() for matrix in matrices])
+    # Drawn for each cell's largest count, so that the shades mean the same at every K.
+    chart = confusion_chart(replace(matrices[0], counts=stacked.max(axis=0)))
+    assert isinstance(chart.data, pl.DataFrame)
+    cells = pl.concat([chart.data] * len(counts)).with_columns(
+        count=stacked.ravel(), k=np.repeat(counts, stacked[0].size)
+    )
+    chart = chart.properties(data=chart_of(cells).data).transform_filter(_AT_THIS_K)
+    if stacked.shape[1] <= 3:
+        chart = chart.properties(width=_SIDE_WIDTH, height=160)
+    return _live_caption(chart, "Test rows")

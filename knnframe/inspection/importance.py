@@ -1,0 +1,109 @@
+"""`importance`: how much a model leans on each predictor."""
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import whole_number
+from knnframe.core.errors import KnnframeError, collected_warnings, warn_once
+from knnframe.core.frames import ChartFrame, FrameLike, as_frame, column, columns
+from knnframe.core.hints import explains_calls
+from knnframe.core.levels import Level
+from knnframe.core.limits import RESAMPLES
+from knnframe.core.progress import progress
+from knnframe.models.outcome import Outcome
+from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import as_metric_set
+from knnframe.tuning.fold_work import HeldOutScorer
+from knnframe.tuning.scores import Summary
+from knnframe.workflows.fitted import FittedWorkflow, as_fitted
+
+
+@explains_calls
+def importance(
+    fitted: FittedWorkflow,
+    data: FrameLike,
+    metric: Metric | str | None = None,
+    times: int = 10,
+    *,
+    event: Level | None = None,
+    event_level: str | None = None,
+    seed: int | None = None,
+) -> ChartFrame:
+    """How much worse a metric gets when each predictor is shuffled, for any fitted model.
+
+    - `data`: rows with the outcome, best held out from training.
+    - `metric`: by default accuracy, or rmse for a regression.
+    - `times`: how often each predictor is shuffled, before the recipe sees it.
+    - `event`, `event_level`: the positive class, by name or as "first" or "second".
+
+    `importance` is the mean change, positive when the metric gets worse, and `std_err` is its
+    standard error over the shuffles. `baseline` is the metric with nothing shuffled. The most
+    important predictor comes first, and `autoplot()` draws the result.
+
+    >>> iris = kf.datasets.iris()
+    >>> fitted = kf.knn_spec().fit("Species ~ Sepal.Width + Petal.Length", iris)
+    >>> fitted.importance(iris, seed=1)["predictor"].to_list()
+    ['Petal.Length', 'Sepal.Width']
+    """
+    fitted = as_fitted(fitted)
+    data, times = as_frame(data), whole_number(times, "times")
+    RESAMPLES.check(times, "`times`", "Shuffle fewer times.")
+    scorer = _scorer(fitted, data, metric, event, event_level)
+    [chosen] = scorer.metrics.metrics
+    names = [name for name in fitted.recipe.required if name != fitted.outcome]
+    predictors = {series.name: series for series in columns(data, names)}
+
+    def score(table: dict[str, pl.Series]) -> float:
+        answers = fitted.predictions(pl.DataFrame(table), scorer.metrics.needs_probabilities)
+        return float(scorer.score(answers, np.arange(data.height)).item())
+
+    shuffled = np.empty((times, len(names)))
+    with (
+        seeded(seed),
+        collected_warnings() as notes,
+        progress(shuffled.size, "Shuffling", "shuffle") as step,
+    ):
+        baseline = score(predictors) if names else np.nan
+        for position, time in np.ndindex(len(names), times):
+            name, order = names[position], current_stream().draw(data.height, data.height)
+            mixed = predictors[name].to_frame()[order].to_series()
+            shuffled[time, position] = score(predictors | {name: mixed})
+            step()
+    warn_once(notes)
+
+    drops = baseline - shuffled if chosen.direction == "maximize" else shuffled - baseline
+    summary = Summary.of(drops[:, None])
+    table = pl.DataFrame(
+        {
+            "predictor": pl.Series(names, dtype=pl.String),
+            "importance": summary.mean[0],
+            "std_err": summary.std_err[0],
+            ".metric": pl.Series([chosen.name] * len(names), dtype=pl.String),
+            "baseline": np.full(len(names), baseline),
+        },
+        nan_to_null=True,
+    )
+    return ChartFrame(
+        table.sort("importance", descending=True, nulls_last=True, maintain_order=True)
+    )
+
+
+def _scorer(
+    fitted: FittedWorkflow,
+    data: pl.DataFrame,
+    metric: Metric | str | None,
+    event: Level | None,
+    event_level: str | None,
+) -> HeldOutScorer:
+    if data.height < 2:
+        raise KnnframeError("Shuffling needs at least two rows of `data`. Pass the testing rows.")
+    if metric is None:
+        metric = "rmse" if fitted.levels is None else "accuracy"
+    metrics = as_metric_set(metric, fitted.levels)
+    if len(metrics.metrics) > 1:
+        raise KnnframeError("`metric` takes one metric, such as kf.accuracy. Call once for each.")
+    outcome = Outcome.of(column(data, fitted.outcome), fitted.levels)
+    return HeldOutScorer(
+        outcome, metrics, metrics.event_position(fitted.levels, event, event_level)
+    )

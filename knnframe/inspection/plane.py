@@ -1,0 +1,110 @@
+"""The part of a model's predictor space that a picture shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import column, floats, kind, unnamed
+from knnframe.core.levels import sorted_like_r
+from knnframe.plots.axes import Extent, chosen_axes
+from knnframe.plots.kit import short
+from knnframe.plots.scatter import Canvas
+from knnframe.workflows.fitted import FittedWorkflow
+
+_MOST_NAMED = 6
+
+
+def canvas_for(
+    fits: Sequence[FittedWorkflow],
+    shown: Sequence[pl.DataFrame] = (),
+    x: str | None = None,
+    y: str | None = None,
+    *,
+    surface: bool = False,
+) -> Canvas:
+    """Axes that take in the training rows of every fit, and the `shown` rows.
+
+    A regression has its outcome on the vertical axis, unless `surface` allows a second predictor.
+    """
+    first = fits[0]
+    if len({(fit.outcome, fit.levels is None) for fit in fits}) > 1:
+        raise KnnframeError(
+            "These models do not predict the same outcome in the same mode, so they cannot share "
+            "a chart. Draw them one by one."
+        )
+    owners = {name: fit for fit in fits for name in fit.recipe.required}
+    types = pl.DataFrame(schema={name: fit.training.schema[name] for name, fit in owners.items()})
+    # A predictor that a step removed makes a poor axis, so it comes last.
+    predictors = sorted(owners, key=lambda name: name not in owners[name].recipe.predictors)
+    names = chosen_axes(types, predictors, x, y)
+    if first.levels is None and not surface and y is not None:
+        raise KnnframeError(
+            f"A regression's curve has the outcome {first.outcome!r} on its vertical axis. "
+            "Leave out `y`, and choose the predictor with `x`."
+        )
+    if first.levels is None and (len(names) == 1 or not surface):
+        names = [names[0], first.outcome]
+    frames = [*(fit.training for fit in fits), *shown]
+    across, *up = (
+        Extent.of(name, [column(frame, name) for frame in frames if name in frame.columns])
+        for name in names
+    )
+    return Canvas(across, up[0] if up else None, first.outcome, _labels(fits))
+
+
+def _labels(fits: Sequence[FittedWorkflow]) -> tuple[str, ...] | None:
+    """The classes of all the fits. A small training set may lack some."""
+    each = [fit.levels.labels for fit in fits if fit.levels is not None]
+    if not each:
+        return None
+    longest, every = max(each, key=len), {text for labels in each for text in labels}
+    return longest if len(longest) == len(every) else tuple(sorted_like_r(every))
+
+
+def axis_predictors(canvas: Canvas) -> list[Extent]:
+    """The one or two predictors that the canvas shows."""
+    return [axis for axis in (canvas.x, canvas.y) if axis and axis.name != canvas.outcome]
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Predictor space along a canvas's axes. `held` has one typical value of every other input."""
+
+    axes: tuple[Extent, ...]
+    held: tuple[pl.Series, ...]
+
+    @classmethod
+    def of(cls, fitted: FittedWorkflow, canvas: Canvas) -> "Plane":
+        """Hold numbers at their training median, and anything else at its commonest value."""
+        axes = tuple(axis_predictors(canvas))
+        others = [n for n in fitted.recipe.required if all(n != axis.name for axis in axes)]
+        return cls(axes, tuple(_typical(column(fitted.training, name)) for name in others))
+
+    def grid(self, cells: int) -> pl.DataFrame:
+        """Rows to predict, `cells` along each axis. The answers reshape to [x, y]."""
+        mesh = np.meshgrid(*(axis.centres(cells) for axis in self.axes), indexing="ij")
+        moving = [pl.Series(a.name, m.ravel()) for a, m in zip(self.axes, mesh, strict=True)]
+        same = np.zeros(mesh[0].size, np.intp)
+        return pl.DataFrame([*moving, *(unnamed(s).gather(same).alias(s.name) for s in self.held)])
+
+    @property
+    def notes(self) -> list[str]:
+        """What the chart must say about the predictors that it does not show."""
+        if not self.held:
+            return []
+        values = [f"{s.name} = {short(s[0])}" for s in self.held[:_MOST_NAMED]]
+        hidden = len(self.held) - len(values)
+        more = f" and {hidden:,} more" if hidden else ""
+        return [f"Held at typical values: {', '.join(values)}{more}."]
+
+
+def _typical(series: pl.Series) -> pl.Series:
+    present = unnamed(series).drop_nulls()
+    if present.is_empty():
+        return series.clear(1)
+    if kind(series.dtype) == "numeric":
+        return pl.Series(series.name, [np.quantile(floats(present), 0.5, method="lower")])
+    return present.mode().sort().head(1).alias(series.name)

@@ -1,0 +1,99 @@
+"""`plot_neighbors`: one prediction, drawn as the vote that it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import FrameLike, as_frame, column
+from knnframe.core.hints import explains_calls
+from knnframe.inspection.by_k import Neighbors, knn_only
+from knnframe.inspection.panels import Models, Panels
+from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
+from knnframe.inspection.vote_chart import mean_in_words, vote_in_words, voter_layers
+from knnframe.models.knn.knn_spec import KnnModel
+from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, short
+from knnframe.plots.scatter import Canvas, drawable
+from knnframe.rcompat.stream import seeded
+from knnframe.workflows.fitted import FittedWorkflow
+
+
+@explains_calls
+def plot_neighbors(
+    model: Models,
+    new_data: FrameLike | Mapping[str, object],
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    neighbors: Neighbors | None = None,
+) -> AnyChart:
+    """A new point among the training rows, with its K neighbours circled and their vote.
+
+    `new_data` is one row: a frame, or a dict of values. `model`, `x`, `y` and `neighbors` are as
+    in `plot_boundary`. Rows tied with the K-th are circled too, if the engine lets them vote.
+
+    >>> data = pl.DataFrame({"x": [1, 2, 3, 9], "y": ["a", "a", "b", "b"]})
+    >>> chart = kf.knn_spec(neighbors=3).fit("y ~ x", data).plot_neighbors({"x": 2.2})
+    >>> chart.title.subtitle
+    ['Votes: 2 for a, 1 for b. Prediction: a.']
+    """
+    compared = Panels.of(model, neighbors)
+    new = as_frame(new_data, "new_data")
+    if new.height != 1:
+        raise KnnframeError(
+            f"`new_data` has {counted(new.height, 'row')}, but the chart shows one new point. "
+            "Pick one, as in new_data[0]; explain() lists the neighbours of many."
+        )
+    for fitted in compared.fits:
+        knn_only(fitted.spec, "plot_neighbors")
+        fitted.recipe.bake_predictors(new)  # checks the columns
+    canvas = canvas_for(compared.fits, [new], x, y, surface=True)
+    place = {axis.name: column(new, axis.name)[0] for axis in axis_predictors(canvas)}
+    if absent := [name for name, value in place.items() if value is None]:
+        raise KnnframeError(
+            f"The new point has no {absent[0]!r}, so it cannot be drawn. Give it one."
+        )
+
+    charts, notes, is_alone = [], [], len(compared.fits) == 1
+    for caption, fitted in zip(compared.captions, compared.fits, strict=True):
+        voters, estimate, vote = _vote(fitted, new, canvas)
+        # With one predictor, a regression's new point stands at the height of its prediction.
+        across, up, *_ = np.array([*place.values(), estimate], np.float64)
+        here = pl.DataFrame({"x": [across], "y": [up]})
+        view = canvas
+        # If nothing scales the predictors, near looks near only on axes that share one scale.
+        if len(place) == 2 and fitted.spec.depends_on_scale and not fitted.recipe.steps:
+            view = canvas.true_to_scale(pl.concat([here, voters.select("x", "y")]))
+        points, remarks = drawable(canvas.points(fitted.training))
+        if (seen := view.in_view(points)).height < points.height:
+            remarks.append("Zoomed in on the neighbours, with the same scale on both axes.")
+        if hidden := len(Plane.of(fitted, canvas).held):
+            remarks.append(f"The model also uses {counted(hidden, 'predictor')} not shown here.")
+        layers = view.point_layer(seen, opacity=0.4), *voter_layers(view, voters, here)
+        chart = layered(*layers, **canvas.size(len(compared.fits)))
+        charts.append(chart if is_alone else captioned(chart, caption, vote))
+        notes += [" ".join(vote), *remarks] if is_alone else remarks
+    where = ", ".join(f"{name} = {short(value)}" for name, value in place.items())
+    title = f"Neighbours of {where}" + (f" ({compared.captions[0]})" if is_alone else "")
+    return finished(panels(charts, compared.columns), title, list(dict.fromkeys(notes)))
+
+
+def _vote(
+    fitted: FittedWorkflow, new: pl.DataFrame, canvas: Canvas
+) -> tuple[pl.DataFrame, float, list[str]]:
+    """The voters as points, the prediction, and the vote in sentences."""
+    assert isinstance(fitted.model, KnnModel)
+    voters = fitted.model.voters(fitted.recipe.bake_predictors(new))
+    with seeded(0):  # knn3 draws to settle a tied vote
+        estimate = fitted.predictions(new).estimate[0, 0].item()
+    rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
+    points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
+    if fitted.levels is None:
+        words = mean_in_words(voters.weight, estimate)
+    else:
+        codes = fitted.levels.encode(column(rows, fitted.outcome))
+        words = vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
+    return drawable(points)[0], estimate, words

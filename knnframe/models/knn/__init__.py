@@ -1,0 +1,1 @@
+"""The K-nearest-neighbours spec, and the default engine."""

@@ -1,0 +1,61 @@
+"""What the three KNN engines have in common. An engine is a rule from neighbours to votes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import polars as pl
+
+from knnframe.core.arrays import Floats, Ints, blocks
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
+
+_NUMBERS_PER_BLOCK = 3_000_000
+
+
+@dataclass(frozen=True)
+class VoteRule:
+    """The settings that can change without a new search."""
+
+    neighbors: int
+    kernel: str
+    vote_ties: str = "first"
+
+
+@dataclass(frozen=True, eq=False)
+class Voters:
+    """One entry for each new row and neighbour, ordered by new row, then nearest first."""
+
+    new_row: Ints
+    training_row: Ints
+    distance: Floats
+    weight: Floats  # adds up to 1 for each new row
+    shares: Floats  # (entries, predictors): each predictor's part of the distance
+
+
+class KnnEngine(ABC):
+    """Training rows, ready to be searched. Subclasses are frozen dataclasses."""
+
+    default_kernel: ClassVar[str] = "rectangular"
+    notes: ClassVar[tuple[str, ...]]  # for the spec's printout: scaling and ties
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
+        """Keep what the search and the vote need. `power` is the Minkowski power."""
+
+    @abstractmethod
+    def predict(
+        self, new: pl.DataFrame, rules: Sequence[VoteRule]
+    ) -> Iterator[tuple[slice, Predictions]]:
+        """Search once, then give the answers of every rule, a block of `rule_blocks` at a time."""
+
+    @abstractmethod
+    def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
+        """The training rows behind `predict`'s answer for each new row."""
+
+
+def rule_blocks(rules: Sequence[VoteRule], rows: int, outcome: Outcome) -> list[slice]:
+    """Runs of rules whose predictions for `rows` rows fit in memory together."""
+    return blocks(len(rules), _NUMBERS_PER_BLOCK // max(1, rows * (outcome.width + 1)))

@@ -1,0 +1,1 @@
+"""R's KNN engines, with R's arithmetic and order of ties."""

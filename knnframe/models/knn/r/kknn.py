@@ -1,0 +1,149 @@
+"""The kknn engine: R's `kknn()`, which is also what tidymodels runs, to the digit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks
+from knnframe.core.limits import NEIGHBORS_HELD
+from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
+from knnframe.models.knn.r.kknn_order import replayed_neighbors
+from knnframe.models.knn.r.kknn_scaling import KknnScaling, learn_scaling
+from knnframe.models.knn.r.kknn_votes import is_tied, kernel_weights, tally, winners
+from knnframe.models.knn.r.r_search import BLOCK_CELLS, NearestRows, RSearchSpace, distinct_rows
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class KknnEngine(KnnEngine):
+    """Exactly K rows vote. Among equally distant rows, R's order says which, and in what place."""
+
+    default_kernel = "optimal"
+    notes = (
+        "Each predictor is divided by its standard deviation, whatever the recipe does, as in R.",
+        "Exactly K rows vote; equally distant rows are taken in R's order.",
+    )
+
+    scaling: KknnScaling
+    space: RSearchSpace
+    outcome: Outcome
+
+    @classmethod
+    def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
+        """Scale the training rows as R does."""
+        return cls(*learn_scaling(predictors, power), outcome)
+
+    def predict(
+        self, new: pl.DataFrame, rules: Sequence[VoteRule]
+    ) -> Iterator[tuple[slice, Predictions]]:
+        """Search once, then give the answers of every rule, a block at a time."""
+        queries, query_of_row = distinct_rows(self.scaling.matrix(new))
+        parts = rule_blocks(rules, new.height, self.outcome)
+        widest = max(rule.neighbors for rule in rules)
+        shortlists = self.space.shortlists(queries, widest + 1, keep=len(parts) > 1)
+        for part in parts:
+            estimates, answers = self._answers(shortlists, len(queries), rules[part])
+            probabilities = None if self.outcome.levels is None else answers.take(query_of_row, 2)
+            yield part, Predictions(estimates.take(query_of_row, 1), probabilities)
+
+    def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
+        """The K neighbours of each new row, in R's order."""
+        k = rule.neighbors
+        NEIGHBORS_HELD.check(new.height * k, f"K = {k:,}", "Ask about fewer rows at a time.")
+        queries, query_of_row = distinct_rows(self.scaling.matrix(new))
+        rows = np.empty((len(queries), k), dtype=np.intp)
+        distances, weights = np.empty((2, len(queries), k))
+        for found in self.space.shortlists(queries, k + 1):
+            at, measured = found.positions, self.space.distances(found)
+            tied = np.flatnonzero(_contested(found.keys, found.rows)[:, :k].any(axis=1))
+            rows[at], distances[at] = found.rows[:, :k], measured[:, :k]
+            rows[at[tied]] = replayed_neighbors(self.space, found, tied, np.full(len(tied), k), k)
+            weights[at] = self._weights(rule.kernel, measured, np.array([k]))[:, 0]
+        weights /= weights.sum(axis=1, keepdims=True)
+        new_row, training_row = np.repeat(np.arange(new.height), k), rows[query_of_row].ravel()
+        return Voters(
+            new_row,
+            training_row,
+            distances[query_of_row].ravel(),
+            weights[query_of_row].ravel(),
+            self.space.shares(queries, query_of_row[new_row], training_row),
+        )
+
+    def _answers(
+        self, shortlists: Iterable[NearestRows], queries: int, rules: Sequence[VoteRule]
+    ) -> tuple[Array, Floats]:
+        """The estimates (rules, queries) and the tallies (rules, `outcome.width`, queries)."""
+        width = self.outcome.width
+        estimates = np.empty((len(rules), queries), dtype=self.outcome.values.dtype)
+        answers = np.empty((len(rules), width, queries))
+        k_of_rule = np.array([rule.neighbors for rule in rules])
+        kernel_of_rule = np.array([rule.kernel for rule in rules])
+        all_ks = np.unique(k_of_rule)
+        for shortlist in shortlists:
+            for block in blocks(len(all_ks), BLOCK_CELLS // int(all_ks[-1])):
+                ks = all_ks[block]
+                in_block = (k_of_rule >= ks[0]) & (k_of_rule <= ks[-1])
+                kernels = sorted(set(kernel_of_rule[in_block].tolist()))
+                for found in shortlist.pieces((len(ks) + width) * (int(ks[-1]) + width)):
+                    for kernel, estimate, answer in self._vote(found, ks, kernels):
+                        served = np.flatnonzero(in_block & (kernel_of_rule == kernel))[:, None]
+                        column = ks.searchsorted(k_of_rule[served[:, 0]])
+                        estimates[served, found.positions] = estimate[:, column].T
+                        answers[served, :, found.positions] = answer[:, column].swapaxes(0, 1)
+        return estimates, answers
+
+    def _vote(
+        self, found: NearestRows, ks: Ints, kernels: Sequence[str]
+    ) -> Iterator[tuple[str, Array, Floats]]:
+        """For each kernel, the estimates (queries, ks) and the tallies (queries, ks, width)."""
+        places = int(ks[-1])
+        rows, distances = found.rows[:, :places], self.space.distances(found)
+        query, column = np.nonzero(self._order_matters(found, ks, kernels))
+        replayed = replayed_neighbors(self.space, found, query, ks[column], places)
+        for kernel in kernels:
+            weights = self._weights(kernel, distances, ks)
+            answers = tally(weights, rows, self.outcome)
+            estimates = winners(kernel, answers, rows, ks, self.outcome)
+            # A replay changes which row is in a place, but not the place's distance or weight.
+            weights = np.broadcast_to(weights, (len(found), len(ks), places))
+            for block in blocks(len(query), BLOCK_CELLS // (places * self.outcome.width)):
+                pairs, their_rows = (query[block], column[block]), replayed[block]
+                redone = tally(weights[pairs][:, None], their_rows, self.outcome)
+                answers[pairs] = redone[:, 0]
+                their_ks = ks[column[block], None]
+                estimates[pairs] = winners(kernel, redone, their_rows, their_ks, self.outcome)[:, 0]
+            yield kernel, estimates, answers
+
+    def _order_matters(self, found: NearestRows, ks: Ints, kernels: Sequence[str]) -> Bools:
+        """Where the order of tied rows could change an answer: (queries, ks)."""
+        contested = _contested(found.keys, self.outcome.values[found.rows])
+        among_voters: Bools = np.logical_or.accumulate(contested, axis=1)[:, ks - 1]
+        if "optimal" in kernels:
+            return among_voters
+        # The other kernels weigh tied voters equally, so what matters is which rows get to vote,
+        matters: Bools = contested[:, ks - 1]
+        if "rectangular" in kernels and self.outcome.levels is not None:
+            # unless a plain vote is tied: then the voters' places settle it.
+            weights = self._weights("rectangular", found.keys, ks)
+            shares = tally(weights, found.rows[:, : ks[-1]], self.outcome)
+            matters |= among_voters & is_tied(shares)
+        return matters
+
+    def _weights(self, kernel: str, distances: Floats, ks: Ints) -> Floats:
+        return kernel_weights(kernel, distances, ks, self.space.predictors)
+
+
+def _contested(keys: Floats, values: Array) -> Bools:
+    """Whether each place is tied with the next, in a run of ties with differing `values`."""
+    tied = np.zeros(keys.shape, dtype=bool)
+    tied[:, :-1] = keys[:, 1:] == keys[:, :-1]
+    # A run's last place is not tied with the next, so adding `tied` gives a run one number.
+    runs = np.cumsum(~tied).reshape(keys.shape) + tied
+    mixed = np.zeros(keys.size + 1, dtype=bool)
+    mixed[runs[:, :-1][tied[:, :-1] & (values[:, 1:] != values[:, :-1])]] = True
+    contested: Bools = tied & mixed[runs]
+    return contested

@@ -1,0 +1,119 @@
+"""kknn's weights and votes, for many values of k at once.
+
+Sums are exact, as R's 80-bit sums nearly are. With ordinary sums, probabilities that are equal in
+R would differ in their last bit, which changes the area under the ROC curve.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Bools, Floats, Ints
+from knnframe.models.knn.kernels import KERNELS, MARGIN, RankKernel, relative_distances
+from knnframe.models.knn.r.kknn_densities import DENSITY_KERNELS
+from knnframe.models.knn.r.r_search import overflow_unit
+from knnframe.models.outcome import Outcome
+
+
+def kernel_weights(kernel: str, distances: Floats, ks: Ints, predictors: int) -> Floats:
+    """The weight of each place, 0 past k: (queries, ks, places). `ks` must be increasing.
+
+    The first axis has length 1 where the distances do not matter.
+    """
+    places = int(ks[-1])
+    voting = np.arange(places) < ks[:, None]
+    if kernel == "rectangular":
+        return voting[None].astype(np.float64)
+    if kernel == "rank":
+        return _rank_weights(distances[:, :places], ks) * voting
+    weigher = DENSITY_KERNELS.get(kernel, KERNELS[kernel])
+    if isinstance(weigher, RankKernel):
+        return _weights_by_place(weigher, tuple(ks.tolist()), predictors)[None]
+    # The bandwidth is the next row's distance. When every row votes, it is infinite.
+    padded = np.pad(distances[:, : places + 1], ((0, 0), (0, 1)), constant_values=np.inf)
+    bandwidths = np.maximum(padded[:, ks, None], MARGIN)
+    nearest = np.minimum(distances[:, None, :places], bandwidths)
+    return weigher.weigh(relative_distances(nearest, bandwidths), ks[:, None]) * voting
+
+
+@lru_cache(maxsize=4)
+def _weights_by_place(kernel: RankKernel, ks: tuple[int, ...], predictors: int) -> Floats:
+    weights = np.zeros((len(ks), ks[-1]))
+    for row, k in zip(weights, ks, strict=True):
+        row[:k] = kernel.weigh(k, predictors)
+    weights.flags.writeable = False
+    return weights
+
+
+def _rank_weights(distances: Floats, ks: Ints) -> Floats:
+    """k + 1 less the rank among the k voters. Tied voters get the mean of their ranks."""
+    ranks = np.arange(1, distances.shape[1] + 1)
+    starts = np.diff(distances, axis=1, prepend=-1) != 0
+    lowest = np.maximum.accumulate(np.where(starts, ranks, 0), axis=1)
+    ends = np.roll(starts, -1, axis=1)
+    highest = np.minimum.accumulate(np.where(ends, ranks, ranks[-1])[:, ::-1], axis=1)[:, ::-1]
+    k = ks[:, None]
+    weights: Floats = k + 1 - (lowest[:, None] + np.minimum(highest[:, None], k)) / 2
+    return weights
+
+
+def tally(weights: Floats, rows: Ints, outcome: Outcome) -> Floats:
+    """Each class's share of the weight, or the weighted mean: (queries, ks, `outcome.width`).
+
+    `rows` holds the neighbours of each query, for as many places as `weights` has.
+    """
+    values = outcome.values[rows]
+    if outcome.levels is None:
+        unit = overflow_unit(values)
+        return _exact_totals(weights * (values / unit)[:, None]) / _exact_totals(weights) * unit
+    votes = _exact_sums(weights, (values[:, :, None] == np.arange(outcome.width)).astype(float))
+    return votes / _exact_totals(votes)
+
+
+def is_tied(probabilities: Floats) -> Bools:
+    """Where several classes share the top probability."""
+    tops = probabilities == probabilities.max(axis=-1, keepdims=True)
+    tied: Bools = np.count_nonzero(tops, axis=-1) > 1
+    return tied
+
+
+def winners(kernel: str, answers: Floats, rows: Ints, ks: Ints, outcome: Outcome) -> Array:
+    """The estimates that follow from `tally`: (queries, ks). `ks` broadcasts to that shape."""
+    if outcome.levels is None:
+        return answers[:, :, 0]
+    chosen: Ints = answers.argmax(axis=2)
+    if kernel == "rectangular":
+        # Of the tied classes, the one whose last voter comes first wins.
+        tied = np.nonzero(is_tied(answers))
+        places = np.arange(rows.shape[1])
+        voting = places < np.broadcast_to(ks, chosen.shape)[tied][:, None]
+        shares = answers[tied]
+        last = np.where(shares == shares.max(axis=1, keepdims=True), 0, len(places))
+        voters = np.arange(len(last))[:, None], outcome.values[rows[tied[0]]]
+        np.maximum.at(last, voters, places * voting)
+        chosen[tied] = last.argmin(axis=1)
+    return chosen
+
+
+def _exact_totals(values: Floats) -> Floats:
+    return _exact_sums(values, np.ones((values.shape[-1], 1)))
+
+
+def _exact_sums(values: Floats, indicators: Floats) -> Floats:
+    """`values @ indicators`, for indicators of 0 and 1, rounded once whatever the order.
+
+    Each value is cut into parts with so few digits that their sums need no rounding.
+    """
+    spare_bits = values.shape[-1].bit_length() + 1
+    # Adding and then subtracting `big` rounds a value to the last digit of `big`.
+    big = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=-1, keepdims=True))[1] + spare_bits)
+    high = (values + big) - big
+    rest = values - high
+    big = np.ldexp(big, spare_bits - 53)
+    middle = (rest + big) - big
+    rest -= middle
+    remainder = middle @ indicators
+    if rest.any():
+        remainder += rest @ indicators
+    sums: Floats = high @ indicators + remainder
+    return sums

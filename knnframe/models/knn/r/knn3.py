@@ -1,0 +1,157 @@
+"""The knn3 engine: caret's `knn3`, and its `knnreg` for regression, to the digit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Bools, Floats, Ints, ranges, run_numbers, run_starts
+from knnframe.core.limits import NEIGHBORS_HELD
+from knnframe.core.threads import check_abandoned
+from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
+from knnframe.models.knn.r.knn3_ties import (
+    TOLERANCE,
+    drawn_winners,
+    replayed_voters,
+    voter_counts,
+    within_tolerance,
+)
+from knnframe.models.knn.r.r_search import (
+    NearestRows,
+    RSearchSpace,
+    distinct_rows,
+    overflow_unit,
+    running_bounds,
+)
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
+from knnframe.models.predictors import refuse_no_predictors
+from knnframe.recipes.treatment_coding import TreatmentCoding
+
+
+@dataclass(frozen=True, eq=False)
+class Knn3Engine(KnnEngine):
+    """A plain vote by Euclidean distance, in which rows nearly tied with the K-th vote too."""
+
+    notes = (
+        "Predictors are not scaled, unless the recipe scales them.",
+        "Rows tied with the K-th vote too; a tied vote is drawn at random, as in R.",
+    )
+
+    coding: TreatmentCoding
+    space: RSearchSpace
+    outcome: Outcome
+
+    @classmethod
+    def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
+        """Code text as R's formula does."""
+        refuse_no_predictors(predictors)
+        coding = TreatmentCoding.learn(predictors)
+        columns = np.ascontiguousarray(_matrix(coding, predictors).T)
+        position = {name: at for at, name in enumerate(predictors.columns)}
+        sources = np.array([position[name] for name in coding.sources] or [0])
+        space = RSearchSpace(columns, np.ones(len(columns)), sources, predictors.width, power)
+        return cls(coding, space, outcome)
+
+    def predict(
+        self, new: pl.DataFrame, rules: Sequence[VoteRule]
+    ) -> Iterator[tuple[slice, Predictions]]:
+        """Search once. Each rule in turn draws from the stream what one `predict` draws in R."""
+        queries, query_of_row = distinct_rows(_matrix(self.coding, new))
+        parts = rule_blocks(rules, new.height, self.outcome)
+        ks = np.array([rule.neighbors for rule in rules])
+        shortlists = self.space.shortlists(queries, int(ks.max()), TOLERANCE, keep=len(parts) > 1)
+        for part in parts:
+            means = self._means(shortlists, len(queries), ks[part]).take(query_of_row, axis=2)
+            if self.outcome.levels is None:
+                yield part, Predictions(means[:, 0])
+            else:
+                # R does not know of classes after the last one that it was trained on.
+                known = means[:, : self.outcome.values.max() + 1]
+                yield part, Predictions(np.array(list(map(drawn_winners, known))), means)
+
+    def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
+        """The K neighbours of each new row and the rows tied with them, all of equal weight."""
+        queries, query_of_row = distinct_rows(_matrix(self.coding, new))
+        ks = np.array([rule.neighbors])
+        starts, counts = np.zeros((2, len(queries)), dtype=np.intp)
+        rows: list[Ints] = [np.empty(0, dtype=np.intp)]
+        distances, total = [np.empty(0)], 0
+        for found in map(_ties_by_row, self.space.shortlists(queries, rule.neighbors, TOLERANCE)):
+            most, doubtful = voter_counts(found.keys, ks)
+            voting = np.arange(found.rows.shape[1]) < most
+            for query, _, replayed in self._replays(found, ks, doubtful):
+                voting[query] = np.isin(found.rows[query], replayed)
+            sizes = voting.sum(axis=1)
+            counts[found.positions] = sizes
+            starts[found.positions] = total + run_starts(sizes)
+            total += int(sizes.sum())
+            _check_voters(total)
+            rows.append(found.rows[voting])
+            distances.append(self.space.distances(found)[voting])
+        counts = counts[query_of_row]
+        _check_voters(int(counts.sum()))
+        entries = ranges(starts[query_of_row], counts)
+        new_row, training_row = run_numbers(counts), np.concatenate(rows)[entries]
+        return Voters(
+            new_row,
+            training_row,
+            np.concatenate(distances)[entries],
+            1 / counts[new_row],
+            self.space.shares(queries, query_of_row[new_row], training_row),
+        )
+
+    def _means(self, shortlists: Iterable[NearestRows], queries: int, ks: Ints) -> Floats:
+        """Each class's share of the voters, or their mean: (ks, `outcome.width`, queries)."""
+        means = np.empty((len(ks), self.outcome.width, queries))
+        for shortlist in map(_ties_by_row, shortlists):
+            for found in shortlist.pieces(shortlist.rows.shape[1] * (len(ks) + self.outcome.width)):
+                counts, doubtful = voter_counts(found.keys, ks)
+                each_query = np.arange(len(found))[:, None]
+                answers = self._running_means(found.rows)[each_query, counts - 1]
+                for query, column, replayed in self._replays(found, ks, doubtful):
+                    answers[query, column] = self._running_means(np.array([replayed]))[0, -1]
+                means[:, :, found.positions] = answers.transpose(1, 2, 0)
+        return means
+
+    def _running_means(self, rows: Ints) -> Floats:
+        """The answer if the first 1, 2, ... of the rows voted: (queries, places, width)."""
+        values = self.outcome.values[rows][:, :, None]
+        voters = np.arange(1, rows.shape[1] + 1)[:, None]
+        if self.outcome.levels is not None:
+            votes: Ints = np.cumsum(values == np.arange(self.outcome.width), axis=1)
+            return votes / voters
+        unit = overflow_unit(values)
+        return np.cumsum(values / unit, axis=1) / voters * unit
+
+    def _replays(
+        self, found: NearestRows, ks: Ints, doubtful: Bools
+    ) -> Iterator[tuple[int, int, list[int]]]:
+        """A query, a position in `ks` and the voters, wherever row order decides who votes."""
+        for query in np.flatnonzero(doubtful.any(axis=1)).tolist():
+            check_abandoned()
+            columns = np.flatnonzero(doubtful[query])
+            keys = self.space.all_keys(found.take(slice(query, query + 1)))
+            bounds = within_tolerance(running_bounds(keys, int(ks[columns].max())))
+            contenders = np.flatnonzero(keys <= bounds)
+            rows, their_keys = contenders.tolist(), keys[0, contenders].tolist()
+            for column in columns.tolist():
+                yield query, column, replayed_voters(rows, their_keys, int(ks[column]))
+
+
+def _matrix(coding: TreatmentCoding, predictors: pl.DataFrame) -> Floats:
+    matrix = coding.matrix(predictors)
+    # Text with a single level has no dummies. If that leaves no column, all rows are equally near.
+    return matrix if matrix.shape[1] else np.zeros((len(matrix), 1))
+
+
+def _ties_by_row(found: NearestRows) -> NearestRows:
+    """Equally distant rows in their own order, which is the order in which R adds them up."""
+    order = np.lexsort((found.rows, found.keys), axis=1)
+    return replace(found, rows=np.take_along_axis(found.rows, order, axis=1))
+
+
+def _check_voters(count: int) -> None:
+    NEIGHBORS_HELD.check(count, "The voters", "Ask about fewer rows at a time.")

@@ -1,0 +1,113 @@
+"""What linear and logistic fits share: an equation over coded terms, and its tidy table."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.checks import flag, number
+from knnframe.core.errors import listed, warn
+from knnframe.core.least_squares import LeastSquaresFit, weighted_sum
+from knnframe.recipes.treatment_coding import TreatmentCoding
+
+_BROKEN_COMBINATION = 1e-6
+
+
+def learn_design(predictors: pl.DataFrame, rows: int) -> tuple[TreatmentCoding, Floats]:
+    """The coding of the training predictors, and their design matrix."""
+    coding = TreatmentCoding.learn(predictors, drop_unused=True)
+    # Selecting no columns loses a frame's height.
+    return coding, _design_matrix(coding, predictors) if predictors.width else np.ones((rows, 1))
+
+
+def _design_matrix(coding: TreatmentCoding, frame: pl.DataFrame) -> Floats:
+    """The coded predictors, after a column of ones for the intercept."""
+    return np.insert(coding.matrix(frame), 0, 1.0, axis=1)
+
+
+def one_row(values: dict[str, float]) -> pl.DataFrame:
+    """A `glance` table. An undefined figure is null."""
+    return pl.DataFrame({name: [value] for name, value in values.items()}).fill_nan(None)
+
+
+def information(log_likelihood: float, parameters: int, rows: int) -> dict[str, float]:
+    """The figures by which `glance` compares models."""
+    return {
+        "logLik": log_likelihood,
+        "AIC": -2 * log_likelihood + 2 * parameters,
+        "BIC": -2 * log_likelihood + np.log(rows) * parameters,
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Equation(ABC):
+    """A fitted intercept and one coefficient for each term that is not collinear."""
+
+    coding: TreatmentCoding
+    solution: LeastSquaresFit
+
+    def tidy(
+        self, *, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
+    ) -> pl.DataFrame:
+        """Each term's `estimate`, `std.error`, `statistic` and `p.value`; null if it is collinear.
+
+        `conf_int` adds `conf.low` and `conf.high` at `conf_level`. `exponentiate` turns the
+        estimate and the limits of a logistic model into odds ratios.
+        """
+        level = number(conf_level, "conf_level", 0, 1, inclusive=False)
+        transform = np.exp if flag(exponentiate, "exponentiate") else np.asarray
+        with np.errstate(all="ignore"):
+            statistics = self.solution.coefficients / self._standard_errors
+            figures = {
+                "estimate": transform(self.solution.coefficients),
+                "std.error": self._standard_errors,
+                "statistic": statistics,
+                "p.value": 2 * self._lower_tail(-np.abs(statistics)),
+            }
+            if flag(conf_int, "conf_int"):
+                figures["conf.low"], figures["conf.high"] = transform(self._limits(level))
+        table = np.full((len(figures), len(self._terms)), np.nan)
+        table[:, self.solution.kept] = list(figures.values())
+        columns = dict(zip(figures, table, strict=True))
+        return pl.DataFrame({"term": self._terms, **columns}, nan_to_null=True)
+
+    @property
+    def _terms(self) -> list[str]:
+        return ["(Intercept)", *self.coding.names]
+
+    def _evaluate(self, new: pl.DataFrame) -> Floats:
+        design = _design_matrix(self.coding, new)
+        if len(self.solution.kept) < design.shape[1]:
+            self._warn_of_unlearnt_terms(design)
+            design = design[:, self.solution.kept]
+        return weighted_sum(design, self.solution.coefficients)
+
+    def _warn_of_unlearnt_terms(self, design: Floats) -> None:
+        """Dropping a collinear term is harmless only while new rows keep to the same relation."""
+        kept, combinations = self.solution.kept, self.solution.combinations
+        with np.errstate(all="ignore"):
+            gaps = np.abs(np.delete(design, kept, axis=1) - design[:, kept] @ combinations)
+            sizes = np.abs(design[:, kept]) @ np.abs(combinations) + np.abs(combinations).sum(0)
+        broken = np.delete(self._terms, kept)[(gaps > _BROKEN_COMBINATION * sizes).any(axis=0)]
+        if len(broken):
+            warn(
+                f"The model has no coefficient for {listed(broken.tolist())}: in training, the "
+                "values were constant or followed from other predictors. In some new rows they "
+                "do not, so those predictions are doubtful. Remove such predictors with "
+                "step_zv() or step_corr(), or pool rare levels with step_other()."
+            )
+
+    @property
+    @abstractmethod
+    def _standard_errors(self) -> Floats:
+        """One for each kept term."""
+
+    @abstractmethod
+    def _lower_tail(self, statistics: Floats) -> Floats:
+        """The distribution function of a term's statistic when the term has no effect."""
+
+    @abstractmethod
+    def _limits(self, level: float) -> Floats:
+        """The confidence limits, as (low and high, kept terms)."""

@@ -1,0 +1,115 @@
+"""ROC and precision-recall curves, for one model or several, and for two classes or more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from knnframe.plots.kit import (
+    AnyChart,
+    alt,
+    as_text,
+    captioned,
+    chart_of,
+    diagonal,
+    distinct,
+    finished,
+    group_labels,
+    grouping_columns,
+    layered,
+    panels,
+    tooltip,
+)
+from knnframe.plots.palette import class_color, series_color
+
+_KEYS = (".threshold", ".level")
+_VALUES = ("specificity", "sensitivity", "recall", "precision")
+_MOST_POINTS = 2000
+_FINEST_STEP = 1 / 1000
+
+
+class _Titles(NamedTuple):
+    chart: str
+    x: str
+    y: str
+
+
+def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+    """`roc_curve`'s frame, with the diagonal that guessing would give."""
+    titles = _Titles(
+        "ROC curve",
+        "1 - specificity (false positive rate)",
+        "sensitivity (true positive rate)",
+    )
+    across, up = 1 - frame["specificity"], frame["sensitivity"]
+    return _curves(frame, across, up, titles, notes, with_diagonal=True)
+
+
+def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+    """`pr_curve`'s frame."""
+    titles = _Titles("Precision-recall curve", "recall", "precision")
+    return _curves(frame, frame["recall"], frame["precision"], titles, notes, with_diagonal=False)
+
+
+def _curves(
+    frame: pl.DataFrame,
+    across: pl.Series,
+    up: pl.Series,
+    titles: _Titles,
+    notes: Sequence[str],
+    with_diagonal: bool,
+) -> AnyChart:
+    """Classes share a panel, unless there are several models: then each class has its own."""
+    groups, has_classes = grouping_columns(frame, _KEYS, _VALUES), ".level" in frame.columns
+    points = pl.DataFrame(
+        {
+            "x": across,
+            "y": up,
+            "series": group_labels(frame, groups),
+            "class": group_labels(frame, [".level"] if has_classes else []),
+            "order": frame[".threshold"].rank("ordinal", descending=True),
+        }
+    )
+    classes, series = distinct(points["class"]), distinct(points["series"])
+    notes = list(notes)
+    if has_classes:
+        notes.append("Each class is set against all the others.")
+    points = points.drop_nulls().sort("order")
+    if (thinned := _thinned(points)).height < points.height:
+        notes.append("Points too close together to see are left out.")
+
+    by_class = has_classes and len(series) == 1
+    color = _level_color(frame[".level"]) if by_class else series_color(series, ", ".join(groups))
+    unit = alt.Scale(domain=[0, 1], padding=6, nice=False)
+    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=titles.x, tickCount=5))
+    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=titles.y, tickCount=5))
+    tips = [tooltip("x", titles.x, ".3f"), tooltip("y", titles.y, ".3f")]
+    guess = [diagonal(0, 1).encode(x, y)] if with_diagonal else []
+
+    def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
+        line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
+        curve = line.encode(x, y, color, alt.Order("order:Q"), tooltip=tips)
+        return layered(*guess, curve, width=side, height=side)
+
+    if by_class or len(classes) == 1:
+        return finished(panel(thinned, 340), titles.chart, notes)
+    charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
+    return finished(panels(charts), titles.chart, notes)
+
+
+def _level_color(level: pl.Series) -> alt.Color:
+    """An Enum remembers the classes that a filter took out, so the rest keep their colours."""
+    present = distinct(as_text(level))
+    declared = level.dtype.categories.to_list() if isinstance(level.dtype, pl.Enum) else []
+    labels = list(dict.fromkeys([*declared, *present]))
+    return class_color(labels, "class", shown=present)
+
+
+def _thinned(points: pl.DataFrame) -> pl.DataFrame:
+    """A long curve keeps its last point, and each point that is a visible step from the last."""
+    steps = [(pl.col(name) / _FINEST_STEP).floor().diff() != 0 for name in ("x", "y")]
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    is_kept = pl.any_horizontal(*steps, is_last, pl.len() <= _MOST_POINTS).fill_null(True)
+    return points.filter(is_kept.over("series", "class"))

@@ -1,0 +1,166 @@
+"""What every chart is built from.
+
+Users' column names never become Vega-Lite fields, where a dot or a bracket has a meaning. Charts
+rename their columns to plain ones, and show the real names as axis and legend titles.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from textwrap import wrap
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
+
+import polars as pl
+
+from knnframe.core.frames import kind, unnamed
+from knnframe.core.levels import label
+
+__all__ = ["alt"]
+
+if TYPE_CHECKING:
+    import altair as alt
+else:
+
+    class _AltairOnFirstUse:
+        def __getattr__(self, name):
+            if name.startswith("__"):  # tools that inspect a module must not start the import
+                raise AttributeError(name)
+            return getattr(import_module("altair"), name)
+
+    alt = _AltairOnFirstUse()
+
+AnyChart: TypeAlias = "alt.Chart | alt.LayerChart | alt.ConcatChart"
+C = TypeVar("C", bound="alt.TopLevelMixin")
+
+INK = "#222222"
+GREY = "#666666"
+_ALTAIR_MOST_ROWS = 5000
+_NOTE_LETTERS = 80
+
+
+def chart_of(frame: pl.DataFrame) -> alt.Chart:
+    """A chart of a frame with plain column names, however many rows it has."""
+    # Altair's row limit applies to frames alone.
+    if frame.height > _ALTAIR_MOST_ROWS:
+        return alt.Chart({"values": frame.to_dicts()})
+    return alt.Chart(frame)
+
+
+def layered(*layers: alt.Chart | alt.LayerChart, width: int, height: int) -> alt.LayerChart:
+    """Layers drawn in order, the last on top."""
+    chart = alt.layer(*layers)
+    assert isinstance(chart, alt.LayerChart)
+    return chart.properties(width=width, height=height)
+
+
+def panels(charts: Sequence[alt.LayerChart], columns: int | None = None) -> AnyChart:
+    """Charts in rows, with one set of legends. A lone chart stays as it is, and can be layered."""
+    if len(charts) == 1:
+        return charts[0]
+    return alt.concat(*charts, columns=columns or panels_per_row(len(charts)), spacing=24)
+
+
+def panels_per_row(count: int) -> int:
+    """Three, but four panels look better as a square."""
+    return 2 if count == 4 else 3
+
+
+def diagonal(low: float, high: float) -> alt.Chart:
+    """The dashed line where the fields `x` and `y` are equal."""
+    ends = chart_of(pl.DataFrame({"x": [low, high], "y": [low, high]}))
+    line: alt.Chart = ends.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)
+    return line
+
+
+def captioned(chart: C, text: str, notes: Sequence[str] = ()) -> C:
+    """One of several panels, with its own heading."""
+    return chart.properties(title=_title(text, notes, size=12, anchor="middle"))
+
+
+def finished(chart: C, title: str, notes: Sequence[str] = ()) -> C:
+    """The chart as users get it: with a title and notes, and safe to save as HTML."""
+    from knnframe.plots.script_safe import safe  # it imports Altair
+
+    return safe(chart.properties(title=_title(title, notes, size=15, anchor="start")))
+
+
+def _title(
+    text: str, notes: Sequence[str], size: int, anchor: Literal["start", "middle"]
+) -> alt.Title:
+    lines = [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
+    return alt.Title(
+        text,
+        subtitle=lines or alt.Undefined,
+        anchor=anchor,
+        frame="group",
+        fontSize=size,
+        subtitleColor=GREY,
+        subtitleFontSize=11,
+        offset=size - 4,
+    )
+
+
+def tooltip(field: str, title: str, format: str = "") -> alt.Tooltip:
+    """A line of a tooltip: a number if it has a `format`, else text."""
+    # Vega-Lite pastes this title into an expression, and escapes nothing but double quotes.
+    title = " ".join(title.replace("\\", "\\\\").splitlines())
+    if format:
+        return alt.Tooltip(f"{field}:Q", title=title, format=format)
+    return alt.Tooltip(f"{field}:N", title=title)
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    """Any column as labels, spelt as in `.pred_<level>`."""
+    if kind(series.dtype) == "nominal":
+        return unnamed(series).cast(pl.String).fill_null("missing")
+    values = unnamed(series.cast(pl.Float64) if series.dtype.is_decimal() else series)
+    labels = pl.Series([label(v) for v in values.drop_nulls().unique().sort()], dtype=pl.String)
+    return labels.gather(values.rank("dense") - 1).fill_null("missing")
+
+
+def short(value: str | float | None) -> str:
+    """A value in a chart's notes, where four digits are enough."""
+    if isinstance(value, float):
+        return label(float(f"{value:.4g}") if abs(value) < 1000 else round(value))
+    return str(value)
+
+
+def group_labels(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """A label for each row from its values in these columns, or "" if there are none."""
+    if not names:
+        return pl.repeat("", frame.height, eager=True)
+    parts = {str(at): as_text(frame.get_column(name)) for at, name in enumerate(names)}
+    return pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ")).to_series()
+
+
+def grouping_columns(
+    frame: pl.DataFrame, keys: Collection[str], values: Collection[str]
+) -> list[str]:
+    """The columns that a user added to tell stacked frames apart, such as a model's name.
+
+    One frame has a row for each of its `keys`. Added numbers count only while those still repeat.
+    """
+    added = [series for series in frame if series.name not in {*keys, *values}]
+    groups = [series.name for series in added if kind(series.dtype) in ("nominal", "boolean")]
+    known = [name for name in keys if name in frame.columns]
+    for series in sorted(added, key=lambda series: unnamed(series).n_unique()):
+        is_ambiguous = group_labels(frame, [*known, *groups]).is_duplicated().any()
+        if is_ambiguous and series.name not in groups and unnamed(series).n_unique() > 1:
+            groups.append(series.name)
+    return groups
+
+
+def distinct(labels: pl.Series) -> list[str]:
+    """The labels in order of first appearance."""
+    return labels.unique(maintain_order=True).to_list()
+
+
+def metrics_in(frame: pl.DataFrame, otherwise: str) -> list[str]:
+    """The names in the frame's `.metric`, or `otherwise` if the user dropped that column."""
+    return distinct(as_text(frame[".metric"])) if ".metric" in frame.columns else [otherwise]
+
+
+def positive_note(event: object) -> list[str]:
+    """The note that states the positive class, if there is one."""
+    return [] if event is None else [f"The positive class is {event}."]

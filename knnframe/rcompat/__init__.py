@@ -1,0 +1,1 @@
+"""R's random stream, sums and optimiser, to the last bit."""

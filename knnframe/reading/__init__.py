@@ -1,0 +1,1 @@
+"""Users' files as frames: `read_data` and `clean_names`."""

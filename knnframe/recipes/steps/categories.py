@@ -1,0 +1,160 @@
+"""Steps that add a level to text: for new, missing and rare values."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import instance, number
+from knnframe.core.errors import KnnframeError
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import explains_calls
+from knnframe.core.levels import Levels
+from knnframe.core.placeholders import Tune
+from knnframe.core.selectors import Columns, Table
+from knnframe.recipes.columns import from_codes, level_counts, missing_rows, with_gaps_filled
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+
+
+@dataclass(frozen=True)
+class FittedNovel(FittedAction):
+    """Each column's levels, of which the last takes every value that is not among them."""
+
+    levels: dict[str, Levels]
+
+    def bake(self, table: Table) -> Table:
+        return {**table, **{n: self._of(table[n], levels) for n, levels in self.levels.items()}}
+
+    def _of(self, series: pl.Series, levels: Levels) -> pl.Series:
+        codes = levels.encode(series)
+        codes[codes < 0] = len(levels) - 1
+        codes[missing_rows(series)] = -1
+        return from_codes(series.name, levels, codes)
+
+    def tidy(self) -> dict[str, Any]:
+        added = [levels.labels[-1] for levels in self.levels.values()]
+        return {"terms": list(self.levels), "value": pl.Series(added, dtype=pl.String)}
+
+
+@dataclass(frozen=True)
+class FittedUnknown(FittedNovel):
+    """The last level takes the missing values instead."""
+
+    def _of(self, series: pl.Series, levels: Levels) -> pl.Series:
+        return with_gaps_filled(series, levels, len(levels) - 1)
+
+
+@dataclass(frozen=True)
+class FittedOther(FittedNovel):
+    """`levels` holds only the columns that had something to pool."""
+
+    retained: dict[str, tuple[str, ...]]
+
+    def tidy(self) -> dict[str, Any]:
+        labels = [label for kept in self.retained.values() for label in kept]
+        return {
+            "terms": [name for name, kept in self.retained.items() for _ in kept],
+            "retained": pl.Series(labels, dtype=pl.String),
+        }
+
+
+def _with_level(column: str, labels: tuple[str, ...], added: str, argument: str) -> Levels:
+    if added in labels:
+        raise KnnframeError(
+            f"Column {column!r} already has the level {added!r}. Choose another with `{argument}`."
+        )
+    return Levels.of_text([*labels, added])
+
+
+@dataclass(frozen=True)
+class Novel(StepAction):
+    name: ClassVar = "novel"
+    words: ClassVar = "Allow for new levels in {}"
+    accepts: ClassVar = ("nominal",)
+    learned: ClassVar[type[FittedNovel]] = FittedNovel
+    new_level: str = argument(instance, kind=str, wanted="text")
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        return self.learned(
+            {
+                s.name: _with_level(s.name, Levels.of(s).labels, self.new_level, "new_level")
+                for s in columns
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Unknown(Novel):
+    name: ClassVar = "unknown"
+    words: ClassVar = "Give a level to the missing values of {}"
+    learned: ClassVar = FittedUnknown
+
+
+@dataclass(frozen=True)
+class Other(StepAction):
+    name: ClassVar = "other"
+    words: ClassVar = "Pool the rare levels of {}"
+    accepts: ClassVar = ("nominal",)
+    threshold: float = argument(number, low=0)
+    other: str = argument(instance, kind=str, wanted="text")
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        if self.threshold > 1 and not self.threshold.is_integer():
+            raise KnnframeError(
+                f"`threshold` must be a share below 1 or a whole count, not {self.threshold:g}."
+            )
+        pooled, retained = {}, {}
+        for series in columns:
+            levels = Levels.of(series)
+            counts = level_counts(series, levels)
+            sizes = counts if self.threshold >= 1 else counts / max(counts.sum(), 1)
+            common = np.flatnonzero(sizes >= self.threshold)
+            if len(levels) and not len(common):
+                common = np.array([counts.argmax()])
+            kept = retained[series.name] = tuple(levels.labels[code] for code in common)
+            if len(kept) < len(levels):
+                pooled[series.name] = _with_level(series.name, kept, self.other, "other")
+        return FittedOther(pooled, retained)
+
+
+class CategorySteps(AddsSteps):
+    """These go before `step_dummy`."""
+
+    @explains_calls
+    def step_novel(
+        self, *columns: Columns, new_level: str | Tune = "new", id: str | None = None
+    ) -> Self:
+        """Give the level `new_level` to any value that the training rows did not have.
+
+        >>> rec = kf.recipe("~ g", pl.DataFrame({"g": ["a", "b"]})).step_novel("g")
+        >>> rec.prep().bake(pl.DataFrame({"g": ["b", "c", None]}))["g"].to_list()
+        ['b', 'new', None]
+        """
+        return self._add(Novel.of(new_level), columns, id)
+
+    @explains_calls
+    def step_unknown(
+        self, *columns: Columns, new_level: str | Tune = "unknown", id: str | None = None
+    ) -> Self:
+        """Give the level `new_level` to missing text."""
+        return self._add(Unknown.of(new_level), columns, id)
+
+    @explains_calls
+    def step_other(
+        self,
+        *columns: Columns,
+        threshold: float | Tune = 0.05,
+        other: str | Tune = "other",
+        id: str | None = None,
+    ) -> Self:
+        """Pool the levels rarer than `threshold`: a share of the rows or, from 1 up, a count.
+
+        Unseen values join the level `other` too, if anything was pooled.
+        """
+        return self._add(Other.of(threshold, other), columns, id)
+
+
+step_novel = function_form(CategorySteps.step_novel, "recipe", "a recipe")
+step_unknown = function_form(CategorySteps.step_unknown, "recipe", "a recipe")
+step_other = function_form(CategorySteps.step_other, "recipe", "a recipe")

@@ -1,0 +1,184 @@
+"""Turning text into columns of 0 and 1, as `step_dummy` does and as a formula does."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import flag
+from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import explains_calls
+from knnframe.core.levels import Levels
+from knnframe.core.placeholders import Tune
+from knnframe.core.selectors import Columns, Table
+from knnframe.recipes.columns import level_codes, nothing_to_learn, without
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.step_checks import refuse_clashes, refuse_too_many
+
+_RESERVED_IN_R = re.compile(
+    "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
+    "|NA(_(integer|real|character|complex)_)?"
+)
+_REMEDY = "If it is an ID, leave it out; otherwise pool its rare values with step_other()."
+
+
+def legal_r_name(text: str) -> str:
+    """What R's `make.names` gives."""
+    if not re.match(r"[^\W\d_]|\.(?!\d)", text):
+        text = f"X{text}"
+    text = re.sub(r"[^\w.]", ".", text)
+    return f"{text}." if _RESERVED_IN_R.fullmatch(text) else text
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """One text column's levels, and the names of the columns for the last of them."""
+
+    levels: Levels
+    names: tuple[str, ...]
+
+    @property
+    def first(self) -> int:
+        """The position of the first level that has a column."""
+        return len(self.levels) - len(self.names)
+
+    def of(self, series: pl.Series) -> dict[str, pl.Series]:
+        """The new columns, null where the text is missing."""
+        codes = level_codes(series, self.levels)
+        gaps = np.flatnonzero(codes < 0)
+        made = {}
+        for code, name in enumerate(self.names, self.first):
+            values = (codes == code).astype(np.float64)
+            values[gaps] = np.nan
+            made[name] = pl.Series(name, values, nan_to_null=bool(len(gaps)))
+        return made
+
+
+def _missing_text(name: str) -> str:
+    return (
+        f"Column {name!r} is missing in some rows, so its dummies are too. Fill it with "
+        "step_unknown() or step_impute_mode() before step_dummy() in a recipe, or remove those "
+        "rows first with drop_nulls()."
+    )
+
+
+def _refuse_too_many(widths: dict[str, int], rows: int) -> None:
+    if widths:
+        widest = max(widths, key=widths.__getitem__)
+        cause = f"FittedDummy, most of them for column {widest!r},"
+        refuse_too_many(sum(widths.values()), rows, cause, _REMEDY)
+
+
+@dataclass(frozen=True)
+class FittedDummy(FittedAction):
+    """Each text column gives way to its indicators, which go last."""
+
+    indicators: dict[str, Indicators]
+
+    def bake(self, table: Table) -> Table:
+        self._check_size(table)
+        baked = without(table, self.indicators)
+        for name, indicators in self.indicators.items():
+            baked |= indicators.of(table[name])
+            if table[name].has_nulls():
+                warn(_missing_text(name))
+        return baked
+
+    def _check_size(self, table: Table) -> None:
+        rows = max((len(table[name]) for name in self.indicators), default=0)
+        _refuse_too_many({name: len(i.names) for name, i in self.indicators.items()}, rows)
+
+    def tidy(self) -> dict[str, Any]:
+        coded = {name: i.levels.labels[i.first :] for name, i in self.indicators.items()}
+        return {
+            "terms": [name for name, labels in coded.items() for _ in labels],
+            "columns": pl.Series(
+                [text for labels in coded.values() for text in labels], dtype=pl.String
+            ),
+        }
+
+
+@dataclass(frozen=True)
+class FittedFormulaDummy(FittedDummy):
+    """The indicators take their column's place. No later step can fill a gap."""
+
+    def bake(self, table: Table) -> Table:
+        self._check_size(table)
+        baked = {}
+        for name, series in table.items():
+            if name not in self.indicators:
+                baked[name] = series
+            elif series.has_nulls():
+                raise KnnframeError(
+                    f"Predictor {name!r} is missing in {counted(series.null_count(), 'row')}. "
+                    "Fill it in a recipe with step_impute_mode() or step_unknown(), or remove "
+                    "those rows first with drop_nulls()."
+                )
+            else:
+                baked |= self.indicators[name].of(series)
+        return baked
+
+
+@dataclass(frozen=True)
+class Dummy(StepAction):
+    name: ClassVar = "dummy"
+    words: ClassVar = "Make dummy variables from {}"
+    accepts: ClassVar = ("nominal",)
+    learned: ClassVar[type[FittedDummy]] = FittedDummy
+    one_hot: bool = argument(flag)
+
+    def column_name(self, column: str, level: str) -> str:
+        return f"{column}_{legal_r_name(level)}"
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        levels = {series.name: Levels.of(series) for series in columns}
+        first = 0 if self.one_hot else 1
+        _refuse_too_many({name: len(found) - first for name, found in levels.items()}, rows=0)
+        indicators = {}
+        for name, found in levels.items():
+            if not len(found):
+                raise nothing_to_learn(name)
+            if len(found) == 1:
+                raise KnnframeError(
+                    f"Column {name!r} has only the value {found.values[0]!r} in the training "
+                    "rows. Leave it out, or remove it first with step_zv() in a recipe."
+                )
+            names = tuple(self.column_name(name, level) for level in found.labels[first:])
+            indicators[name] = Indicators(found, names)
+        made = [name for item in indicators.values() for name in item.names]
+        refuse_clashes(made, training.table)
+        return self.learned(indicators)
+
+
+@dataclass(frozen=True)
+class FormulaDummy(Dummy):
+    """The coding of R's formulas, whose columns have names such as `islandDream`."""
+
+    learned: ClassVar = FittedFormulaDummy
+
+    def column_name(self, column: str, level: str) -> str:
+        return column + level
+
+
+class DummySteps(AddsSteps):
+    @explains_calls
+    def step_dummy(
+        self, *columns: Columns, one_hot: bool | Tune = False, id: str | None = None
+    ) -> Self:
+        """Replace each text column by columns of 0 and 1, named `column_level`.
+
+        As in R, the first level gets no column, which puts it closer to every other level
+        (distance 1) than they are to each other (1.41). `one_hot=True` gives every level a
+        column and keeps all pairs equally far apart, which usually suits KNN.
+
+        >>> data = pl.DataFrame({"size": ["big", "small", "very big"]})
+        >>> kf.recipe("~ size", data).step_dummy("size").prep().bake().columns
+        ['size_small', 'size_very.big']
+        """
+        return self._add(Dummy.of(one_hot), columns, id)
+
+
+step_dummy = function_form(DummySteps.step_dummy, "recipe", "a recipe")

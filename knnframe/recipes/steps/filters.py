@@ -1,0 +1,176 @@
+"""Steps that remove columns: by name, for not varying, or for repeating others."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.checks import number, one_of
+from knnframe.core.errors import listed, warn
+from knnframe.core.frames import floats, nan_as_null, numbers, refuse_infinite, unnamed, unusable
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import explains_calls
+from knnframe.core.placeholders import Tune
+from knnframe.core.selectors import Columns, Table
+from knnframe.recipes.columns import without
+from knnframe.recipes.step import (
+    ANY_KIND,
+    AddsSteps,
+    FittedAction,
+    StepAction,
+    TrainingTable,
+    argument,
+)
+from knnframe.recipes.steps.correlations import correlations
+
+
+@dataclass(frozen=True)
+class FittedRemove(FittedAction):
+    """The columns that go."""
+
+    columns: tuple[str, ...]
+
+    def bake(self, table: Table) -> Table:
+        return without(table, self.columns)
+
+    def reads(self, chosen: tuple[str, ...]) -> tuple[str, ...]:
+        return ()
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": self.columns}
+
+
+@dataclass(frozen=True)
+class Remove(StepAction):
+    name: ClassVar = "rm"
+    words: ClassVar = "Remove {}"
+    accepts: ClassVar = ANY_KIND
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        return FittedRemove(tuple(series.name for series in columns))
+
+
+def _values(series: pl.Series) -> pl.Series:
+    """The values that are not missing, for counting."""
+    if series.dtype.is_nested() or series.dtype.is_object():
+        raise unusable(series, "in this step")
+    if series.dtype.is_float():
+        refuse_infinite(series.name, floats(series))
+    return nan_as_null(unnamed(series)).drop_nulls()
+
+
+def _has_fewer_distinct(values: pl.Series, count: float) -> bool:
+    # The first rows usually settle it, without hashing a long column.
+    return all(part.n_unique() < count for part in (values.head(int(2 * count) + 100), values))
+
+
+@dataclass(frozen=True)
+class ZeroVariance(StepAction):
+    name: ClassVar = "zv"
+    words: ClassVar = "Remove any constant column among {}"
+    accepts: ClassVar = ANY_KIND
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        return FittedRemove(tuple(s.name for s in columns if _has_fewer_distinct(_values(s), 2)))
+
+
+@dataclass(frozen=True)
+class NearZeroVariance(StepAction):
+    name: ClassVar = "nzv"
+    words: ClassVar = "Remove any nearly constant column among {}"
+    accepts: ClassVar = ANY_KIND
+    freq_cut: float = argument(number, low=0)
+    unique_cut: float = argument(number, low=0, high=100)
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        return FittedRemove(tuple(series.name for series in columns if self._is_sparse(series)))
+
+    def _is_sparse(self, series: pl.Series) -> bool:
+        values = _values(series)
+        if _has_fewer_distinct(values, 2):
+            return True
+        if not _has_fewer_distinct(values, len(series) * self.unique_cut / 100 + 1):
+            return False
+        counts = np.sort(values.value_counts().get_column("count").to_numpy())
+        has_few_values = 100 * len(counts) / len(series) <= self.unique_cut
+        return bool(has_few_values and counts[-1] / counts[-2] > self.freq_cut)
+
+
+@dataclass(frozen=True)
+class Correlation(StepAction):
+    name: ClassVar = "corr"
+    words: ClassVar = "Remove highly correlated columns among {}"
+    threshold: float = argument(number, low=0, high=1)
+    method: str = argument(one_of, options=("pearson", "spearman"))
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        if len(columns) < 2:
+            return FittedRemove(())
+        sizes = np.abs(correlations([numbers(series) for series in columns], self.method))
+        if constant := [columns[i].name for i in np.flatnonzero(np.isnan(sizes.diagonal()))]:
+            warn(
+                f"step_corr() passed over {listed(constant)}: a column that does not vary has no "
+                "correlation. Remove such columns first with step_zv()."
+            )
+        sizes = np.nan_to_num(sizes)
+        means = sizes.mean(axis=0)
+        later, earlier = np.nonzero(np.tril(sizes > self.threshold, -1))
+        later_goes = means[later] > means[earlier] + 1e-13  # closer than this is a tie
+        going = dict.fromkeys([*later[later_goes], *earlier[~later_goes]])
+        return FittedRemove(tuple(columns[position].name for position in going))
+
+
+class FilterSteps(AddsSteps):
+    """`tidy` lists the columns that went."""
+
+    @explains_calls
+    def step_rm(self, *columns: Columns, id: str | None = None) -> Self:
+        """Remove the columns."""
+        return self._add(Remove(), columns, id)
+
+    @explains_calls
+    def step_zv(self, *columns: Columns, id: str | None = None) -> Self:
+        """Remove the columns that have fewer than two distinct values in the training rows.
+
+        >>> data = pl.DataFrame({"a": [1, 2], "b": [7, 7]})
+        >>> kf.recipe("~ .", data).step_zv(kf.all_predictors()).prep().predictors
+        ('a',)
+        """
+        return self._add(ZeroVariance(), columns, id)
+
+    @explains_calls
+    def step_nzv(
+        self,
+        *columns: Columns,
+        freq_cut: float | Tune = 95 / 5,
+        unique_cut: float | Tune = 10,
+        id: str | None = None,
+    ) -> Self:
+        """Remove the columns that are constant or nearly so.
+
+        Nearly means that the commonest value is over `freq_cut` times as common as the next,
+        and that the distinct values number at most `unique_cut` percent of the rows.
+        """
+        return self._add(NearZeroVariance.of(freq_cut, unique_cut), columns, id)
+
+    @explains_calls
+    def step_corr(
+        self,
+        *columns: Columns,
+        threshold: float | Tune = 0.9,
+        method: str | Tune = "pearson",
+        id: str | None = None,
+    ) -> Self:
+        """Remove one column of each pair whose absolute correlation is above `threshold`.
+
+        The one that is more correlated with all the chosen columns goes. `method` is "pearson"
+        or "spearman"; each pair uses the rows where both are present.
+        """
+        return self._add(Correlation.of(threshold, method), columns, id)
+
+
+step_rm = function_form(FilterSteps.step_rm, "recipe", "a recipe")
+step_zv = function_form(FilterSteps.step_zv, "recipe", "a recipe")
+step_nzv = function_form(FilterSteps.step_nzv, "recipe", "a recipe")
+step_corr = function_form(FilterSteps.step_corr, "recipe", "a recipe")

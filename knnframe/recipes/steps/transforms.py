@@ -1,0 +1,192 @@
+"""Steps that straighten skewed numbers: log and Yeo-Johnson."""
+
+import math
+import sys
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.checks import flag, number, whole_number
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import numbers
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import explains_calls
+from knnframe.core.placeholders import Tune
+from knnframe.core.selectors import Columns, Table
+from knnframe.rcompat.brent import minimum
+from knnframe.rcompat.sums import total, variance
+from knnframe.recipes.columns import number_column, with_each
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+
+_NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
+
+
+def _log(values: Floats, base: float = math.e) -> Floats:
+    """The C library's logarithm, as in R. NumPy's own has another last bit on some processors."""
+    if dedicated := {2.0: math.log2, 10.0: math.log10}.get(base):
+        return np.fromiter(map(dedicated, values.data), np.float64, len(values))
+    return pl.Series(values).log(base).to_numpy()
+
+
+@dataclass(frozen=True)
+class FittedLog(FittedAction):
+    """A logarithm learns nothing but its columns."""
+
+    columns: tuple[str, ...]
+    base: float
+    offset: float
+    signed: bool
+
+    def bake(self, table: Table) -> Table:
+        return with_each(table, self.columns, self._of)
+
+    def _of(self, series: pl.Series) -> pl.Series:
+        values = numbers(series)
+        if self.signed:
+            logs = np.sign(values) * _log(np.maximum(np.abs(values), 1), self.base)
+            return number_column(series.name, logs + 0.0)  # adding turns -0 into 0
+        values = values + self.offset if self.offset else values
+        if count := int(np.count_nonzero(values <= 0)):
+            raise KnnframeError(
+                f"Column {series.name!r} has {counted(count, 'value')} at or below "
+                f"{0 - self.offset:g}, where there is no logarithm. Use a larger `offset`, or "
+                "signed=True, or step_yeo_johnson()."
+            )
+        return number_column(series.name, _log(values, self.base))
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": self.columns, "base": np.full(len(self.columns), self.base)}
+
+
+@dataclass(frozen=True)
+class Log(StepAction):
+    name: ClassVar = "log"
+    words: ClassVar = "Take the logarithm of {}"
+    base: float = argument(number, low=0, inclusive=False)
+    offset: float = argument(number)
+    signed: bool = argument(flag)
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        if self.base == 1:
+            raise KnnframeError("`base` cannot be 1. Use 2 or 10, or leave it out for base e.")
+        if self.signed and self.offset:
+            raise KnnframeError("Give `offset` or signed=True, not both.")
+        return FittedLog(
+            tuple(series.name for series in columns), self.base, self.offset, self.signed
+        )
+
+
+def _box_cox(values: Floats, power: float) -> Floats:
+    if abs(power) < _NEGLIGIBLE:
+        return _log(values)
+    # Unlike `**`, `float_power` is the C library's on every processor, so it has R's last bit.
+    powers: Floats = np.float_power(values, power)
+    return (powers - 1) / power
+
+
+def _yeo_johnson(values: Floats, power: float) -> Floats:
+    shifted, negative = np.abs(values) + 1, np.flatnonzero(values < 0)
+    result = _box_cox(shifted, power)
+    result[negative] = -_box_cox(shifted[negative], 2 - power)
+    return result
+
+
+@dataclass(frozen=True)
+class FittedYeoJohnson(FittedAction):
+    """The Yeo-Johnson lambda of each column that has one."""
+
+    lambdas: dict[str, float]
+
+    def bake(self, table: Table) -> Table:
+        baked = dict(table)
+        for name, power in self.lambdas.items():
+            baked[name] = number_column(name, _yeo_johnson(numbers(table[name]), power))
+        return baked
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": list(self.lambdas), "value": np.array(list(self.lambdas.values()))}
+
+
+def _limits(value: object, name: str) -> tuple[float, float]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise KnnframeError(f"`{name}` must be two numbers, such as (-5, 5), not {value!r}.")
+    low, high = sorted(number(limit, name) for limit in value)
+    return low, high
+
+
+@dataclass(frozen=True)
+class YeoJohnson(StepAction):
+    name: ClassVar = "yeo_johnson"
+    words: ClassVar = "Apply the Yeo-Johnson transformation to {}"
+    limits: tuple[float, float] = argument(_limits)
+    num_unique: int = argument(whole_number)
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        lambdas = {}
+        for series in columns:
+            values = numbers(series)
+            values = values[~np.isnan(values)]
+            # The first rows nearly always settle it, without sorting a long column.
+            if any(len(np.unique(part)) >= self.num_unique for part in (values[:1000], values)):
+                power = self._most_likely(values)
+                if min(abs(power - limit) for limit in self.limits) > _NEGLIGIBLE:
+                    lambdas[series.name] = power
+        return FittedYeoJohnson(lambdas)
+
+    def _most_likely(self, values: Floats) -> float:
+        # The likelihood can be so flat that rounding steers the search, so this rounds as R does.
+        n, jacobian = len(values), total(np.sign(values) * _log(np.abs(values) + 1))
+
+        def cost(power: float) -> float:
+            result = _yeo_johnson(values, power)
+            spread = variance(result) * (n - 1) / n if np.isfinite(result).all() else 0
+            if not 0 < spread < math.inf:
+                return sys.float_info.max
+            return n / 2 * math.log(spread) - (power - 1) * jacobian
+
+        return minimum(cost, *self.limits, tolerance=1e-4)
+
+
+class TransformSteps(AddsSteps):
+    """Missing values stay missing."""
+
+    @explains_calls
+    def step_log(
+        self,
+        *columns: Columns,
+        base: float | Tune = math.e,
+        offset: float | Tune = 0,
+        signed: bool | Tune = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace x by `log(x + offset)`. A value that has no logarithm is an error.
+
+        `signed=True` gives `sign(x) * log(abs(x))`, and 0 between -1 and 1.
+
+        >>> data = pl.DataFrame({"x": [0, 9, 99]})
+        >>> kf.recipe("~ x", data).step_log("x", base=10, offset=1).prep().bake()["x"].to_list()
+        [0.0, 1.0, 2.0]
+        """
+        return self._add(Log.of(base, offset, signed), columns, id)
+
+    @explains_calls
+    def step_yeo_johnson(
+        self,
+        *columns: Columns,
+        limits: tuple[float, float] = (-5, 5),
+        num_unique: int | Tune = 5,
+        id: str | None = None,
+    ) -> Self:
+        """Make each column as nearly normal as a power can; zero and negative values are fine.
+
+        A column is left alone if it has fewer than `num_unique` distinct values, or if its
+        best lambda lies at one of the `limits`.
+        """
+        return self._add(YeoJohnson.of(limits, num_unique), columns, id)
+
+
+step_log = function_form(TransformSteps.step_log, "recipe", "a recipe")
+step_yeo_johnson = function_form(TransformSteps.step_yeo_johnson, "recipe", "a recipe")

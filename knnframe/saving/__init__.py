@@ -1,0 +1,1 @@
+"""Fitted workflows in files, with no pickle."""

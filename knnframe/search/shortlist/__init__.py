@@ -1,0 +1,1 @@
+"""The ways of listing candidates. Each misses no true neighbour."""

@@ -1,0 +1,143 @@
+"""Rough squared distances from one matrix product, with a bound on how wrong they can be.
+
+Points x and queries q are centred and scaled. Their squared distance is D = N - 2 x.q, where
+N = |x|^2 + |q|^2. The *score* of the pair is the product of a sketch row and a probe row:
+
+    s = [x, (1 - c)|x|^2, 1] . [-2q, 1, (1 - c)|q|^2] = D - c N,   c = (2d + 16) u,
+
+for d columns and the unit roundoff u. Rounding moves s by at most c N + eta, where eta covers
+underflow. Taking c N off beforehand puts that error on one side:
+
+    s - eta <= D <= s + 2 c N + eta.
+
+Suppose that k points score t or less. What can a true neighbour score?
+
+1. |x| <= |q| + sqrt(D), so N <= 3|q|^2 + 2D.
+2. By the right-hand bound, each of those k points has D <= (t + 6c|q|^2 + eta) / (1 - 4c).
+3. A true neighbour is no farther, and by the left-hand bound it scores at most its D + eta.
+
+`Probes.limits` rounds that up to the *limit* (t + slack)(1 + 8c), with a *slack* of
+7c|q|^2 + 2 eta. It holds no term in x, so an outlier among the points cannot loosen it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Floats, blocks
+from knnframe.core.threads import map_threads
+from knnframe.search.shortlist.low_values import kth_smallest
+from knnframe.search.shortlist.protocol import TooCloseForFloat32
+
+# Subtracting a larger number could overflow, and make a near point look far.
+_LARGEST_CENTRE = 2.0**970
+# Coordinates are scaled to a usual spread of about 1, then clipped so that squares fit float32.
+_LARGEST_COORDINATE = 2.0**45
+# A query with a larger |q|^2 is left to another method. The rest are far from any clipped point.
+_LARGEST_QUERY_NORM = 2.0**80
+# A clipped point scores above this, but lower than it should, so such a score proves nothing.
+# A limit this high is replaced by one that lets every point through.
+_LARGEST_SOUND_LIMIT = 2.0**88
+_NO_LIMIT = 2.0**112
+NEVER = 2.0**120  # a score above every limit, for padding
+
+ROWS_MULTIPLE = 64  # `padded_rows` has a multiple of this many
+_UNDERFLOW = 2.0**-100  # eta, for each column
+# Covers the tie tolerance, and the low bits that `Candidates` drops from scores.
+_TRUNCATION = 2.0**-14
+_MOST_BLURRED_SHARE = 0.02
+_CACHED_NUMBERS = 1 << 15
+_NUMBERS_PER_TASK = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """Queries in the form that `Sketch.rows` multiplies, with each one's rounding slack."""
+
+    rows: Array  # [-2q, 1, (1 - c)|q|^2]
+    slack: Floats
+    rounding: float  # c
+
+    def limits(self, kth_scores: Array, slack: Floats) -> Array:
+        """The highest score that a true neighbour can have, if k points score `kth_scores`."""
+        widened = (np.maximum(kth_scores, 0) + slack) * (1 + 8 * self.rounding + _TRUNCATION)
+        return np.where(widened < _LARGEST_SOUND_LIMIT, widened, _NO_LIMIT).astype(np.float32)
+
+    def first_limits(self, minima: Array, queries: slice, k: int) -> tuple[Array, int]:
+        """These queries' limits, from `group_minima` of their scores, and how many are blurred.
+
+        A query is blurred when its slack, not the data, lets most points through: it lies far
+        from the centre compared with the distance to its neighbours.
+        """
+        kth = kth_smallest(minima, k)
+        slack = self.slack[queries]
+        limits = self.limits(kth, slack)
+        doubtful = np.flatnonzero(4 * slack > kth)
+        if not len(doubtful):
+            return limits, 0
+        let_through = np.count_nonzero(minima[:, doubtful] <= limits[doubtful], axis=0)
+        return limits, int(np.count_nonzero(let_through > 2 * k + 16))
+
+    def check_blur(self, blurred: int) -> None:
+        """Give up on float32 when it blurs more than a few of the queries."""
+        if self.rows.dtype == np.float32 and blurred > _MOST_BLURRED_SHARE * len(self.rows):
+            raise TooCloseForFloat32(np.ones(len(self.rows), dtype=bool))
+
+
+class Sketch:
+    """Points in the form that scores them by one matrix product."""
+
+    def __init__(self, points: Floats, dtype: type[np.floating]) -> None:
+        self.columns = points.shape[1]
+        # Centring and norms round in float64. Beside float64 scores that counts, so u is doubled.
+        roundoff = max(float(np.finfo(dtype).epsneg), 2.0**-52)
+        self.rounding = (2 * self.columns + 16) * roundoff
+        # A sample's median, and the spread of its middle three quarters: outliers move neither.
+        sample = np.sort(points[:: max(1, len(points) // 64)], axis=0)
+        median = sample[len(sample) // 2]
+        self.centre = np.where(np.abs(median) < _LARGEST_CENTRE, median, 0)
+        outer = len(sample) // 8
+        half_spread = (sample[-1 - outer] / 2 - sample[outer] / 2).max()  # halves stay finite
+        half_spread = half_spread or points.max() / 2 - points.min() / 2
+        self.scale = 2.0 ** min(1000, -int(np.frexp(half_spread)[1]))  # a power of 2 is exact
+        self._dtype = dtype
+        self.padded_rows = self._augmented(points, padding=-len(points) % ROWS_MULTIPLE)
+        self.rows = self.padded_rows[: len(points)]
+
+    def coordinates(self, queries: Floats) -> Array:
+        """The queries, centred and scaled as the points are."""
+        return self._augmented(queries)[:, :-2]
+
+    def probes(self, queries: Floats) -> Probes:
+        """The queries, ready to be multiplied with `rows`."""
+        rows = self._augmented(queries)
+        norms = rows[:, -2].astype(np.float64)
+        if (too_far := norms >= _LARGEST_QUERY_NORM).any():
+            raise TooCloseForFloat32(too_far)
+        # From a point's form, [q, (1 - c)|q|^2, 1], to a probe's.
+        rows *= -2
+        rows[:, -2], rows[:, -1] = 1, norms
+        slack = 7 * self.rounding * norms + 2 * self.columns * _UNDERFLOW
+        return Probes(rows, slack, self.rounding)
+
+    def _augmented(self, points: Floats, padding: int = 0) -> Array:
+        """[x, (1 - c)|x|^2, 1] for each point, then `padding` rows that never score."""
+        rows = np.empty((len(points) + padding, self.columns + 2), self._dtype)
+        if padding:
+            rows[-padding:] = 0
+            rows[-padding:, -2] = NEVER
+
+        def fill(task: slice) -> None:
+            source, target = points[task], rows[task]
+            with np.errstate(over="ignore"):
+                for block in blocks(len(source), _CACHED_NUMBERS // self.columns):
+                    centred = source[block] - self.centre
+                    centred *= self.scale
+                    centred.clip(-_LARGEST_COORDINATE, _LARGEST_COORDINATE, out=centred)
+                    norms = np.einsum("ij,ij->i", centred, centred)
+                    target[block, :-2] = centred
+                    target[block, -2] = norms * (1 - self.rounding)
+                    target[block, -1] = 1
+
+        map_threads(fill, blocks(len(points), _NUMBERS_PER_TASK // self.columns))
+        return rows

@@ -1,0 +1,72 @@
+"""Shortlists from SciPy's kd-tree: best for a few columns, and for powers other than 2."""
+
+import numpy as np
+
+from knnframe.core.arrays import Floats, Ints
+from knnframe.search.distance import SMALLEST_SAFE_SUM
+from knnframe.search.shortlist.protocol import Shortlist, TooCloseForFloat32, check_room
+
+# Covers the tie tolerance, and the tree's distances being rounded differently from ours.
+_RELATIVE_ERROR = 1e-7
+_GRID_CELLS = 4096
+
+
+class Tree:
+    """Asks the tree for one neighbour more than needed, and for still more while they tie."""
+
+    def __init__(self, points: Floats, power: float) -> None:
+        from scipy.spatial import KDTree
+
+        self.power = power
+        # The grid of `locality`, on up to four columns. Halving keeps differences finite.
+        sample = points[:: max(1, len(points) // 1024), :4]
+        steps = round(_GRID_CELLS ** (1 / sample.shape[1]))
+        self._low, high = np.quantile(sample / 2, [0.01, 0.99], axis=0)
+        self._steps, self._step = steps, np.maximum((high - self._low) / steps, 1e-300)
+        # Near points that are near in memory make both building and asking faster.
+        self._order = self.locality(points).argsort(kind="stable")
+        leaf_size = 32 if power in (1, 2) else 10  # other powers are dear to measure
+        self._tree = KDTree(
+            points.take(self._order, axis=0), leaf_size, balanced_tree=False, compact_nodes=False
+        )
+
+    def locality(self, queries: Floats) -> Ints:
+        """A key by which to sort queries: their cell in a coarse grid."""
+        cells = np.zeros(len(queries), dtype=np.uint16)
+        with np.errstate(over="ignore"):
+            for axis, (low, step) in enumerate(zip(self._low, self._step, strict=True)):
+                along = np.clip((queries[:, axis] / 2 - low) / step, 0, self._steps - 1)
+                cells = cells * self._steps + along.astype(np.uint16)
+        return cells
+
+    def shortlist(self, queries: Floats, k: int) -> Shortlist:
+        """The points that the tree puts no farther than each query's k-th, within rounding."""
+        underflow = SMALLEST_SAFE_SUM ** (1 / self.power)
+        unsettled, asked = np.arange(len(queries)), k + 1
+        owners, found, held = [], [], 0
+        while len(unsettled):
+            asked = min(asked, len(self._order))
+            check_room(held + asked * len(unsettled), len(queries))
+            distances, points = self._ask(queries[unsettled], asked)
+            if (overflowed := ~np.isfinite(distances[:, -1])).any():
+                raise TooCloseForFloat32(np.isin(np.arange(len(queries)), unsettled[overflowed]))
+            reach = distances[:, k - 1] * (1 + _RELATIVE_ERROR) + underflow
+            within = distances <= reach[:, None]
+            # If even the last answer is within reach, there may be more: ask for that query again.
+            ties_go_on = within[:, -1] & (asked < len(self._order))
+            within[ties_go_on] = False
+            owners.append(np.repeat(unsettled, np.count_nonzero(within, axis=1)))
+            found.append(points[within])
+            held += len(found[-1])
+            unsettled, asked = unsettled[ties_go_on], 3 * asked
+        all_owners = np.concatenate(owners)
+        in_order = np.concatenate(found)[all_owners.argsort(kind="stable")]
+        return Shortlist(np.bincount(all_owners), self._order.take(in_order))
+
+    def _ask(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
+        """Distances and points, each (queries, count). After an overflow, only infinities."""
+        try:
+            distances, points = self._tree.query(queries, count, p=self.power)
+        except ValueError:  # SciPy's word for an overflow
+            return np.full((len(queries), count), np.inf), np.empty((0, count), dtype=np.intp)
+        return np.reshape(distances, (-1, count)), np.reshape(points, (-1, count))

@@ -1,0 +1,195 @@
+"""`knnframe tune`, as a user runs it."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+from knnframe.cli.main import main
+
+PENGUINS = ("penguins", "sex ~ bill_len + bill_dep")
+
+
+@pytest.fixture
+def tune(capsys):
+    def run(*arguments):
+        status = main(["tune", *map(str, arguments)])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def messy(tmp_path):
+    """Gaps, text, flags, a level called "new", and names that need quoting."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=90)
+    data = pl.DataFrame(
+        {
+            "w [kg]": [None, *x[1:]],
+            "it's": [*rng.choice(["new", "old"], 88), None, "rare"],
+            "flag": [None, *(rng.random(89) < 0.5).tolist()],
+            "^y.*$": [*np.where(x > 0, "a'\"b", "c")[:88], None, None],
+        }
+    )
+    data.write_csv(path := tmp_path / "it's [1].csv")
+    return path
+
+
+def test_the_table_has_every_k_the_best_and_the_test_metrics(tune):
+    status, out, err = tune(*PENGUINS)
+    assert status == 0
+    assert "the positive class is 'female'" in out
+    assert sum(line.split()[1:2] == ["accuracy"] for line in out.splitlines()) == 20
+    assert "Best K by accuracy: " in out
+    assert "null_model" in out
+    assert "11 rows had no outcome (sex) and were left out" in err
+    assert tune(*PENGUINS)[1] == out != tune(*PENGUINS, "--seed", 1)[1]
+
+
+def test_the_numbers_are_the_librarys(tune, penguins):
+    kf.set_seed(7)
+    split = kf.initial_split(penguins, strata="sex")
+    folds = kf.vfold_cv(split.training(), v=4, strata="sex")
+    recipe = kf.recipe(PENGUINS[1], penguins).step_normalize(kf.all_numeric_predictors())
+    workflow = kf.workflow(recipe, kf.nearest_neighbor(neighbors=kf.tune()))
+    metrics = kf.metric_set(kf.f_meas, kf.accuracy, kf.roc_auc, event="male")
+    results = workflow.tune_grid(folds, {"neighbors": [3, 9]}, metrics)
+    best = results.select_best("f_meas")
+    final = workflow.finalize_workflow(best).last_fit(split, metrics)
+
+    options = "--seed 7 --folds 4 --neighbors 3,9 --metric f_meas --event male --engine kknn"
+    found = json.loads(tune(*PENGUINS, *options.split(), "--format", "json")[1])
+    assert found["tuning"] == results.collect_metrics().to_dicts()
+    assert (found["best_neighbors"], found["positive_class"]) == (best["neighbors"][0], "male")
+    assert [row[".estimate"] for row in found["test"]] == list(final.collect_metrics()[".estimate"])
+    assert [row["null_model"] for row in found["test"]] == list(final.null_metrics()[".estimate"])
+    assert found["rows"] == {"training": 249, "testing": 84, "left_out": 11}
+
+    table = pl.read_csv(io.StringIO(tune(*PENGUINS, *options.split(), "--format", "csv")[1]))
+    parts = table.partition_by("stage", "model", as_dict=True)
+    assert parts["tuning", "knn"]["mean"].equals(results.collect_metrics()["mean"])
+    assert parts["tuning", "null_model"]["mean"].equals(results.null_metrics()["mean"])
+    assert parts["test", "knn"]["mean"].equals(final.collect_metrics()[".estimate"])
+    assert parts["test", "null_model"]["mean"].equals(final.null_metrics()[".estimate"])
+    assert set(table.filter("best")["neighbors"]) == {best["neighbors"][0]}
+
+
+@pytest.mark.parametrize("engine", ["numpy", "knn3"])
+def test_the_shown_code_gives_the_same_numbers(tune, messy, engine):
+    arguments = (messy, "`^y.*$` ~ .", "--folds", 3, "--event", "a'\"b", "--engine", engine)
+    found = json.loads(tune(*arguments, "--format", "json")[1])
+    script = tune(*arguments, "--show-code")[1]
+    script += "print(results.collect_metrics().write_json(), final.collect_metrics().write_json())"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
+    tuning, test = map(json.loads, ran.stdout.splitlines()[-1].split(" "))
+    assert tuning == found["tuning"]
+    assert [row[".estimate"] for row in test] == [row[".estimate"] for row in found["test"]]
+    assert found["rows"]["left_out"] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("2-4", [2, 3, 4]),
+        ("2:4", [2, 3, 4]),
+        ("5,1,3", [1, 3, 5]),
+        ("1-2,9", [1, 2, 9]),
+        ("7", [7]),
+    ],
+)
+def test_ways_to_write_neighbors(tune, text, values):
+    out = tune("iris", "Species ~ .", "--folds", 2, "--neighbors", text, "--format", "json")[1]
+    assert sorted({row["neighbors"] for row in json.loads(out)["tuning"]}) == values
+
+
+def test_a_small_regression_gets_the_values_of_k_that_fit(tune, tmp_path):
+    pl.DataFrame({"x": np.arange(17) / 3, "y": [np.nan, *np.arange(16) / 7]}).write_parquet(
+        path := tmp_path / "small.parquet"
+    )
+    found = json.loads(tune(path, "y ~ x", "--folds", 3, "--format", "json")[1])
+    assert (found["metric"], found["rows"]["left_out"]) == ("rmse", 1)
+    assert max(row["neighbors"] for row in found["tuning"]) == 8
+
+
+def test_a_file_that_needs_an_option_names_it(tune, tmp_path):
+    rows = [f"{n % 2},{n / 7},{n % 3}" for n in range(40)]
+    (path := tmp_path / "short.csv").write_text("\n".join(["y,a,b", *rows, "1,2.5"]))
+    assert "pass --fill to" in tune(path, "y ~ .")[2]
+    assert tune(path, "y ~ .", "--fill", "--folds", 2, "--event", 0)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "required: DATA, FORMULA"),
+        (("nowhere.csv", "y ~ x"), "There is no file"),
+        (("pengiuns", "y ~ x"), "Did you mean 'penguins'"),
+        (("penguins", "sex ~ bill_lenn"), "Did you mean 'bill_len'"),
+        (("penguins", "sex", "~", "bill_len"), "formula in quotes"),
+        (("penguins", "~ bill_len"), "needs an outcome"),
+        (("penguins", "year ~ bill_len"), "--mode classification or --mode regression"),
+        ((*PENGUINS, "--mode", "regression"), "Use --mode classification"),
+        ((*PENGUINS, "--neighbours", "3"), "Did you mean '--neighbors'"),
+        ((*PENGUINS, "--neighbors", "0-3"), "1-20, 1:20 or 1,3,5"),
+        ((*PENGUINS, "--neighbors", "1-999999999999"), "the limit is"),
+        ((*PENGUINS, "--neighbors", "500"), "at most 22"),
+        ((*PENGUINS, "--folds", "1"), "--folds"),
+        ((*PENGUINS, "--folds", "1000"), "--folds"),
+        ((*PENGUINS, "--folds", "ten"), "--folds"),
+        ((*PENGUINS, "--metric", "acuracy"), "Did you mean 'accuracy'"),
+        ((*PENGUINS, "--metric", "rmse"), "pass --mode regression"),
+        ((*PENGUINS, "--event", "Male"), "--event is 'Male'"),
+        ((*PENGUINS, "--engine", "fast"), "--engine"),
+        ((*PENGUINS, "--report", "data.csv"), "--report must end in .html"),
+        ((*PENGUINS, "--report", "nowhere/out.html"), "no folder 'nowhere'"),
+    ],
+)
+def test_a_mistake_is_one_clear_line(tune, arguments, message):
+    status, out, err = tune(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_columns_that_cannot_serve_are_named(tune, tmp_path):
+    data = pl.DataFrame({"x": np.arange(40) / 3, "y": [True, False] * 20, "same": 1})
+    data = data.with_columns(id=pl.format("row {}", "x"), day=pl.date(2020, 1, 1))
+    data.write_parquet(path := tmp_path / "odd.parquet")
+    assert "40 classes in 40 rows" in tune(path, "id ~ x")[2]
+    assert "'day' has type Date" in tune(path, "y ~ x + day")[2]
+    assert "No predictor varies ('same')" in tune(path, "y ~ same")[2]
+    assert "not used: 'same'" in tune(path, "y ~ x + same")[2]
+    data.head(3).write_parquet(path)
+    assert "3 rows with an outcome" in tune(path, "y ~ x")[2]
+
+
+def test_the_report_shows_the_tuning_and_the_test(tune, tmp_path):
+    status, out, _ = tune(*PENGUINS, "--folds", 3, "--report", path := tmp_path / "out.html")
+    page = path.read_text(encoding="utf-8")
+    assert (status, out) == (0, tune(*PENGUINS, "--folds", 3)[1])
+    assert all(text in page for text in ("3-fold cross-validation", "The final test", "Seed: 123"))
+
+
+def test_ctrl_c_is_quiet(tune, monkeypatch):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(kf.Workflow, "tune_grid", interrupt)
+    assert tune(*PENGUINS) == (130, "", "")
+
+
+def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe():
+    command = [sys.executable, "-m", "knnframe"]
+    assert subprocess.check_output([*command, "--version"], text=True).split()[1] == kf.__version__
+    reader, writer = os.pipe()
+    os.close(reader)
+    arguments = ["tune", "iris", "Species ~ .", "--neighbors", "3"]
+    ran = subprocess.run([*command, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ran.returncode, ran.stderr) == (141, b"")

@@ -1,0 +1,60 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import knnframe as kf
+from knnframe.rcompat import sums
+from knnframe.rcompat.sums import is_constant, mean, mean_sd
+from tests.r import reference
+
+
+def rebuilt(case):
+    """The column that tests/r/stream.R made from this seed."""
+    kf.set_seed(case["seed"])
+    x = kf.rnorm(kf.sample([20, 50, 150, 333, 1000, 2000], 1)[0])
+    shapes = {"normal": x, "offset": x + 1e9, "counts": np.floor(x * 3)}
+    x = shapes.get(case["shape"], np.floor(x * 55 + 440) / 10)
+    return (x - mean(x)) / mean_sd(x)[1] if case["shape"] == "normalised" else x
+
+
+@pytest.fixture(params=["as chosen", "exact sums"])
+def _each_method(request, monkeypatch):
+    if request.param == "exact sums":
+        monkeypatch.setattr(sums, "_MOST_ROWS_IN_80_BITS", 0)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="NumPy has no 80-bit type here")
+def test_means_and_sds_have_rs_bits():
+    for case in reference("stream")["moments"]:
+        x = rebuilt(case)
+        assert mean_sd(x) == (case["mean"], case["sd"]), case
+        assert mean(x) == case["mean"]
+
+
+@pytest.mark.parametrize("offset", [0, 44, 1e9, -1e15])
+def test_exact_sums_are_correctly_rounded(offset, monkeypatch):
+    monkeypatch.setattr(sums, "_MOST_ROWS_IN_80_BITS", 0)
+    x = kf.rnorm(9000, offset, seed=1)
+    average = float(sum(map(Fraction, x)) / len(x))
+    variance = sum((Fraction(value) - Fraction(average)) ** 2 for value in x) / (len(x) - 1)
+    assert mean_sd(x) == (average, math.sqrt(variance))
+
+
+@pytest.mark.usefixtures("_each_method")
+@pytest.mark.parametrize("unit", [1e-310, 1e-200, 1, 1e200, 5e307])
+def test_extreme_magnitudes(unit):
+    assert mean_sd(np.array([1.0, 2.0, 3.0]) * unit) == pytest.approx((2 * unit, unit), 1e-12, 0)
+
+
+@pytest.mark.usefixtures("_each_method")
+def test_only_rounding_error_counts_as_constant():
+    for constant in ([0.1] * 3, [0.0] * 4, [0.3, 0.1 + 0.2], [7.0], [0.1] * 90_000):
+        assert is_constant(*mean_sd(np.array(constant)))
+    for varying in ([1e-20, 2e-20, 3e-20], [1e9, 1e9 + 0.001], [-1.0, 1.0]):
+        assert not is_constant(*mean_sd(np.array(varying)))
+
+
+def test_no_values_have_no_mean():
+    assert math.isnan(mean(np.array([])))

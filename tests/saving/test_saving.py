@@ -1,0 +1,117 @@
+import json
+import zipfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.tree import DecisionTreeClassifier
+
+import knnframe as kf
+from knnframe.saving import format_table, model_file as saving
+from tests.saving.saved.make import examples, new_rows
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.fixture(scope="module")
+def fits():
+    return examples()
+
+
+def augmented(fitted):
+    kf.set_seed(1)
+    return fitted.augment(new_rows())
+
+
+def test_predictions_after_loading_are_bit_identical(fits, tmp_path):
+    for name, fitted in fits.items():
+        fitted.save(tmp_path / name)
+        loaded = kf.load(str(tmp_path / name))
+        assert augmented(loaded).equals(augmented(fitted)), name
+        assert (repr(loaded), loaded.spec) == (repr(fitted), fitted.spec)
+        assert loaded.training.equals(fitted.training)
+
+
+def manifest_of(path):
+    with zipfile.ZipFile(path) as file:
+        return file.read("knnframe.json").decode()
+
+
+def test_files_of_version_1_still_open_whole(fits):
+    files = sorted((SAVED / "version1").glob("*.knn"))
+    assert files
+    for path in files:
+        loaded = kf.load(path)
+        expected = pl.read_parquet(path.with_suffix(".parquet"))
+        assert_frame_equal(augmented(loaded)[expected.columns], expected, rel_tol=1e-12)
+        assert repr(loaded) == repr(fits[path.stem])
+        for number in range(1, len(loaded.recipe.steps) + 1):
+            assert_frame_equal(loaded.recipe.tidy(number), fits[path.stem].recipe.tidy(number))
+
+
+def test_every_kind_of_value_is_in_a_committed_file():
+    """Otherwise a rename could make users' files unreadable without a test failing."""
+    manifests = "".join(map(manifest_of, SAVED.glob("version*/*.knn")))
+    concrete = [
+        n for n, kind in format_table.CLASSES.items() if not getattr(kind, "__abstractmethods__", 0)
+    ]
+    assert [name for name in concrete if f'"kind": "{name}"' not in manifests] == []
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            new.writestr(name, change(content.decode()) if name == "knnframe.json" else content)
+    return target
+
+
+def test_a_cut_or_damaged_file_gets_a_clear_error(tmp_path):
+    whole, path = (SAVED / "version1" / "numpy.knn").read_bytes(), tmp_path / "model.knn"
+    flipped = whole[:200] + bytes([whole[200] ^ 1]) + whole[201:]
+    for content in (b"", whole[:10], whole[: len(whole) // 2], whole[:-1], flipped, b"a,b\n1,2\n"):
+        path.write_bytes(content)
+        with pytest.raises(kf.KnnframeError, match="not a whole knnframe model"):
+            kf.load(path)
+    with pytest.raises(kf.KnnframeError, match="No such file"):
+        kf.load(tmp_path / "absent")
+
+
+def test_a_newer_file_says_to_upgrade(tmp_path):
+    newer = json.dumps({"version": saving.FORMAT_VERSION + 1})
+    path = rewritten(SAVED / "version1" / "numpy.knn", tmp_path / "m", lambda _: newer)
+    with pytest.raises(kf.KnnframeError, match="newer knnframe"):
+        kf.load(path)
+
+
+def test_a_file_cannot_name_anything_outside_the_table_of_kinds(tmp_path):
+    marker = tmp_path / "made"
+    foreign = json.dumps(
+        {"version": 1, "fitted": {"kind": "os.mkdir", "value": {"path": str(marker)}}}
+    )
+    with pytest.raises(kf.KnnframeError, match="not a whole"):
+        kf.load(rewritten(SAVED / "version1" / "numpy.knn", tmp_path / "m", lambda _: foreign))
+    assert not marker.exists()
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(fits, tmp_path, monkeypatch):
+    path = tmp_path / "model.knn"
+    path.write_text("old")
+
+    def fail(*args, **kwargs):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(saving.json, "dumps", fail)
+    with pytest.raises(kf.KnnframeError, match="No space left"):
+        kf.save(fits["numpy"], path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_what_cannot_be_stored_is_refused_by_name(iris, tmp_path):
+    spec = kf.sklearn_spec(DecisionTreeClassifier)
+    with pytest.raises(kf.KnnframeError, match="DecisionTreeClassifier.*pickle"):
+        kf.save(kf.fit(spec, "Species ~ .", iris), tmp_path / "model")
+    with pytest.raises(kf.KnnframeError, match="fitted workflow"):
+        kf.save(kf.workflow("Species ~ .", spec), tmp_path / "model")
+    assert not list(tmp_path.iterdir())
