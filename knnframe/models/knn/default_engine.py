@@ -30,6 +30,7 @@ class DefaultEngine(KnnEngine):
     """Training rows and their outcomes. The search index is built on first use, and kept."""
 
     notes = ("no scaling but the recipe's; rows tied at the K-th distance all vote",)
+    takes_vote_ties = True
 
     rows: Array
     outcome: Outcome

@@ -35,10 +35,14 @@ class Voters:
 
 
 class KnnEngine(ABC):
-    """Training rows, ready to be searched. Subclasses are frozen dataclasses."""
+    """Training rows, ready to be searched. A subclass is a frozen dataclass, with these traits."""
 
-    default_kernel: ClassVar[str] = "rectangular"
     notes: ClassVar[tuple[str, ...]]  # for the spec's printout: scaling and ties
+    default_kernel: ClassVar[str] = "rectangular"
+    takes_kernel_and_power: ClassVar[bool] = True  # or else is a plain, Euclidean vote
+    takes_vote_ties: ClassVar[bool] = False
+    scales_itself: ClassVar[bool] = False
+    follows_tidymodels: ClassVar[bool] = False  # in a formula's dummies, and in averaging votes
 
     @classmethod
     @abstractmethod

@@ -23,6 +23,8 @@ class KknnEngine(KnnEngine):
     """Exactly K rows vote. Among equally distant rows, R's order says which, and in what place."""
 
     default_kernel = "optimal"
+    scales_itself = True
+    follows_tidymodels = True
     notes = (
         "Each predictor is divided by its standard deviation, whatever the recipe does, as in R.",
         "Exactly K rows vote; equally distant rows are taken in R's order.",

@@ -35,6 +35,7 @@ from knnframe.recipes.treatment_coding import TreatmentCoding
 class Knn3Engine(KnnEngine):
     """A plain vote by Euclidean distance, in which rows nearly tied with the K-th vote too."""
 
+    takes_kernel_and_power = False
     notes = (
         "Predictors are not scaled, unless the recipe scales them.",
         "Rows tied with the K-th vote too; a tied vote is drawn at random, as in R.",
