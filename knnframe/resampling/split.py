@@ -13,6 +13,7 @@ from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
+from knnframe.core.text_table import text_table
 
 _MOST_PRINTED = 12
 
@@ -191,8 +192,7 @@ class Resamples(SuggestsNames, Sequence[Split]):
         if shown:
             table = [[*shown[0].ids, "training", "testing"]]
             table += [[*s.ids.values(), *(f"{size:,}" for size in s.sizes)] for s in shown]
-            widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
-            lines += ["  " + "  ".join(map(str.rjust, cells, widths)) for cells in table]
+            lines += ["  " + line for line in text_table(table)]
         if len(self) > len(shown):
             lines.append(f"  and {len(self) - len(shown):,} more")
         return "\n".join(lines)

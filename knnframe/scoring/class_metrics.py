@@ -64,7 +64,7 @@ def mcc(table: Floats) -> Floats:
     return np.asarray(covariance / np.sqrt(spreads))
 
 
-@_of_counts("maximize", undefined=_NONE_PREDICTED)
+@_of_counts("maximize", rewards_a_constant=True, undefined=_NONE_PREDICTED)
 def precision(counts: Counts) -> Floats:
     """Of the rows predicted positive, the share that are: TP / (TP + FP).
 
@@ -75,13 +75,15 @@ def precision(counts: Counts) -> Floats:
     return counts.tp / (counts.tp + counts.fp)
 
 
-@_of_counts("maximize", undefined=NO_POSITIVES)
+@_of_counts("maximize", rewards_a_constant=True, undefined=NO_POSITIVES)
 def recall(counts: Counts) -> Floats:
     """Of the positive rows, the share that are found: TP / (TP + FN). Also called sensitivity."""
     return counts.tp / (counts.tp + counts.fn)
 
 
-@_of_counts("maximize", undefined="every row is truly of the positive class")
+@_of_counts(
+    "maximize", rewards_a_constant=True, undefined="every row is truly of the positive class"
+)
 def spec(counts: Counts) -> Floats:
     """Specificity: of the negative rows, the share predicted negative, TN / (TN + FP)."""
     return counts.tn / (counts.tn + counts.fp)
@@ -92,7 +94,7 @@ sensitivity = replace(recall, name="sensitivity")
 specificity = replace(spec, name="specificity")
 
 
-@_of_counts("maximize", undefined=f"{_NONE_PREDICTED}, or none truly is")
+@_of_counts("maximize", rewards_a_constant=True, undefined=f"{_NONE_PREDICTED}, or none truly is")
 def f_meas(counts: Counts, beta: float = 1) -> Floats:
     """The F score: the harmonic mean of precision and recall.
 
@@ -116,7 +118,12 @@ def _predictive_value(counts: Counts, prevalence: float | None) -> Floats:
     return found / (found + (1 - prevalence) * fp / (fp + tn))
 
 
-@_of_counts("maximize", skips_undefined=False, undefined=f"{_NONE_PREDICTED}, or {ONE_SIDED}")
+@_of_counts(
+    "maximize",
+    rewards_a_constant=True,
+    skips_undefined=False,
+    undefined=f"{_NONE_PREDICTED}, or {ONE_SIDED}",
+)
 def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
     """Positive predictive value: the chance that a row predicted positive is positive.
 
@@ -127,7 +134,10 @@ def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
 
 
 @_of_counts(
-    "maximize", skips_undefined=False, undefined=f"no row is predicted negative, or {ONE_SIDED}"
+    "maximize",
+    rewards_a_constant=True,
+    skips_undefined=False,
+    undefined=f"no row is predicted negative, or {ONE_SIDED}",
 )
 def npv(counts: Counts, prevalence: float | None = None) -> Floats:
     """Negative predictive value: the chance that a row predicted negative is negative.
@@ -152,7 +162,7 @@ def bal_accuracy(counts: Counts) -> Floats:
     return (tp * (tn + fp) + tn * (tp + fn)) / (2 * (tp + fn) * (tn + fp))
 
 
-@_of_counts("maximize")
+@_of_counts("maximize", rewards_a_constant=True)
 def detection_prevalence(counts: Counts) -> Floats:
     """The share of rows that are predicted positive."""
     tp, fp, fn, tn = counts

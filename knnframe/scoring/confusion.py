@@ -17,6 +17,7 @@ from knnframe.core.function_forms import as_method, function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
+from knnframe.core.text_table import text_table
 from knnframe.scoring import class_metrics
 from knnframe.scoring.evaluate import explain_undefined, metric_frame
 from knnframe.scoring.groups import Groups
@@ -175,12 +176,9 @@ class ConfusionMatrix(SuggestsNames):
     def __repr__(self) -> str:
         down, across = self.axes
         body = [[name, *row] for name, row in zip(self.labels, self._cells(), strict=True)]
-        table = [[down, *self.labels], *body]
-        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
-        ]
-        return "\n".join([" " * (first + 2) + across, *lines, self._note()]).rstrip()
+        lines = text_table([[down, *self.labels], *body], left=[0])
+        indent = " " * (max(map(len, [down, *self.labels])) + 2)
+        return "\n".join([indent + across, *lines, self._note()]).rstrip()
 
     def _repr_html_(self) -> str:
         down, across = self.axes

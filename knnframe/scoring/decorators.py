@@ -75,6 +75,7 @@ def class_metric(
     *,
     whole_table: bool = False,
     skips_undefined: bool = True,
+    rewards_a_constant: bool = False,
     undefined: str = _NOT_FINITE,
     vectorized: bool = False,
 ) -> Callable[[Kernel], ClassMetric]:
@@ -83,10 +84,14 @@ def class_metric(
     The positive class and the macro, weighted and micro averages come for free.
 
     Args:
+        direction: "maximize" or "minimize": which way is better.
         whole_table: Give the function the confusion matrix instead, with predictions in rows,
             and the positive class's position too if it has a parameter named `event`.
         skips_undefined: Whether an average leaves out undefined classes, or is undefined itself.
-        direction, undefined, vectorized: As in `numeric_metric`.
+        rewards_a_constant: Always predicting one class gets the top score, or none, as with
+            recall. Tuning then does not use this metric to judge a model against the null model.
+        undefined: As in `numeric_metric`.
+        vectorized: As in `numeric_metric`.
 
     >>> @kf.class_metric("minimize")
     ... def miss_rate(counts):
@@ -104,6 +109,7 @@ def class_metric(
             vectorized,
             averages=() if whole_table else AVERAGES,
             skips_undefined=skips_undefined,
+            rewards_a_constant=rewards_a_constant,
         ),
     )
 
@@ -114,6 +120,7 @@ def probability_metric(
     *,
     averages: tuple[str, ...] = (),
     any_scores: bool = False,
+    rewards_a_constant: bool = False,
     undefined: str = _NOT_FINITE,
     vectorized: bool = False,
 ) -> Callable[[Kernel], ProbabilityMetric]:
@@ -123,10 +130,13 @@ def probability_metric(
     (classes, rows). A parameter named `event` receives the positive class's position.
 
     Args:
+        direction: "maximize" or "minimize": which way is better.
         averages: The metric's ways to treat more than two classes, the default first. A parameter
             named `estimator` receives the chosen one, or "binary".
         any_scores: Only the order of the scores matters, so they need not be from 0 to 1.
-        direction, undefined, vectorized: As in `numeric_metric`.
+        rewards_a_constant: As in `class_metric`.
+        undefined: As in `numeric_metric`.
+        vectorized: As in `numeric_metric`.
 
     >>> @kf.probability_metric("maximize")
     ... def hit_chance(truth, probabilities, event):
@@ -137,7 +147,14 @@ def probability_metric(
     return _decorator(
         direction,
         lambda name, kernel: ProbabilityMetric(
-            name, direction, kernel, undefined, vectorized, tuple(averages), any_scores=any_scores
+            name,
+            direction,
+            kernel,
+            undefined,
+            vectorized,
+            tuple(averages),
+            any_scores=any_scores,
+            rewards_a_constant=rewards_a_constant,
         ),
     )
 

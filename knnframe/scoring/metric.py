@@ -52,6 +52,8 @@ class Metric(ABC):
     averages: tuple[str, ...] = ()  # its ways to treat many classes; the first is the default
     estimator: str | None = None
     options: tuple[tuple[str, object], ...] = ()
+    # A constant prediction gets the top score, or none, so the null model is no fair rival.
+    rewards_a_constant: bool = False
 
     kind: ClassVar[MetricKind]
     _inputs: ClassVar[int] = 2  # how many of the kernel's parameters are data

@@ -86,7 +86,7 @@ def _precision_area(
     return class_average(areas, class_weights(sizes[positive], estimator))
 
 
-@_of_ranks(averages=_MACROS, undefined=NO_POSITIVES)
+@_of_ranks(averages=_MACROS, rewards_a_constant=True, undefined=NO_POSITIVES)
 def pr_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     """The area under the precision-recall curve, with straight lines between its points."""
     return _precision_area(truth, scores, event, estimator, trapezoids=True)

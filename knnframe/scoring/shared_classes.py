@@ -1,11 +1,15 @@
 """The classes that a truth column and its predictions share, and the positive one."""
 
+from typing import Literal, TypeAlias
+
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.frames import kind, unique, unnamed
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.limits import SCORED_CLASSES
+
+EventLevel: TypeAlias = Literal["first", "second"]
 
 PROBABILITY_PREFIX = ".pred_"
 
