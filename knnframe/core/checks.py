@@ -5,7 +5,7 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import SupportsInt, TypeVar, cast
 
-from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.errors import Argument, KnnframeError, suggestion
 
 T = TypeVar("T")
 
@@ -15,7 +15,7 @@ def one_of(value: object, argument: str, options: Collection[T]) -> T:
     for option in options:
         if isinstance(value, type(option)) and value == option:
             return option
-    raise KnnframeError(f"`{argument}` cannot be {value!r}. {suggestion(value, options)}")
+    raise KnnframeError(Argument(argument), f" cannot be {value!r}. {suggestion(value, options)}")
 
 
 def whole_number(value: object, argument: str, minimum: int = 1) -> int:
@@ -25,7 +25,7 @@ def whole_number(value: object, argument: str, minimum: int = 1) -> int:
         if is_whole and not value < minimum:
             return int(cast(SupportsInt, value))
     raise KnnframeError(
-        f"`{argument}` must be a whole number from {minimum} up, not {_shown(value)}."
+        Argument(argument), f" must be a whole number from {minimum} up, not {_as_typed(value)}."
     )
 
 
@@ -50,24 +50,26 @@ def number(
         )
         if math.isfinite(bound)
     ]
-    raise KnnframeError(f"`{argument}` must be a number{' and'.join(bounds)}, not {_shown(value)}.")
+    raise KnnframeError(
+        Argument(argument), f" must be a number{' and'.join(bounds)}, not {_as_typed(value)}."
+    )
 
 
 def flag(value: object, argument: str) -> bool:
     """True or False, and nothing that merely looks true, such as "FALSE"."""
     if isinstance(value, bool):
         return value
-    raise KnnframeError(f"`{argument}` must be True or False, not {value!r}.")
+    raise KnnframeError(Argument(argument), f" must be True or False, not {value!r}.")
 
 
 def instance(value: object, argument: str, kind: type[T], wanted: str) -> T:
     """An object of class `kind`; `wanted` describes one, as in "a recipe from kf.recipe()"."""
     if isinstance(value, kind):
         return value
-    raise KnnframeError(f"`{argument}` must be {wanted}, not {described(value)}.")
+    raise KnnframeError(Argument(argument), f" must be {wanted}, not {described(value)}.")
 
 
-def _shown(value: object) -> str:
+def _as_typed(value: object) -> str:
     """A short value as it was typed, and anything else by its kind."""
     text = repr(value)
     return described(value) if callable(value) or "\n" in text or len(text) > 60 else text

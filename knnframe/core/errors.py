@@ -1,29 +1,86 @@
-"""The error and warning that users see, and the phrases that their messages share."""
+"""The error and warning that users see, and the parts that their messages are made of.
+
+A message is written for Python. Where the command line needs other words, give it in parts:
+
+    KnnframeError("Lower ", Argument("v"), ". ", Remedy("Or use loo_cv().", command=""))
+
+To add to a message or an error, pass it as a part too: `KnnframeError("In Fold1: ", error)`. An
+f-string would keep the Python wording alone.
+"""
 
 import difflib
 import inspect
+import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Self
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MOST_NOTES = 6
-_GO_BETWEENS = ("polars.", "contextlib")
+_CALLBACK_MODULES = ("polars.", "contextlib")
 _collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
+
+
+class Argument(str):
+    """An argument that a message names: `` `v` ``, or with a value `mode="regression"`."""
+
+    name: str
+    value: str | int | None
+
+    def __new__(cls, name: str, value: str | int | None = None) -> Self:
+        """Spell the argument as Python does, and keep its name and value."""
+        shown = json.dumps(value) if isinstance(value, str) else value
+        self = super().__new__(cls, f"`{name}`" if value is None else f"{name}={shown}")
+        self.name, self.value = name, value
+        return self
+
+    def __getnewargs__(self) -> tuple[str, str | int | None]:  # type: ignore[override]
+        return self.name, self.value
+
+
+class Remedy(str):
+    """What to do in Python, with what to do at the command line in its place."""
+
+    command: str
+
+    def __new__(cls, python: str, command: str = "") -> Self:
+        """Keep both wordings."""
+        self = super().__new__(cls, python)
+        self.command = command
+        return self
+
+
+class Message(str):
+    """Text that remembers its parts, so that another interface can word each in its own way."""
+
+    parts: tuple[str, ...]
+
+    def __new__(cls, *parts: str | Exception) -> Self:
+        """Join texts, arguments, remedies, other messages and errors, with nothing between."""
+        texts = [part.message if isinstance(part, KnnframeError) else part for part in parts]
+        self = super().__new__(cls, "".join(map(str, texts)))
+        self.parts = tuple(text if isinstance(text, str) else str(text) for text in texts)
+        return self
 
 
 class KnnframeError(ValueError):
     """A mistake in the data or in a call. The message says what is wrong and how to mend it."""
+
+    def __init__(self, *parts: str | Exception) -> None:
+        self.message = Message(*parts)
+        super().__init__(self.message)
 
 
 class KnnframeWarning(UserWarning):
     """The result stands, but something about it deserves a second look."""
 
 
-def warn(message: str) -> None:
+def warn(*parts: str) -> None:
     """Warn at the user's own line, or add to the list of `collected_warnings`."""
+    message = parts[0] if len(parts) == 1 else Message(*parts)
     collected = _collected.get()
     if collected is not None:
         if message not in collected:
@@ -32,10 +89,10 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame is not None and (
         frame.f_code.co_filename.startswith(_PACKAGE)
-        or frame.f_globals.get("__name__", "").startswith(_GO_BETWEENS)
+        or frame.f_globals.get("__name__", "").startswith(_CALLBACK_MODULES)
     ):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, KnnframeWarning, stacklevel=level)
+    warnings.warn(str(message), KnnframeWarning, stacklevel=level)
 
 
 def warn_once(notes: Sequence[str]) -> None:
@@ -44,7 +101,7 @@ def warn_once(notes: Sequence[str]) -> None:
     if len(notes) > len(shown):
         shown.append(f"There are {len(notes) - len(shown):,} more notes in the result's `advice`.")
     if shown:
-        warn("\n".join(shown))
+        warn(shown[0], *(Message("\n", note) for note in shown[1:]))
 
 
 @contextmanager

@@ -16,8 +16,9 @@ def penguins() -> pl.DataFrame:
     Collected by Gorman, Williams and Fraser at the Palmer Station LTER, and packaged by Horst,
     Hill and Gorman. CC0.
 
-    >>> kf.datasets.penguins().drop_nulls().shape
-    (333, 8)
+    Examples:
+        >>> kf.datasets.penguins().drop_nulls().shape
+        (333, 8)
     """
     return _read("penguins")
 
@@ -27,8 +28,9 @@ def kelp() -> pl.DataFrame:
 
     Regenerated from the simulation settings of UCSB's course EDS 232.
 
-    >>> kf.datasets.kelp().columns
-    ['temp_anomaly', 'nitrate', 'status', 'set']
+    Examples:
+        >>> kf.datasets.kelp().columns
+        ['temp_anomaly', 'nitrate', 'status', 'set']
     """
     return _read("kelp")
 
@@ -36,8 +38,9 @@ def kelp() -> pl.DataFrame:
 def iris() -> pl.DataFrame:
     """150 irises of three species, measured by Anderson (1935) and published by Fisher (1936).
 
-    >>> kf.datasets.iris().shape
-    (150, 5)
+    Examples:
+        >>> kf.datasets.iris().shape
+        (150, 5)
     """
     return _read("iris")
 

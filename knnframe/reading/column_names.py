@@ -28,9 +28,10 @@ def clean_names(data: FrameLike) -> pl.DataFrame:
     The `µ` of a unit becomes `u`. Other alphabets stay. So does `.row_name`, which keeps it out
     of `y ~ .`.
 
-    >>> messy = pl.DataFrame({"Sepal.Length": [1], "% Café ": [2], "bodyMass": [3], "2020": [4]})
-    >>> kf.clean_names(messy).columns
-    ['sepal_length', 'percent_cafe', 'body_mass', 'x2020']
+    Examples:
+        >>> messy = pl.DataFrame({"Sepal.Length": [1], "% Café ": [2], "bodyMass": [3], "2020": [4]})
+        >>> kf.clean_names(messy).columns
+        ['sepal_length', 'percent_cafe', 'body_mass', 'x2020']
     """
     frame = as_frame(data)
     names = made_distinct(

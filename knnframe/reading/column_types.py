@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import Argument, KnnframeError, listed, warn
 
 # These mean "missing" only among numbers; elsewhere they may be labels.
 _GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "?", "."]
@@ -38,8 +38,13 @@ def typed_columns(
     if len(certain) > 1 and separator == ",":  # "1,2" is then likelier to be a list
         raise KnnframeError(
             f"Column {certain['.']!r} has decimal points, but {certain[',']!r} has decimal commas. "
-            'Pass decimal="." or decimal=",", or name the one that is not numbers in '
-            "`text_columns`."
+            "Pass ",
+            Argument("decimal", "."),
+            " or ",
+            Argument("decimal", ","),
+            ", or name the one that is not numbers in ",
+            Argument("text_columns"),
+            ".",
         )
     typed = columns | {
         name: _numbers(cells, _choose_mark(name, cells, marks[name], set(certain), separator))
@@ -99,8 +104,11 @@ def _choose_mark(
         return "."
     raise KnnframeError(
         f"In column {name!r}, {example!r} could be {example.replace(mark, '')} or "
-        f'{example.replace(mark, ".")}. Pass decimal="{_OTHER_MARK[mark]}" for the first or '
-        f'decimal="{mark}" for the second.'
+        f"{example.replace(mark, '.')}. Pass ",
+        Argument("decimal", _OTHER_MARK[mark]),
+        " for the first or ",
+        Argument("decimal", mark),
+        " for the second.",
     )
 
 
@@ -140,5 +148,9 @@ def _warn_if_nearly_numbers(name: str, cells: pl.Series, tidied: pl.Series) -> N
         warn(
             f"Column {name!r} looks like numbers but was read as text, because of "
             f"{listed(odd.unique(maintain_order=True).head(3))}. Mend such cells, list those that "
-            'mean "no value" in `missing`, or name the column in `text_columns` to keep it so.'
+            'mean "no value" in ',
+            Argument("missing"),
+            ", or name the column in ",
+            Argument("text_columns"),
+            " to keep it so.",
         )

@@ -9,7 +9,7 @@ from itertools import islice
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError
+from knnframe.core.errors import Argument, KnnframeError
 from knnframe.reading.table_layout import Row
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -38,13 +38,19 @@ def decode(content: bytes, encoding: str | None) -> str:
         if match is None or "\0" in opening_line:
             raise KnnframeError(
                 "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or name its "
-                'encoding, as in encoding="shift_jis" or encoding="utf-16-le".'
+                "encoding, as in ",
+                Argument("encoding", "shift_jis"),
+                " or ",
+                Argument("encoding", "utf-16-le"),
+                ".",
             )
     else:
         try:
             text = content.decode(encoding)
         except (LookupError, UnicodeError) as error:
-            raise KnnframeError(f"`encoding` {encoding!r} does not fit: {error}.") from None
+            raise KnnframeError(
+                Argument("encoding"), f" {encoding!r} does not fit: {error}."
+            ) from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
@@ -69,7 +75,9 @@ class Delimited:
         sample = "".join(lines)[:_SNIFFED_CHARACTERS].replace("\0", "")
         dialect = Detector().detect(sample, delimiters=list(separator or candidates))
         if dialect is None and separator is None:
-            raise KnnframeError('Its separator is unclear. Name it, as in separator=";".')
+            raise KnnframeError(
+                "Its separator is unclear. Name it, as in ", Argument("separator", ";"), "."
+            )
         separator = separator or (dialect and dialect.delimiter) or ","
         escape = "\\" if dialect and dialect.escapechar == "\\" else None
         unquoted = re.sub(r'"[^"]*"', '"', sample)
@@ -95,7 +103,9 @@ class Delimited:
         except csv.Error as error:
             raise KnnframeError(
                 f"Line {line:,} has a quotation mark that is not closed at the end of its cell "
-                f"({error}). Mend that line, or pass `separator` if it is not {self.separator!r}."
+                f"({error}). Mend that line, or pass ",
+                Argument("separator"),
+                f" if it is not {self.separator!r}.",
             ) from None
 
     def read_regular(

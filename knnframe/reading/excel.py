@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, first_line, listed, suggestion, warn
+from knnframe.core.errors import Argument, KnnframeError, first_line, listed, suggestion, warn
 from knnframe.reading.table_layout import Row
 
 
@@ -31,7 +31,9 @@ def sheet_rows(content: bytes, sheet: str | None, skip: int) -> list[Row]:
     if sheet is None and len(book.sheet_names) > 1:
         warn(
             f"The workbook has the sheets {listed(book.sheet_names)}, and the first was read. "
-            "Pass `sheet` to choose."
+            "Pass ",
+            Argument("sheet"),
+            " to choose.",
         )
     cells = pl.DataFrame([_in_full(*column) for column in zip(*readings, strict=True)])
     rows = (Row(line, list(row)) for line, row in enumerate(cells.iter_rows(), 1))

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from knnframe.core.checks import flag, instance, one_of, whole_number
-from knnframe.core.errors import KnnframeError, counted, suggestion, warn
+from knnframe.core.errors import Argument, KnnframeError, Remedy, counted, suggestion, warn
 from knnframe.core.files import PathLike, as_path
 from knnframe.core.frames import require_columns
 from knnframe.core.hints import explains_calls
@@ -43,27 +43,33 @@ def read_data(
 
     Titles and blank lines are passed over, types come from the whole file, and labels stay as
     they are written. R's row names become `.row_name`, which `y ~ .` leaves out. Where a file
-    could mean two things, an error names the argument that settles it:
+    could mean two things, an error names the argument that settles it.
 
-    - `header`: whether the first row has the names. Without it they are `X1`, `X2` and so on.
-    - `skip`: how many lines come before the table.
-    - `separator`: the character between cells. `decimal`: "." or ",".
-    - `encoding`: needed for any but UTF-8, UTF-16 and Windows-1252.
-    - `missing`: what means "no value", besides an empty cell. Among numbers, so do `N/A`, `#N/A`,
-      `NaN`, `null`, `?` and `.`.
-    - `text_columns`: columns to keep as text, such as codes with leading zeros.
-    - `fill`: complete short rows with missing values.
-    - `sheet`: an Excel sheet's name; by default the first. Excel needs the `excel` extra.
+    Args:
+        path: The file.
+        header: Whether the first row has the names. Without it they are `X1`, `X2` and so on.
+        skip: How many lines come before the table.
+        separator: The character between cells.
+        decimal: The decimal mark, "." or ",".
+        encoding: Needed for any but UTF-8, UTF-16 and Windows-1252.
+        missing: What means "no value", besides an empty cell. Among numbers, so do `N/A`, `#N/A`,
+            `NaN`, `null`, `?` and `.`.
+        text_columns: Columns to keep as text, such as codes with leading zeros.
+        fill: Complete short rows with missing values.
+        sheet: An Excel sheet's name; by default the first. Excel needs the `excel` extra.
 
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "kelp.csv")
-    ...     _ = path.write_text("Kelp survey\\n\\nsite;nitrate\\nnorth;10,5\\nsouth;NA\\n")
-    ...     kf.read_data(path).rows()
-    [('north', 10.5), ('south', None)]
+    Examples:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "kelp.csv")
+        ...     _ = path.write_text("Kelp survey\\n\\nsite;nitrate\\nnorth;10,5\\nsouth;NA\\n")
+        ...     kf.read_data(path).rows()
+        [('north', 10.5), ('south', None)]
     """
     if separator is not None and not re.fullmatch(r"[\t !#-~]", str(separator)):
-        raise KnnframeError(f'`separator` must be one character, such as ";", not {separator!r}.')
+        raise KnnframeError(
+            Argument("separator"), f' must be one character, such as ";", not {separator!r}.'
+        )
     options = _Options(
         header=None if header is None else flag(header, "header"),
         skip=None if skip is None else whole_number(skip, "skip", 0),
@@ -79,7 +85,7 @@ def read_data(
     try:
         return _read(file, options)
     except (KnnframeError, OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
-        raise KnnframeError(f"Cannot read {file.name!r}. {error}") from None
+        raise KnnframeError(f"Cannot read {file.name!r}. ", error) from None
 
 
 @dataclass(frozen=True)
@@ -158,7 +164,11 @@ def _refuse_rival_separator(rows: Sequence[Row], separator: str) -> None:
         if all(rival in "".join(row.cells) for row in rows):
             raise KnnframeError(
                 f"Line {rows[0].line} and those below could be divided at {rival!r} or at commas. "
-                f"Pass separator={rival!r} or separator=','."
+                "Pass ",
+                Remedy(
+                    f"separator={rival!r} or separator=','.",
+                    command=f"--separator {rival!r} or --separator ','.",
+                ),
             )
 
 
@@ -170,8 +180,9 @@ def _refuse_split_decimals(rows: Sequence[Row], layout: TableLayout, source: Del
         if all(map(str.isdigit, starts)) and f'\n"{starts[0]}",' not in source.text:
             raise KnnframeError(
                 f"The rows below line {header.line} have one cell more than it has names. If they "
-                "start with row names, pass separator=','. If a number has a comma in it, save "
-                "the file with semicolons or with quotes."
+                "start with row names, pass ",
+                Remedy("separator=','", command="--separator ','"),
+                ". If a number has a comma in it, save the file with semicolons or with quotes.",
             )
 
 
@@ -181,11 +192,17 @@ def _cells(rows: Iterable[Row], layout: TableLayout, options: _Options) -> pl.Da
     for line, cells in rows:
         is_short = len(cells) < width
         if (is_short and not options.fill) or "".join(cells[width:]).strip():
-            remedy = "pass fill=True to complete it" if is_short else "quote cells that need it"
+            fill = Remedy("pass fill=True to complete it", command="pass --fill to complete it")
+            remedy = fill if is_short else "quote cells that need it"
             raise KnnframeError(
                 f"Line {line:,} has {counted(len(cells), 'cell')}, but the table has "
-                f"{counted(width, 'column')}. Mend that line, or {remedy}. If the table itself was "
-                "misread, pass `skip` or `separator`."
+                f"{counted(width, 'column')}. Mend that line, or ",
+                remedy,
+                ". If the table itself was misread, pass ",
+                Argument("skip"),
+                " or ",
+                Argument("separator"),
+                ".",
             )
         table.append(cells[:width] + [""] * (width - len(cells)))
     schema = {str(position): pl.String for position in range(width)}
@@ -220,6 +237,9 @@ def _finish(
     frame = typed_columns(kept, options.text_columns, options.missing, options.decimal, separator)
     for cell in frame.row(-1) if frame.height else ():
         if isinstance(cell, str) and re.fullmatch(r"(grand )?totals?:?", cell.strip().lower()):
-            warn(f"The last row says {cell!r}. If it sums the others, drop it with .head(-1).")
+            warn(
+                f"The last row says {cell!r}. If it sums the others, ",
+                Remedy("drop it with .head(-1).", command="delete it from the file."),
+            )
             break
     return frame

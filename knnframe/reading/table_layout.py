@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import Argument, KnnframeError, listed, warn
 from knnframe.core.formulas import ROW_NAMES
 from knnframe.reading.column_names import made_distinct
 
@@ -58,8 +58,15 @@ def find_layout(rows: Sequence[Row], header: bool | None, find_title: bool) -> T
         if header is None or (titles and not header):
             raise KnnframeError(
                 f"Line {first.line} ({listed(first.cells, 4)}) could be column names or data. "
-                f"Pass skip={first.line - 1} with header=True or header=False. If the cells are "
-                "split wrongly, pass `separator`."
+                "Pass ",
+                Argument("skip", first.line - 1),
+                " with ",
+                Argument("header", True),
+                " or ",
+                Argument("header", False),
+                ". If the cells are split wrongly, pass ",
+                Argument("separator"),
+                ".",
             )
     if not header:
         return TableLayout(0, [""] * len(first.cells))

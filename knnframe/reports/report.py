@@ -37,12 +37,13 @@ def report(
     - `metric`: what ranks the candidates. By default, as in `select_best` and `rank_results`.
     - `last_fit`: the final test that followed the tuning, to show on the same page.
 
-    >>> import pathlib, tempfile
-    >>> split = kf.initial_split(kf.datasets.iris(), seed=1)
-    >>> final = kf.workflow("Species ~ .", kf.knn_spec()).last_fit(split)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     final.report(pathlib.Path(folder, "iris.html")).name
-    'iris.html'
+    Examples:
+        >>> import pathlib, tempfile
+        >>> split = kf.initial_split(kf.datasets.iris(), seed=1)
+        >>> final = kf.workflow("Species ~ .", kf.knn_spec()).last_fit(split)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     final.report(pathlib.Path(folder, "iris.html")).name
+        'iris.html'
     """
     members = _members(results)
     file = page_path(path)
