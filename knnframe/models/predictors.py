@@ -4,30 +4,10 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, blocks
-from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.frames import floats, kind
 from knnframe.core.threads import map_threads
-
-
-def refuse_incomplete(predictors: pl.DataFrame) -> None:
-    """Name the columns with missing or infinite values, or of a type that no engine can use."""
-    for series in predictors:
-        if kind(series.dtype) == "other":
-            raise unusable(series, "as a predictor")
-    gaps = [series for series in map(nan_as_null, predictors) if series.has_nulls()]
-    if gaps:
-        rows = np.logical_or.reduce([unnamed(s).is_null().to_numpy() for s in gaps]).sum()
-        where = ", ".join(f"{series.name!r} ({series.null_count():,})" for series in gaps[:8])
-        text_steps = "step_impute_mode() or step_unknown()"
-        steps = {text_steps if kind(s.dtype) == "nominal" else "step_impute_mean()" for s in gaps}
-        raise KnnframeError(
-            f"Predictor values are missing in {counted(int(rows), 'row')}: {where}. "
-            f"Fill them in the recipe with {' and '.join(sorted(steps))}, "
-            "or remove those rows first with drop_nulls()."
-        )
-    for series in predictors:
-        if series.dtype.is_float():
-            refuse_infinite(series.name, series.to_numpy())
+from knnframe.recipes.columns import refuse_incomplete
 
 
 def refuse_no_predictors(predictors: pl.DataFrame) -> None:

@@ -39,7 +39,7 @@ def mean_sd(x: Floats) -> tuple[float, float]:
         return mean(x), 0.0
     if n > _MOST_ROWS_IN_80_BITS:
         return _from_exact_sums(x)
-    average, squared = _wide_moments(x)
+    average, squared = _moments_in_80_bits(x)
     fits_float64 = 1e-300 < squared < 1e300
     return float(average), math.sqrt(squared) if fits_float64 else float(np.sqrt(squared))
 
@@ -47,7 +47,7 @@ def mean_sd(x: Floats) -> tuple[float, float]:
 def variance(x: Floats) -> float:
     """R's `var`, whose last bit is often not that of the squared `sd`."""
     if 2 <= len(x) <= _MOST_ROWS_IN_80_BITS:
-        return float(_wide_moments(x)[1])
+        return float(_moments_in_80_bits(x)[1])
     return mean_sd(x)[1] ** 2
 
 
@@ -68,17 +68,18 @@ def is_constant(mean: float, sd: float) -> bool:
     return not sd > _ROUNDING_NOISE * abs(mean)
 
 
-def _wide_moments(x: Floats) -> tuple[np.longdouble, np.longdouble]:
+def _moments_in_80_bits(x: Floats) -> tuple[np.longdouble, np.longdouble]:
     wide = x.astype(np.longdouble)
     average = _total(wide) / len(x)
     # R's variance is taken about a mean that a second pass has refined.
     wide -= float(average + _total(wide - average) / len(x))
-    return average, _total(wide * wide) / (len(x) - 1)
+    # BLAS has no 80-bit type, so `dot` adds from left to right.
+    return average, wide.dot(wide) / (len(x) - 1)
 
 
 def _total(x: Array) -> np.longdouble:
-    # `sum` would add in pairs; R adds from left to right.
-    total: np.longdouble = np.add.accumulate(x, dtype=np.longdouble)[-1]
+    # `sum` would add in pairs. R adds from left to right, as a run of subtractions does.
+    total: np.longdouble = 0 - np.subtract.reduce(x, dtype=np.longdouble, initial=0)
     return total
 
 

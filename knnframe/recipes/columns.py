@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints, code_counts
-from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import floats, refuse_infinite, unnamed
+from knnframe.core.errors import KnnframeError, counted, listed
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.core.threads import map_if_large
@@ -70,6 +70,27 @@ def missing_rows(series: pl.Series) -> Ints:
     if not series.has_nulls():
         return np.arange(0)
     return np.flatnonzero(unnamed(series).is_null().to_numpy())
+
+
+def refuse_incomplete(predictors: pl.DataFrame) -> None:
+    """Name the columns with missing or infinite values, or of a type that no engine can use."""
+    for series in predictors:
+        if kind(series.dtype) == "other":
+            raise unusable(series, "as a predictor")
+    gaps = [series for series in map(nan_as_null, predictors) if series.has_nulls()]
+    if gaps:
+        rows = np.logical_or.reduce([unnamed(s).is_null().to_numpy() for s in gaps]).sum()
+        where = ", ".join(f"{series.name!r} ({series.null_count():,})" for series in gaps[:8])
+        text_steps = "step_impute_mode() or step_unknown()"
+        steps = {text_steps if kind(s.dtype) == "nominal" else "step_impute_mean()" for s in gaps}
+        raise KnnframeError(
+            f"Predictor values are missing in {counted(int(rows), 'row')}: {where}. "
+            f"Fill them in the recipe with {' and '.join(sorted(steps))}, "
+            "or remove those rows first with drop_nulls()."
+        )
+    for series in predictors:
+        if series.dtype.is_float():
+            refuse_infinite(series.name, series.to_numpy())
 
 
 def level_codes(series: pl.Series, levels: Levels) -> Ints:

@@ -1,5 +1,6 @@
 """R's treatment coding: predictors as the numbers that a model formula makes of them."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,30 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import columns, floats, kind, unnamed
+from knnframe.core.frames import columns, kind, numbers, unnamed
 from knnframe.core.levels import Levels
-from knnframe.models.predictors import refuse_incomplete
+from knnframe.core.selectors import Table
+from knnframe.recipes.columns import level_codes, refuse_incomplete
 from knnframe.recipes.step_checks import refuse_too_many
 
 _FEWER_LEVELS = "Leave out columns that name rows, or pool rare levels with step_other()."
+
+
+def indicator_columns(codes: Ints, levels: Levels, first: int = 1) -> Iterator[Floats]:
+    """A column of 0 and 1 for each level from position `first` on; NaN where a code is -1."""
+    gaps = np.flatnonzero(codes < 0)
+    for code in range(first, len(levels)):
+        values = (codes == code).astype(np.float64)
+        values[gaps] = np.nan
+        yield values
+
+
+def term_names(column: str, levels: Levels | None) -> tuple[str, ...]:
+    """R's names for the coded columns of one predictor: `bill_len`, `islandDream`, `flagTRUE`."""
+    if levels is None:
+        return (column,)
+    labels = ("TRUE",) if levels.dtype == pl.Boolean else levels.labels[1:]
+    return tuple(column + label for label in labels)
 
 
 @dataclass(frozen=True)
@@ -31,31 +50,32 @@ class TreatmentCoding:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """R's name for each column of the matrix: `bill_len`, `islandDream`, `flagTRUE`."""
-        return tuple(
-            name + suffix for name, levels in self.levels.items() for suffix in _suffixes(levels)
-        )
+        """R's name for each coded column."""
+        return tuple(term for item in self.levels.items() for term in term_names(*item))
 
     @property
     def sources(self) -> tuple[str, ...]:
-        """The predictor that each column of the matrix came from."""
-        return tuple(name for name, levels in self.levels.items() for _ in _suffixes(levels))
+        """The predictor that each coded column came from."""
+        return tuple(name for name, levels in self.levels.items() for _ in term_names(name, levels))
+
+    def coded_columns(
+        self, table: Table, encode: Callable[[pl.Series, Levels], Ints] = level_codes
+    ) -> Iterator[Floats]:
+        """The coded columns, with NaN where a value is missing."""
+        for name, levels in self.levels.items():
+            if levels is None:
+                yield numbers(table[name])
+            else:
+                yield from indicator_columns(encode(table[name], levels), levels)
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
         """A finite (rows, columns) array of our own, with no intercept."""
-        predictors = columns(frame, list(self.levels))
-        refuse_incomplete(pl.DataFrame({series.name: series for series in predictors}))
+        table = {series.name: series for series in columns(frame, list(self.levels))}
+        refuse_incomplete(pl.DataFrame(table))
         self._check_size(frame.height)
-        matrix = np.zeros((frame.height, len(self.sources)), order="F")
-        start = 0
-        for series, levels in zip(predictors, self.levels.values(), strict=True):
-            if levels is None:
-                matrix[:, start] = floats(series)
-            else:
-                codes = _known_codes(series, levels)
-                rows = np.flatnonzero(codes)
-                matrix[rows, start + codes[rows] - 1] = 1
-            start += len(_suffixes(levels))
+        matrix = np.empty((frame.height, len(self.sources)), order="F")
+        for position, values in enumerate(self.coded_columns(table, _known_codes)):
+            matrix[:, position] = values
         return matrix
 
     def _check_size(self, rows: int) -> None:
@@ -75,12 +95,6 @@ def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:
 
 def _distinct(series: pl.Series) -> pl.Series:
     return unnamed(series).unique().sort()
-
-
-def _suffixes(levels: Levels | None) -> tuple[str, ...]:
-    if levels is None:
-        return ("",)
-    return ("TRUE",) if levels.dtype == pl.Boolean else levels.labels[1:]
 
 
 def _known_codes(series: pl.Series, levels: Levels) -> Ints:

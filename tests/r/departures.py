@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from knnframe.core.least_squares import weighted_sums
 from knnframe.models.knn.r import kknn, kknn_votes
 from knnframe.models.regression import likelihood, logistic
-from knnframe.recipes import algebra
 from knnframe.recipes.steps import imputers, pca
 from knnframe.tuning import selection
 
@@ -31,7 +31,7 @@ def _rounded(function):
     return lambda *arguments: np.rint(function(*arguments) * 2**30) / 2**30
 
 
-_rounded_sums = _rounded(algebra.weighted_sums)
+_rounded_sums = _rounded(weighted_sums)
 
 
 ROUND_IN_R = """

@@ -58,3 +58,16 @@ def test_only_rounding_error_counts_as_constant():
 
 def test_no_values_have_no_mean():
     assert math.isnan(mean(np.array([])))
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="NumPy has no 80-bit type here")
+@pytest.mark.parametrize("rows", [2, 7, 1000, 20_000])
+def test_values_are_added_one_by_one_from_the_left(rows):
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=rows) * 10.0 ** rng.integers(-8, 8, rows)
+    x = np.concatenate([x, -rng.permutation(x)])  # only rounding error is left, so order shows
+    wide = x.astype(np.longdouble)
+    assert sums.total(x) == float(sum(wide))
+    average = sum(wide) / len(x)
+    wide -= float(average + sum(wide - average) / len(x))
+    assert sums._moments_in_80_bits(x) == (average, sum(wide * wide) / (len(x) - 1))

@@ -9,7 +9,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import listed, warn
-from knnframe.core.least_squares import LeastSquaresFit, weighted_sum
+from knnframe.core.least_squares import LeastSquaresFit
 from knnframe.recipes.treatment_coding import TreatmentCoding
 
 _BROKEN_COMBINATION = 1e-6
@@ -27,12 +27,12 @@ def _design_matrix(coding: TreatmentCoding, frame: pl.DataFrame) -> Floats:
     return np.insert(coding.matrix(frame), 0, 1.0, axis=1)
 
 
-def one_row(values: dict[str, float]) -> pl.DataFrame:
+def glance_table(values: dict[str, float]) -> pl.DataFrame:
     """A `glance` table. An undefined figure is null."""
     return pl.DataFrame({name: [value] for name, value in values.items()}).fill_nan(None)
 
 
-def information(log_likelihood: float, parameters: int, rows: int) -> dict[str, float]:
+def information_criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, float]:
     """The figures by which `glance` compares models."""
     return {
         "logLik": log_likelihood,
@@ -81,8 +81,7 @@ class Equation(ABC):
         design = _design_matrix(self.coding, new)
         if len(self.solution.kept) < design.shape[1]:
             self._warn_of_unlearnt_terms(design)
-            design = design[:, self.solution.kept]
-        return weighted_sum(design, self.solution.coefficients)
+        return self.solution.evaluate(design)
 
     def _warn_of_unlearnt_terms(self, design: Floats) -> None:
         """Dropping a collinear term is harmless only while new rows keep to the same relation."""

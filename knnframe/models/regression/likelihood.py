@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knnframe.core.arrays import Bools, Floats
-from knnframe.core.least_squares import LeastSquaresFit, least_squares, weighted_sum
+from knnframe.core.least_squares import LeastSquaresFit, least_squares
 from knnframe.core.threads import check_abandoned
 
 _EPSILON = 2.0**-52
@@ -21,7 +21,7 @@ _MOST_PROFILE_STEPS = 9
 
 
 @dataclass(frozen=True, eq=False)
-class Maximum:
+class MaximumLikelihood:
     """Where the iterations stopped. If `separated`, the coefficients were still growing."""
 
     solution: LeastSquaresFit
@@ -43,7 +43,7 @@ def deviance(events: Bools, chances: Floats | float) -> float:
 
 def maximise(
     design: Floats, events: Bools, offset: Floats | float = 0.0, start: Floats | None = None
-) -> Maximum:
+) -> MaximumLikelihood:
     """Iteratively reweighted least squares, from the log odds in `start`."""
     log_odds = np.where(events, math.log(3), -math.log(3)) if start is None else start
     chances = probability(log_odds)
@@ -53,16 +53,16 @@ def maximise(
         slopes = _slope(log_odds)
         weights = slopes / np.sqrt(chances * (1 - chances))
         target = log_odds - offset + (events - chances) / slopes
-        solution = least_squares(design * weights[:, None], target * weights, _COLLINEAR)
+        solution = least_squares(list(design.T * weights), target * weights, _COLLINEAR)
         before, previous = log_odds, current
-        log_odds = weighted_sum(design[:, solution.kept], solution.coefficients) + offset
+        log_odds = solution.evaluate(design) + offset
         chances = probability(log_odds)
         current = deviance(events, chances)
         if settled := abs(current - previous) / (current + 0.1) < _SETTLED:
             break
     # At a true maximum the last step is tiny. Separated rows gain 1 or more in every step.
     still_moving = bool(np.abs(log_odds - before).max() > 0.5)
-    return Maximum(solution, log_odds, current, still_moving or not settled)
+    return MaximumLikelihood(solution, log_odds, current, still_moving or not settled)
 
 
 def profile_limits(design: Floats, events: Bools, level: float) -> Floats:
@@ -74,7 +74,7 @@ def profile_limits(design: Floats, events: Bools, level: float) -> Floats:
     cutoff, reach = -ndtri((1 - level) / 2), -float(ndtri((1 - level) / 8))
     limits = []
     for term, estimate in enumerate(best.solution.coefficients):
-        below, above = (_walk(design, events, best, term, way * reach) for way in (-1, 1))
+        below, above = (_profile(design, events, best, term, way * reach) for way in (-1, 1))
         values, roots = np.array([*reversed(below), (estimate, 0.0), *above]).T
         values, roots = _spline(values, roots)
         order = np.argsort(roots, kind="stable")
@@ -94,8 +94,8 @@ def _slope(log_odds: Floats) -> Floats:
     return np.where(np.abs(log_odds) > _CERTAIN_LOG_ODDS, _EPSILON, odds / (1 + odds) ** 2)
 
 
-def _walk(
-    design: Floats, events: Bools, best: Maximum, term: int, reach: float
+def _profile(
+    design: Floats, events: Bools, best: MaximumLikelihood, term: int, reach: float
 ) -> list[tuple[float, float]]:
     """Move one coefficient and refit the rest, until the lost deviance's root passes `reach`."""
     others = np.delete(design, term, axis=1)

@@ -9,14 +9,17 @@ import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.hints import explains_calls
-from knnframe.core.least_squares import least_squares, weighted_sum
+from knnframe.core.least_squares import least_squares
 from knnframe.core.threads import single_threaded_blas
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.regression.equation import Equation, information, learn_design, one_row
+from knnframe.models.regression.equation import (
+    Equation,
+    glance_table,
+    information_criteria,
+    learn_design,
+)
 from knnframe.models.spec import Spec
-
-_COLLINEAR = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +51,10 @@ class LinearModel(Equation):
                 "statistic": statistic,
                 "p.value": fdtrc(slopes, self._freedom, statistic),
                 "df": float(slopes or math.nan),
-                **information(-self.rows / 2 * (log_variance + 1), slopes + 2, self.rows),
+                **information_criteria(-self.rows / 2 * (log_variance + 1), slopes + 2, self.rows),
             }
         totals = {"deviance": self.residual_squares, "df.residual": self._freedom}
-        return one_row({**figures, **totals, "nobs": self.rows})
+        return glance_table({**figures, **totals, "nobs": self.rows})
 
     @property
     def _freedom(self) -> int:
@@ -92,8 +95,8 @@ class LinearSpec(Spec):
         self.check_rows(len(outcome.values))
         coding, design = learn_design(predictors, len(outcome.values))
         with single_threaded_blas():
-            solution = least_squares(design, outcome.values, _COLLINEAR)
-        fitted = weighted_sum(design[:, solution.kept], solution.coefficients)
+            solution = least_squares(list(design.T), outcome.values)
+        fitted = solution.evaluate(design)
         with np.errstate(all="ignore"):
             explained = float(np.square(fitted - fitted.mean()).sum())
             residual = float(np.square(outcome.values - fitted).sum())

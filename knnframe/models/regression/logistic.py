@@ -12,7 +12,12 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.threads import single_threaded_blas
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.regression.equation import Equation, information, learn_design, one_row
+from knnframe.models.regression.equation import (
+    Equation,
+    glance_table,
+    information_criteria,
+    learn_design,
+)
 from knnframe.models.regression.likelihood import deviance, maximise, probability, profile_limits
 from knnframe.models.spec import Spec
 
@@ -37,11 +42,11 @@ class LogisticModel(Equation):
     def glance(self) -> pl.DataFrame:
         """One row of figures for the whole fit: deviances, AIC and so on."""
         rows, rank = len(self.events), len(self.solution.kept)
-        return one_row(
+        return glance_table(
             {
                 "null.deviance": deviance(self.events, float(self.events.mean())),
                 "df.null": rows - 1,
-                **information(-self.deviance / 2, rank, rows),
+                **information_criteria(-self.deviance / 2, rank, rows),
                 "deviance": self.deviance,
                 "df.residual": rows - rank,
                 "nobs": rows,

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag
@@ -17,6 +16,7 @@ from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import level_codes, nothing_to_learn, without
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
 from knnframe.recipes.step_checks import refuse_clashes, refuse_too_many
+from knnframe.recipes.treatment_coding import indicator_columns, term_names
 
 _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
@@ -47,14 +47,11 @@ class Indicators:
 
     def of(self, series: pl.Series) -> dict[str, pl.Series]:
         """The new columns, null where the text is missing."""
-        codes = level_codes(series, self.levels)
-        gaps = np.flatnonzero(codes < 0)
-        made = {}
-        for code, name in enumerate(self.names, self.first):
-            values = (codes == code).astype(np.float64)
-            values[gaps] = np.nan
-            made[name] = pl.Series(name, values, nan_to_null=bool(len(gaps)))
-        return made
+        made = indicator_columns(level_codes(series, self.levels), self.levels, self.first)
+        return {
+            name: pl.Series(name, values, nan_to_null=series.has_nulls())
+            for name, values in zip(self.names, made, strict=True)
+        }
 
 
 def _missing_text(name: str) -> str:
@@ -68,7 +65,7 @@ def _missing_text(name: str) -> str:
 def _refuse_too_many(widths: dict[str, int], rows: int) -> None:
     if widths:
         widest = max(widths, key=widths.__getitem__)
-        cause = f"FittedDummy, most of them for column {widest!r},"
+        cause = f"Dummies, most of them for column {widest!r},"
         refuse_too_many(sum(widths.values()), rows, cause, _REMEDY)
 
 
@@ -130,8 +127,9 @@ class Dummy(StepAction):
     learned: ClassVar[type[FittedDummy]] = FittedDummy
     one_hot: bool = argument(flag)
 
-    def column_name(self, column: str, level: str) -> str:
-        return f"{column}_{legal_r_name(level)}"
+    def names(self, column: str, levels: Levels) -> tuple[str, ...]:
+        labels = levels.labels if self.one_hot else levels.labels[1:]
+        return tuple(f"{column}_{legal_r_name(label)}" for label in labels)
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         levels = {series.name: Levels.of(series) for series in columns}
@@ -146,8 +144,7 @@ class Dummy(StepAction):
                     f"Column {name!r} has only the value {found.values[0]!r} in the training "
                     "rows. Leave it out, or remove it first with step_zv() in a recipe."
                 )
-            names = tuple(self.column_name(name, level) for level in found.labels[first:])
-            indicators[name] = Indicators(found, names)
+            indicators[name] = Indicators(found, self.names(name, found))
         made = [name for item in indicators.values() for name in item.names]
         refuse_clashes(made, training.table)
         return self.learned(indicators)
@@ -159,8 +156,8 @@ class FormulaDummy(Dummy):
 
     learned: ClassVar = FittedFormulaDummy
 
-    def column_name(self, column: str, level: str) -> str:
-        return column + level
+    def names(self, column: str, levels: Levels) -> tuple[str, ...]:
+        return term_names(column, levels)
 
 
 class DummySteps(AddsSteps):

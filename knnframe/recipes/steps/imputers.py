@@ -9,13 +9,14 @@ import polars as pl
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import warn
 from knnframe.core.frames import numbers
+from knnframe.core.least_squares import weighted_sums
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.rcompat.stream import current_stream
-from knnframe.recipes.algebra import weighted_sums
-from knnframe.recipes.columns import level_codes, missing_rows, number_column, with_gaps_filled
+from knnframe.recipes.columns import missing_rows, number_column, with_gaps_filled
 from knnframe.recipes.step import FittedAction, rows_of
 from knnframe.recipes.step_checks import refuse_clashes
+from knnframe.recipes.treatment_coding import TreatmentCoding
 from knnframe.search.gower import nearest_donors
 
 
@@ -139,16 +140,10 @@ class FittedImputeKnn(FittedImputeFromOthers):
 
 def design_columns(predictors: Table, levels: dict[str, Levels], rows: int) -> dict[str, Floats]:
     """The columns of a linear model as R codes and names them; NaN where missing."""
-    design = [("(Intercept)", np.ones(rows))]
-    for name, series in predictors.items():
-        if name in levels:
-            codes = level_codes(series, levels[name])
-            for code, label in enumerate(levels[name].labels[1:], 1):
-                design.append((name + label, np.where(codes < 0, np.nan, codes == code)))
-        else:
-            design.append((name, numbers(series)))
-    refuse_clashes((name for name, _ in design), ())
-    return dict(design)
+    coding = TreatmentCoding({name: levels.get(name) for name in predictors})
+    terms = ["(Intercept)", *coding.names]
+    refuse_clashes(terms, ())
+    return dict(zip(terms, [np.ones(rows), *coding.coded_columns(predictors)], strict=True))
 
 
 @dataclass(frozen=True)
@@ -162,7 +157,8 @@ class FittedImputeLinear(FittedImputeFromOthers):
         for name, model in self.coefficients.items():
             gaps = missing_rows(table[name])
             design = design_columns(self._predictors_at(name, table, gaps), self.levels, len(gaps))
-            (fill,) = weighted_sums(list(design.values()), np.array([list(model.values())]).T)
+            weights = np.array([list(model.values())]).T
+            (fill,) = weighted_sums(list(design.values()), weights, len(gaps))
             if np.isnan(fill).any():
                 warn(
                     f"step_impute_linear() could not fill {name!r} in rows where its predictors "

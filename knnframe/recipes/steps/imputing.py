@@ -11,11 +11,11 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import kind, numbers
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
+from knnframe.core.least_squares import least_squares
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Selector, Table, all_predictors, as_selector
 from knnframe.rcompat.sums import mean
-from knnframe.recipes.algebra import least_squares
 from knnframe.recipes.columns import (
     level_counts,
     missing_rows,
@@ -162,7 +162,9 @@ def _regression(
             f"No training row has both {target.name!r} and all its predictors. Name fewer "
             "columns in `impute_with`, or impute them first."
         )
-    coefficients = least_squares([x[complete] for x in design.values()], values[complete])
+    fit = least_squares([x[complete] for x in design.values()], values[complete])
+    coefficients = np.zeros(len(design))  # a collinear column counts for nothing
+    coefficients[fit.kept] = fit.coefficients
     return dict(zip(design, coefficients.tolist(), strict=True))
 
 

@@ -13,9 +13,9 @@ from knnframe.core.frames import numbers
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
+from knnframe.core.least_squares import triangular_factor, weighted_sums
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Columns, Table
-from knnframe.recipes.algebra import triangular_factor, weighted_sums
 from knnframe.recipes.columns import number_column, refuse_huge, without
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
 from knnframe.recipes.step_checks import refuse_clashes
@@ -38,7 +38,7 @@ class FittedPca(FittedAction):
         if not self.names:
             return table
         columns = [numbers(table[name]) for name in self.columns]
-        scores = weighted_sums(columns, self.loadings[:, : len(self.names)])
+        scores = weighted_sums(columns, self.loadings[:, : len(self.names)], len(columns[0]))
         made = {name: number_column(name, x) for name, x in zip(self.names, scores, strict=True)}
         return without(table, () if self.keep_original else self.columns) | made
 
