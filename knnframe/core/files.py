@@ -1,8 +1,10 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -22,14 +24,23 @@ def as_path(path: object) -> Path:
 
 @contextmanager
 def written_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is complete."""
-    draft = path.parent / f".knnframe-{os.urandom(6).hex()}.part"
+    """A file to write, which takes the place of `path` only once it is complete.
+
+    An older file keeps its mode. If `path` is a symbolic link, its target is written.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".knnframe-{os.urandom(6).hex()}.part"
     try:
-        with draft.open("xb") as file:
+        old_mode = _mode_of(target)
+        # Private from the start: a reader who opened the draft would outlast a later chmod.
+        first_mode = 0o666 if old_mode is None else 0o600
+        with open(draft, "xb", opener=partial(os.open, mode=first_mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        if old_mode is not None:
+            draft.chmod(old_mode)
+        draft.replace(target)
     except OSError as error:
         raise KnnframeError(
             f"Could not write {str(path)!r}: {error.strerror or error}. "
@@ -38,3 +49,14 @@ def written_atomically(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _mode_of(path: Path) -> int | None:
+    """The permissions of the file that is about to be replaced, if there is one."""
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(mode):
+        raise OSError("Is a directory" if stat.S_ISDIR(mode) else "Is not an ordinary file")
+    return stat.S_IMODE(mode)

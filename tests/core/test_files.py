@@ -1,7 +1,12 @@
+import os
+import stat
+
 import pytest
 
 import knnframe as kf
-from knnframe.core.files import as_path
+from knnframe.core.files import as_path, written_atomically
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
 
 
 def test_a_tilde_that_is_no_home_is_part_of_the_name(tmp_path, monkeypatch):
@@ -21,3 +26,53 @@ def test_a_lone_tilde_is_the_home_folder(tmp_path, monkeypatch):
 def test_a_path_must_be_a_name(path):
     with pytest.raises(kf.KnnframeError, match="must be a file's name"):
         kf.read_data(path)
+
+
+def write(path, content=b"new"):
+    with written_atomically(path) as file:
+        file.write(content)
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@posix_only
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o444])
+def test_a_replaced_file_keeps_its_mode_and_its_draft_is_private(mode, tmp_path):
+    path = tmp_path / "model"
+    path.write_bytes(b"old")
+    path.chmod(mode)
+    with written_atomically(path) as file:
+        assert stat.S_IMODE(os.fstat(file.fileno()).st_mode) == 0o600
+        file.write(b"new")
+    assert (path.read_bytes(), mode_of(path)) == (b"new", mode)
+
+
+def test_a_new_file_has_the_usual_mode(tmp_path):
+    (tmp_path / "usual").write_bytes(b"")
+    write(tmp_path / "model")
+    assert mode_of(tmp_path / "model") == mode_of(tmp_path / "usual")
+
+
+@posix_only
+def test_a_symbolic_link_stays_and_its_target_is_written(tmp_path):
+    (tmp_path / "models").mkdir()
+    link, target = tmp_path / "latest", tmp_path / "models" / "first"
+    link.symlink_to("models/first")
+    write(link, b"made")
+    assert target.read_bytes() == b"made"
+    target.chmod(0o600)
+    write(link, b"replaced")
+    assert (link.is_symlink(), target.read_bytes(), mode_of(target)) == (True, b"replaced", 0o600)
+
+
+@posix_only
+def test_only_an_ordinary_file_is_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "loop").symlink_to("loop")
+    for name in ("pipe", "folder", "loop"):
+        with pytest.raises(kf.KnnframeError, match="Could not write"):
+            write(tmp_path / name)
+    assert [path.is_file() for path in tmp_path.iterdir()] == [False] * 3
