@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 import knnframe as kf
 
+collect_ignore = ["tests/typing/every_verb.py", "tests/typing/mistakes.py"]  # scripts, not tests
+
 settings.register_profile(
     "seeded",
     derandomize=True,

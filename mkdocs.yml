@@ -1,10 +1,8 @@
 site_name: knnframe
 site_description: K-nearest neighbours for Polars, the tidymodels way
-use_directory_urls: false  # so that the site opens from disk
 exclude_docs: scripts/
 
 theme:
-  name: material
   font: false
   palette:
     primary: teal
@@ -12,13 +10,35 @@ theme:
 
 extra_css: [site.css]
 
+extra:
+  polyfills: [assets/iframe-worker.js]  # the search from disk needs it; the default is a CDN's copy
+
+plugins:
+  - offline
+  - search:
+      separator: '[\s\-,:!=\[\]()"`/]+|\.(?!\d)'  # not "_", so that a name is one word
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: [docs/scripts/signatures.py]
+            docstring_style: google
+            docstring_section_style: list
+            docstring_options: {warn_missing_types: false}
+            filters: ["!^_", "^__call__$"]
+            heading_level: 3
+            inherited_members: true
+            separate_signature: true
+            show_signature_annotations: true
+            show_bases: false
+            show_docstring_modules: false
+            show_root_toc_entry: false
+            show_source: false
+            line_length: 100
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-
-validation:
-  omitted_files: warn
-  anchors: warn
 
 nav:
   - Home: index.md

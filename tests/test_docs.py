@@ -3,11 +3,11 @@
 import inspect
 import re
 import shlex
+from functools import cached_property
 
 import pytest
 
 import knnframe as kf
-from docs.scripts import reference
 from docs.scripts.pages import DOCS, EXAMPLE, PAGES, ROOT, run_examples
 from knnframe.cli.main import main
 from knnframe.core import limits
@@ -19,6 +19,23 @@ def read(page):
 
 def prose(page):
     return re.sub(r"(?ms)^```.*?^```$", "", read(page))
+
+
+def anchors(page):
+    """The anchors of a page's headings, and of the reference's entries."""
+    headings = re.findall(r"(?m)^#+ (.*)$", prose(page))
+    slugs = {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return slugs | {f"knnframe.{name}" for name in listed_names(page)}
+
+
+def listed_names(page):
+    return re.findall(r"\w+", " ".join(re.findall(r"members: \[([^]]*)\]", read(page))))
+
+
+def public_names():
+    """Everything that users import, by its name after `kf.`."""
+    found = {name: getattr(kf, name) for name in kf.__all__ if name != "datasets"}
+    return found | {f"datasets.{name}": getattr(kf.datasets, name) for name in kf.datasets.__all__}
 
 
 def each(pages):
@@ -40,8 +57,7 @@ def test_links_and_paths_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if fragment:
-            headings = re.findall(r"(?m)^#+ (.*)$", prose(target))
-            assert fragment in map(reference.anchor, headings), f"{path}#{fragment}"
+            assert fragment in anchors(target), f"{path}#{fragment}"
     for path in re.findall(r"`((?:examples|tests|knnframe|docs)/[\w/.]*)`", prose(page)):
         assert (ROOT / path).exists(), path
 
@@ -54,24 +70,25 @@ def test_every_page_is_listed_and_every_picture_is_shown():
     assert shown == {picture.name for picture in (DOCS / "images").iterdir()}
 
 
-def test_the_reference_is_current():
-    assert read(reference.PAGE) == reference.reference(), "Run: python -m docs.scripts.reference"
+def test_the_reference_lists_every_export_once():
+    assert sorted([*listed_names(DOCS / "reference.md"), "datasets"]) == sorted(kf.__all__)
+    assert "\n::: knnframe.datasets\n" in read(DOCS / "reference.md")
 
 
-def test_the_reference_describes_every_public_name():
-    listed = re.findall(r"(?m)^### (?:class )?`(.*)`$", read(reference.PAGE))
-    public = {name for name in dir(kf) if not name.startswith("_")}
-    public = {name for name in public if not inspect.ismodule(getattr(kf, name))}
-    assert set(listed) == public | {f"datasets.{name}" for name in kf.datasets.__all__}
-    for name, value in reference.public_names().items():
-        members = reference.members(value).values() if inspect.isclass(value) else []
-        assert all(map(inspect.getdoc, [value, *members])), name
+def test_every_public_name_and_method_has_a_docstring():
+    documented = public_names()
+    for owner in [*filter(inspect.isclass, documented.values()), type(kf.knn_spec())]:
+        for name, member in inspect.getmembers(owner):
+            is_code = inspect.isfunction(member) or isinstance(member, property | cached_property)
+            if is_code and not name.startswith("_"):
+                documented[f"{owner.__name__}.{name}"] = member
+    assert [name for name, value in documented.items() if not inspect.getdoc(value)] == []
 
 
 def test_from_r_has_a_row_for_every_public_function():
     rows = [line for line in prose(DOCS / "from-r.md").splitlines() if line.startswith("|")]
     python = " ".join(re.split(r"(?<!\\)\|", row)[2] for row in rows)
-    names = reference.public_names()
+    names = public_names()
     functions = [name for name, value in names.items() if not inspect.isclass(value)]
     assert [name for name in functions if not re.search(rf"\.{name}\b", python)] == []
     assert set(re.findall(r"kf\.(\w+)", python)) <= {*names, "datasets"}

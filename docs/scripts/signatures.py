@@ -1,0 +1,50 @@
+"""A Griffe extension that documents each public verb as it is called, not as it is written.
+
+Read from source, `step_log = function_form(...)` is a bare attribute, and a metric shows the
+arguments of its formula. The imported objects know their real signatures and docstrings.
+"""
+
+import inspect
+
+import griffe
+
+import knnframe as kf
+
+
+class CalledSignatures(griffe.Extension):
+    def on_package(self, *, pkg: griffe.Module, **_: object) -> None:
+        for name in kf.__all__:
+            value = getattr(kf, name)
+            if isinstance(value, kf.Metric):
+                _describe_metric(pkg, name, value)
+            elif inspect.isfunction(value) and pkg[name].is_attribute:
+                _describe_function_form(pkg, name, value)
+
+
+def _describe_metric(package: griffe.Module, name: str, metric: kf.Metric) -> None:
+    call = package["Metric.__call__"]
+    _, *parameters = call.parameters
+    kind = f"A {metric.kind} [metric][knnframe.Metric.__call__] to {metric.direction}."
+    summary, _, details = (inspect.getdoc(metric) or "").partition("\n\n")
+    _replace(package, name, parameters, call.returns, f"{summary}\n\n{kind}\n\n{details}")
+
+
+def _describe_function_form(package: griffe.Module, name: str, function: object) -> None:
+    written = inspect.unwrap(function)
+    method = package.modules_collection[f"{written.__module__}.{written.__qualname__}"]
+    first = next(iter(inspect.signature(function).parameters))
+    subject = griffe.Parameter(first, kind=griffe.ParameterKind.positional_only)
+    _, *others = method.parameters
+    _replace(package, name, [subject, *others], method.returns, inspect.getdoc(function) or "")
+
+
+def _replace(
+    package: griffe.Module,
+    name: str,
+    parameters: list[griffe.Parameter],
+    returns: str | griffe.Expr | None,
+    text: str,
+) -> None:
+    function = griffe.Function(name, parameters=griffe.Parameters(*parameters), returns=returns)
+    function.docstring = griffe.Docstring(text, parent=function, parser="google")
+    package.set_member(name, function)

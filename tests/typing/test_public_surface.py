@@ -1,0 +1,52 @@
+"""The public verbs have real signatures, and the script that the type checkers read is whole."""
+
+import ast
+import inspect
+import runpy
+from pathlib import Path
+
+import pytest
+
+import knnframe as kf
+
+SCRIPT = Path(__file__).with_name("every_verb.py")
+EXPORTS = {name: getattr(kf, name) for name in kf.__all__}
+CLASSES = [value for value in EXPORTS.values() if inspect.isclass(value)]
+FUNCTIONS = [name for name, value in EXPORTS.items() if callable(value) and value not in CLASSES]
+
+
+def attributes_in_script():
+    """The names that follow `kf.`, and those that follow anything else."""
+    nodes = ast.walk(ast.parse(SCRIPT.read_text(encoding="utf-8")))
+    pairs = [(ast.unparse(n.value), n.attr) for n in nodes if isinstance(n, ast.Attribute)]
+    return (
+        {name for owner, name in pairs if owner == "kf"},
+        {name for owner, name in pairs if owner != "kf"},
+    )
+
+
+def test_the_script_names_every_export():
+    functions, _ = attributes_in_script()
+    assert functions == set(EXPORTS)
+
+
+def test_the_script_uses_every_verb_as_a_method_too():
+    _, methods = attributes_in_script()
+    owners = [*CLASSES, type(kf.knn_spec())]
+    verbs = {name for name in FUNCTIONS for o in owners if callable(getattr(o, name, None))}
+    assert {"fit", "set_engine", "step_log"} <= verbs <= methods
+
+
+@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+def test_the_script_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(kf, "set_threads", lambda count: None)  # it would outlast the test
+    assert runpy.run_path(str(SCRIPT))["raced"].rank_results("accuracy").height > 0
+    assert {"model.knn", "tuning.html", "final.html"} <= {path.name for path in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_signature_shows_neither_self_nor_only_stars(name):
+    parameters = inspect.signature(EXPORTS[name]).parameters
+    assert "self" not in parameters
+    assert list(parameters) != ["args", "kwargs"]
