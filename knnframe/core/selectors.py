@@ -239,8 +239,9 @@ def as_selector(columns: Columns) -> Selector:
 def everything() -> Selector:
     """Every column, whatever its role.
 
-    >>> kf.everything() - "id"
-    (everything() - 'id')
+    Examples:
+        >>> kf.everything() - "id"
+        (everything() - 'id')
     """
     return ByRoleOrType("everything")
 
@@ -285,8 +286,10 @@ def all_nominal() -> Selector:
 def starts_with(match: str | Iterable[str], ignore_case: bool = True) -> Selector:
     """The columns whose names begin with `match`, or with any of a list.
 
-    >>> kf.scale(pl.DataFrame({"Bill": [1, 2, 3], "mass": [4, 5, 6]}), kf.starts_with("b")).row(0)
-    (-1.0, 4)
+    Examples:
+        >>> data = pl.DataFrame({"Bill": [1, 2, 3], "mass": [4, 5, 6]})
+        >>> kf.scale(data, kf.starts_with("b")).row(0)
+        (-1.0, 4)
     """
     return _matching("starts_with", match, ignore_case, r"\A{}")
 

@@ -1,6 +1,7 @@
 """The null model: the baseline that ignores every predictor."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -47,15 +48,16 @@ class NullSpec(Spec):
 
 
 @explains_calls
-def null_model(mode: Mode | None = None, engine: str = "parsnip") -> NullSpec:
+def null_model(mode: Mode | None = None, engine: Literal["parsnip"] = "parsnip") -> NullSpec:
     """The baseline that any useful model must beat. It ignores the predictors.
 
     It predicts the commonest training class (the first level on a tie), with the classes' shares
     as probabilities, or the training mean. With no `mode`, the outcome decides.
 
-    >>> penguins = kf.datasets.penguins().drop_nulls()
-    >>> fitted = kf.fit(kf.null_model(), "species ~ bill_len", penguins)
-    >>> fitted.predict(penguins)[".pred_class"].unique().to_list()
-    ['Adelie']
+    Examples:
+        >>> penguins = kf.datasets.penguins().drop_nulls()
+        >>> fitted = kf.fit(kf.null_model(), "species ~ bill_len", penguins)
+        >>> fitted.predict(penguins)[".pred_class"].unique().to_list()
+        ['Adelie']
     """
     return NullSpec(mode=mode, engine=engine)

@@ -7,16 +7,8 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Ints
-from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frames import (
-    floats,
-    kind,
-    nan_as_null,
-    numbers,
-    unique,
-    unnamed,
-    unusable,
-)
+from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, counted, listed
+from knnframe.core.frames import floats, kind, nan_as_null, numbers, unnamed, unusable
 from knnframe.core.levels import Levels
 from knnframe.core.limits import SCORED_CLASSES
 
@@ -78,21 +70,23 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
         raise unusable(series, "as the outcome")
     if series.null_count() == len(series):
         raise KnnframeError(f"The outcome {series.name!r} has no values to learn from.")
-    if (mode or _plain_mode(series)) == "regression":
+    if (mode or _evident_mode(series)) == "regression":
         if kind(series.dtype) == "nominal":
             raise KnnframeError(
-                f"Regression needs numbers, but the outcome {series.name!r} is text. "
-                'Use mode="classification", or cast the column to a number.'
+                f"Regression needs numbers, but the outcome {series.name!r} is text. Use ",
+                Argument("mode", "classification"),
+                ", or cast the column to a number.",
             )
         return None
-    if isinstance(series.dtype, pl.Enum):
-        classes = len(series.dtype.categories)
-    else:  # counting is needless when the rows are too few
-        classes = len(unique(series)) if len(series) > SCORED_CLASSES.most else 0
+    dtype = series.dtype
     SCORED_CLASSES.check(
-        classes,
+        len(dtype.categories) if isinstance(dtype, pl.Enum) else unnamed(series).n_unique(),
         f"The outcome {series.name!r}",
-        'Merge the rare ones; or, if it is an amount, cast it to a number for mode="regression".',
+        Message(
+            "Merge the rare ones; or, if it is an amount, cast it to a number for ",
+            Argument("mode", "regression"),
+            ".",
+        ),
     )
     levels = Levels.of(series)
     if "class" in levels.labels:
@@ -103,10 +97,10 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
     return levels
 
 
-def _plain_mode(series: pl.Series) -> Mode:
+def _evident_mode(series: pl.Series) -> Mode:
     if kind(series.dtype) != "numeric":
         return "classification"
-    values = floats(unnamed(series).drop_nulls() if series.has_nulls() else series)
+    values = floats(unnamed(series).drop_nulls())
     if not np.isfinite(values).all() or (values != np.floor(values)).any():
         return "regression"
     if values.min() >= 0 and values.max() <= 1:
@@ -116,7 +110,12 @@ def _plain_mode(series: pl.Series) -> Mode:
     if len(distinct) <= _MOST_CLASS_CODES or (unbroken and repeats.min() > 1):
         raise KnnframeError(
             f"The outcome {series.name!r} holds whole numbers ({listed(map(int, distinct), 5)}), "
-            "which could be classes or amounts. Say which in the spec: "
-            'mode="classification" or mode="regression".'
+            "which could be classes or amounts. Say which",
+            Remedy(" in the spec"),
+            ": ",
+            Argument("mode", "classification"),
+            " or ",
+            Argument("mode", "regression"),
+            ".",
         )
     return "regression"

@@ -46,7 +46,7 @@ class SklearnModel:
     def predict(self, new: pl.DataFrame) -> Predictions:
         """The estimator's answers. A class that it never saw has probability 0."""
         rows = numeric_matrix(new)
-        with _explained(type(self.estimator), "predict"):
+        with _estimator_errors(type(self.estimator), "predict"):
             estimate = np.ravel(self.estimator.predict(rows)) if len(rows) else np.empty(0)
             if self.labels is not None:
                 positions = _positions(estimate, self.labels)
@@ -93,7 +93,7 @@ class SklearnSpec(Spec):
         return dict(self.args)
 
     @explains_calls
-    def set_args(self, **args: Any) -> Self:
+    def set_args(self, **args: object) -> Self:
         """Change the estimator's arguments, each to a value or to `tune()`."""
         known = self.estimator.get_params()
         for name in args:
@@ -114,7 +114,7 @@ class SklearnSpec(Spec):
         self.check_rows(len(outcome.values))
         rows = numeric_matrix(predictors)
         labels = None if outcome.levels is None else _labels(outcome.levels)
-        with _explained(type(self.estimator), "be fitted"):
+        with _estimator_errors(type(self.estimator), "be fitted"):
             estimator = _unfitted(_unfitted(self.estimator).set_params(**self.arguments))
             for name, value in estimator.get_params().items():
                 if name.rpartition("__")[2] == "random_state" and value is None:
@@ -124,22 +124,23 @@ class SklearnSpec(Spec):
 
 
 @explains_calls
-def sklearn_spec(estimator: type | Estimator, /, **args: Any) -> SklearnSpec:
+def sklearn_spec(estimator: type | Estimator, /, **args: object) -> SklearnSpec:
     """A scikit-learn classifier or regressor (a class, an instance or a Pipeline) as a spec.
 
     `args` are the estimator's own arguments, and any of them can be `tune()`. The mode follows
     the estimator. A `random_state` that is not set is drawn from the stream that `set_seed` starts.
 
-    >>> from sklearn.tree import DecisionTreeClassifier
-    >>> tree = kf.sklearn_spec(DecisionTreeClassifier, max_depth=2)
-    >>> iris = kf.datasets.iris()
-    >>> kf.fit(tree, "Species ~ .", iris).predict(iris[[0, 149]])[".pred_class"].to_list()
-    ['setosa', 'virginica']
+    Examples:
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> tree = kf.sklearn_spec(DecisionTreeClassifier, max_depth=2)
+        >>> iris = kf.datasets.iris()
+        >>> kf.fit(tree, "Species ~ .", iris).predict(iris[[0, 149]])[".pred_class"].to_list()
+        ['setosa', 'virginica']
     """
     given = _constructed(estimator, args) if isinstance(estimator, type) else estimator
     if not isinstance(given, Estimator):
         raise _not_an_estimator(given)
-    with _explained(type(given), "be used"):
+    with _estimator_errors(type(given), "be used"):
         template = _unfitted(given)
         mode = _mode_of(template)
     if mode is None:
@@ -192,7 +193,7 @@ def _positions(values: Array, labels: Array) -> Ints:
 
 
 @contextmanager
-def _explained(kind: type, action: str) -> Iterator[None]:
+def _estimator_errors(kind: type, action: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # an estimator is foreign code, which may raise anything

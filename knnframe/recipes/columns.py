@@ -41,7 +41,7 @@ def number_column(name: str, values: Floats) -> pl.Series:
     return pl.Series(name, values, nan_to_null=True)
 
 
-def with_each(
+def map_columns(
     table: Table, names: Sequence[str], change: Callable[[pl.Series], pl.Series]
 ) -> Table:
     """The table with these columns changed, several at once if they are long."""

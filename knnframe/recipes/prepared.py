@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -57,9 +58,10 @@ class PreparedRecipe(SuggestsNames):
         Columns are matched by name; extra ones are ignored and the outcome may be absent.
         `seed` settles the tied votes of `step_impute_knn`.
 
-        >>> prepared = kf.recipe("~ x", pl.DataFrame({"x": [1, 2, 3]})).step_normalize("x").prep()
-        >>> prepared.bake(pl.DataFrame({"x": [100]})).item()
-        98.0
+        Examples:
+            >>> rec = kf.recipe("~ x", pl.DataFrame({"x": [1, 2, 3]})).step_normalize("x")
+            >>> rec.prep().bake(pl.DataFrame({"x": [100]})).item()
+            98.0
         """
         if new_data is None:
             return self.baked_training.clone()
@@ -87,7 +89,7 @@ class PreparedRecipe(SuggestsNames):
         require_columns(new.columns, names, "the new data")
         table: Table = {name: self._checked(new.get_column(name)) for name in names}
         for step in steps:
-            with inside(step.name):
+            with errors_attributed_to(step.name):
                 table = step.learned.bake(table)
         # Unseen values travel this far as text, so that any step may deal with them.
         return {**table, **{name: as_enum(table[name], self.levels[name]) for name in self.levels}}
@@ -107,7 +109,11 @@ class PreparedRecipe(SuggestsNames):
 
     @explains_calls
     def tidy(
-        self, number: int | None = None, *, id: str | None = None, type: str = "coef"
+        self,
+        number: int | None = None,
+        *,
+        id: str | None = None,
+        type: Literal["coef", "variance"] = "coef",
     ) -> pl.DataFrame:
         """The list of steps, or what one step learned: by its `number` (from 1) or its `id`.
 
@@ -149,7 +155,7 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
     rows: Ints = np.arange(data.height)
     prepared = []
     for step in steps:
-        with inside(step.name):
+        with errors_attributed_to(step.name):
             if not len(rows):
                 raise KnnframeError("There are no training rows to learn from.")
             names, learned = _learn(step, TrainingTable(table, roles))
@@ -194,13 +200,13 @@ def _frame(table: Table, height: int) -> pl.DataFrame:
 
 
 @contextmanager
-def inside(function: str) -> Iterator[None]:
+def errors_attributed_to(function: str) -> Iterator[None]:
     """Say which step an error came from. Steps check their own results, so NumPy stays quiet."""
     try:
         with np.errstate(all="ignore"):
             yield
     except KnnframeError as error:
-        raise KnnframeError(f"In {function}(): {error}") from None
+        raise KnnframeError(f"In {function}(): ", error) from None
 
 
 bake = function_form(PreparedRecipe.bake, "recipe", "a prepared recipe from kf.prep()")

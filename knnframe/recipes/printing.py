@@ -9,7 +9,7 @@ from knnframe.core.checks import one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted
 
 
-class Listed(Protocol):
+class AnyStep(Protocol):
     """A step, prepared or not."""
 
     @property
@@ -36,7 +36,7 @@ def printout(
     return "\n  ".join(lines)
 
 
-def steps_frame(steps: Sequence[Listed], trained: bool) -> pl.DataFrame:
+def steps_frame(steps: Sequence[AnyStep], trained: bool) -> pl.DataFrame:
     """R's `tidy` of a whole recipe."""
     rows = [
         (number, "step", step.name.removeprefix("step_"), trained, step.skip, step.id)

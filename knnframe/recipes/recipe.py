@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn, ParamSpec, Protocol, Self, cast, overload
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from knnframe.core.checks import flag, instance
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import FrameLike, as_frame, kind
-from knnframe.core.function_forms import function_form
+from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tunable, refuse_unfilled
 from knnframe.core.selectors import (
@@ -33,6 +33,8 @@ from knnframe.recipes.steps.pca import PcaSteps
 from knnframe.recipes.steps.rows import RowSteps
 from knnframe.recipes.steps.scaling import ScalingSteps
 from knnframe.recipes.steps.transforms import TransformSteps
+
+P = ParamSpec("P")
 
 _NO_ROLE = "none"
 
@@ -64,12 +66,12 @@ class Recipe(
     @property
     def outcome(self) -> str | None:
         """The column to predict."""
-        return next(iter(self._having("outcome")), None)
+        return next(iter(self._columns_with_role("outcome")), None)
 
     @property
     def predictors(self) -> tuple[str, ...]:
         """The predictors, before any step."""
-        return self._having("predictor")
+        return self._columns_with_role("predictor")
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -81,10 +83,10 @@ class Recipe(
         """The steps' arguments that are marked with `tune()`."""
         return tuple(item for step in self.steps for item in step.tunables)
 
-    def _having(self, role: str) -> tuple[str, ...]:
+    def _columns_with_role(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, found in self.roles.items() if found == role)
 
-    def with_values(self, values: Mapping[str, Any]) -> Self:
+    def with_values(self, values: Mapping[str, object]) -> Self:
         """The recipe with its `tune()` marks filled from a grid's row."""
         return replace(self, steps=tuple(step.with_values(values) for step in self.steps))
 
@@ -106,9 +108,10 @@ class Recipe(
 
         A column with another role stays in the baked data, but no model sees it.
 
-        >>> data = pl.DataFrame({"name": ["p", "q"], "x": [1, 2], "y": [3, 4]})
-        >>> kf.recipe("y ~ .", data).update_role("name", new_role="id").predictors
-        ('x',)
+        Examples:
+            >>> data = pl.DataFrame({"name": ["p", "q"], "x": [1, 2], "y": [3, 4]})
+            >>> kf.recipe("y ~ .", data).update_role("name", new_role="id").predictors
+            ('x',)
         """
         instance(new_role, "new_role", str, 'a role such as "id"')
         if not columns:
@@ -120,7 +123,7 @@ class Recipe(
             roles=self.roles | dict.fromkeys(names, new_role),
             left_out=tuple(name for name in self.left_out if name not in names),
         )
-        if len(outcomes := updated._having("outcome")) > 1:
+        if len(outcomes := updated._columns_with_role("outcome")) > 1:
             raise KnnframeError(
                 f"A recipe has one outcome, not {listed(outcomes)}. Give the others another role."
             )
@@ -137,23 +140,17 @@ class Recipe(
         with seeded(seed):
             return prepare(self.steps, self.roles, data)
 
-    def bake(self, *args: object, **kwargs: object) -> NoReturn:
-        """Refuse: only a prepared recipe can be baked."""
-        raise KnnframeError(
-            "This recipe has not learned from any rows yet. Write rec.prep().bake(new_data)."
-        )
+    if not TYPE_CHECKING:  # so that a type checker finds the mistake first
+
+        def bake(self, *args: object, **kwargs: object) -> NoReturn:
+            """Refuse: only a prepared recipe can be baked."""
+            raise KnnframeError(
+                "This recipe has not learned from any rows yet. Write rec.prep().bake(new_data)."
+            )
 
     @explains_calls
     def tidy(self, number: int | None = None, *, id: str | None = None) -> pl.DataFrame:
-        """A frame of what a recipe, a confusion matrix or a fitted model holds.
-
-        For a recipe, its steps. With a step's `number` (from 1) or `id`, that step's columns
-        and, after `prep`, what it learned.
-
-        >>> rec = kf.recipe("~ x", pl.DataFrame({"x": [1, 3, 5]})).step_normalize("x", id="z")
-        >>> kf.tidy(rec.prep(), 1).rows()
-        [('x', 'mean', 3.0, 'z'), ('x', 'sd', 2.0, 'z')]
-        """
+        """The list of steps, or one step's columns: by its `number` (from 1) or its `id`."""
         position = step_position([step.id for step in self.steps], number, id)
         if position is None:
             return steps_frame(self.steps, trained=False)
@@ -168,30 +165,41 @@ class Recipe(
 
     def __repr__(self) -> str:
         others = [role for role in self.roles.values() if role not in ("outcome", "predictor")]
-        notes = [f"Role {role!r}: {named(self._having(role))}" for role in dict.fromkeys(others)]
+        notes = [
+            f"Role {role!r}: {named(self._columns_with_role(role))}"
+            for role in dict.fromkeys(others)
+        ]
         if self.left_out:
             notes.append(f"Left out of `.`, as row names: {listed(self.left_out)}")
         return printout("Recipe", self.outcome, self.predictors, notes, self.describe())
 
 
+@overload
+def recipe(formula: str | None, data: FrameLike) -> Recipe: ...
+@overload
+def recipe(formula: FrameLike, data: str | None = None) -> Recipe: ...
+@overload
+def recipe(*, data: FrameLike) -> Recipe: ...
 @explains_calls
-def recipe(formula: str | FrameLike = None, data: str | FrameLike = None) -> Recipe:
+def recipe(formula: str | FrameLike | None = None, data: str | FrameLike | None = None) -> Recipe:
     """Start a recipe from a formula and the training data, in either order.
 
     A formula holds names (odd ones in backticks), `+`, `-`, and `.` for all the other columns
     except a file's unnamed row names. With no formula, give the roles with `update_role`.
 
-    >>> kf.recipe("sex ~ bill_len + bill_dep", kf.datasets.penguins()).step_normalize("bill_len")
-    Recipe
-      Outcome: sex
-      Predictors: bill_len, bill_dep
-      1. Centre and scale bill_len
+    Examples:
+        >>> penguins = kf.datasets.penguins()
+        >>> kf.recipe("sex ~ bill_len + bill_dep", penguins).step_normalize("bill_len")
+        Recipe
+          Outcome: sex
+          Predictors: bill_len, bill_dep
+          1. Centre and scale bill_len
     """
     if not isinstance(formula, str) and (data is None or isinstance(data, str)):
         formula, data = data, formula
     if data is None:
         raise KnnframeError('A recipe needs the training data: kf.recipe("y ~ a + b", data).')
-    frame = as_frame(data).clone()
+    frame = as_frame(cast(FrameLike, data)).clone()  # it refuses a second formula
     if formula is None:
         return Recipe(frame, dict.fromkeys(frame.columns, _NO_ROLE))
     parsed = parse_formula(instance(formula, "formula", str, 'text such as "y ~ a + b"'), frame)
@@ -209,6 +217,26 @@ def formula_recipe(formula: str, data: pl.DataFrame, dummies: bool) -> Recipe:
     return plain
 
 
+class Tidies(Protocol[P]):
+    """Anything with a `tidy` method."""
+
+    def tidy(self, *args: P.args, **kwargs: P.kwargs) -> pl.DataFrame: ...
+
+
+@takes_first("a recipe, a confusion matrix or a fitted model")
+def tidy(x: Tidies[P], /, *args: P.args, **kwargs: P.kwargs) -> pl.DataFrame:
+    """A frame of what a recipe, a confusion matrix or a fitted model holds, as `x.tidy()` gives.
+
+    For a recipe, its steps. With a step's `number` (from 1) or `id`, that step's columns
+    and, after `prep`, what it learned.
+
+    Examples:
+        >>> rec = kf.recipe("~ x", pl.DataFrame({"x": [1, 3, 5]})).step_normalize("x", id="z")
+        >>> kf.tidy(rec.prep(), 1).rows()
+        [('x', 'mean', 3.0, 'z'), ('x', 'sd', 2.0, 'z')]
+    """
+    return x.tidy(*args, **kwargs)
+
+
 prep = function_form(Recipe.prep, "recipe", "a recipe")
-tidy = function_form(Recipe.tidy, "recipe", "a recipe, a confusion matrix or a fitted model")
 update_role = function_form(Recipe.update_role, "recipe", "a recipe")

@@ -9,7 +9,7 @@ from knnframe.core.frames import FrameLike, as_frame
 from knnframe.core.hints import explains_calls
 from knnframe.core.selectors import Columns, all_numeric, as_selector
 from knnframe.rcompat.sums import mean_sd, total
-from knnframe.recipes.prepared import inside
+from knnframe.recipes.prepared import errors_attributed_to
 from knnframe.recipes.step_checks import refuse_wrong_types
 from knnframe.recipes.steps.scaling import FittedCenterOrScale, means_and_sds
 
@@ -21,11 +21,12 @@ def scale(data: FrameLike, *columns: Columns) -> pl.DataFrame:
     Other columns pass through. Scaling before splitting lets the test rows influence the
     training rows; `step_normalize` in a recipe avoids that.
 
-    >>> kf.scale(pl.DataFrame({"x": [10, 20, 30], "y": [1, 2, 4]}), "x").rows()
-    [(-1.0, 1), (0.0, 2), (1.0, 4)]
+    Examples:
+        >>> kf.scale(pl.DataFrame({"x": [10, 20, 30], "y": [1, 2, 4]}), "x").rows()
+        [(-1.0, 1), (0.0, 2), (1.0, 4)]
     """
     table = as_frame(data).to_dict()
-    with inside("scale"):
+    with errors_attributed_to("scale"):
         names = as_selector(columns or all_numeric()).resolve(table, roles={})
         chosen = [table[name] for name in names]
         refuse_wrong_types(chosen, ("numeric", "boolean"))

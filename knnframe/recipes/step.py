@@ -1,15 +1,14 @@
 """What every step is made of.
 
 To add a step, write in its family's file a `StepAction` whose `learn` returns a `FittedAction`,
-and a method that passes it to `_add`. Choosing and checking columns, tuning and printing are
-shared.
+and a method that passes it to `_add`; then give it a line in step_functions.py. Choosing and
+checking columns, tuning and printing are shared.
 """
 
 import string
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import polars as pl
@@ -18,7 +17,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import instance
 from knnframe.core.frames import Kind, unnamed
 from knnframe.core.hints import SuggestsNames
-from knnframe.core.placeholders import Tunable, Tune, chosen, tunables
+from knnframe.core.placeholders import Tunable, check_arguments, chosen, tunables
 from knnframe.core.selectors import Columns, Roles, Selector, Table
 from knnframe.rcompat.stream import current_stream
 
@@ -69,11 +68,6 @@ class TrainingTable:
     roles: Roles
 
 
-def argument(check: Callable[..., Any], optional: bool = False, **bounds: Any) -> Any:
-    """A field of an `StepAction` that holds `tune()` or a value that passes `check`."""
-    return field(metadata={"check": partial(check, **bounds), "optional": optional})
-
-
 @dataclass(frozen=True)
 class StepAction(ABC):
     """A kind of step. Its fields are the step's arguments."""
@@ -90,11 +84,7 @@ class StepAction(ABC):
         return cls(*arguments)
 
     def __post_init__(self) -> None:
-        for item in fields(self):
-            value = getattr(self, item.name)
-            is_unset = isinstance(value, Tune) or (value is None and item.metadata.get("optional"))
-            if "check" in item.metadata and not is_unset:
-                object.__setattr__(self, item.name, item.metadata["check"](value, item.name))
+        check_arguments(self)
 
     @abstractmethod
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -123,9 +113,9 @@ class Step:
     @property
     def tunables(self) -> tuple[Tunable, ...]:
         """The arguments that are marked with `tune()`."""
-        return tunables(self.action.arguments, self.name)
+        return tunables(self.action.arguments, self.name, self.action)
 
-    def with_values(self, values: Mapping[str, Any]) -> Self:
+    def with_values(self, values: Mapping[str, object]) -> Self:
         """The step with its `tune()` marks filled from a grid's row."""
         filled = chosen(self.tunables, values)
         return replace(self, action=replace(self.action, **filled)) if filled else self

@@ -33,12 +33,13 @@ def grid_regular(
     passed by keyword takes that name as its column. As in R, whole numbers round down, and
     `weight_func()` gives its first `levels` kernels.
 
-    >>> kf.grid_regular(kf.neighbors((1, 50)), levels=5)["neighbors"].to_list()
-    [1, 13, 25, 37, 50]
-    >>> kf.grid_regular(k=kf.neighbors(), power=kf.dist_power(), levels=[5, 2]).shape
-    (10, 2)
+    Examples:
+        >>> kf.grid_regular(kf.neighbors((1, 50)), levels=5)["neighbors"].to_list()
+        [1, 13, 25, 37, 50]
+        >>> kf.grid_regular(k=kf.neighbors(), power=kf.dist_power(), levels=[5, 2]).shape
+        (10, 2)
     """
-    chosen = _gathered(parameters, named)
+    chosen = _checked_parameters(parameters, named)
     counts = _levels_of_each(levels, [parameter.id for parameter in chosen])
     GRID_CANDIDATES.check(max(counts), "`levels`", "Lower it.")
     return crossed(
@@ -54,10 +55,11 @@ def grid_random(
 
     A parameter passed by keyword takes that name as its column.
 
-    >>> kf.grid_random(kf.neighbors(), size=5, seed=123)["neighbors"].to_list()
-    [3, 10, 2, 6]
+    Examples:
+        >>> kf.grid_random(kf.neighbors(), size=5, seed=123)["neighbors"].to_list()
+        [3, 10, 2, 6]
     """
-    chosen, size = _gathered(parameters, named), whole_number(size, "size")
+    chosen, size = _checked_parameters(parameters, named), whole_number(size, "size")
     GRID_CANDIDATES.check(size, "`size`", "Lower it.")
     with seeded(seed):
         return distinct_rows([pl.Series(p.id, p.at_random(size)) for p in chosen])
@@ -96,7 +98,9 @@ def distinct_rows(columns: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame([new.alias(old.name) for new, old in zip(kept, columns, strict=True)])
 
 
-def _gathered(parameters: Sequence[object], named: Mapping[str, object]) -> list[Parameter]:
+def _checked_parameters(
+    parameters: Sequence[object], named: Mapping[str, object]
+) -> list[Parameter]:
     chosen = [_parameter(value, "Each argument") for value in parameters]
     chosen += [replace(_parameter(value, f"`{name}`"), id=name) for name, value in named.items()]
     ids = [parameter.id for parameter in chosen]

@@ -1,7 +1,7 @@
 """From whatever a user passes as `grid=` to a checked frame of candidates."""
 
 from collections.abc import Iterable, Mapping, Sized
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from numbers import Real
 from typing import TypeAlias
@@ -13,39 +13,14 @@ from knnframe.core.checks import described, number, whole_number
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import FrameLike, as_frame
 from knnframe.core.limits import GRID_CANDIDATES
-from knnframe.core.placeholders import Tunable
-from knnframe.models.knn.kernels import KERNELS
-from knnframe.tuning import parameters
+from knnframe.core.placeholders import Tunable, TuningRange
 from knnframe.tuning.designs import crossed, distinct_rows, space_filling
-from knnframe.tuning.parameters import Parameter, Span
+from knnframe.tuning.parameters import Choice, Parameter, Span
 
 Grid: TypeAlias = FrameLike | Mapping[str, object] | int | None
 
-_MOST_DEFAULT_NEIGHBORS = 15
 _RESULT_COLUMNS = (".config", ".metric", ".estimator", "mean", "n", "std_err")
 _INT64 = range(-(2**63), 2**63)
-
-
-@dataclass(frozen=True)
-class _Known:
-    """An argument's range in R, for an integer grid, and the values to try when given no grid."""
-
-    parameter: Parameter
-    usual: Iterable[object]
-
-
-_STEP_ARGUMENTS = {
-    ("step_pca", "num_comp"): _Known(parameters.num_comp(), (1, 2, 3, 4)),
-    ("step_pca", "threshold"): _Known(parameters.threshold(), (0.8, 0.9, 0.95)),
-    ("step_corr", "threshold"): _Known(parameters.threshold(), (0.7, 0.8, 0.9)),
-    ("step_other", "threshold"): _Known(parameters.threshold((0, 0.1)), (0.01, 0.05, 0.1)),
-    ("step_nzv", "freq_cut"): _Known(parameters.freq_cut(), (5.0, 15.0, 25.0)),
-    ("step_nzv", "unique_cut"): _Known(parameters.unique_cut(), (5.0, 10.0, 20.0)),
-    ("step_impute_knn", "neighbors"): _Known(parameters.neighbors(), (1, 5, 10)),
-    ("step_impute_mean", "trim"): _Known(Span("trim", 0, 0.5), (0.0, 0.1, 0.25)),
-    ("step_upsample", "over_ratio"): _Known(parameters.over_ratio(), (0.8, 1.0, 1.2)),
-    ("step_downsample", "under_ratio"): _Known(parameters.under_ratio(), (0.8, 1.0, 1.2)),
-}
 
 
 def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int) -> pl.DataFrame:
@@ -55,9 +30,9 @@ def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int)
     """
     _refuse_unclear(tunables)
     if grid is None:
-        grid = {item.id: _require_known(item, most_neighbors).usual for item in tunables}
-    if isinstance(grid, Real):
-        ranges = [replace(_require_known(t, most_neighbors).parameter, id=t.id) for t in tunables]
+        grid = {item.id: _tuning_range(item, most_neighbors).usual for item in tunables}
+    if isinstance(grid, int | Real):
+        ranges = [_parameter(item.id, _tuning_range(item, most_neighbors)) for item in tunables]
         return space_filling(ranges, whole_number(grid, "grid"))
     if isinstance(grid, Mapping):
         _match_names(list(grid), tunables)
@@ -73,31 +48,26 @@ def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int)
     return distinct_rows([_column(frame.get_column(item.id), item) for item in tunables])
 
 
-def _known(item: Tunable, most_neighbors: int = _MOST_DEFAULT_NEIGHBORS) -> _Known | None:
-    step = item.owner.partition("(")[0]
-    if not step.startswith("step_"):
-        most = max(1, min(most_neighbors, _MOST_DEFAULT_NEIGHBORS))
-        return {
-            "neighbors": _Known(parameters.neighbors((1, most)), range(1, most + 1)),
-            "weight_func": _Known(parameters.weight_func(), KERNELS),
-            "dist_power": _Known(parameters.dist_power((0.1, 2)), (1.0, 2.0)),
-        }.get(item.argument)
-    return _STEP_ARGUMENTS.get((step, item.argument))
-
-
-def _require_known(item: Tunable, most_neighbors: int) -> _Known:
-    known = _known(item, most_neighbors)
-    if known is None:
+def _tuning_range(item: Tunable, most_rows: int) -> TuningRange:
+    if item.range is None:
         raise KnnframeError(
             f"`{item.argument}` of {item.owner} has no usual range of values. "
             f"List the values to try: grid={{{item.id!r}: [...]}}."
         )
-    return known
+    if not item.range.counts_rows:
+        return item.range
+    counts = item.range.usual[: max(1, most_rows)]  # they run from 1 up
+    return replace(item.range, usual=counts, ends=(1, len(counts)))
+
+
+def _parameter(id: str, tuning: TuningRange) -> Parameter:
+    if tuning.ends is None:
+        return Choice(id, tuning.names)
+    return Span(id, *tuning.ends, whole=tuning.whole_from is not None)
 
 
 def _example(item: Tunable) -> str:
-    known = _known(item)
-    return f"{{{item.id!r}: {list(known.usual)[:3] if known else '[...]'}}}"
+    return f"{{{item.id!r}: {list(item.range.usual[:3]) if item.range else '[...]'}}}"
 
 
 def _refuse_unclear(tunables: tuple[Tunable, ...]) -> None:
@@ -142,11 +112,9 @@ def _match_names(names: list[str], tunables: tuple[Tunable, ...]) -> None:
 def _column(given: object, item: Tunable) -> pl.Series:
     """A tunable's values, checked one by one before Polars can turn True or 2.5 into a K."""
     values = _listed_values(given, item.id)
-    known = _known(item)
-    if known and isinstance(known.parameter, Span):
-        if known.parameter.whole:
-            smallest = 1 if item.argument == "neighbors" else 0
-            values = [whole_number(value, item.id, smallest) for value in values]
+    if item.range and item.range.ends:
+        if item.range.whole_from is not None:
+            values = [whole_number(value, item.id, item.range.whole_from) for value in values]
         for value in values:
             number(value, item.id)
     types = {type(value) for value in values}

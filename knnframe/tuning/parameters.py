@@ -12,6 +12,7 @@ from knnframe.core.checks import instance, number, one_of, whole_number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.hints import explains_calls
 from knnframe.models.knn.kernels import KERNELS
+from knnframe.models.knn.knn_spec import TUNED_KERNELS, KernelName
 from knnframe.rcompat.sampling import runif
 from knnframe.rcompat.stream import current_stream
 
@@ -80,22 +81,25 @@ def neighbors(range: Sequence[int] = (1, 10), *, id: str = "neighbors") -> Span:
 
     `id` names the grid's column, to match a `tune("name")`.
 
-    >>> kf.neighbors((1, 50))
-    <parameter 'neighbors': whole numbers from 1 to 50>
+    Examples:
+        >>> kf.neighbors((1, 50))
+        <parameter 'neighbors': whole numbers from 1 to 50>
     """
     return _whole_span(id, range, minimum=1)
 
 
 @explains_calls
-def weight_func(values: Iterable[str] | None = None, *, id: str = "weight_func") -> Choice:
+def weight_func(
+    values: KernelName | Iterable[KernelName] | None = None, *, id: str = "weight_func"
+) -> Choice:
     """The kernels to try. As in R, the default is all but "optimal".
 
-    >>> kf.weight_func(["rectangular", "gaussian"])
-    <parameter 'weight_func': 'rectangular', 'gaussian'>
+    Examples:
+        >>> kf.weight_func(["rectangular", "gaussian"])
+        <parameter 'weight_func': 'rectangular', 'gaussian'>
     """
-    if values is None:
-        values = [name for name in KERNELS if name != "optimal"]
-    given = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    wanted = TUNED_KERNELS if values is None else values
+    given = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     names = dict.fromkeys(one_of(name, "values", KERNELS) for name in given)
     if not names:
         raise KnnframeError(f"`values` names no kernel. Choose from {listed(KERNELS, most=10)}.")

@@ -1,4 +1,5 @@
 import itertools
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -7,14 +8,16 @@ from polars.testing import assert_frame_equal
 
 import knnframe as kf
 from knnframe.core.placeholders import Tunable
+from knnframe.models.knn.kernels import KERNELS
+from knnframe.models.knn.knn_spec import ENGINES, KernelName, KnnEngineName
 from knnframe.rcompat.stream import current_stream
+from knnframe.tuning.designs import space_filling
 from knnframe.tuning.grids import resolve_grid
 from tests.r import reference
 
 R = reference("grids")
-K, KERNEL, POWER = (
-    Tunable(name, name, "knn_spec") for name in ("neighbors", "weight_func", "dist_power")
-)
+K, KERNEL, POWER = kf.knn_spec(kf.tune(), kf.tune(), kf.tune()).tunables
+RECIPE = kf.recipe("~ x", {"x": [1.0]})
 DEPTH = Tunable("max_depth", "max_depth", "sklearn_spec")
 
 
@@ -45,7 +48,9 @@ def test_random_grids_match_r(case):
 @pytest.mark.parametrize("case", R["integer"], ids=lambda case: f"{case['id']}-{case['size']}")
 def test_integer_grids_match_r(case):
     kf.set_seed(case["seed"])
-    grid = resolve_grid(case["size"], (Tunable(case["id"], case["id"], "knn_spec"),), 100)
+    grid = resolve_grid(
+        case["size"], tuple(t for t in (K, KERNEL, POWER) if t.id == case["id"]), 100
+    )
     assert_same_grid(grid, {case["id"]: case["values"]})
     assert kf.runif(1)[0] == case["after"]
 
@@ -73,7 +78,7 @@ def test_chosen_values_of_k_fit_the_folds():
 
 
 def test_no_grid_crosses_usual_values():
-    pca = Tunable("pcs", "num_comp", "step_pca")
+    (pca,) = RECIPE.step_pca("x", num_comp=kf.tune("pcs")).tunables
     grid = resolve_grid(None, (pca, K, KERNEL, POWER), 200)
     assert grid.columns == ["pcs", "neighbors", "weight_func", "dist_power"]
     assert grid.height == 4 * 15 * 10 * 2
@@ -101,9 +106,34 @@ def test_other_models_arguments_keep_their_types():
         assert resolve_grid({"max_depth": values}, (DEPTH,), 9).dtypes == [dtype]
 
 
+@pytest.mark.parametrize(
+    ("step", "name", "parameter"),
+    [
+        ("step_pca", "num_comp", kf.num_comp()),
+        ("step_pca", "threshold", kf.threshold()),
+        ("step_corr", "threshold", kf.threshold()),
+        ("step_other", "threshold", kf.threshold((0, 0.1))),
+        ("step_nzv", "freq_cut", kf.freq_cut()),
+        ("step_nzv", "unique_cut", kf.unique_cut()),
+        ("step_impute_knn", "neighbors", kf.neighbors()),
+        ("step_upsample", "over_ratio", kf.over_ratio()),
+        ("step_downsample", "under_ratio", kf.under_ratio()),
+    ],
+)
+def test_a_step_declares_the_range_of_its_parameter(step, name, parameter):
+    marked = getattr(RECIPE, step)("x", **{name: kf.tune()}).tunables
+    assert_frame_equal(resolve_grid(300, marked, 2), space_filling([parameter], 300))
+    assert resolve_grid(None, marked, 2)[name].is_between(parameter.low, parameter.high).all()
+
+
+def test_kernel_and_engine_types_list_what_exists():
+    assert get_args(KernelName) == tuple(KERNELS)
+    assert get_args(KnnEngineName) == tuple(ENGINES)
+
+
 def test_columns_can_have_any_name():
     grid = kf.grid_regular(kf.neighbors(range(1, 4), id="^k$"), p=kf.dist_power(), levels=(3, 1))
-    marked = Tunable("p", "dist_power", "knn_spec"), Tunable("^k$", "neighbors", "knn_spec")
+    marked = kf.knn_spec(kf.tune("^k$"), dist_power=kf.tune("p")).tunables[::-1]
     expected = {"p": [1, 1, 1], "^k$": [1, 2, 3]}
     for given in (grid, expected):
         assert resolve_grid(given, marked, 9).to_dict(as_series=False) == expected

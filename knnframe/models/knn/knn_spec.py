@@ -1,17 +1,25 @@
 """The K-nearest-neighbours spec, which serves all three engines."""
 
+# ruff: noqa: RUF009  (`argument` makes a dataclass field, not a shared default)
+
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from typing import Literal, Self, TypeAlias, get_args
 
 import polars as pl
 
 from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import (
+    Tunable,
+    Tune,
+    TuningRange,
+    argument,
+    check_arguments,
+    tunables,
+)
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
 from knnframe.models.knn.kernels import KERNELS
@@ -21,18 +29,23 @@ from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
 
+KnnEngineName: TypeAlias = Literal["numpy", "kknn", "knn3"]
+VoteTies: TypeAlias = Literal["first", "nearest"]
+KernelName: TypeAlias = Literal[
+    "rectangular", "triangular", "epanechnikov", "biweight", "triweight",
+    "cos", "inv", "gaussian", "rank", "optimal",
+]  # fmt: skip
+
 ENGINES: dict[str, type[KnnEngine]] = {
     "numpy": DefaultEngine,
     "kknn": KknnEngine,
     "knn3": Knn3Engine,
 }
 
-_CHECKS: dict[str, Callable[[object, str], Any]] = {
-    "neighbors": whole_number,
-    "weight_func": lambda value, name: None if value is None else one_of(value, name, KERNELS),
-    "dist_power": partial(number, low=0, inclusive=False),
-    "vote_ties": partial(one_of, options=("first", "nearest")),
-}
+TUNED_KERNELS = tuple(name for name in KERNELS if name != "optimal")  # as in R
+_NEIGHBORS = TuningRange(range(1, 16), ends=(1, 15), whole_from=1, counts_rows=True)
+_KERNELS = TuningRange(tuple(KERNELS), names=TUNED_KERNELS)
+_POWERS = TuningRange((1.0, 2.0), ends=(0.1, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,26 +73,32 @@ class KnnSpec(Spec):
     title = "K-nearest neighbours"
     engines = tuple(ENGINES)
 
-    neighbors: int | Tune
-    weight_func: str | Tune | None
-    dist_power: float | Tune
-    vote_ties: str | Tune = "first"
+    neighbors: int | Tune = argument(whole_number, tuning=_NEIGHBORS)
+    weight_func: KernelName | Tune | None = argument(
+        one_of, options=KERNELS, optional=True, tuning=_KERNELS
+    )
+    dist_power: float | Tune = argument(number, low=0, inclusive=False, tuning=_POWERS)
+    vote_ties: VoteTies | Tune = argument(one_of, options=get_args(VoteTies))
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, check in _CHECKS.items():
-            if not isinstance(value := getattr(self, name), Tune):
-                object.__setattr__(self, name, check(value, name))
-        if self.engine == "knn3" and (self.kernel != "rectangular" or self.dist_power != 2):
+        check_arguments(self)
+        is_plain = self.kernel == "rectangular" and self.dist_power == 2
+        if not (is_plain or ENGINES[self.engine].takes_kernel_and_power):
             raise KnnframeError(
-                "The knn3 engine takes a plain vote by Euclidean distance. For `weight_func` or "
-                '`dist_power`, use engine="numpy" or engine="kknn".'
+                f"The {self.engine} engine takes a plain vote by Euclidean distance. "
+                'For `weight_func` or `dist_power`, use engine="numpy" or engine="kknn".'
             )
-        if self.engine != "numpy" and self.vote_ties != "first":
+        if self.vote_ties != "first" and not ENGINES[self.engine].takes_vote_ties:
             raise KnnframeError(
                 f"The {self.engine} engine settles tied votes as R does. "
                 'For `vote_ties`, use engine="numpy".'
             )
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The arguments that are marked with `tune()`, with their ranges."""
+        return tunables(self.arguments, self.name, self)
 
     @property
     def kernel(self) -> str | Tune:
@@ -89,17 +108,17 @@ class KnnSpec(Spec):
     @property
     def formula_makes_dummies(self) -> bool:
         """As in R, a workflow's formula gives kknn dummies, where a bare spec gives it text."""
-        return self.engine == "kknn"
+        return ENGINES[self.engine].follows_tidymodels
 
     @property
     def depends_on_scale(self) -> bool:
         """Only kknn scales the predictors itself."""
-        return self.engine != "kknn"
+        return not ENGINES[self.engine].scales_itself
 
     @property
     def recounts_averaged_votes(self) -> bool:
         """kknn is the engine whose every number is tidymodels' own."""
-        return self.engine == "kknn"
+        return ENGINES[self.engine].follows_tidymodels
 
     @property
     def rule(self) -> VoteRule:
@@ -142,39 +161,42 @@ class KnnSpec(Spec):
 
     def details(self) -> list[str]:
         """The settings in force, defaults included, and what the engine does unasked."""
+        engine = ENGINES[self.engine]
         weights = " (a plain vote)" if self.kernel == "rectangular" else ""
         return [
             f"neighbors = {self.neighbors!r}",
             f"weight_func = {self.kernel!r}{weights}",
             f"dist_power = {self.dist_power!r}",
-            *([f"vote_ties = {self.vote_ties!r}"] if self.engine == "numpy" else []),
-            *ENGINES[self.engine].notes,
+            *([f"vote_ties = {self.vote_ties!r}"] if engine.takes_vote_ties else []),
+            *engine.notes,
         ]
 
 
 @explains_calls
 def knn_spec(
     neighbors: int | Tune = 5,
-    weight_func: str | Tune | None = None,
+    weight_func: KernelName | Tune | None = None,
     dist_power: float | Tune = 2,
     mode: Mode | None = None,
-    engine: str = "numpy",
+    engine: KnnEngineName = "numpy",
     *,
-    vote_ties: str | Tune = "first",
+    vote_ties: VoteTies | Tune = "first",
 ) -> KnnSpec:
     """K-nearest neighbours, by default the textbook rule: a plain vote, with no hidden scaling.
 
-    - `neighbors`: K. All rows tied with the K-th (within a relative 1e-9) vote too.
-    - `weight_func`: "rectangular" (a plain vote), "triangular", "epanechnikov", "biweight",
-      "triweight", "cos", "inv", "gaussian", "rank" or "optimal". None is the engine's default.
-    - `dist_power`: the Minkowski power, above 0. 2 is Euclidean and 1 is Manhattan.
-    - `mode`: "classification" or "regression". None follows the outcome where that is plain.
-    - `engine`: "numpy", or R's "kknn" or "knn3", with R's own scaling and ties.
-    - `vote_ties`: a tied vote goes to the "first" level, or to the "nearest" of the tied classes.
+    Args:
+        neighbors: K. All rows tied with the K-th (within a relative 1e-9) vote too.
+        weight_func: "rectangular" (a plain vote), "triangular", "epanechnikov", "biweight",
+            "triweight", "cos", "inv", "gaussian", "rank" or "optimal". None is the engine's own.
+        dist_power: The Minkowski power, above 0. 2 is Euclidean and 1 is Manhattan.
+        mode: "classification" or "regression". None follows the outcome where that is plain.
+        engine: "numpy", or R's "kknn" or "knn3", with R's own scaling and ties.
+        vote_ties: A tied vote goes to the "first" level, or to the "nearest" of the tied classes.
 
-    >>> data = pl.DataFrame({"x": [1.0, 2.0, 9.0], "y": ["a", "a", "b"]})
-    >>> kf.knn_spec(neighbors=1).fit("y ~ x", data).predict({"x": [8.0]}).item()
-    'b'
+    Examples:
+        >>> data = pl.DataFrame({"x": [1.0, 2.0, 9.0], "y": ["a", "a", "b"]})
+        >>> kf.knn_spec(neighbors=1).fit("y ~ x", data).predict({"x": [8.0]}).item()
+        'b'
     """
     return KnnSpec(
         neighbors=neighbors,
@@ -189,9 +211,9 @@ def knn_spec(
 @explains_calls
 def nearest_neighbor(
     mode: Mode | None = None,
-    engine: str = "kknn",
+    engine: KnnEngineName = "kknn",
     neighbors: int | Tune = 5,
-    weight_func: str | Tune | None = None,
+    weight_func: KernelName | Tune | None = None,
     dist_power: float | Tune = 2,
 ) -> KnnSpec:
     """`knn_spec` with parsnip's defaults and argument order, for the same numbers as R.
@@ -199,7 +221,8 @@ def nearest_neighbor(
     Its kknn engine uses the "optimal" kernel, and divides each predictor by its standard
     deviation whatever the recipe did.
 
-    >>> kf.nearest_neighbor(neighbors=7).kernel
-    'optimal'
+    Examples:
+        >>> kf.nearest_neighbor(neighbors=7).kernel
+        'optimal'
     """
     return knn_spec(neighbors, weight_func, dist_power, mode, engine)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -106,15 +106,18 @@ class LinearSpec(Spec):
 
 
 @explains_calls
-def linear_reg(mode: Mode = "regression", engine: str = "lm") -> LinearSpec:
+def linear_reg(
+    mode: Literal["regression"] = "regression", engine: Literal["lm"] = "lm"
+) -> LinearSpec:
     """Linear regression by least squares, with the same numbers as R's `lm`.
 
     Text and Boolean predictors are coded against their first level. The fit has `tidy()` for its
     coefficients, where a collinear term is a row of nulls, and `glance()` for the whole model.
 
-    >>> penguins = kf.datasets.penguins().drop_nulls()
-    >>> fitted = kf.fit(kf.linear_reg(), "body_mass ~ flipper_len + sex", penguins)
-    >>> fitted.tidy().select("term", pl.col("estimate").round(1)).rows()
-    [('(Intercept)', -5410.3), ('flipper_len', 47.0), ('sexmale', 347.9)]
+    Examples:
+        >>> penguins = kf.datasets.penguins().drop_nulls()
+        >>> fitted = kf.fit(kf.linear_reg(), "body_mass ~ flipper_len + sex", penguins)
+        >>> fitted.tidy().select("term", pl.col("estimate").round(1)).rows()
+        [('(Intercept)', -5410.3), ('flipper_len', 47.0), ('sexmale', 347.9)]
     """
     return LinearSpec(mode=mode, engine=engine)

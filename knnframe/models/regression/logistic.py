@@ -1,7 +1,7 @@
 """Logistic regression for two classes, as R's `glm` fits it."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -119,16 +119,19 @@ def _two_classes(outcome: Outcome) -> Ints:
 
 
 @explains_calls
-def logistic_reg(mode: Mode = "classification", engine: str = "glm") -> LogisticSpec:
+def logistic_reg(
+    mode: Literal["classification"] = "classification", engine: Literal["glm"] = "glm"
+) -> LogisticSpec:
     """Logistic regression for two classes, with the same numbers as R's `glm`.
 
     The coefficients are for the log odds of the second level (True or 1, for such outcomes). Text
     and Boolean predictors are coded against their first level. The fit has `glance()` and `tidy()`,
     which takes `exponentiate=True` for odds ratios and `conf_int=True` for profile limits.
 
-    >>> penguins = kf.datasets.penguins().drop_nulls()
-    >>> fitted = kf.fit(kf.logistic_reg(), "sex ~ bill_len + bill_dep", penguins)
-    >>> fitted.tidy().select("term", pl.col("estimate").round(3)).rows()
-    [('(Intercept)', -24.944), ('bill_len', 0.271), ('bill_dep', 0.767)]
+    Examples:
+        >>> penguins = kf.datasets.penguins().drop_nulls()
+        >>> fitted = kf.fit(kf.logistic_reg(), "sex ~ bill_len + bill_dep", penguins)
+        >>> fitted.tidy().select("term", pl.col("estimate").round(3)).rows()
+        [('(Intercept)', -24.944), ('bill_len', 0.271), ('bill_dep', 0.767)]
     """
     return LogisticSpec(mode=mode, engine=engine)

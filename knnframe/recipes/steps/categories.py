@@ -11,10 +11,10 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import from_codes, level_counts, missing_rows, with_gaps_filled
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,12 @@ class FittedNovel(FittedAction):
     levels: dict[str, Levels]
 
     def bake(self, table: Table) -> Table:
-        return {**table, **{n: self._of(table[n], levels) for n, levels in self.levels.items()}}
+        return {
+            **table,
+            **{n: self._recoded(table[n], levels) for n, levels in self.levels.items()},
+        }
 
-    def _of(self, series: pl.Series, levels: Levels) -> pl.Series:
+    def _recoded(self, series: pl.Series, levels: Levels) -> pl.Series:
         codes = levels.encode(series)
         codes[codes < 0] = len(levels) - 1
         codes[missing_rows(series)] = -1
@@ -41,7 +44,7 @@ class FittedNovel(FittedAction):
 class FittedUnknown(FittedNovel):
     """The last level takes the missing values instead."""
 
-    def _of(self, series: pl.Series, levels: Levels) -> pl.Series:
+    def _recoded(self, series: pl.Series, levels: Levels) -> pl.Series:
         return with_gaps_filled(series, levels, len(levels) - 1)
 
 
@@ -96,7 +99,7 @@ class Other(StepAction):
     name: ClassVar = "other"
     words: ClassVar = "Pool the rare levels of {}"
     accepts: ClassVar = ("nominal",)
-    threshold: float = argument(number, low=0)
+    threshold: float = argument(number, low=0, tuning=TuningRange((0.01, 0.05, 0.1), ends=(0, 0.1)))
     other: str = argument(instance, kind=str, wanted="text")
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -127,9 +130,10 @@ class CategorySteps(AddsSteps):
     ) -> Self:
         """Give the level `new_level` to any value that the training rows did not have.
 
-        >>> rec = kf.recipe("~ g", pl.DataFrame({"g": ["a", "b"]})).step_novel("g")
-        >>> rec.prep().bake(pl.DataFrame({"g": ["b", "c", None]}))["g"].to_list()
-        ['b', 'new', None]
+        Examples:
+            >>> rec = kf.recipe("~ g", pl.DataFrame({"g": ["a", "b"]})).step_novel("g")
+            >>> rec.prep().bake(pl.DataFrame({"g": ["b", "c", None]}))["g"].to_list()
+            ['b', 'new', None]
         """
         return self._add(Novel.of(new_level), columns, id)
 

@@ -1,6 +1,7 @@
 """Correlations between columns that may have gaps, for `step_corr`."""
 
 import itertools
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,8 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.frames import floats
 from knnframe.rcompat.sums import is_constant
+
+CorrelationMethod: TypeAlias = Literal["pearson", "spearman"]
 
 
 def correlations(columns: list[Floats], method: str) -> Floats:

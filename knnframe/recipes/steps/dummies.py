@@ -11,10 +11,10 @@ from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import level_codes, nothing_to_learn, without
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_clashes, refuse_too_many
 from knnframe.recipes.treatment_coding import indicator_columns, term_names
 
@@ -45,7 +45,7 @@ class Indicators:
         """The position of the first level that has a column."""
         return len(self.levels) - len(self.names)
 
-    def of(self, series: pl.Series) -> dict[str, pl.Series]:
+    def columns(self, series: pl.Series) -> dict[str, pl.Series]:
         """The new columns, null where the text is missing."""
         made = indicator_columns(level_codes(series, self.levels), self.levels, self.first)
         return {
@@ -79,7 +79,7 @@ class FittedDummy(FittedAction):
         self._check_size(table)
         baked = without(table, self.indicators)
         for name, indicators in self.indicators.items():
-            baked |= indicators.of(table[name])
+            baked |= indicators.columns(table[name])
             if table[name].has_nulls():
                 warn(_missing_text(name))
         return baked
@@ -115,7 +115,7 @@ class FittedFormulaDummy(FittedDummy):
                     "those rows first with drop_nulls()."
                 )
             else:
-                baked |= self.indicators[name].of(series)
+                baked |= self.indicators[name].columns(series)
         return baked
 
 
@@ -171,9 +171,10 @@ class DummySteps(AddsSteps):
         (distance 1) than they are to each other (1.41). `one_hot=True` gives every level a
         column and keeps all pairs equally far apart, which usually suits KNN.
 
-        >>> data = pl.DataFrame({"size": ["big", "small", "very big"]})
-        >>> kf.recipe("~ size", data).step_dummy("size").prep().bake().columns
-        ['size_small', 'size_very.big']
+        Examples:
+            >>> data = pl.DataFrame({"size": ["big", "small", "very big"]})
+            >>> kf.recipe("~ size", data).step_dummy("size").prep().bake().columns
+            ['size_small', 'size_very.big']
         """
         return self._add(Dummy.of(one_hot), columns, id)
 

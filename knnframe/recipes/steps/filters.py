@@ -1,7 +1,7 @@
 """Steps that remove columns: by name, for not varying, or for repeating others."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from knnframe.core.errors import listed, warn
 from knnframe.core.frames import floats, nan_as_null, numbers, refuse_infinite, unnamed, unusable
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import without
 from knnframe.recipes.step import (
@@ -20,9 +20,8 @@ from knnframe.recipes.step import (
     FittedAction,
     StepAction,
     TrainingTable,
-    argument,
 )
-from knnframe.recipes.steps.correlations import correlations
+from knnframe.recipes.steps.correlations import CorrelationMethod, correlations
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Remove(StepAction):
         return FittedRemove(tuple(series.name for series in columns))
 
 
-def _values(series: pl.Series) -> pl.Series:
+def _present_values(series: pl.Series) -> pl.Series:
     """The values that are not missing, for counting."""
     if series.dtype.is_nested() or series.dtype.is_object():
         raise unusable(series, "in this step")
@@ -72,7 +71,9 @@ class ZeroVariance(StepAction):
     accepts: ClassVar = ANY_KIND
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        return FittedRemove(tuple(s.name for s in columns if _has_fewer_distinct(_values(s), 2)))
+        return FittedRemove(
+            tuple(s.name for s in columns if _has_fewer_distinct(_present_values(s), 2))
+        )
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,16 @@ class NearZeroVariance(StepAction):
     name: ClassVar = "nzv"
     words: ClassVar = "Remove any nearly constant column among {}"
     accepts: ClassVar = ANY_KIND
-    freq_cut: float = argument(number, low=0)
-    unique_cut: float = argument(number, low=0, high=100)
+    freq_cut: float = argument(number, low=0, tuning=TuningRange((5.0, 15.0, 25.0), ends=(5, 25)))
+    unique_cut: float = argument(
+        number, low=0, high=100, tuning=TuningRange((5.0, 10.0, 20.0), ends=(0, 100))
+    )
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         return FittedRemove(tuple(series.name for series in columns if self._is_sparse(series)))
 
     def _is_sparse(self, series: pl.Series) -> bool:
-        values = _values(series)
+        values = _present_values(series)
         if _has_fewer_distinct(values, 2):
             return True
         if not _has_fewer_distinct(values, len(series) * self.unique_cut / 100 + 1):
@@ -101,8 +104,10 @@ class NearZeroVariance(StepAction):
 class Correlation(StepAction):
     name: ClassVar = "corr"
     words: ClassVar = "Remove highly correlated columns among {}"
-    threshold: float = argument(number, low=0, high=1)
-    method: str = argument(one_of, options=("pearson", "spearman"))
+    threshold: float = argument(
+        number, low=0, high=1, tuning=TuningRange((0.7, 0.8, 0.9), ends=(0, 1))
+    )
+    method: str = argument(one_of, options=get_args(CorrelationMethod))
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         if len(columns) < 2:
@@ -133,9 +138,10 @@ class FilterSteps(AddsSteps):
     def step_zv(self, *columns: Columns, id: str | None = None) -> Self:
         """Remove the columns that have fewer than two distinct values in the training rows.
 
-        >>> data = pl.DataFrame({"a": [1, 2], "b": [7, 7]})
-        >>> kf.recipe("~ .", data).step_zv(kf.all_predictors()).prep().predictors
-        ('a',)
+        Examples:
+            >>> data = pl.DataFrame({"a": [1, 2], "b": [7, 7]})
+            >>> kf.recipe("~ .", data).step_zv(kf.all_predictors()).prep().predictors
+            ('a',)
         """
         return self._add(ZeroVariance(), columns, id)
 
@@ -159,7 +165,7 @@ class FilterSteps(AddsSteps):
         self,
         *columns: Columns,
         threshold: float | Tune = 0.9,
-        method: str | Tune = "pearson",
+        method: CorrelationMethod | Tune = "pearson",
         id: str | None = None,
     ) -> Self:
         """Remove one column of each pair whose absolute correlation is above `threshold`.

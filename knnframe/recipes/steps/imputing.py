@@ -13,7 +13,7 @@ from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.least_squares import least_squares
 from knnframe.core.levels import Levels
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Selector, Table, all_predictors, as_selector
 from knnframe.rcompat.sums import mean
 from knnframe.recipes.columns import (
@@ -29,7 +29,6 @@ from knnframe.recipes.step import (
     FittedAction,
     StepAction,
     TrainingTable,
-    argument,
 )
 from knnframe.recipes.step_checks import refuse_outcome, refuse_too_many, refuse_wrong_types
 from knnframe.recipes.steps.imputers import (
@@ -111,7 +110,7 @@ class ImputeKnn(StepAction):
     words: ClassVar = "Fill the gaps in {} from the most similar rows"
     accepts: ClassVar = USABLE_KINDS
     impute_with: Selector
-    neighbors: int = argument(whole_number)
+    neighbors: int = argument(whole_number, tuning=TuningRange((1, 5, 10), (1, 10), whole_from=1))
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         predictors, involved = _predictors(columns, self.impute_with, training)
@@ -175,9 +174,10 @@ class ImputingSteps(AddsSteps):
     def step_impute_mean(self, *columns: Columns, id: str | None = None) -> Self:
         """Fill missing numbers with the training mean.
 
-        >>> data = pl.DataFrame({"x": [2, 3, None]})
-        >>> kf.recipe("~ x", data).step_impute_mean("x").prep().bake()["x"].to_list()
-        [2.0, 3.0, 2.5]
+        Examples:
+            >>> data = pl.DataFrame({"x": [2, 3, None]})
+            >>> kf.recipe("~ x", data).step_impute_mean("x").prep().bake()["x"].to_list()
+            [2.0, 3.0, 2.5]
         """
         return self._add(ImputeMean(), columns, id)
 

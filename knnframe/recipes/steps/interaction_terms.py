@@ -28,10 +28,10 @@ class Terms(Selector):
 
     def products(self, table: Table, roles: Roles) -> list[tuple[str, ...]]:
         """The interactions, smallest first, with columns in the order of their first mention."""
-        reader = _Reader(table, roles)
-        terms = reduce(_crossed, [reader.part(part) for part in self.parts])
+        parser = _TermParser(table, roles)
+        terms = reduce(_crossed, [parser.part(part) for part in self.parts])
         return [
-            tuple(sorted(term, key=reader.mentioned.__getitem__))
+            tuple(sorted(term, key=parser.mentioned.__getitem__))
             for term in sorted(terms, key=len)
             if len(term) > 1
         ]
@@ -52,7 +52,7 @@ def _crossed(left: TermSet, right: TermSet) -> TermSet:
 
 
 @dataclass
-class _Reader:
+class _TermParser:
     """Reads a formula, loosest operator first, and notes the order in which columns appear."""
 
     table: Table

@@ -12,9 +12,10 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import numbers
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
+from knnframe.core.placeholders import argument
 from knnframe.core.selectors import Columns, Table, as_selector
 from knnframe.recipes.columns import number_column
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_clashes, refuse_too_many
 from knnframe.recipes.steps.interaction_terms import FEWER_TERMS, Terms
 
@@ -63,9 +64,10 @@ class InteractionSteps(AddsSteps):
         Give R's formula, such as `"~ a:b + starts_with('sex'):fare"`, `"a*b*c"` or
         `"(a + b + c)^2"`; or several names or selectors, to cross them.
 
-        >>> rec = kf.recipe("~ .", pl.DataFrame({"a": [2], "b1": [3], "b2": [4]}))
-        >>> rec.step_interact("a", kf.starts_with("b")).prep().predictors
-        ('a', 'b1', 'b2', 'a_x_b1', 'a_x_b2')
+        Examples:
+            >>> rec = kf.recipe("~ .", pl.DataFrame({"a": [2], "b1": [3], "b2": [4]}))
+            >>> rec.step_interact("a", kf.starts_with("b")).prep().predictors
+            ('a', 'b1', 'b2', 'a_x_b1', 'a_x_b2')
         """
         is_formula = any(isinstance(term, str) and set(term) & set(":*^") for term in terms)
         if len(terms) < 2 and not is_formula:

@@ -14,14 +14,16 @@ from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.core.least_squares import triangular_factor, weighted_sums
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import number_column, refuse_huge, without
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_clashes
 
 # Up to here the data itself is decomposed, which gives the components R's signs.
 _MOST_ROWS_AT_ONCE = 100_000
+_COMPONENTS = TuningRange((1, 2, 3, 4), ends=(1, 4), whole_from=0)
+_SHARES = TuningRange((0.8, 0.9, 0.95), ends=(0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +83,8 @@ def _complete(series: pl.Series) -> Floats:
 class Pca(StepAction):
     name: ClassVar = "pca"
     words: ClassVar = "Take the principal components of {}"
-    num_comp: int = argument(whole_number, minimum=0)
-    threshold: float | None = argument(number, optional=True, low=0, high=1)
+    num_comp: int = argument(whole_number, minimum=0, tuning=_COMPONENTS)
+    threshold: float | None = argument(number, optional=True, low=0, high=1, tuning=_SHARES)
     prefix: str = argument(instance, kind=str, wanted="text")
     keep_original_cols: bool = argument(flag)
 
@@ -120,9 +122,11 @@ class PcaSteps(AddsSteps):
         As in R, it neither centres nor scales: put `step_normalize` first. `threshold` keeps
         instead as many as explain that share of the variance. `num_comp=0` changes nothing.
 
-        >>> rec = kf.recipe("Species ~ .", kf.datasets.iris()).step_normalize(kf.all_predictors())
-        >>> rec.step_pca(kf.all_predictors(), threshold=0.9).prep().predictors
-        ('PC1', 'PC2')
+        Examples:
+            >>> iris = kf.datasets.iris()
+            >>> rec = kf.recipe("Species ~ .", iris).step_normalize(kf.all_predictors())
+            >>> rec.step_pca(kf.all_predictors(), threshold=0.9).prep().predictors
+            ('PC1', 'PC2')
         """
         return self._add(Pca.of(num_comp, threshold, prefix, keep_original_cols), columns, id)
 

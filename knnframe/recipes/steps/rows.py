@@ -14,7 +14,7 @@ from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS, NEW_ROWS
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.columns import level_counts, missing_rows, nothing_to_learn
@@ -26,9 +26,10 @@ from knnframe.recipes.step import (
     FittedRowChoice,
     StepAction,
     TrainingTable,
-    argument,
     step_id,
 )
+
+_RATIOS = TuningRange((0.8, 1.0, 1.2), ends=(0.8, 1.2))
 
 
 @dataclass(frozen=True)
@@ -106,11 +107,11 @@ def _class_counts(columns: list[pl.Series]) -> Ints:
 @dataclass(frozen=True)
 class Upsample(StepAction):
     name: ClassVar = "upsample"
-    adds_rows = True
     words: ClassVar = "Repeat rows of the rarer classes of {}"
     accepts: ClassVar = USABLE_KINDS
     chooses_rows: ClassVar = True
-    over_ratio: float = argument(number, low=0, high=1e9, inclusive=False)
+    adds_rows: ClassVar = True
+    over_ratio: float = argument(number, low=0, high=1e9, inclusive=False, tuning=_RATIOS)
     seed: int = argument(whole_number, minimum=0)
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -128,7 +129,7 @@ class Downsample(StepAction):
     words: ClassVar = "Drop rows of the commoner classes of {}"
     accepts: ClassVar = USABLE_KINDS
     chooses_rows: ClassVar = True
-    under_ratio: float = argument(number, low=0, high=1e9, inclusive=False)
+    under_ratio: float = argument(number, low=0, high=1e9, inclusive=False, tuning=_RATIOS)
     seed: int = argument(whole_number, minimum=0)
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -171,9 +172,10 @@ class RowSteps(AddsSteps):
         `seed` is drawn from the stream now, if not given. `skip=False` resamples in `bake`
         too, but never in predicting or scoring.
 
-        >>> data = pl.DataFrame({"x": [1, 2, 3, 4], "y": ["a", "a", "a", "b"]})
-        >>> kf.recipe("y ~ x", data).step_upsample("y").prep().bake()["x"].to_list()
-        [1, 2, 3, 4, 4, 4]
+        Examples:
+            >>> data = pl.DataFrame({"x": [1, 2, 3, 4], "y": ["a", "a", "a", "b"]})
+            >>> kf.recipe("y ~ x", data).step_upsample("y").prep().bake()["x"].to_list()
+            [1, 2, 3, 4, 4, 4]
         """
         id, seed = _id_and_seed(Upsample.name, id, seed)
         return self._add(Upsample.of(over_ratio, seed), columns, id, skip)

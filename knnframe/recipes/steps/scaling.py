@@ -14,11 +14,11 @@ from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.frames import numbers
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.rcompat.sums import is_constant, mean, mean_sd
-from knnframe.recipes.columns import number_column, present, too_large, with_each
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.columns import map_columns, number_column, present, too_large
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 
 
 def _warn_constant(function: str, names: list[str]) -> None:
@@ -39,9 +39,9 @@ class FittedCenterOrScale(FittedAction):
     sds: dict[str, float]
 
     def bake(self, table: Table) -> Table:
-        return with_each(table, self.columns, self._of)
+        return map_columns(table, self.columns, self._scaled)
 
-    def _of(self, series: pl.Series) -> pl.Series:
+    def _scaled(self, series: pl.Series) -> pl.Series:
         values = numbers(series) - self.means.get(series.name, 0.0)
         if self.sds:
             values /= self.sds[series.name]
@@ -172,10 +172,11 @@ class ScalingSteps(AddsSteps):
 
         A constant column is only centred, with a warning.
 
-        >>> data = pl.DataFrame({"x": [10, 20, 30], "y": ["a", "b", "a"]})
-        >>> rec = kf.recipe("y ~ x", data).step_normalize(kf.all_numeric_predictors())
-        >>> rec.prep().bake()["x"].to_list()
-        [-1.0, 0.0, 1.0]
+        Examples:
+            >>> data = pl.DataFrame({"x": [10, 20, 30], "y": ["a", "b", "a"]})
+            >>> rec = kf.recipe("y ~ x", data).step_normalize(kf.all_numeric_predictors())
+            >>> rec.prep().bake()["x"].to_list()
+            [-1.0, 0.0, 1.0]
         """
         return self._add(Normalize(), columns, id)
 

@@ -1,4 +1,4 @@
-"""Steps that straighten skewed numbers: log and Yeo-Johnson."""
+"""Steps that make numbers less skewed: log and Yeo-Johnson."""
 
 import math
 import sys
@@ -14,12 +14,12 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import numbers
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import Tune
+from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.rcompat.brent import minimum
 from knnframe.rcompat.sums import total, variance
-from knnframe.recipes.columns import number_column, with_each
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, argument
+from knnframe.recipes.columns import map_columns, number_column
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
 
@@ -41,14 +41,14 @@ class FittedLog(FittedAction):
     signed: bool
 
     def bake(self, table: Table) -> Table:
-        return with_each(table, self.columns, self._of)
+        return map_columns(table, self.columns, self._logarithm)
 
-    def _of(self, series: pl.Series) -> pl.Series:
+    def _logarithm(self, series: pl.Series) -> pl.Series:
         values = numbers(series)
         if self.signed:
             logs = np.sign(values) * _log(np.maximum(np.abs(values), 1), self.base)
             return number_column(series.name, logs + 0.0)  # adding turns -0 into 0
-        values = values + self.offset if self.offset else values
+        values = values + self.offset
         if count := int(np.count_nonzero(values <= 0)):
             raise KnnframeError(
                 f"Column {series.name!r} has {counted(count, 'value')} at or below "
@@ -166,9 +166,10 @@ class TransformSteps(AddsSteps):
 
         `signed=True` gives `sign(x) * log(abs(x))`, and 0 between -1 and 1.
 
-        >>> data = pl.DataFrame({"x": [0, 9, 99]})
-        >>> kf.recipe("~ x", data).step_log("x", base=10, offset=1).prep().bake()["x"].to_list()
-        [0.0, 1.0, 2.0]
+        Examples:
+            >>> data = pl.DataFrame({"x": [0, 9, 99]})
+            >>> kf.recipe("~ x", data).step_log("x", base=10, offset=1).prep().bake()["x"].to_list()
+            [0.0, 1.0, 2.0]
         """
         return self._add(Log.of(base, offset, signed), columns, id)
 
