@@ -10,6 +10,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
+CACHED_NUMBERS = 1 << 16  # a working array of this size stays in the processor's cache
+
 
 def run_starts(lengths: Ints) -> Ints:
     """Where each run begins when runs of these lengths are laid end to end."""

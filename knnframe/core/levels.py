@@ -4,28 +4,19 @@ import math
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
+from knnframe.core.caching import cached_property
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, suggestion
-from knnframe.core.frames import (
-    floats,
-    kind,
-    nan_as_null,
-    refuse_infinite,
-    unique,
-    unnamed,
-    unusable,
-)
+from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
 
 Level: TypeAlias = str | bool | int | float
-
-_ROWS_TO_REPAY_A_QUERY = 1000
 
 # R's English collation puts these, in this order, before digits and letters.
 _PUNCTUATION = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -80,10 +71,7 @@ class Levels:
             raise unusable(series, "as classes")
         if series.dtype.is_decimal():
             series = series.cast(pl.Float64)
-        values = nan_as_null(series)
-        if len(values) > _ROWS_TO_REPAY_A_QUERY:
-            values = unique(values)
-        distinct = set(values.to_list()) - {None}
+        distinct = set(unnamed(nan_as_null(series)).unique().to_list()) - {None}
         if kind(series.dtype) == "nominal":
             return cls.of_text(sorted_like_r(distinct))
         if not distinct.isdisjoint([math.inf, -math.inf]):
@@ -107,8 +95,7 @@ class Levels:
         """Each value's position among the levels; -1 if it is missing or is not one of them."""
         if isinstance(self.dtype, pl.Enum):
             if series.dtype != self.dtype:
-                text = series if series.dtype == pl.String else series.cast(pl.String)
-                series = text.cast(self.dtype, strict=False)
+                series = series.cast(pl.String).cast(self.dtype, strict=False)
             positions = unnamed(series).to_physical()
             if positions.has_nulls():
                 positions = positions.cast(pl.Int64).fill_null(-1)
@@ -118,11 +105,10 @@ class Levels:
         # Integers stay integers: above 2**53, neighbouring ones would merge as floats.
         exact = series.dtype.is_integer() and series.dtype == self.dtype and not series.has_nulls()
         if exact and series.dtype in (pl.Int128, pl.UInt128):  # NumPy has no such integers
-            as_text = Levels.of_text(self.labels)
-            return as_text.encode(series)
+            return Levels.of_text(self.labels).encode(series)
         values = series.to_numpy() if exact else floats(series)
         known = np.array(self.values, dtype=values.dtype)
-        if len(known) <= 2:  # far quicker than a binary search
+        if len(known) <= 2:  # a binary search would be most of the time that a metric takes
             is_first, is_last = values == known[0], values == known[-1]
             from_one: Ints = len(known) * is_last.view(np.int8) | is_first  # 0 if it is neither
             return (from_one - 1).astype(np.intp)

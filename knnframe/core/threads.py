@@ -34,10 +34,11 @@ def set_threads(count: int | None) -> None:
 
     Results never depend on it.
 
-    >>> kf.set_threads(1)
-    >>> kf.get_threads()
-    1
-    >>> kf.set_threads(None)
+    Examples:
+        >>> kf.set_threads(1)
+        >>> kf.get_threads()
+        1
+        >>> kf.set_threads(None)
     """
     global _chosen_threads
     _chosen_threads = None if count is None else whole_number(count, "count")

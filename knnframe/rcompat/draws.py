@@ -39,14 +39,7 @@ def without_replacement(words: Words, n: int, size: int) -> Ints:
     """
     if n > _HUGE and size <= n / 2:
         return _skipping_repeats(words, n, size)
-    if n > _MOST_ITEMS_FOR_A_LOOP:
-        return _items_taken(_slots(words, n, size), n)
-    items, taken = list(range(n)), []
-    for slot in _few_slots(words, n, size):
-        taken.append(items[slot])
-        items[slot] = items[-1]
-        items.pop()
-    return np.array(taken, np.int64)
+    return _items_taken(_slots(words, n, size), n)
 
 
 def each_with_a_word(words: Words, m: int, size: int) -> tuple[Ints, Ints]:
@@ -91,18 +84,6 @@ def _skipping_repeats(words: Words, n: int, size: int) -> Ints:
     return drawn
 
 
-def _few_slots(words: Words, n: int, size: int) -> list[int]:
-    """The slot of each step, for an `n` so small that a candidate is one word."""
-    slots: list[int] = []
-    while len(slots) < size:
-        for half in (words(size - len(slots)) >> 16).tolist():
-            candidate = half % (1 << (n - 1).bit_length())
-            if candidate < n:
-                slots.append(candidate)
-                n -= 1
-    return slots
-
-
 def _slots(words: Words, n: int, size: int) -> Ints:
     """The slot of each step: a number below n, then one below n - 1, and so on."""
     slots = np.empty(size, np.int64)
@@ -115,7 +96,11 @@ def _slots(words: Words, n: int, size: int) -> Ints:
         accepted = _below_falling_limit(candidates, left)
         slots[done : done + len(accepted)] = accepted
         done += len(accepted)
-    slots[done:] = _few_slots(words, n - done, size - done)
+    while done < size:  # so few items are left that a candidate is one word
+        for half in (words(size - done) >> 16).tolist():
+            if (candidate := half % (1 << (n - done - 1).bit_length())) < n - done:
+                slots[done] = candidate
+                done += 1
     return slots
 
 
@@ -131,7 +116,7 @@ def _below_falling_limit(candidates: Ints, limit: int) -> Ints:
 
 
 def _items_taken(slots: Ints, n: int) -> Ints:
-    """The item that each step finds in its slot, without playing the steps in turn."""
+    """The item that each step finds in its slot, without a slow loop over the steps."""
     shift = len(slots).bit_length()
     pairs = np.sort(slots << shift | np.arange(len(slots)))
     slot, step = pairs >> shift, pairs & (2**shift - 1)

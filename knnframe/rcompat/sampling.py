@@ -60,14 +60,19 @@ def sample(
 ) -> Array | pl.Series | list[Any]:
     """Draw `size` items at random, as R's `sample` does. With no `size`, shuffle them all.
 
-    A number `x` stands for the row numbers 0 to x - 1, so the result is R's minus one. A list,
-    array or Series gives its elements. `replace=True` lets an item come up again, and `prob`
-    gives each item a weight.
+    Args:
+        x: A list, array or Series gives its elements. A number stands for the row numbers 0 to
+            x - 1, so the result is R's minus one.
+        size: How many items to draw.
+        replace: Whether an item may come up again.
+        prob: A weight for each item.
+        seed: Draw as just after `set_seed(seed)`, and leave the shared stream alone.
 
-    >>> kf.sample(333, 4, seed=123)
-    array([178,  13, 194, 305])
-    >>> kf.sample(["a", "b", "c"], seed=123)
-    ['c', 'a', 'b']
+    Examples:
+        >>> kf.sample(333, 4, seed=123)
+        array([178,  13, 194, 305])
+        >>> kf.sample(["a", "b", "c"], seed=123)
+        ['c', 'a', 'b']
     """
     n = _population(x)
     size = _count(n if size is None else size, "size")
@@ -90,8 +95,9 @@ def sample(
 def runif(n: int, min: float = 0, max: float = 1, *, seed: int | None = None) -> Floats:
     """`n` numbers spread uniformly between `min` and `max`, as from R's `runif`.
 
-    >>> kf.runif(2, seed=123)
-    array([0.28757752, 0.78830514])
+    Examples:
+        >>> kf.runif(2, seed=123)
+        array([0.28757752, 0.78830514])
     """
     n, low = _count(n, "n"), number(min, "min")
     width = number(max, "max", low) - low
@@ -104,8 +110,9 @@ def runif(n: int, min: float = 0, max: float = 1, *, seed: int | None = None) ->
 def rnorm(n: int, mean: float = 0, sd: float = 1, *, seed: int | None = None) -> Floats:
     """`n` normal numbers with this `mean` and `sd`, as from R's `rnorm`.
 
-    >>> kf.rnorm(2, seed=123)
-    array([-0.56047565, -0.23017749])
+    Examples:
+        >>> kf.rnorm(2, seed=123)
+        array([-0.56047565, -0.23017749])
     """
     n, mean, sd = _count(n, "n"), number(mean, "mean"), number(sd, "sd", 0)
     with seeded(seed):

@@ -5,11 +5,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache, cached_property
+from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.caching import cached_property
 from knnframe.core.checks import whole_number
 from knnframe.core.hints import explains_calls
 from knnframe.rcompat import draws
@@ -29,7 +31,7 @@ class Stream:
         self._lock = threading.Lock()
 
     @cached_property
-    def _twister(self) -> "np.random.MT19937":
+    def _twister(self) -> np.random.MT19937:
         # Made on first use, because most folds never draw.
         return np.random.MT19937(self._entropy)
 
@@ -73,11 +75,9 @@ class Stream:
 
     def normals(self, n: int) -> Floats:
         """`n` standard normal numbers."""
-        # This quantile function has R's bits, and SciPy's does not.
-        from statistics import NormalDist
-
         coarse, fine = self.uniforms(2 * n).reshape(n, 2).T
         shares = (np.floor(coarse * 2**27) + fine) / 2**27
+        # This quantile function has R's bits, and SciPy's does not.
         return np.fromiter(map(NormalDist().inv_cdf, shares.data), np.float64, n)
 
 
@@ -110,9 +110,10 @@ def set_seed(seed: int) -> None:
     Splits, folds and samples then take R's rows. Until it is called, every run differs.
     Each random function also takes `seed=`, which leaves this stream alone.
 
-    >>> kf.set_seed(123)
-    >>> kf.runif(2)
-    array([0.28757752, 0.78830514])
+    Examples:
+        >>> kf.set_seed(123)
+        >>> kf.runif(2)
+        array([0.28757752, 0.78830514])
     """
     global _last_seed
     seed = whole_number(seed, "seed", _SMALLEST_SEED)

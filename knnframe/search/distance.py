@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints, blocks
+from knnframe.core.arrays import CACHED_NUMBERS, Floats, Ints, blocks
 
 # Distances that differ by less than this share are tied.
 TIE_TOLERANCE = 1e-9
 # A sum of powers below this may have lost digits to underflow.
 SMALLEST_SAFE_SUM = 1e-290
-
-_CACHED_NUMBERS = 1 << 16
 
 
 def minkowski(gaps: Floats, power: float) -> Floats:
@@ -33,7 +31,7 @@ def pair_distances(
     """The distance from `points[point[i]]` to `queries[query[i]]`, for each i."""
     distances = np.empty(len(point))
     with np.errstate(over="ignore"):
-        for block in blocks(len(point), _CACHED_NUMBERS // points.shape[1]):
+        for block in blocks(len(point), CACHED_NUMBERS // points.shape[1]):
             gaps = points.take(point[block], axis=0)
             gaps -= queries.take(query[block], axis=0)
             distances[block] = minkowski(gaps, power)

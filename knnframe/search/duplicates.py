@@ -4,11 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints, blocks, ranges, run_numbers, sorted_within_ties
+from knnframe.core.arrays import (
+    CACHED_NUMBERS,
+    Floats,
+    Ints,
+    blocks,
+    ranges,
+    run_numbers,
+    sorted_within_ties,
+)
 
 _FEWEST_ROWS = 500
 _FEWEST_SAMPLED_REPEATS = 16
-_CACHED_NUMBERS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +65,7 @@ def find_duplicates(rows: Floats, labels: Ints | None = None) -> Duplicates | No
         differs |= np.diff(labels[order]) != 0
     # Unequal rows may share a digest, so the rows themselves have the last word.
     alike = np.flatnonzero(~differs)
-    for block in blocks(len(alike), _CACHED_NUMBERS // rows.shape[1]):
+    for block in blocks(len(alike), CACHED_NUMBERS // rows.shape[1]):
         at = alike[block]
         unequal = rows.take(order[at], axis=0) != rows.take(order[at + 1], axis=0)
         differs[at[np.flatnonzero(unequal) // rows.shape[1]]] = True

@@ -1,8 +1,4 @@
-"""Exact nearest neighbours, in batches, on several threads.
-
-A search has two halves. A method from `methods.py` makes a shortlist that is sure to hold every
-true neighbour, and `neighbors.py` measures that list exactly. Every method gives the same answer.
-"""
+"""Exact nearest neighbours, in batches, on several threads. Every method gives the same answer."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -14,16 +10,10 @@ from knnframe.core.arrays import Floats, Ints, blocks, run_starts, sorted_within
 from knnframe.core.limits import NEIGHBORS_HELD, TRAINING_ROWS
 from knnframe.core.threads import get_threads, map_threads, single_threaded_blas
 from knnframe.search.duplicates import find_duplicates
-from knnframe.search.neighbors import Neighbors, measured
+from knnframe.search.neighbors import Neighbors, by_exact_distance
 from knnframe.search.shortlist.method_choice import MORE_PRECISE, Method, Shortlisters
 from knnframe.search.shortlist.passing_pairs import MOST_QUERIES
-from knnframe.search.shortlist.protocol import (
-    MOST_CANDIDATES,
-    TooCloseForFloat32,
-    TooManyCandidates,
-)
-from knnframe.search.shortlist.prune import Prune
-from knnframe.search.shortlist.tree import Tree
+from knnframe.search.shortlist.protocol import MOST_CANDIDATES, TooCoarseToRank, TooManyCandidates
 
 T = TypeVar("T")
 
@@ -66,8 +56,12 @@ class NeighborIndex:
 
         def search_batch(positions: Ints) -> list[T]:
             if beyond:
-                return [use(found) for found in self._beyond(queries, positions, k, k + 1, method)]
-            return [use(found.within(k)) for found in self._measured(queries, positions, k, method)]
+                return [
+                    use(found) for found in self._past_ties(queries, positions, k, k + 1, method)
+                ]
+            return [
+                use(found.within(k)) for found in self._candidates(queries, positions, k, method)
+            ]
 
         if len(self.points) * len(queries) < _PAIRS_TO_REPAY_THREADS:
             batches = self._batches(queries, k, method, threads=1)
@@ -115,42 +109,40 @@ class NeighborIndex:
         )
         per_thread = math.ceil(len(queries) / (max(1, largest) * threads))
         size = math.ceil(len(queries) / (per_thread * threads))
-        order = np.arange(len(queries))
-        shortlister = self._methods[method]
-        if isinstance(shortlister, Prune | Tree) and len(queries) > 1:
-            # These methods are faster when the queries of a batch lie close together.
-            parts = blocks(len(queries), size)
-            keys = map_threads(lambda part: shortlister.locality(queries[part]), parts)
-            order = np.concatenate(keys).argsort(kind="stable")
-        return [order[block] for block in blocks(len(queries), size)]
+        if len(queries) == 1:
+            return [np.arange(1)]
+        parts, locality = blocks(len(queries), size), self._methods[method].locality
+        keys = map_threads(lambda part: locality(queries[part]), parts)
+        order = np.concatenate(keys).argsort(kind="stable")
+        return [order[part] for part in parts]
 
-    def _measured(
+    def _candidates(
         self, queries: Floats, positions: Ints, k: int, method: Method
     ) -> Iterator[Neighbors]:
-        """One batch's measured shortlist; in halves if crowded, and more precisely if blurred."""
+        """A batch's shortlist with exact distances, retried in halves or by a finer method."""
         batch = np.ascontiguousarray(queries[positions])
         try:
             shortlist = self._methods[method].shortlist(batch, min(k, len(self.points)))
         except TooManyCandidates:
             retries = [(half, method) for half in np.array_split(positions, 2)]
-        except TooCloseForFloat32 as error:
+        except TooCoarseToRank as error:
             marked = error.marked
             retries = [(positions[~marked], method), (positions[marked], MORE_PRECISE[method])]
         else:
-            points, distances = measured(shortlist, self.points, batch, self.power)
+            points, distances = by_exact_distance(shortlist, self.points, batch, self.power)
             copies = None if self.duplicates is None else self.duplicates.sizes.take(points)
             yield Neighbors(positions, shortlist.counts, points, distances, copies)
             return
         for part, next_method in retries:
             if len(part):
-                yield from self._measured(queries, part, k, next_method)
+                yield from self._candidates(queries, part, k, next_method)
 
-    def _beyond(
+    def _past_ties(
         self, queries: Floats, positions: Ints, k: int, asked: int, method: Method
     ) -> Iterator[Neighbors]:
         """Ask for more and more points, until each query has one that is not among its k."""
         asked = min(asked, len(self.points))
-        for listed in self._measured(queries, positions, asked, method):
+        for listed in self._candidates(queries, positions, asked, method):
             found = listed.within(asked, count_copies=False)
             last = found.starts + found.counts - 1
             lacking = (found.rows_nearer[last] < k) & (found.counts < len(self.points))
@@ -160,4 +152,4 @@ class NeighborIndex:
             if not lacking.all():
                 yield found.of_queries(~lacking)
             more = int(found.counts[lacking].max()) + 1
-            yield from self._beyond(queries, found.queries[lacking], k, more, method)
+            yield from self._past_ties(queries, found.queries[lacking], k, more, method)

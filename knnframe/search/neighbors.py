@@ -40,6 +40,7 @@ class Neighbors:
         """Each query's first entry."""
         return run_starts(self.counts)
 
+    @cached_property
     def owners(self) -> Ints:
         """For each entry, its query's position in this batch."""
         return run_numbers(self.counts)
@@ -64,9 +65,8 @@ class Neighbors:
         follows_a_tie[self.starts[1:] - 1] = False
         if len(tied := np.flatnonzero(follows_a_tie) + 1):
             # A tied entry takes the count of its query's first entry that has it within reach.
-            owners = self.owners()
-            first_of_tie = _pairs(owners, reach).searchsorted(
-                _pairs(owners[tied], self.distances[tied])
+            first_of_tie = _sort_keys(self.owners, reach).searchsorted(
+                _sort_keys(self.owners[tied], self.distances[tied])
             )
             nearer[tied] = nearer[first_of_tie]
         return nearer
@@ -99,7 +99,7 @@ class Neighbors:
 
     def without(self, unwanted: Bools) -> "Neighbors":
         """The batch less some entries. Every query must keep at least one."""
-        lost = np.bincount(self.owners()[unwanted], minlength=len(self.counts))
+        lost = np.bincount(self.owners[unwanted], minlength=len(self.counts))
         return self._only(~unwanted, self.queries, self.counts - lost)
 
     def parts(self, size: int) -> list["Neighbors"]:
@@ -117,7 +117,7 @@ class Neighbors:
         return Neighbors(queries, counts, self.points[entries], self.distances[entries], copies)
 
 
-def measured(
+def by_exact_distance(
     shortlist: Shortlist, points: Floats, queries: Floats, power: float
 ) -> tuple[Ints, Floats]:
     """The shortlist's points and their exact distances, each query's by distance, then point."""
@@ -130,7 +130,7 @@ def measured(
     if len(not_rising):
         unsorted = np.flatnonzero(np.bincount(owners[not_rising]))
         entries = ranges(run_starts(counts)[unsorted], counts[unsorted])
-        keys = _pairs(owners[entries], distances[entries])
+        keys = _sort_keys(owners[entries], distances[entries])
         order = keys.argsort(kind="stable")
         keys = keys[order]
         distances[entries] = keys.imag
@@ -138,7 +138,7 @@ def measured(
     return found, distances
 
 
-def _pairs(first: Ints, second: Floats) -> Array:
+def _sort_keys(first: Ints, second: Floats) -> Array:
     """Pairs that sort by `first`, then `second`, as NumPy sorts complex numbers."""
     pairs = np.empty(len(first), dtype=complex)
     pairs.real, pairs.imag = first, second

@@ -6,11 +6,9 @@ from hypothesis import given, strategies as st
 
 import knnframe as kf
 from knnframe.search.index import NeighborIndex
-from knnframe.search.shortlist import (
-    method_choice as methods,
-    passing_pairs as candidates,
-    protocol as shortlist,
-)
+from knnframe.search.shortlist import passing_pairs, protocol
+from knnframe.search.shortlist.exhaustive import Exhaustive
+from knnframe.search.shortlist.method_choice import Shortlisters
 
 SHAPES = {
     "gaussian": lambda rng, size: rng.normal(size=size),
@@ -65,7 +63,7 @@ def assert_exact(rows, queries, k, power=2.0, checked=slice(None)):
 
 
 def force(patch, method):
-    patch.setattr(methods.Shortlisters, "choose", lambda self, queries, k: method)
+    patch.setattr(Shortlisters, "choose", lambda self, queries, k: method)
 
 
 @pytest.mark.parametrize("method", ["scan", "prune", "prune64", "tree", "exhaustive"])
@@ -115,8 +113,8 @@ def test_the_memory_cap_splits_batches_and_changes_nothing(monkeypatch, method):
     rng = np.random.default_rng(3)
     rows, queries = np.eye(400), np.zeros((50, 400)) + rng.random((50, 1))
     force(monkeypatch, method)
-    monkeypatch.setattr(shortlist, "MOST_CANDIDATES", 2000)
-    monkeypatch.setattr(candidates, "MOST_CANDIDATES", 2000)
+    monkeypatch.setattr(protocol, "MOST_CANDIDATES", 2000)
+    monkeypatch.setattr(passing_pairs, "MOST_CANDIDATES", 2000)
     sizes = NeighborIndex(rows).search(queries, 3, lambda batch: len(batch.points))
     assert max(sizes) <= 2000
     assert sum(sizes) == 50 * 400
@@ -132,9 +130,9 @@ def test_outliers_send_no_other_query_the_slow_way(monkeypatch, method):
     data = np.random.default_rng(4).normal(size=(3100, 3))
     data[7], data[-1] = 1e38, 1e200
     force(monkeypatch, method)
-    slow, shortlist = [], methods.Exhaustive.shortlist
+    slow, shortlist = [], Exhaustive.shortlist
     monkeypatch.setattr(
-        methods.Exhaustive, "shortlist", lambda *args: slow.append(len(args[1])) or shortlist(*args)
+        Exhaustive, "shortlist", lambda *args: slow.append(len(args[1])) or shortlist(*args)
     )
     assert_exact(data[:3000], data[3000:], 3)
     assert slow == [1]

@@ -1,1 +1,1 @@
-"""The K-nearest-neighbours spec, and the default engine."""
+"""The K-nearest-neighbours spec, and the default engine. R's engines are in `r/`."""

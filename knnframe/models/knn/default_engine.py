@@ -12,7 +12,7 @@ from knnframe.core.arrays import Array, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.limits import EXPLAINED_CELLS, NEIGHBORS_HELD
 from knnframe.core.threads import map_threads
-from knnframe.models.knn.default_vote import Ballot, needs_bandwidth
+from knnframe.models.knn.default_vote import VoteCounter, needs_bandwidth
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
@@ -22,7 +22,7 @@ from knnframe.search.duplicates import find_duplicates
 from knnframe.search.index import NeighborIndex
 from knnframe.search.neighbors import Neighbors
 
-_TOTALS_PER_BALLOT = 500_000
+_TOTALS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,19 +92,19 @@ class DefaultEngine(KnnEngine):
         cells_per_voter = len(no_voters) + self.rows.shape[1]
         sizes: list[int] = []  # of the batches so far; threads may append to a list at once
 
-        def weighed(batch: Neighbors) -> list[Array]:
+        def voter_fields(batch: Neighbors) -> list[Array]:
             sizes.append(len(batch.points) if batch.copies is None else int(batch.copies.sum()))
             cells = sum(sizes) * cells_per_voter
             EXPLAINED_CELLS.check(cells, "The voters", "Ask about fewer rows at a time.")
             found = eligible(self._index.as_rows(batch))
-            ballot = self._ballot(found, self.outcome.values, k)
+            counter = self._counter(found, self.outcome.values, k)
             votes = found.rows_nearer < k
-            owners = ballot.owners[votes]
-            weights = ballot.weights(rule)[found.rows_nearer[votes], owners]
+            owners = found.owners[votes]
+            weights = counter.weights(rule)[found.rows_nearer[votes], owners]
             weights /= np.bincount(owners, weights)[owners]
             return [found.queries[owners], found.points[votes], found.distances[votes], weights]
 
-        batches = self._index.search(queries, k + spare, weighed, beyond=needs_bandwidth(rule))
+        batches = self._index.search(queries, k + spare, voter_fields, beyond=needs_bandwidth(rule))
         fields = [np.concatenate(field) for field in zip(no_voters, *batches, strict=True)]
         order = fields[0].argsort(kind="stable")
         new_row, training_row, distance, weight = (field[order] for field in fields)
@@ -126,18 +126,18 @@ class DefaultEngine(KnnEngine):
             return values[groups.first_rows]
         return np.add.reduceat(values[groups.members], groups.starts) / groups.sizes
 
-    def _ballot(self, neighbors: Neighbors, outcomes: Array, largest_k: int) -> Ballot:
+    def _counter(self, neighbors: Neighbors, outcomes: Array, largest_k: int) -> VoteCounter:
         classes = None if self.outcome.levels is None else len(self.outcome.levels)
         voting = outcomes.take(neighbors.points)
-        return Ballot(neighbors, voting, classes, self.rows.shape[1], largest_k)
+        return VoteCounter(neighbors, voting, classes, self.rows.shape[1], largest_k)
 
     def _count(self, batch: Neighbors, rules: Sequence[VoteRule]) -> list[tuple[Ints, Predictions]]:
         """The batch's queries and their answers, in parts small enough for the cache."""
         k = max(rule.neighbors for rule in rules)
         depth = len(rules) + (0 if all(rule.kernel == "rectangular" for rule in rules) else k)
         return [
-            (part.queries, self._ballot(part, self._point_outcomes, k).predictions(rules))
-            for part in batch.parts(_TOTALS_PER_BALLOT // (depth * (self.outcome.width + 1)))
+            (part.queries, self._counter(part, self._point_outcomes, k).predictions(rules))
+            for part in batch.parts(_TOTALS_AT_ONCE // (depth * (self.outcome.width + 1)))
         ]
 
     def _joined(

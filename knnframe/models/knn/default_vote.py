@@ -5,6 +5,7 @@ A group votes when its position is below K, so ties at the K-th distance need no
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,24 +23,20 @@ def needs_bandwidth(rule: VoteRule) -> bool:
     return rule.kernel != "rectangular" and isinstance(KERNELS[rule.kernel], DistanceKernel)
 
 
-class Ballot:
+@dataclass(frozen=True, eq=False)
+class VoteCounter:
     """Neighbours with their outcomes. Arrays have the new rows on their last axis."""
 
-    def __init__(
-        self,
-        neighbors: Neighbors,
-        outcomes: Array,
-        classes: int | None,
-        predictors: int,
-        largest_k: int,
-    ) -> None:
-        self.neighbors = neighbors
-        self.outcomes = outcomes  # for each entry: its class, or its rows' mean
-        self.classes = classes
-        self.predictors = predictors
-        self.largest_k = largest_k
-        self.rows = len(neighbors.counts)
-        self.owners = neighbors.owners()
+    neighbors: Neighbors
+    outcomes: Array  # for each entry: its class, or its rows' mean
+    classes: int | None
+    predictors: int
+    largest_k: int
+
+    @property
+    def rows(self) -> int:
+        """How many new rows there are."""
+        return len(self.neighbors.counts)
 
     def predictions(self, rules: Sequence[VoteRule]) -> Predictions:
         """Every rule's answers."""
@@ -59,7 +56,7 @@ class Ballot:
             if rule.vote_ties == "nearest":
                 places = np.where(is_top[position], self._nearest_positions, np.inf)
                 is_top[position] = places == places.min(axis=0)
-        return Predictions(_first_true(is_top), shares)
+        return Predictions(is_top.argmax(axis=1), shares)
 
     def weights(self, rule: VoteRule) -> Floats:
         """(K, rows): the weight of one voter in the group at each position."""
@@ -101,7 +98,9 @@ class Ballot:
         """
         copies, width = self.neighbors.copies, (self.classes or 1) + 1
         size = (count + 1) * width * self.rows
-        cells = bins * (width * self.rows) + self.owners  # flat positions of [bin, 0, row]
+        cells = (
+            bins * (width * self.rows) + self.neighbors.owners
+        )  # flat positions of [bin, 0, row]
         if self.classes is None:
             sums = self.outcomes if copies is None else self.outcomes * copies
             totals = np.bincount(cells, sums, size) + np.bincount(cells + self.rows, copies, size)
@@ -138,22 +137,14 @@ class Ballot:
         farthest = found.distances[found.starts + found.counts - 1]
         beyond = farthest + np.minimum(farthest, np.finfo(np.float64).max - farthest)
         distances = np.tile(np.where(farthest > 0, beyond, 1), self.largest_k + 1)
-        np.minimum.at(distances, self._positions * self.rows + self.owners, found.distances)
+        np.minimum.at(
+            distances, self._positions * self.rows + self.neighbors.owners, found.distances
+        )
         return np.minimum.accumulate(distances.reshape(-1, self.rows)[::-1], axis=0)[::-1]
 
     @cached_property
     def _nearest_positions(self) -> Ints:
         """(classes, rows): the position of each class's nearest row."""
         nearest = np.full((self.classes or 1) * self.rows, self.largest_k)
-        np.minimum.at(nearest, self.outcomes * self.rows + self.owners, self._positions)
+        np.minimum.at(nearest, self.outcomes * self.rows + self.neighbors.owners, self._positions)
         return nearest.reshape(-1, self.rows)
-
-
-def _first_true(flags: Array) -> Ints:
-    """`argmax` along the middle axis, which NumPy does slowly."""
-    none_yet = ~flags[:, 0]
-    first = none_yet.astype(np.min_scalar_type(flags.shape[1]))
-    for position in range(1, flags.shape[1] - 1):
-        none_yet &= ~flags[:, position]
-        first += none_yet
-    return first.astype(np.intp)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -33,8 +34,6 @@ def relative_distances(distances: Floats, bandwidth: Floats) -> Floats:
 
 def gaussian(u: Floats, k: int | Ints, exp: Callable[[Floats], Floats] = np.exp) -> Floats:
     """The normal density, with the bandwidth at its 1 / (2K + 2) quantile."""
-    from statistics import NormalDist
-
     quantiles = [NormalDist().inv_cdf(1 / (2 * each + 2)) for each in np.ravel(k).tolist()]
     z: Floats = u * np.reshape(quantiles, np.shape(k))
     return 0.3989422804014327 * exp(-0.5 * z * z)

@@ -1,1 +1,6 @@
-"""The ways of listing candidates. Each misses no true neighbour."""
+"""The ways of listing candidates, which `method_choice.py` chooses among.
+
+`full_scan.py` and `leaf_pruning.py` share three words, which `sketch.py` derives. A pair's *score*
+is its rough squared distance. A query's *limit* is a score that none of its true neighbours
+exceeds. Its *slack* is what the limit allows for rounding.
+"""

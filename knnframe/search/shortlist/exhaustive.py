@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, blocks, unravel
+from knnframe.core.arrays import CACHED_NUMBERS, Floats, blocks, unravel
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, minkowski
 from knnframe.search.shortlist.low_values import group_minima, kth_smallest
-from knnframe.search.shortlist.protocol import Shortlist, check_room
+from knnframe.search.shortlist.protocol import Shortlist, Shortlister, check_room
 
 _DISTANCES_PER_BLOCK = 1 << 20
-_CACHED_NUMBERS = 1 << 16
 _WORTH_IMPORTING_SCIPY = 10_000_000
 
 
-class Exhaustive:
+class Exhaustive(Shortlister):
     """Measures every pair."""
 
     def __init__(self, points: Floats, power: float) -> None:
@@ -37,7 +36,7 @@ class Exhaustive:
     def _distances(self, queries: Floats) -> Floats:
         """Every distance, shaped (points, queries)."""
         distances = np.empty((len(self.points), len(queries)))
-        for block in blocks(len(self.points), _CACHED_NUMBERS // queries.size):
+        for block in blocks(len(self.points), CACHED_NUMBERS // queries.size):
             check_abandoned()
             with np.errstate(over="ignore"):
                 gaps = (self.points[block, None] - queries).reshape(-1, queries.shape[1])

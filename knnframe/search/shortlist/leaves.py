@@ -2,8 +2,8 @@
 
 The leaves are those of a balanced kd-tree, built one whole level at a time. Runs of leaves form
 branches. Splits and boxes use at most `_MOST_AXES` axes; distance along some axes is never more
-than the whole distance, so a box on them still proves that a leaf is too far. A *place* is a point
-or a query on those axes, and a *slot* is a position in the leaves, counted through them all.
+than the whole distance, so a box on them still proves that a leaf is too far. Points and queries
+are *projected* on those axes. A *slot* is a position in the leaves, counted through them all.
 """
 
 from dataclasses import dataclass
@@ -33,20 +33,20 @@ class Boxes:
         shape = (len(self.low), -1, run)
         return Boxes(self.low.reshape(shape).min(axis=2), self.high.reshape(shape).max(axis=2))
 
-    def squared_gaps(self, places: Array) -> Array:
-        """(boxes, places): how far each box is from each of `places`, shaped (axes, places)."""
+    def squared_gaps(self, projected: Array) -> Array:
+        """(boxes, queries): how far each box is from each query, given as (axes, queries)."""
         gaps = [
-            _squared_gaps(places[:, None, block], self.low[:, :, None], self.high[:, :, None])
-            for block in blocks(places.shape[1], _CACHED_NUMBERS // self.low.size)
+            _squared_gaps(projected[:, None, block], self.low[:, :, None], self.high[:, :, None])
+            for block in blocks(projected.shape[1], _CACHED_NUMBERS // self.low.size)
         ]
         return np.concatenate(gaps, axis=1)
 
 
-def _squared_gaps(places: Array, low: Array, high: Array) -> Array:
+def _squared_gaps(projected: Array, low: Array, high: Array) -> Array:
     """Squared distances to boxes, for arrays with the axes first that broadcast to 3 dimensions."""
-    gaps = np.maximum(places, low)
+    gaps = np.maximum(projected, low)
     np.minimum(gaps, high, out=gaps)
-    gaps -= places
+    gaps -= projected
     squares: Array = np.einsum("ijk,ijk->jk", gaps, gaps)
     return squares
 
@@ -67,50 +67,50 @@ class Leaves:
         # Repeats of evenly spread points fill the leaves up. They widen no box, and never score.
         repeats = np.linspace(0, count - 1, leaf_count * self.leaf_size - count).astype(np.intp)
         self._basis = _leading_directions(sketch.rows[:, :-2])
-        places = self.places(sketch.rows[:, :-2])
-        places = np.concatenate([places, places[repeats]])
-        order, self._splits = _split_levels(places, self.levels)
+        projected = self.project(sketch.rows[:, :-2])
+        projected = np.concatenate([projected, projected[repeats]])
+        order, self._splits = _split_levels(projected, self.levels)
 
-        places = places.take(order.T, axis=0)  # (leaf size, leaves, axes)
-        self.leaf_boxes = Boxes(places.min(axis=0).T.copy(), places.max(axis=0).T.copy())
+        projected = projected.take(order.T, axis=0)  # (leaf size, leaves, axes)
+        self.leaf_boxes = Boxes(projected.min(axis=0).T.copy(), projected.max(axis=0).T.copy())
         self.branch_boxes = self.leaf_boxes.merged(self.leaves_per_branch)
 
         is_repeat = order >= count
         order[is_repeat] = repeats[order[is_repeat] - count]
         self.point_of_slot: Ints = order.ravel()
-        self.leaves = sketch.rows.take(order, axis=0)
-        self.leaves[is_repeat, -2] = NEVER  # in place of |x|^2
+        self.rows = sketch.rows.take(order, axis=0)
+        self.rows[is_repeat, -2] = NEVER  # in place of |x|^2
 
     @cached_property
-    def transposed_leaves(self) -> Array:
+    def transposed_rows(self) -> Array:
         """(leaves, columns + 2, leaf size), which small matrix products read twice as fast."""
-        return self.leaves.transpose(0, 2, 1).copy()
+        return self.rows.transpose(0, 2, 1).copy()
 
-    def places(self, coordinates: Array) -> Array:
+    def project(self, coordinates: Array) -> Array:
         """Sketch coordinates on the axes that splits and boxes use."""
         return coordinates if self._basis is None else coordinates @ self._basis
 
-    def home_leaves(self, places: Array) -> Ints:
-        """The leaf that each place falls in."""
-        flat, row_starts = places.ravel(), np.arange(len(places)) * places.shape[1]
-        nodes = np.zeros(len(places), dtype=np.intp)
+    def home_leaves(self, projected: Array) -> Ints:
+        """The leaf that each query falls in."""
+        flat, row_starts = projected.ravel(), np.arange(len(projected)) * projected.shape[1]
+        nodes = np.zeros(len(projected), dtype=np.intp)
         for axes, cuts in self._splits:
             goes_right = flat.take(row_starts + axes.take(nodes)) >= cuts.take(nodes)
             nodes += nodes + goes_right  # node i has the children 2i and 2i + 1
-        return _narrowed(nodes, len(self.leaves))
+        return _narrowed(nodes, len(self.rows))
 
     def leaves_in_reach(
-        self, branches: Ints, queries: Ints, places: Array, reach: Array
+        self, branches: Ints, queries: Ints, projected: Array, reach: Array
     ) -> tuple[Ints, Ints]:
         """From pairs of a branch and a query, the pairs of a leaf and a query, by leaf.
 
-        `places` is (axes, queries). A leaf is kept if its box is within the query's `reach`.
+        `projected` is (axes, queries). A leaf is kept if its box is within the query's `reach`.
         """
-        shape = (len(places), -1, self.leaves_per_branch)
+        shape = (len(projected), -1, self.leaves_per_branch)
         low, high = self.leaf_boxes.low.reshape(shape), self.leaf_boxes.high.reshape(shape)
         gaps = [
             _squared_gaps(
-                places.take(queries[block], axis=1)[:, :, None],
+                projected.take(queries[block], axis=1)[:, :, None],
                 low.take(branches[block], axis=1),
                 high.take(branches[block], axis=1),
             )
@@ -119,7 +119,7 @@ class Leaves:
         in_reach = np.concatenate(gaps) <= reach.take(queries)[:, None]
         pair, leaves = unravel(np.flatnonzero(in_reach), self.leaves_per_branch)
         leaves += branches.take(pair) * self.leaves_per_branch
-        order = _narrowed(leaves, len(self.leaves)).argsort(kind="stable")
+        order = _narrowed(leaves, len(self.rows)).argsort(kind="stable")
         return leaves.take(order), queries.take(pair.take(order))
 
 
@@ -128,22 +128,24 @@ def _narrowed(numbers: Ints, bound: int) -> Ints:
     return numbers.astype(np.min_scalar_type(bound))
 
 
-def _split_levels(places: Array, levels: int) -> tuple[Ints, list[tuple[Ints, Array]]]:
+def _split_levels(projected: Array, levels: int) -> tuple[Ints, list[tuple[Ints, Array]]]:
     """Halve every node at the median of its widest axis, `levels` times.
 
     Returns the row numbers of each leaf, and for each level every node's axis and cut.
     """
-    order: Ints = np.arange(len(places))
+    order: Ints = np.arange(len(projected))
     splits = []
     for level in range(levels):
         order = order.reshape(1 << level, -1)  # one node's points in each row
         half = order.shape[1] // 2
-        sample = places.take(order[:, :: max(1, 2 * half // _SAMPLED_FOR_A_SPLIT)].T, axis=0)
+        sample = projected.take(order[:, :: max(1, 2 * half // _SAMPLED_FOR_A_SPLIT)].T, axis=0)
         axes = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
-        ranked = places.take(order * places.shape[1] + axes[:, None]).argpartition(half, axis=1)
+        ranked = projected.take(order * projected.shape[1] + axes[:, None]).argpartition(
+            half, axis=1
+        )
         ranked += np.arange(0, order.size, 2 * half)[:, None]  # now positions in all of `order`
         order = order.take(ranked)
-        splits.append((axes, places[order[:, half], axes]))
+        splits.append((axes, projected[order[:, half], axes]))
     return order.reshape(1 << levels, -1), splits
 
 

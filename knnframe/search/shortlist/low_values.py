@@ -7,8 +7,8 @@ from knnframe.core.arrays import Array, Bools, Ints
 _FEWEST_FLAGS_TO_SKIP = 50_000
 
 
-def passing(mask: Bools) -> Ints:
-    """`np.flatnonzero` of a mostly false mask, three times as fast by skipping 8 flags at once."""
+def true_positions(mask: Bools) -> Ints:
+    """`np.flatnonzero` of a mostly false mask, made faster by skipping 8 flags at once."""
     if mask.size % 8 or mask.size < _FEWEST_FLAGS_TO_SKIP:
         return mask.ravel().nonzero()[0]
     words = mask.ravel().view(np.uint64)

@@ -10,20 +10,20 @@ from knnframe.core.arrays import Floats
 from knnframe.core.caching import cached_property
 from knnframe.search.distance import minkowski
 from knnframe.search.shortlist.exhaustive import Exhaustive
+from knnframe.search.shortlist.full_scan import FullScan
+from knnframe.search.shortlist.kd_tree import KdTree
+from knnframe.search.shortlist.leaf_pruning import LeafPruning
 from knnframe.search.shortlist.protocol import Shortlister
-from knnframe.search.shortlist.prune import Prune
-from knnframe.search.shortlist.scan import Scan
 from knnframe.search.shortlist.sketch import Sketch
-from knnframe.search.shortlist.tree import Tree
 
 Method: TypeAlias = Literal["scan", "scan64", "prune", "prune64", "tree", "exhaustive"]
 
 _BUILDERS: dict[Method, Callable[[Floats, float], Shortlister]] = {
-    "scan": lambda points, power: Scan(Sketch(points, np.float32)),
-    "scan64": lambda points, power: Scan(Sketch(points, np.float64)),
-    "prune": lambda points, power: Prune(Sketch(points, np.float32)),
-    "prune64": lambda points, power: Prune(Sketch(points, np.float64)),
-    "tree": Tree,
+    "scan": lambda points, power: FullScan(Sketch(points, np.float32)),
+    "scan64": lambda points, power: FullScan(Sketch(points, np.float64)),
+    "prune": lambda points, power: LeafPruning(Sketch(points, np.float32)),
+    "prune64": lambda points, power: LeafPruning(Sketch(points, np.float64)),
+    "tree": KdTree,
     "exhaustive": Exhaustive,
 }
 
@@ -39,7 +39,7 @@ MORE_PRECISE: dict[Method, Method] = {
 _NUMBERS_TO_REPAY_A_SKETCH = 16_000
 _MOST_COLUMNS = 100_000  # well within what the sketch's error bound and range allow
 _MOST_SCANNED_POINTS = 8192
-_QUERIES_TO_REPAY_A_LAYOUT = 256
+_QUERIES_TO_REPAY_LEAVES = 256
 _MOST_TREE_COLUMNS = 4
 _SAMPLED_POINTS = 4096
 _NEAR_QUANTILE = 0.001
@@ -71,7 +71,7 @@ class Shortlisters:
         # With still more columns, its narrow products lose that gain.
         if 12 < columns <= 64 and count <= min(400 * k, 4 * _MOST_SCANNED_POINTS):
             return "scan"
-        if self._queries_seen < _QUERIES_TO_REPAY_A_LAYOUT:
+        if self._queries_seen < _QUERIES_TO_REPAY_LEAVES:
             return "scan"
         # The tree's cost grows faster with both the columns and k.
         return "tree" if columns == 1 or (columns <= 3 and k < 15) else "prune"

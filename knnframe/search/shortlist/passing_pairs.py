@@ -4,7 +4,7 @@ import numpy as np
 
 from knnframe.core.arrays import Array, Ints, ranges
 from knnframe.search.shortlist.protocol import MOST_CANDIDATES, Shortlist, check_room
-from knnframe.search.shortlist.sketch import NEVER, Probes
+from knnframe.search.shortlist.sketch import NEVER, SketchedQueries
 
 # A pair is packed in 64 bits as query | score | slot, so one plain sort ranks every query's pairs.
 _SLOT_BITS = 27
@@ -19,19 +19,23 @@ class PassingPairs:
     """Scored pairs of a query and a slot, which is a row of the array that was scored.
 
     `limits` are the queries' first limits, if known. `more_slack` allows for any rounding in the
-    scores beyond what the probes allow for.
+    scores beyond what the sketch allows for.
     """
 
     def __init__(
-        self, probes: Probes, k: int, limits: Array | None = None, more_slack: Array | float = 0
+        self,
+        sketched: SketchedQueries,
+        k: int,
+        limits: Array | None = None,
+        more_slack: Array | float = 0,
     ) -> None:
-        self.probes = probes
+        self.sketched = sketched
         self.k = k
-        self.slack = probes.slack + more_slack
-        self.limits = np.full(len(probes.rows), NEVER, np.float32) if limits is None else limits
+        self.slack = sketched.slack + more_slack
+        self.limits = np.full(len(sketched.rows), NEVER, np.float32) if limits is None else limits
         self._keys: list[Array] = []
         self._held = 0
-        self._tighten_at = min(3 * k * len(probes.rows), 2 * MOST_CANDIDATES)
+        self._tighten_at = min(3 * k * len(sketched.rows), 2 * MOST_CANDIDATES)
 
     def add(self, queries: Ints, scores: Array, slots: Ints) -> None:
         """Keep these pairs."""
@@ -55,7 +59,7 @@ class PassingPairs:
         starts = keys.searchsorted(queries.view(np.uint64) << _QUERY_SHIFT)
         has_k = np.append(starts[1:], len(keys)) - starts >= self.k
         kth = np.where(has_k, _scores(keys.take(starts + (self.k - 1), mode="clip")), NEVER)
-        self.limits = np.minimum(self.limits, self.probes.limits(kth, self.slack))
+        self.limits = np.minimum(self.limits, self.sketched.limits(kth, self.slack))
         highest_keys = _packed(queries, self.limits, _MOST_SLOTS - 1)
         ends = keys.searchsorted(highest_keys, side="right")
         counts: Ints = ends - starts

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from knnframe.core.arrays import Bools, Floats, Ints
 
 # The memory cap: a batch of queries may hold this many candidates.
@@ -13,7 +15,7 @@ class TooManyCandidates(Exception):
     """The batch has more candidates than the memory cap allows. Search it in parts."""
 
 
-class TooCloseForFloat32(Exception):
+class TooCoarseToRank(Exception):
     """The method's arithmetic cannot rank the `marked` queries' neighbours. Use a finer one."""
 
     def __init__(self, marked: Bools) -> None:
@@ -34,8 +36,12 @@ class Shortlister(Protocol):
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
         """At least each query's k nearest points and all that tie with the k-th.
 
-        k is at most the number of points. May raise `TooManyCandidates` or `TooCloseForFloat32`.
+        k is at most the number of points. May raise `TooManyCandidates` or `TooCoarseToRank`.
         """
+
+    def locality(self, queries: Floats) -> Ints:
+        """A key by which to sort queries, for a method that is faster on a batch of near ones."""
+        return np.zeros(len(queries), dtype=np.uint8)
 
 
 def check_room(candidates: int, queries: int) -> None:

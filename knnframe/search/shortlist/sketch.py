@@ -1,7 +1,7 @@
 """Rough squared distances from one matrix product, with a bound on how wrong they can be.
 
 Points x and queries q are centred and scaled. Their squared distance is D = N - 2 x.q, where
-N = |x|^2 + |q|^2. The *score* of the pair is the product of a sketch row and a probe row:
+N = |x|^2 + |q|^2. The *score* of the pair is the product of a point's row and a query's:
 
     s = [x, (1 - c)|x|^2, 1] . [-2q, 1, (1 - c)|q|^2] = D - c N,   c = (2d + 16) u,
 
@@ -16,7 +16,7 @@ Suppose that k points score t or less. What can a true neighbour score?
 2. By the right-hand bound, each of those k points has D <= (t + 6c|q|^2 + eta) / (1 - 4c).
 3. A true neighbour is no farther, and by the left-hand bound it scores at most its D + eta.
 
-`Probes.limits` rounds that up to the *limit* (t + slack)(1 + 8c), with a *slack* of
+`SketchedQueries.limits` rounds that up to the *limit* (t + slack)(1 + 8c), with a *slack* of
 7c|q|^2 + 2 eta. It holds no term in x, so an outlier among the points cannot loosen it.
 """
 
@@ -27,7 +27,7 @@ import numpy as np
 from knnframe.core.arrays import Array, Floats, blocks
 from knnframe.core.threads import map_threads
 from knnframe.search.shortlist.low_values import kth_smallest
-from knnframe.search.shortlist.protocol import TooCloseForFloat32
+from knnframe.search.shortlist.protocol import TooCoarseToRank
 
 # Subtracting a larger number could overflow, and make a near point look far.
 _LARGEST_CENTRE = 2.0**970
@@ -43,15 +43,15 @@ NEVER = 2.0**120  # a score above every limit, for padding
 
 ROWS_MULTIPLE = 64  # `padded_rows` has a multiple of this many
 _UNDERFLOW = 2.0**-100  # eta, for each column
-# Covers the tie tolerance, and the low bits that `Candidates` drops from scores.
+# Covers the tie tolerance, and the low bits that `PassingPairs` drops from scores.
 _TRUNCATION = 2.0**-14
-_MOST_BLURRED_SHARE = 0.02
+_MOST_LOOSE_SHARE = 0.02
 _CACHED_NUMBERS = 1 << 15
 _NUMBERS_PER_TASK = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class SketchedQueries:
     """Queries in the form that `Sketch.rows` multiplies, with each one's rounding slack."""
 
     rows: Array  # [-2q, 1, (1 - c)|q|^2]
@@ -64,9 +64,9 @@ class Probes:
         return np.where(widened < _LARGEST_SOUND_LIMIT, widened, _NO_LIMIT).astype(np.float32)
 
     def first_limits(self, minima: Array, queries: slice, k: int) -> tuple[Array, int]:
-        """These queries' limits, from `group_minima` of their scores, and how many are blurred.
+        """These queries' limits, from `group_minima` of their scores, and how many are loose.
 
-        A query is blurred when its slack, not the data, lets most points through: it lies far
+        A limit is loose when its slack, not the data, lets most points through: the query lies far
         from the centre compared with the distance to its neighbours.
         """
         kth = kth_smallest(minima, k)
@@ -78,10 +78,10 @@ class Probes:
         let_through = np.count_nonzero(minima[:, doubtful] <= limits[doubtful], axis=0)
         return limits, int(np.count_nonzero(let_through > 2 * k + 16))
 
-    def check_blur(self, blurred: int) -> None:
-        """Give up on float32 when it blurs more than a few of the queries."""
-        if self.rows.dtype == np.float32 and blurred > _MOST_BLURRED_SHARE * len(self.rows):
-            raise TooCloseForFloat32(np.ones(len(self.rows), dtype=bool))
+    def check_precision(self, loose: int) -> None:
+        """Give up on float32 when more than a few of the limits are loose."""
+        if self.rows.dtype == np.float32 and loose > _MOST_LOOSE_SHARE * len(self.rows):
+            raise TooCoarseToRank(np.ones(len(self.rows), dtype=bool))
 
 
 class Sketch:
@@ -108,17 +108,17 @@ class Sketch:
         """The queries, centred and scaled as the points are."""
         return self._augmented(queries)[:, :-2]
 
-    def probes(self, queries: Floats) -> Probes:
+    def of_queries(self, queries: Floats) -> SketchedQueries:
         """The queries, ready to be multiplied with `rows`."""
         rows = self._augmented(queries)
         norms = rows[:, -2].astype(np.float64)
         if (too_far := norms >= _LARGEST_QUERY_NORM).any():
-            raise TooCloseForFloat32(too_far)
-        # From a point's form, [q, (1 - c)|q|^2, 1], to a probe's.
+            raise TooCoarseToRank(too_far)
+        # From a point's form, [q, (1 - c)|q|^2, 1], to a query's.
         rows *= -2
         rows[:, -2], rows[:, -1] = 1, norms
         slack = 7 * self.rounding * norms + 2 * self.columns * _UNDERFLOW
-        return Probes(rows, slack, self.rounding)
+        return SketchedQueries(rows, slack, self.rounding)
 
     def _augmented(self, points: Floats, padding: int = 0) -> Array:
         """[x, (1 - c)|x|^2, 1] for each point, then `padding` rows that never score."""

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 import knnframe as kf
-from knnframe.models.knn import default_engine as knn_numpy, engine as knn_engine
+from knnframe.models.knn import default_engine
 from knnframe.models.knn.kernels import KERNELS, DistanceKernel
+from knnframe.search.index import NeighborIndex
 
 pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
 
@@ -203,8 +204,8 @@ def test_tuning_equals_a_separate_fit_at_each_k(problem, short_of_memory):
     tunable = spec.set_args(neighbors=kf.tune(), weight_func=kf.tune())
     with pytest.MonkeyPatch.context() as patch:
         if short_of_memory:
-            patch.setattr(knn_engine, "_NUMBERS_PER_BLOCK", 60)
-            patch.setattr(knn_numpy, "_TOTALS_PER_BALLOT", 60)
+            patch.setattr("knnframe.models.knn.engine._NUMBERS_PER_BLOCK", 60)
+            patch.setattr(default_engine, "_TOTALS_AT_ONCE", 60)
         saved = tunable.tune_grid("y ~ .", split, grid, save_pred=True).collect_predictions()
     for (k, kernel), tuned in saved.partition_by(*grid, as_dict=True).items():
         separate = answers(spec.set_args(neighbors=k, weight_func=kernel), training, new)
@@ -219,10 +220,8 @@ def test_repeated_new_rows_get_their_own_answers_back():
 
 
 def test_all_kernels_and_k_share_one_search_per_fold_and_power(monkeypatch, penguins):
-    calls, search = [], knn_numpy.NeighborIndex.search
-    monkeypatch.setattr(
-        knn_numpy.NeighborIndex, "search", lambda *a, **k: calls.append(1) or search(*a, **k)
-    )
+    calls, search = [], NeighborIndex.search
+    monkeypatch.setattr(NeighborIndex, "search", lambda *a, **k: calls.append(1) or search(*a, **k))
     spec = kf.knn_spec(kf.tune(), kf.tune(), kf.tune())
     grid = {"neighbors": range(1, 9), "weight_func": list(KERNELS), "dist_power": [1, 2]}
     spec.tune_grid("sex ~ bill_len + bill_dep", kf.vfold_cv(penguins, v=3, seed=1), grid)

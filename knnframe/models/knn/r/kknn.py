@@ -46,9 +46,9 @@ class KknnEngine(KnnEngine):
         queries, query_of_row = distinct_rows(self.scaling.matrix(new))
         parts = rule_blocks(rules, new.height, self.outcome)
         widest = max(rule.neighbors for rule in rules)
-        shortlists = self.space.shortlists(queries, widest + 1, keep=len(parts) > 1)
+        batches = self.space.nearest_rows(queries, widest + 1, keep=len(parts) > 1)
         for part in parts:
-            estimates, answers = self._answers(shortlists, len(queries), rules[part])
+            estimates, answers = self._answers(batches, len(queries), rules[part])
             probabilities = None if self.outcome.levels is None else answers.take(query_of_row, 2)
             yield part, Predictions(estimates.take(query_of_row, 1), probabilities)
 
@@ -59,9 +59,9 @@ class KknnEngine(KnnEngine):
         queries, query_of_row = distinct_rows(self.scaling.matrix(new))
         rows = np.empty((len(queries), k), dtype=np.intp)
         distances, weights = np.empty((2, len(queries), k))
-        for found in self.space.shortlists(queries, k + 1):
+        for found in self.space.nearest_rows(queries, k + 1):
             at, measured = found.positions, self.space.distances(found)
-            tied = np.flatnonzero(_contested(found.keys, found.rows)[:, :k].any(axis=1))
+            tied = np.flatnonzero(_in_mixed_tie(found.keys, found.rows)[:, :k].any(axis=1))
             rows[at], distances[at] = found.rows[:, :k], measured[:, :k]
             rows[at[tied]] = replayed_neighbors(self.space, found, tied, np.full(len(tied), k), k)
             weights[at] = self._weights(rule.kernel, measured, np.array([k]))[:, 0]
@@ -76,7 +76,7 @@ class KknnEngine(KnnEngine):
         )
 
     def _answers(
-        self, shortlists: Iterable[NearestRows], queries: int, rules: Sequence[VoteRule]
+        self, batches: Iterable[NearestRows], queries: int, rules: Sequence[VoteRule]
     ) -> tuple[Array, Floats]:
         """The estimates (rules, queries) and the tallies (rules, `outcome.width`, queries)."""
         width = self.outcome.width
@@ -85,12 +85,12 @@ class KknnEngine(KnnEngine):
         k_of_rule = np.array([rule.neighbors for rule in rules])
         kernel_of_rule = np.array([rule.kernel for rule in rules])
         all_ks = np.unique(k_of_rule)
-        for shortlist in shortlists:
+        for batch in batches:
             for block in blocks(len(all_ks), BLOCK_CELLS // int(all_ks[-1])):
                 ks = all_ks[block]
                 in_block = (k_of_rule >= ks[0]) & (k_of_rule <= ks[-1])
                 kernels = sorted(set(kernel_of_rule[in_block].tolist()))
-                for found in shortlist.pieces((len(ks) + width) * (int(ks[-1]) + width)):
+                for found in batch.pieces((len(ks) + width) * (int(ks[-1]) + width)):
                     for kernel, estimate, answer in self._vote(found, ks, kernels):
                         served = np.flatnonzero(in_block & (kernel_of_rule == kernel))[:, None]
                         column = ks.searchsorted(k_of_rule[served[:, 0]])
@@ -122,12 +122,12 @@ class KknnEngine(KnnEngine):
 
     def _order_matters(self, found: NearestRows, ks: Ints, kernels: Sequence[str]) -> Bools:
         """Where the order of tied rows could change an answer: (queries, ks)."""
-        contested = _contested(found.keys, self.outcome.values[found.rows])
-        among_voters: Bools = np.logical_or.accumulate(contested, axis=1)[:, ks - 1]
+        in_mixed_tie = _in_mixed_tie(found.keys, self.outcome.values[found.rows])
+        among_voters: Bools = np.logical_or.accumulate(in_mixed_tie, axis=1)[:, ks - 1]
         if "optimal" in kernels:
             return among_voters
         # The other kernels weigh tied voters equally, so what matters is which rows get to vote,
-        matters: Bools = contested[:, ks - 1]
+        matters: Bools = in_mixed_tie[:, ks - 1]
         if "rectangular" in kernels and self.outcome.levels is not None:
             # unless a plain vote is tied: then the voters' places settle it.
             weights = self._weights("rectangular", found.keys, ks)
@@ -139,7 +139,7 @@ class KknnEngine(KnnEngine):
         return kernel_weights(kernel, distances, ks, self.space.predictors)
 
 
-def _contested(keys: Floats, values: Array) -> Bools:
+def _in_mixed_tie(keys: Floats, values: Array) -> Bools:
     """Whether each place is tied with the next, in a run of ties with differing `values`."""
     tied = np.zeros(keys.shape, dtype=bool)
     tied[:, :-1] = keys[:, 1:] == keys[:, :-1]
@@ -147,5 +147,5 @@ def _contested(keys: Floats, values: Array) -> Bools:
     runs = np.cumsum(~tied).reshape(keys.shape) + tied
     mixed = np.zeros(keys.size + 1, dtype=bool)
     mixed[runs[:, :-1][tied[:, :-1] & (values[:, 1:] != values[:, :-1])]] = True
-    contested: Bools = tied & mixed[runs]
-    return contested
+    in_mixed_tie: Bools = tied & mixed[runs]
+    return in_mixed_tie

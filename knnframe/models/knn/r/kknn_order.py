@@ -32,16 +32,18 @@ def replayed_neighbors(
     for block in blocks(len(wanted), BLOCK_CELLS // len(space)):
         keys = space.all_keys(found.take(wanted[block]))
         pairs = np.flatnonzero((place >= block.start) & (place < block.stop))
-        rows[pairs] = select(keys, place[pairs] - block.start, ks[pairs], width, space.power == 2)
+        rows[pairs] = replay_selection(
+            keys, place[pairs] - block.start, ks[pairs], width, space.power == 2
+        )
     return rows
 
 
-def select(keys: Floats, query: Ints, ks: Ints, width: int, euclidean: bool) -> Ints:
-    """The same, given every training row's key for each query: `keys` is (queries, rows)."""
+def replay_selection(keys: Floats, query: Ints, ks: Ints, width: int, euclidean: bool) -> Ints:
+    """`replayed_neighbors`, given every training row's key for each query: (queries, rows)."""
     sizes = np.minimum(np.maximum(2 * (ks + 1), _FEWEST_SLOTS), keys.shape[1])
     longest = int(sizes.max())
     rows, contending_keys = _contenders(keys, longest)
-    entries = _Entries(contending_keys, longest + 1)
+    entries = _PackedRows(contending_keys, longest + 1)
     chosen = np.zeros((len(ks), width), dtype=np.intp)
     longest_first = np.argsort(-ks, kind="stable")
     for block in blocks(len(ks), 4 * BLOCK_CELLS // (longest + _WINDOW)):
@@ -61,7 +63,7 @@ def _contenders(keys: Floats, slots: int) -> tuple[Ints, Floats]:
     return rows, kept
 
 
-class _Entries:
+class _PackedRows:
     """Each contender as one integer, whose bits hold its key's rank, its slot and its column.
 
     With the slots filled in, a plain sort of these integers is a stable sort by key.
@@ -119,7 +121,7 @@ def _gaps(length: int) -> list[int]:
     return gaps
 
 
-def _replay(entries: _Entries, query: Ints, ks: Ints, sizes: Ints, euclidean: bool) -> Array:
+def _replay(entries: _PackedRows, query: Ints, ks: Ints, sizes: Ints, euclidean: bool) -> Array:
     """The final lists, of `sizes` slots. The largest k must come first."""
     longest = int(sizes[0]) + 1
     slots = entries.blank(len(ks), longest + _gaps(longest)[0])

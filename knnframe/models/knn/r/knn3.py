@@ -63,9 +63,9 @@ class Knn3Engine(KnnEngine):
         queries, query_of_row = distinct_rows(_matrix(self.coding, new))
         parts = rule_blocks(rules, new.height, self.outcome)
         ks = np.array([rule.neighbors for rule in rules])
-        shortlists = self.space.shortlists(queries, int(ks.max()), TOLERANCE, keep=len(parts) > 1)
+        batches = self.space.nearest_rows(queries, int(ks.max()), TOLERANCE, keep=len(parts) > 1)
         for part in parts:
-            means = self._means(shortlists, len(queries), ks[part]).take(query_of_row, axis=2)
+            means = self._means(batches, len(queries), ks[part]).take(query_of_row, axis=2)
             if self.outcome.levels is None:
                 yield part, Predictions(means[:, 0])
             else:
@@ -80,7 +80,7 @@ class Knn3Engine(KnnEngine):
         starts, counts = np.zeros((2, len(queries)), dtype=np.intp)
         rows: list[Ints] = [np.empty(0, dtype=np.intp)]
         distances, total = [np.empty(0)], 0
-        for found in map(_ties_by_row, self.space.shortlists(queries, rule.neighbors, TOLERANCE)):
+        for found in map(_ties_by_row, self.space.nearest_rows(queries, rule.neighbors, TOLERANCE)):
             most, doubtful = voter_counts(found.keys, ks)
             voting = np.arange(found.rows.shape[1]) < most
             for query, _, replayed in self._replays(found, ks, doubtful):
@@ -104,11 +104,11 @@ class Knn3Engine(KnnEngine):
             self.space.shares(queries, query_of_row[new_row], training_row),
         )
 
-    def _means(self, shortlists: Iterable[NearestRows], queries: int, ks: Ints) -> Floats:
+    def _means(self, batches: Iterable[NearestRows], queries: int, ks: Ints) -> Floats:
         """Each class's share of the voters, or their mean: (ks, `outcome.width`, queries)."""
         means = np.empty((len(ks), self.outcome.width, queries))
-        for shortlist in map(_ties_by_row, shortlists):
-            for found in shortlist.pieces(shortlist.rows.shape[1] * (len(ks) + self.outcome.width)):
+        for batch in map(_ties_by_row, batches):
+            for found in batch.pieces(batch.rows.shape[1] * (len(ks) + self.outcome.width)):
                 counts, doubtful = voter_counts(found.keys, ks)
                 each_query = np.arange(len(found))[:, None]
                 answers = self._running_means(found.rows)[each_query, counts - 1]

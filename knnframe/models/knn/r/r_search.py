@@ -33,7 +33,7 @@ class NearestRows:
     queries: Floats
     rows: Ints  # (queries, places)
     keys: Floats  # what R compares: the sum under the root
-    extreme: Bools  # queries whose sums leave the range of floats; their keys are distances
+    out_of_range: Bools  # queries whose sums leave the range of floats; their keys are distances
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -45,7 +45,7 @@ class NearestRows:
             self.queries[which],
             self.rows[which, :places],
             self.keys[which, :places],
-            self.extreme[which],
+            self.out_of_range[which],
         )
 
     def pieces(self, cells_per_query: int) -> Iterator["NearestRows"]:
@@ -68,20 +68,20 @@ class RSearchSpace:
     def __len__(self) -> int:
         return int(self.columns.shape[1])
 
-    def shortlists(
+    def nearest_rows(
         self, queries: Floats, k: int, tolerance: float = 0, keep: bool = False
     ) -> Iterable[NearestRows]:
         """Each query's k nearest rows, and all whose keys are within `tolerance` of the k-th.
 
         They are found as they are read, in flat memory, unless `keep` asks to read them again.
         """
-        shortlists = self._search(queries, min(k, len(self)), tolerance)
+        batches = self._search(queries, min(k, len(self)), tolerance)
         if not keep:
-            return shortlists
+            return batches
         remedy = "Try fewer candidates, or fewer rows."
         NEIGHBORS_HELD.check(len(queries) * k, f"K = {k:,}", remedy)
         kept, held = [], 0  # ties make the lists longer than k
-        for found in shortlists:
+        for found in batches:
             held += found.rows.size
             NEIGHBORS_HELD.check(held, f"K = {k:,}", remedy)
             kept.append(found)
@@ -110,7 +110,7 @@ class RSearchSpace:
     def all_keys(self, found: NearestRows) -> Floats:
         """The keys of all the training rows, in their own order: (queries, rows)."""
         keys = self._sums(found.queries, None)
-        for query in np.flatnonzero(found.extreme):
+        for query in np.flatnonzero(found.out_of_range):
             keys[query] = self._safe_distances(found.queries[query], slice(None))
         return keys
 
@@ -118,7 +118,7 @@ class RSearchSpace:
         """The distances that the keys stand for."""
         with np.errstate(over="ignore"):
             roots = np.sqrt(found.keys) if self.power == 2 else _power(found.keys, 1 / self.power)
-        return np.where(found.extreme[:, None], found.keys, np.minimum(roots, _LARGEST))
+        return np.where(found.out_of_range[:, None], found.keys, np.minimum(roots, _LARGEST))
 
     def shares(self, queries: Floats, query: Ints, rows: Ints) -> Floats:
         """Each predictor's part of the distance from `queries[query[i]]` to row `rows[i]`."""
@@ -146,11 +146,11 @@ class RSearchSpace:
         else:
             rows = np.broadcast_to(np.arange(places), (len(queries), places))
             keys = self._sums(queries, None)
-        extreme = self._out_of_range(queries, rows, keys)
-        for query in np.flatnonzero(extreme):
+        out_of_range = self._leave_float_range(queries, rows, keys)
+        for query in np.flatnonzero(out_of_range):
             keys[query] = self._safe_distances(queries[query], rows[query])
         order = np.arange(len(queries))[:, None], keys.argsort(axis=1)
-        return NearestRows(positions, queries, rows[order], keys[order], extreme)
+        return NearestRows(positions, queries, rows[order], keys[order], out_of_range)
 
     def _sums(self, queries: Floats, rows: Ints | None) -> Floats:
         """Add up the terms column by column, for the given rows of each query or for all."""
@@ -165,15 +165,15 @@ class RSearchSpace:
                 sums += terms if weight == 1 else weight * terms
         return sums
 
-    def _out_of_range(self, queries: Floats, rows: Ints, sums: Floats) -> Bools:
+    def _leave_float_range(self, queries: Floats, rows: Ints, sums: Floats) -> Bools:
         """Which queries have a sum that overflowed, or that vanished although the rows differ."""
-        extreme: Bools = sums.max(axis=1) == np.inf
+        out_of_range: Bools = sums.max(axis=1) == np.inf
         query, place = np.nonzero(sums < SMALLEST_SAFE_SUM)
         if len(query):
             close = rows[query, place]
             for column, values in zip(self.columns, queries.T, strict=True):
-                extreme[query[column[close] != values[query]]] = True
-        return extreme
+                out_of_range[query[column[close] != values[query]]] = True
+        return out_of_range
 
     def _gaps(self, queries: Floats, rows: Ints | slice) -> Floats:
         with np.errstate(over="ignore"):

@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given, strategies as st
 
 from knnframe.core.levels import Levels
-from knnframe.models.knn import engine as knn_engine
 from knnframe.models.knn.kernels import KERNELS
 from knnframe.models.knn.knn_spec import knn_spec
 from knnframe.models.knn.r import kknn, kknn_order, r_search
-from knnframe.models.knn.r.kknn_order import select
+from knnframe.models.knn.r.kknn_order import replay_selection
 from knnframe.models.knn.r.kknn_votes import tally
 from knnframe.models.knn.r.knn3_ties import drawn_winners
 from knnframe.models.outcome import Outcome
@@ -93,14 +92,14 @@ def test_kknn_selection_equals_the_plain_one(seed, rows, euclidean):
     usable = [k for k in (1, 2, 9, 10, 16, 17, 40, 57, 58, 179) if k < rows]
     near_all = [k for k in (rows - 2, rows - 1, rows) if 0 < k <= 400]
     ks, query = rng.choice(usable + near_all, 6), rng.integers(0, 3, 6)
-    chosen = select(keys, query, ks, ks.max(), euclidean)
+    chosen = replay_selection(keys, query, ks, ks.max(), euclidean)
     for rows_chosen, which, k in zip(chosen.tolist(), query, ks, strict=True):
         assert rows_chosen[:k] == plain_kknn_neighbors(keys[which].tolist(), k, euclidean)
 
 
 def test_kknn_selection_among_so_many_contenders_that_entries_need_64_bits():
     keys = (np.arange(9000.0)[::-1] // 7)[None]
-    [chosen] = select(keys, np.array([0]), np.array([30]), 30, euclidean=True)
+    [chosen] = replay_selection(keys, np.array([0]), np.array([30]), 30, euclidean=True)
     assert chosen.tolist() == plain_kknn_neighbors(keys[0].tolist(), 30, euclidean=True)
 
 
@@ -190,6 +189,6 @@ def test_block_sizes_and_the_index_change_nothing(monkeypatch, engine, seed):
     monkeypatch.setattr(r_search, "_CELLS_TO_REPAY_AN_INDEX", 0)
     monkeypatch.setattr(r_search, "_ROWS_WITHOUT_BOUND", 1)
     monkeypatch.setattr(kknn_order, "_WINDOW", 16)
-    monkeypatch.setattr(knn_engine, "_NUMBERS_PER_BLOCK", 100)
+    monkeypatch.setattr("knnframe.models.knn.engine._NUMBERS_PER_BLOCK", 100)
     with seeded(1):
         assert tuned(specs, *data) == usual

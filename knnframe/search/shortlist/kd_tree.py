@@ -4,18 +4,18 @@ import numpy as np
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.search.distance import SMALLEST_SAFE_SUM
-from knnframe.search.shortlist.protocol import Shortlist, TooCloseForFloat32, check_room
+from knnframe.search.shortlist.protocol import Shortlist, Shortlister, TooCoarseToRank, check_room
 
 # Covers the tie tolerance, and the tree's distances being rounded differently from ours.
 _RELATIVE_ERROR = 1e-7
 _GRID_CELLS = 4096
 
 
-class Tree:
+class KdTree(Shortlister):
     """Asks the tree for one neighbour more than needed, and for still more while they tie."""
 
     def __init__(self, points: Floats, power: float) -> None:
-        from scipy.spatial import KDTree
+        from scipy.spatial import KDTree  # slow to import
 
         self.power = power
         # The grid of `locality`, on up to four columns. Halving keeps differences finite.
@@ -49,7 +49,7 @@ class Tree:
             check_room(held + asked * len(unsettled), len(queries))
             distances, points = self._ask(queries[unsettled], asked)
             if (overflowed := ~np.isfinite(distances[:, -1])).any():
-                raise TooCloseForFloat32(np.isin(np.arange(len(queries)), unsettled[overflowed]))
+                raise TooCoarseToRank(np.isin(np.arange(len(queries)), unsettled[overflowed]))
             reach = distances[:, k - 1] * (1 + _RELATIVE_ERROR) + underflow
             within = distances <= reach[:, None]
             # If even the last answer is within reach, there may be more: ask for that query again.
