@@ -13,10 +13,20 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import one_of
-from knnframe.core.errors import KnnframeError, suggestion
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
+from knnframe.core.errors import Argument, KnnframeError, suggestion
+from knnframe.core.frames import (
+    floats,
+    kind,
+    nan_as_null,
+    refuse_infinite,
+    unique,
+    unnamed,
+    unusable,
+)
 
 Level: TypeAlias = str | bool | int | float
+
+_ROWS_TO_REPAY_A_QUERY = 1000
 
 # R's English collation puts these, in this order, before digits and letters.
 _PUNCTUATION = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -71,7 +81,10 @@ class Levels:
             raise unusable(series, "as classes")
         if series.dtype.is_decimal():
             series = series.cast(pl.Float64)
-        distinct = set(unnamed(nan_as_null(series)).unique().to_list()) - {None}
+        values = nan_as_null(series)
+        if len(values) > _ROWS_TO_REPAY_A_QUERY:
+            values = unique(values)
+        distinct = set(values.to_list()) - {None}
         if kind(series.dtype) == "nominal":
             return cls.of_text(sorted_like_r(distinct))
         if not distinct.isdisjoint([math.inf, -math.inf]):
@@ -131,7 +144,8 @@ class Levels:
             if value == level or value == self.labels[position]:
                 return position
         raise KnnframeError(
-            f"`{argument}` is {value!r}, which is not a class. {suggestion(value, self.values)}"
+            Argument(argument),
+            f" is {value!r}, which is not a class. {suggestion(value, self.values)}",
         )
 
     def event(self, event: Level | None = None, event_level: str | None = None) -> int:

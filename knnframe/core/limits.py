@@ -16,7 +16,7 @@ class Limit:
         """Refuse `size` if it is over the limit. `cause` is the subject of the sentence."""
         if size > self.most:
             raise KnnframeError(
-                f"{cause} would make {size:,} {self.what}; the limit is {self.most:,}. {remedy}"
+                cause, f" would make {size:,} {self.what}; the limit is {self.most:,}. ", remedy
             )
 
 

@@ -45,21 +45,15 @@ class Neighbors:
         """For each entry, its query's position in this batch."""
         return run_numbers(self.counts)
 
-    def _rows_before(self) -> Ints:
-        """For each entry, the training rows in its query's earlier entries."""
-        before: Ints = (
-            np.arange(len(self.points)) if self.copies is None else run_starts(self.copies)
-        )
-        before -= np.repeat(before[self.starts], self.counts)
-        return before
-
     @cached_property
     def rows_nearer(self) -> Ints:
         """For each entry, how many training rows are nearer and not tied with it.
 
         An entry is among the k nearest, ties included, when this is below k.
         """
-        nearer = self._rows_before()
+        copies = self.copies
+        nearer: Ints = np.arange(len(self.points)) if copies is None else run_starts(copies)
+        nearer -= np.repeat(nearer[self.starts], self.counts)
         reach = self.distances * (1 + TIE_TOLERANCE)
         follows_a_tie = self.distances[1:] <= reach[:-1]
         follows_a_tie[self.starts[1:] - 1] = False

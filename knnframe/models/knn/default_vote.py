@@ -98,9 +98,7 @@ class VoteCounter:
         """
         copies, width = self.neighbors.copies, (self.classes or 1) + 1
         size = (count + 1) * width * self.rows
-        cells = (
-            bins * (width * self.rows) + self.neighbors.owners
-        )  # flat positions of [bin, 0, row]
+        cells = bins * (width * self.rows) + self.neighbors.owners  # of [bin, 0, row], flattened
         if self.classes is None:
             sums = self.outcomes if copies is None else self.outcomes * copies
             totals = np.bincount(cells, sums, size) + np.bincount(cells + self.rows, copies, size)
@@ -137,9 +135,7 @@ class VoteCounter:
         farthest = found.distances[found.starts + found.counts - 1]
         beyond = farthest + np.minimum(farthest, np.finfo(np.float64).max - farthest)
         distances = np.tile(np.where(farthest > 0, beyond, 1), self.largest_k + 1)
-        np.minimum.at(
-            distances, self._positions * self.rows + self.neighbors.owners, found.distances
-        )
+        np.minimum.at(distances, self._positions * self.rows + found.owners, found.distances)
         return np.minimum.accumulate(distances.reshape(-1, self.rows)[::-1], axis=0)[::-1]
 
     @cached_property

@@ -25,9 +25,8 @@ class LeafScorer:
     def __init__(self, leaves: Leaves, sketched: SketchedQueries, k: int, limits: Array) -> None:
         self._leaves, self._sketched = leaves, sketched
         # Subtracting a limit and adding it back lowers a score by up to 2c times that limit.
-        self._candidates = PassingPairs(
-            sketched, k, limits, more_slack=3 * sketched.rounding * limits
-        )
+        more_slack = 3 * sketched.rounding * limits
+        self._candidates = PassingPairs(sketched, k, limits, more_slack)
         # One more row: a query that nothing passes, to fill up groups.
         self._rows = np.concatenate([sketched.rows, np.zeros_like(sketched.rows[:1])])
         self._rows[-1, -1] = NEVER

@@ -140,9 +140,8 @@ def _split_levels(projected: Array, levels: int) -> tuple[Ints, list[tuple[Ints,
         half = order.shape[1] // 2
         sample = projected.take(order[:, :: max(1, 2 * half // _SAMPLED_FOR_A_SPLIT)].T, axis=0)
         axes = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
-        ranked = projected.take(order * projected.shape[1] + axes[:, None]).argpartition(
-            half, axis=1
-        )
+        along_axis = projected.take(order * projected.shape[1] + axes[:, None])
+        ranked = along_axis.argpartition(half, axis=1)
         ranked += np.arange(0, order.size, 2 * half)[:, None]  # now positions in all of `order`
         order = order.take(ranked)
         splits.append((axes, projected[order[:, half], axes]))

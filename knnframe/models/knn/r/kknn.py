@@ -54,17 +54,17 @@ class KknnEngine(KnnEngine):
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row, in R's order."""
-        k = rule.neighbors
+        k, predictors = rule.neighbors, self.space.predictors
         NEIGHBORS_HELD.check(new.height * k, f"K = {k:,}", "Ask about fewer rows at a time.")
         queries, query_of_row = distinct_rows(self.scaling.matrix(new))
         rows = np.empty((len(queries), k), dtype=np.intp)
         distances, weights = np.empty((2, len(queries), k))
         for found in self.space.nearest_rows(queries, k + 1):
-            at, measured = found.positions, self.space.distances(found)
+            at, lengths = found.positions, self.space.distances(found)
             tied = np.flatnonzero(_in_mixed_tie(found.keys, found.rows)[:, :k].any(axis=1))
-            rows[at], distances[at] = found.rows[:, :k], measured[:, :k]
+            rows[at], distances[at] = found.rows[:, :k], lengths[:, :k]
             rows[at[tied]] = replayed_neighbors(self.space, found, tied, np.full(len(tied), k), k)
-            weights[at] = self._weights(rule.kernel, measured, np.array([k]))[:, 0]
+            weights[at] = kernel_weights(rule.kernel, lengths, np.array([k]), predictors)[:, 0]
         weights /= weights.sum(axis=1, keepdims=True)
         new_row, training_row = np.repeat(np.arange(new.height), k), rows[query_of_row].ravel()
         return Voters(
@@ -107,7 +107,7 @@ class KknnEngine(KnnEngine):
         query, column = np.nonzero(self._order_matters(found, ks, kernels))
         replayed = replayed_neighbors(self.space, found, query, ks[column], places)
         for kernel in kernels:
-            weights = self._weights(kernel, distances, ks)
+            weights = kernel_weights(kernel, distances, ks, self.space.predictors)
             answers = tally(weights, rows, self.outcome)
             estimates = winners(kernel, answers, rows, ks, self.outcome)
             # A replay changes which row is in a place, but not the place's distance or weight.
@@ -130,13 +130,10 @@ class KknnEngine(KnnEngine):
         matters: Bools = in_mixed_tie[:, ks - 1]
         if "rectangular" in kernels and self.outcome.levels is not None:
             # unless a plain vote is tied: then the voters' places settle it.
-            weights = self._weights("rectangular", found.keys, ks)
+            weights = kernel_weights("rectangular", found.keys, ks, self.space.predictors)
             shares = tally(weights, found.rows[:, : ks[-1]], self.outcome)
             matters |= among_voters & is_tied(shares)
         return matters
-
-    def _weights(self, kernel: str, distances: Floats, ks: Ints) -> Floats:
-        return kernel_weights(kernel, distances, ks, self.space.predictors)
 
 
 def _in_mixed_tie(keys: Floats, values: Array) -> Bools:
