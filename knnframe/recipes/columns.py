@@ -67,8 +67,6 @@ def missing_rows(series: pl.Series) -> Ints:
     """The positions of the nulls and NaNs."""
     if series.dtype.is_float():
         return np.flatnonzero(np.isnan(floats(series)))
-    if not series.has_nulls():
-        return np.arange(0)
     return np.flatnonzero(unnamed(series).is_null().to_numpy())
 
 

@@ -68,7 +68,8 @@ class PreparedRecipe(SuggestsNames):
         new = as_frame(new_data, "new_data")
         steps = [step for step in self.steps if not step.skip]
         available = set(new.columns)
-        read = {*self.required, *(name for step in steps for name in _row_columns(step))}
+        choosing_rows = [step for step in steps if isinstance(step.learned, FittedRowChoice)]
+        read = {*self.required, *(name for step in choosing_rows for name in step.columns)}
         names = [name for name in self.input_types if name in available or name in read]
         with seeded(seed):
             return _frame(self._replay(new, names, steps), new.height)
@@ -87,14 +88,14 @@ class PreparedRecipe(SuggestsNames):
 
     def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
         require_columns(new.columns, names, "the new data")
-        table: Table = {name: self._checked(new.get_column(name)) for name in names}
+        table: Table = {name: self._with_training_type(new.get_column(name)) for name in names}
         for step in steps:
             with errors_attributed_to(step.name):
                 table = step.learned.bake(table)
         # Unseen values travel this far as text, so that any step may deal with them.
         return {**table, **{name: as_enum(table[name], self.levels[name]) for name in self.levels}}
 
-    def _checked(self, series: pl.Series) -> pl.Series:
+    def _with_training_type(self, series: pl.Series) -> pl.Series:
         expected = self.input_types[series.name]
         if series.name not in self.required or kind(series.dtype) == kind(expected):
             return series
@@ -188,10 +189,6 @@ def _learn(step: Step, training: TrainingTable) -> tuple[tuple[str, ...], Fitted
     columns = [training.table[name] for name in names]
     refuse_wrong_types(columns, step.action.accepts)
     return tuple(names), step.action.learn(columns, training)
-
-
-def _row_columns(step: PreparedStep) -> tuple[str, ...]:
-    return step.columns if isinstance(step.learned, FittedRowChoice) else ()
 
 
 def _frame(table: Table, height: int) -> pl.DataFrame:

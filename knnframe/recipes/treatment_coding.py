@@ -89,19 +89,16 @@ def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:
     if kind(series.dtype) == "numeric":
         return None
     if drop_unused and isinstance(series.dtype, pl.Enum):
-        return Levels.of_text(_distinct(series))
+        return Levels.of_text(unnamed(series).unique().sort())
     return Levels.of(series)
-
-
-def _distinct(series: pl.Series) -> pl.Series:
-    return unnamed(series).unique().sort()
 
 
 def _known_codes(series: pl.Series, levels: Levels) -> Ints:
     codes = levels.encode(series)
     if (codes < 0).any():
+        unseen = unnamed(series).filter(codes < 0).unique().sort()
         raise KnnframeError(
-            f"Column {series.name!r} has {listed(_distinct(series.filter(codes < 0)))}, "
+            f"Column {series.name!r} has {listed(unseen)}, "
             "which no training row had. Add step_novel() and then step_dummy() to a recipe, "
             "or pool rare levels with step_other()."
         )

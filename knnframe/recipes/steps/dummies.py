@@ -54,14 +54,6 @@ class Indicators:
         }
 
 
-def _missing_text(name: str) -> str:
-    return (
-        f"Column {name!r} is missing in some rows, so its dummies are too. Fill it with "
-        "step_unknown() or step_impute_mode() before step_dummy() in a recipe, or remove those "
-        "rows first with drop_nulls()."
-    )
-
-
 def _refuse_too_many(widths: dict[str, int], rows: int) -> None:
     if widths:
         widest = max(widths, key=widths.__getitem__)
@@ -81,7 +73,11 @@ class FittedDummy(FittedAction):
         for name, indicators in self.indicators.items():
             baked |= indicators.columns(table[name])
             if table[name].has_nulls():
-                warn(_missing_text(name))
+                warn(
+                    f"Column {name!r} is missing in some rows, so its dummies are too. Fill it "
+                    "with step_unknown() or step_impute_mode() before step_dummy() in a recipe, "
+                    "or remove those rows first with drop_nulls()."
+                )
         return baked
 
     def _check_size(self, table: Table) -> None:
@@ -161,6 +157,8 @@ class FormulaDummy(Dummy):
 
 
 class DummySteps(AddsSteps):
+    """The step that turns text into numbers."""
+
     @explains_calls
     def step_dummy(
         self, *columns: Columns, one_hot: bool | Tune = False, id: str | None = None

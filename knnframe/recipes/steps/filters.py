@@ -87,9 +87,9 @@ class NearZeroVariance(StepAction):
     )
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        return FittedRemove(tuple(series.name for series in columns if self._is_sparse(series)))
+        return FittedRemove(tuple(series.name for series in columns if self._is_nearly_constant(series)))
 
-    def _is_sparse(self, series: pl.Series) -> bool:
+    def _is_nearly_constant(self, series: pl.Series) -> bool:
         values = _present_values(series)
         if _has_fewer_distinct(values, 2):
             return True
@@ -122,8 +122,8 @@ class Correlation(StepAction):
         means = sizes.mean(axis=0)
         later, earlier = np.nonzero(np.tril(sizes > self.threshold, -1))
         later_goes = means[later] > means[earlier] + 1e-13  # closer than this is a tie
-        going = dict.fromkeys([*later[later_goes], *earlier[~later_goes]])
-        return FittedRemove(tuple(columns[position].name for position in going))
+        removed = dict.fromkeys([*later[later_goes], *earlier[~later_goes]])
+        return FittedRemove(tuple(columns[position].name for position in removed))
 
 
 class FilterSteps(AddsSteps):

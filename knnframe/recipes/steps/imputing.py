@@ -84,7 +84,7 @@ def _refuse_empty(series: pl.Series) -> None:
         raise nothing_to_learn(series.name)
 
 
-def _predictors(
+def _imputation_inputs(
     columns: list[pl.Series], impute_with: Selector, training: TrainingTable
 ) -> tuple[dict[str, tuple[str, ...]], Table]:
     """What each column is imputed from, and all the columns that are involved."""
@@ -113,7 +113,7 @@ class ImputeKnn(StepAction):
     neighbors: int = argument(whole_number, tuning=TuningRange((1, 5, 10), (1, 10), whole_from=1))
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        predictors, involved = _predictors(columns, self.impute_with, training)
+        predictors, involved = _imputation_inputs(columns, self.impute_with, training)
         levels = {n: Levels.of(s) for n, s in involved.items() if kind(s.dtype) != "numeric"}
         values = {name: as_codes(s, levels.get(name)).copy() for name, s in involved.items()}
         ranges = {}
@@ -133,7 +133,7 @@ class ImputeLinear(StepAction):
     impute_with: Selector
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        predictors, involved = _predictors(columns, self.impute_with, training)
+        predictors, involved = _imputation_inputs(columns, self.impute_with, training)
         levels = {n: Levels.of(s) for n, s in involved.items() if kind(s.dtype) == "nominal"}
         refuse_too_many(
             sum(len(found) for found in levels.values()),

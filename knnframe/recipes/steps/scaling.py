@@ -54,7 +54,7 @@ class FittedCenterOrScale(FittedAction):
 
 @dataclass(frozen=True)
 class FittedNormalize(FittedCenterOrScale):
-    """Both halves, so each value is labelled."""
+    """Both means and sds, so `tidy` says which each value is."""
 
     def tidy(self) -> dict[str, Any]:
         statistics = pl.Series(["mean"] * len(self.means) + ["sd"] * len(self.sds), dtype=pl.String)
