@@ -7,7 +7,6 @@ format table can be made, so reading runs no stored code. Their tags and fields 
 import io
 import math
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
@@ -16,6 +15,7 @@ import polars as pl
 
 from knnframe.core.errors import KnnframeError
 from knnframe.saving.format_table import CLASSES, TAGS
+from knnframe.saving.records import stored_fields
 
 
 class Writer:
@@ -45,11 +45,6 @@ class Writer:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return "array", self._file("npy", lambda file: np.save(file, value, allow_pickle=False))
         if isinstance(value, pl.DataFrame):
-            if objects := [series.name for series in value if series.dtype == pl.Object]:
-                raise KnnframeError(
-                    f"Column {objects[0]!r} holds Python objects, which cannot be saved without "
-                    "pickle. Leave it out of the recipe."
-                )
             return "frame", self._file("parquet", value.write_parquet)
         if isinstance(value, pl.Enum):
             return "enum", value.categories.to_list()
@@ -57,9 +52,8 @@ class Writer:
             if repr(value) not in self._types:
                 self._types[repr(value)] = self._tagged(pl.DataFrame(schema={"": value}))[1]
             return "type", self._types[repr(value)]
-        if type(value) in TAGS and is_dataclass(value):
-            content = {f.name: self.tree(getattr(value, f.name)) for f in fields(value) if f.init}
-            return TAGS[type(value)], content
+        if tag := TAGS.get(type(value)):
+            return tag, {name: self.tree(part) for name, part in stored_fields(value).items()}
         raise KnnframeError(f"A {type(value).__name__} cannot be saved without pickle.")
 
     def _file(self, ending: str, write: Callable[[io.BytesIO], None]) -> str:

@@ -1,4 +1,11 @@
-"""The classes that a file may hold, by the tag that stands for each in the file."""
+"""The classes that a file may hold, by the tag that stands for each in the file.
+
+Tags and field names are the file format, and never change. A class may be renamed or moved, and
+may gain a field with a default, which older files then take.
+
+To make a new step or engine savable, give its frozen dataclass a line here, and use it in an
+example in tests/saving/saved/make.py.
+"""
 
 from knnframe.core.least_squares import LeastSquaresFit
 from knnframe.core.levels import Levels
@@ -29,49 +36,63 @@ from knnframe.recipes.steps.rows import FittedOmitMissing, FittedSampling
 from knnframe.recipes.steps.scaling import FittedCenterOrScale, FittedNormalize, FittedRange
 from knnframe.recipes.steps.transforms import FittedLog, FittedYeoJohnson
 from knnframe.recipes.treatment_coding import TreatmentCoding
+from knnframe.saving.row_copies import BakedRows, PredictorMatrix, TrainingOutcome
 from knnframe.workflows.fitted import FittedWorkflow
 
 CLASSES: dict[str, type] = {
+    # A workflow and what its parts share
     "FittedWorkflow": FittedWorkflow,
     "Levels": Levels,
     "Outcome": Outcome,
     "Coding": TreatmentCoding,
+    # Recipes
     "PreparedRecipe": PreparedRecipe,
     "PreparedStep": PreparedStep,
-    "Indicators": Indicators,
-    "KnnSpec": KnnSpec,
-    "KnnModel": KnnModel,
-    "Rule": VoteRule,
-    "Scaling": KknnScaling,
-    "Space": RSearchSpace,
-    "LinearSpec": LinearSpec,
-    "LogisticSpec": LogisticSpec,
-    "Solution": LeastSquaresFit,
-    "NullSpec": NullSpec,
-    "NullModel": NullModel,
-    "Relevelled": FittedNovel,
-    "Dummies": FittedDummy,
-    "Removed": FittedRemove,
-    "FixedNumbers": FittedImputeNumber,
-    "FixedLevels": FittedImputeMode,
-    "Products": FittedInteract,
-    "Components": FittedPca,
+    # Steps that scale and transform
     "Standardized": FittedCenterOrScale,
+    "Normalized": FittedNormalize,
     "Ranged": FittedRange,
     "Logged": FittedLog,
     "Straightened": FittedYeoJohnson,
-    "KknnEngine": KknnEngine,
-    "Knn3Engine": Knn3Engine,
-    "NumpyEngine": DefaultEngine,
-    "LinearModel": LinearModel,
-    "LogisticModel": LogisticModel,
-    "Complete": FittedOmitMissing,
-    "Balanced": FittedSampling,
+    # Steps for categories
+    "Relevelled": FittedNovel,
     "GapsLabelled": FittedUnknown,
     "Pooled": FittedOther,
+    "Dummies": FittedDummy,
     "FormulaDummies": FittedFormulaDummy,
+    "Indicators": Indicators,
+    # Steps that impute
+    "FixedNumbers": FittedImputeNumber,
+    "FixedLevels": FittedImputeMode,
     "NearestRows": FittedImputeKnn,
     "Regressions": FittedImputeLinear,
-    "Normalized": FittedNormalize,
+    # Steps that make or remove columns
+    "Products": FittedInteract,
+    "Components": FittedPca,
+    "Removed": FittedRemove,
+    # Steps that choose rows
+    "Complete": FittedOmitMissing,
+    "Balanced": FittedSampling,
+    # KNN and its engines
+    "KnnSpec": KnnSpec,
+    "KnnModel": KnnModel,
+    "Rule": VoteRule,
+    "NumpyEngine": DefaultEngine,
+    "KknnEngine": KknnEngine,
+    "Knn3Engine": Knn3Engine,
+    "Scaling": KknnScaling,
+    "Space": RSearchSpace,
+    # Other models
+    "LinearSpec": LinearSpec,
+    "LinearModel": LinearModel,
+    "LogisticSpec": LogisticSpec,
+    "LogisticModel": LogisticModel,
+    "Solution": LeastSquaresFit,
+    "NullSpec": NullSpec,
+    "NullModel": NullModel,
+    # Stand-ins for copies of the training rows
+    "BakedRows": BakedRows,
+    "PredictorMatrix": PredictorMatrix,
+    "TrainingOutcome": TrainingOutcome,
 }
 TAGS = {kind: tag for tag, kind in CLASSES.items()}

@@ -1,18 +1,20 @@
 """Keeping a fitted workflow in a file: a zip of JSON, NumPy arrays and Parquet, with no pickle."""
 
 import json
+import zlib
 from pathlib import Path
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError
+from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.core.hints import explains_calls
-from knnframe.models.scikit import SklearnSpec
+from knnframe.models.scikit import SklearnModel
 from knnframe.saving.archive import Reader, Writer
+from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.fitted import FittedWorkflow, as_fitted
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MANIFEST = "knnframe.json"
 
@@ -22,38 +24,56 @@ def save(fitted: FittedWorkflow, path: PathLike) -> None:
     """Store a fitted workflow, so that `load` gives bit-identical predictions.
 
     The file holds the training rows, as KNN needs them. It replaces an older file only once it is
-    complete. A model from `sklearn_spec` is refused, since it cannot be stored without pickle.
+    complete, and keeps that file's permissions.
 
-    >>> import pathlib, tempfile
-    >>> fitted = kf.fit(kf.knn_spec(), "Species ~ .", kf.datasets.iris())
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "iris.knn")
-    ...     kf.save(fitted, path)
-    ...     kf.load(path).outcome
-    'Species'
+    Args:
+        fitted: A fitted workflow. One from `sklearn_spec` is refused, as it would need pickle.
+        path: The file to write. If it is a symbolic link, its target is written.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> fitted = kf.fit(kf.knn_spec(), "Species ~ .", kf.datasets.iris())
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "iris.knn")
+        ...     kf.save(fitted, path)
+        ...     kf.load(path).outcome
+        'Species'
     """
-    from zipfile import ZipFile
+    from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
     fitted = as_fitted(fitted)
-    if isinstance(fitted.spec, SklearnSpec):
-        raise KnnframeError(
-            f"The scikit-learn model {type(fitted.model.estimator).__name__} cannot be saved "  # type: ignore[attr-defined]
-            "without pickle. If you will trust the file, pickle the fitted workflow yourself."
-        )
+    _refuse_python_objects(fitted)
     with written_atomically(as_path(path)) as file, ZipFile(file, "w") as archive:
-        manifest = {"version": FORMAT_VERSION, "fitted": Writer(archive.writestr).tree(fitted)}
-        archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
+
+        def store(name: str, content: bytes) -> None:
+            is_compressed = name.endswith(".parquet")
+            archive.writestr(name, content, ZIP_STORED if is_compressed else ZIP_DEFLATED, 1)
+
+        with collected_warnings():  # baking repeats what the fit has said
+            tree = Writer(store).tree(without_copies(fitted))
+        manifest = {"version": FORMAT_VERSION, "fitted": tree}
+        store(_MANIFEST, json.dumps(manifest, allow_nan=False).encode())
 
 
 @explains_calls
 def load(path: PathLike) -> FittedWorkflow:
-    """Open a file that `save` wrote, with this or any earlier release. No stored code is run."""
+    """Open a file that `save` wrote, with this or any earlier release.
+
+    No stored code is run, nothing is learned again, and the random stream stays where it is.
+
+    Args:
+        path: The file to read.
+
+    Returns:
+        The fitted workflow, as it was saved.
+    """
     from zipfile import BadZipFile, ZipFile
 
     file = as_path(path)
     # What a cut, altered or foreign file can raise from zipfile, json, NumPy, Polars or a class.
     damage = (
         BadZipFile,
+        zlib.error,
         EOFError,
         LookupError,
         TypeError,
@@ -64,9 +84,9 @@ def load(path: PathLike) -> FittedWorkflow:
         pl.exceptions.PolarsError,
     )
     try:
-        with ZipFile(file) as archive:
+        with ZipFile(file) as archive, collected_warnings():
             manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["version"] == FORMAT_VERSION:
+            if manifest["version"] in range(1, FORMAT_VERSION + 1):
                 return _checked(Reader(archive.read).value(manifest["fitted"]))
             if not manifest["version"] > FORMAT_VERSION:
                 raise BadZipFile
@@ -80,9 +100,22 @@ def load(path: PathLike) -> FittedWorkflow:
     )
 
 
+def _refuse_python_objects(fitted: FittedWorkflow) -> None:
+    if isinstance(fitted.model, SklearnModel):
+        raise KnnframeError(
+            f"The scikit-learn model {type(fitted.model.estimator).__name__} cannot be saved "
+            "without pickle. If you will trust the file, pickle the fitted workflow yourself."
+        )
+    if objects := [series.name for series in fitted.training if series.dtype == pl.Object]:
+        raise KnnframeError(
+            f"Column {objects[0]!r} holds Python objects, which cannot be saved without pickle. "
+            "Leave it out of the recipe."
+        )
+
+
 def _checked(value: object) -> FittedWorkflow:
     """The value, once it has shown that it is a whole model."""
-    fitted = as_fitted(value)
+    fitted = with_copies(as_fitted(value))
     fitted.predict(fitted.training.clear())
     return fitted
 

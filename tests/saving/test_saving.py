@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +9,8 @@ from polars.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
 import knnframe as kf
+from knnframe.models.knn.r.kknn_scaling import KknnScaling
+from knnframe.recipes.step import FittedAction
 from knnframe.saving import format_table, model_file as saving
 from tests.saving.saved.make import examples, new_rows
 
@@ -38,14 +41,18 @@ def manifest_of(path):
         return file.read("knnframe.json").decode()
 
 
-def test_files_of_version_1_still_open_whole(fits):
-    files = sorted((SAVED / "version1").glob("*.knn"))
+@pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
+def test_files_of_every_version_open_whole(version, fits):
+    files = sorted((SAVED / f"version{version}").glob("*.knn"))
     assert files
     for path in files:
         loaded = kf.load(path)
         expected = pl.read_parquet(path.with_suffix(".parquet"))
         assert_frame_equal(augmented(loaded)[expected.columns], expected, rel_tol=1e-12)
         assert repr(loaded) == repr(fits[path.stem])
+        if version > 1:  # these rows are made again, so a change to a step could alter them
+            baked = pl.read_parquet(path.with_suffix(".baked.parquet"))
+            assert_frame_equal(loaded.recipe.bake(), baked, rel_tol=1e-12, abs_tol=1e-12)
         for number in range(1, len(loaded.recipe.steps) + 1):
             assert_frame_equal(loaded.recipe.tidy(number), fits[path.stem].recipe.tidy(number))
 
@@ -53,10 +60,36 @@ def test_files_of_version_1_still_open_whole(fits):
 def test_every_kind_of_value_is_in_a_committed_file():
     """Otherwise a rename could make users' files unreadable without a test failing."""
     manifests = "".join(map(manifest_of, SAVED.glob("version*/*.knn")))
-    concrete = [
-        n for n, kind in format_table.CLASSES.items() if not getattr(kind, "__abstractmethods__", 0)
-    ]
-    assert [name for name in concrete if f'"kind": "{name}"' not in manifests] == []
+    assert [tag for tag in format_table.CLASSES if f'"kind": "{tag}"' not in manifests] == []
+
+
+def test_a_users_class_with_the_name_of_a_tag_changes_nothing(fits, tmp_path):
+    fits["kknn"].save(tmp_path / "before")
+
+    @dataclass(frozen=True)
+    class Scaling(FittedAction):
+        def bake(self, table):
+            return table
+
+        def tidy(self):
+            return {}
+
+    fits["kknn"].save(tmp_path / "after")
+    assert manifest_of(tmp_path / "after") == manifest_of(tmp_path / "before")
+    for path in (tmp_path / "after", SAVED / "version1" / "kknn.knn"):
+        assert type(kf.load(path).model.engine.scaling) is KknnScaling
+    with pytest.raises(kf.KnnframeError, match="Scaling cannot be saved"):
+        kf.save(replace(fits["kknn"], advice=(Scaling(),)), tmp_path / "theirs")
+
+
+def test_a_class_may_be_renamed_and_gain_a_field_with_a_default(monkeypatch):
+    @dataclass(frozen=True, eq=False)
+    class Later(format_table.CLASSES["FittedWorkflow"]):
+        added: str = "default"
+
+    monkeypatch.setitem(format_table.CLASSES, "FittedWorkflow", Later)
+    for path in SAVED.glob("version*/kknn.knn"):
+        assert kf.load(path).added == "default"
 
 
 def rewritten(source, target, change):

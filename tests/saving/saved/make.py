@@ -1,7 +1,8 @@
 """Fitted workflows that between them hold every kind of stored value.
 
 `python -m tests.saving.saved.make` writes those that the present format version lacks.
-Files of a released version are never written again: they stand for users' own.
+Until that version is released, delete its folder to write them all again. Files of a released
+version are never written again: they stand for users' own.
 """
 
 from pathlib import Path
@@ -51,6 +52,11 @@ def examples():
         .step_pca(kf.all_predictors(), num_comp=4)
         .step_rm("PC4")
     )
+    # Tied votes fill these gaps at random, so the file holds some of its rows baked.
+    unnamed_species = complete.with_columns(pl.when(pl.int_range(pl.len()) % 2 > 0).then("species"))
+    draws = kf.recipe("sex ~ species + year", unnamed_species).step_impute_knn(
+        "species", neighbors=4, id="species"
+    )
     mixed = "sex ~ bill_len + bill_dep + island"
     return {
         "numpy": kf.workflow(steps, kf.knn_spec(4, "cos", 1.5, vote_ties="nearest")).fit(gappy),
@@ -58,6 +64,7 @@ def examples():
         "knn3": kf.fit(kf.knn_spec(4, engine="knn3"), mixed, complete),
         "logistic": kf.fit(kf.logistic_reg(), "sex ~ bill_len + island", complete),
         "linear": kf.fit(kf.linear_reg(), "bill_len ~ bill_dep + island", complete),
+        "drawn": kf.workflow(draws, kf.nearest_neighbor()).fit(unnamed_species),
         "null": kf.fit(kf.null_model(), mixed, complete),
     }
 
@@ -71,3 +78,4 @@ if __name__ == "__main__":
             kf.set_seed(1)
             predictions = fitted.augment(new_rows()).select(pl.selectors.starts_with(".pred"))
             predictions.write_parquet(path.with_suffix(".parquet"))
+            fitted.recipe.bake().write_parquet(path.with_suffix(".baked.parquet"))

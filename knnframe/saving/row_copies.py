@@ -1,0 +1,173 @@
+"""Leaving the copies of the training rows out of a file, and making them again.
+
+A fitted workflow holds its rows as given, as baked by the recipe, and as the model's matrix. A file
+holds the first, and a stand-in for each copy that what was learned makes again exactly. Any other
+value is stored whole, so a step or an engine needs no code here.
+"""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import frame_of, unnamed
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictors import numeric_matrix
+from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.step import FittedRowChoice, rows_of
+from knnframe.saving.records import parts_of, with_parts_changed
+from knnframe.workflows.fitted import FittedWorkflow
+
+_REPLAY_SEED = 1  # part of the format: `BakedRows` corrects the draws of this seed
+
+
+@runtime_checkable
+class Coder(Protocol):
+    """A part of a model that turns predictors into numbers, by what it learned."""
+
+    def matrix(self, predictors: pl.DataFrame) -> Floats:
+        """A (rows, columns) array."""
+
+
+@dataclass(frozen=True, eq=False)
+class BakedRows:
+    """Stands for the baked training rows. Holds those that a random draw made different."""
+
+    positions: Ints
+    rows: pl.DataFrame
+
+    def restored(self, replayed: pl.DataFrame) -> pl.DataFrame:
+        """The baked rows, given what `baked_again` gives."""
+        if not len(self.positions):
+            return replayed
+        sources = np.arange(replayed.height)
+        sources[self.positions] = replayed.height + np.arange(len(self.positions))
+        return rows_at(replayed.vstack(self.rows), sources)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictorMatrix:
+    """Stands for an array whose every line is a column of the coded predictors, or all ones."""
+
+    coder: Coder | None  # None takes the predictors' numbers as they are
+    lines: Ints  # positions among `_coded_lines`
+    row_axis: int
+    fortran_order: bool
+
+    def restored(self, predictors: pl.DataFrame) -> Floats:
+        """The array, laid out as it was: the order of a sum can follow the layout."""
+        available = _coded_lines(self.coder, predictors)
+        shape = [len(self.lines)]
+        shape.insert(self.row_axis, predictors.height)
+        array = np.empty(shape, order="F" if self.fortran_order else "C")
+        for line, source in zip(_lines(array, self.row_axis), self.lines, strict=True):
+            line[:] = available[source]
+        return array
+
+
+@dataclass(frozen=True)
+class TrainingOutcome:
+    """Stands for the outcome of the baked training rows."""
+
+
+def without_copies(fitted: FittedWorkflow) -> FittedWorkflow:
+    """The workflow with stand-ins for its copies of the rows: fit only to be written."""
+    predictors, outcome = fitted.recipe.training_predictors, training_outcome(fitted)
+    coders = [None, *(part for part in parts_of(fitted.model) if isinstance(part, Coder))]
+
+    def stand_in(part: object) -> object:
+        if isinstance(part, Outcome) and is_same_outcome(part, outcome):
+            return TrainingOutcome()
+        if isinstance(part, np.ndarray) and part.ndim == 2 and part.dtype == np.float64:
+            found = (_matrix_stand_in(part, coder, predictors) for coder in coders)
+            return next(filter(None, found), part)
+        return part
+
+    baked: Any = _baked_stand_in(fitted)
+    recipe = replace(fitted.recipe, baked_training=baked)
+    return replace(fitted, recipe=recipe, model=with_parts_changed(fitted.model, stand_in))
+
+
+def with_copies(stored: FittedWorkflow) -> FittedWorkflow:
+    """The workflow that `without_copies` was given. Nothing is learned again."""
+    recipe = stored.recipe
+    baked: object = recipe.baked_training
+    if isinstance(baked, BakedRows):
+        replayed = baked_again(recipe, rows_at(stored.training, recipe.training_rows))
+        recipe = replace(recipe, baked_training=baked.restored(replayed))
+
+    def original(part: object) -> object:
+        if isinstance(part, PredictorMatrix):
+            return part.restored(recipe.training_predictors)
+        return training_outcome(stored) if isinstance(part, TrainingOutcome) else part
+
+    return replace(stored, recipe=recipe, model=with_parts_changed(stored.model, original))
+
+
+def baked_again(recipe: PreparedRecipe, rows: pl.DataFrame) -> pl.DataFrame:
+    """Bake rows that are already chosen, drawing from a private stream."""
+    steps = tuple(step for step in recipe.steps if not isinstance(step.learned, FittedRowChoice))
+    return replace(recipe, steps=steps).bake(rows, seed=_REPLAY_SEED)
+
+
+def training_outcome(fitted: FittedWorkflow) -> Outcome:
+    """The outcome that the model was trained on."""
+    given = Outcome.of(fitted.training.get_column(fitted.outcome), fitted.levels)
+    return given.of_rows(fitted.recipe.training_rows)
+
+
+def is_same_outcome(one: Outcome, other: Outcome) -> bool:
+    """Whether the name, the classes and every value agree."""
+    is_same_column = (one.name, one.levels) == (other.name, other.levels)
+    return is_same_column and np.array_equal(one.values, other.values)
+
+
+def rows_at(frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+    """These rows of a frame, whatever its columns are called."""
+    return frame_of(rows_of(frame.to_dict(), positions).values())
+
+
+def _baked_stand_in(fitted: FittedWorkflow) -> BakedRows | pl.DataFrame:
+    recipe, baked = fitted.recipe, fitted.recipe.baked_training
+    with suppress(KnnframeError):  # other draws can lead to a value that a later step refuses
+        replayed = baked_again(recipe, rows_at(fitted.training, recipe.training_rows))
+        if replayed.schema == baked.schema:
+            differs = np.zeros(baked.height, dtype=bool)
+            for ours, theirs in zip(baked, replayed, strict=True):
+                differs |= unnamed(ours).ne_missing(unnamed(theirs)).to_numpy()
+            positions = np.flatnonzero(differs)
+            return BakedRows(positions, rows_at(baked, positions))
+    return baked
+
+
+def _matrix_stand_in(
+    array: Floats, coder: Coder | None, predictors: pl.DataFrame
+) -> PredictorMatrix | None:
+    row_axes = [axis for axis, size in enumerate(array.shape) if size == predictors.height]
+    if not row_axes:
+        return None
+    with suppress(KnnframeError):  # text has no numbers without its coder
+        known = {_digest(line): at for at, line in enumerate(_coded_lines(coder, predictors))}
+        for axis in row_axes:
+            lines = [known.get(_digest(line)) for line in _lines(array, axis)]
+            if None not in lines:
+                return PredictorMatrix(coder, np.array(lines, np.intp), axis, np.isfortran(array))
+    return None
+
+
+def _coded_lines(coder: Coder | None, predictors: pl.DataFrame) -> list[Floats]:
+    matrix = numeric_matrix(predictors) if coder is None else coder.matrix(predictors)
+    return [np.ones(len(matrix)), *matrix.T]
+
+
+def _lines(array: Floats, row_axis: int) -> Floats:
+    return array if row_axis else array.T
+
+
+def _digest(line: Array) -> bytes:
+    return hashlib.sha256(line.tobytes()).digest()
