@@ -1,8 +1,10 @@
 """Keeping a fitted workflow in a file: a zip of JSON, NumPy arrays and Parquet, with no pickle."""
 
+import hashlib
 import json
 import zlib
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import polars as pl
 
@@ -11,12 +13,14 @@ from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.core.hints import explains_calls
 from knnframe.models.scikit import SklearnModel
 from knnframe.saving.archive import Reader, Writer
+from knnframe.saving.consistency import is_consistent
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.fitted import FittedWorkflow, as_fitted
 
 FORMAT_VERSION = 2
 
 _MANIFEST = "knnframe.json"
+_CHECKSUMS = "checksums.json"  # from version 2 on
 
 
 @explains_calls
@@ -39,13 +43,13 @@ def save(fitted: FittedWorkflow, path: PathLike) -> None:
         ...     kf.load(path).outcome
         'Species'
     """
-    from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
-
     fitted = as_fitted(fitted)
     _refuse_python_objects(fitted)
+    checksums: dict[str, str] = {}
     with written_atomically(as_path(path)) as file, ZipFile(file, "w") as archive:
 
         def store(name: str, content: bytes) -> None:
+            checksums[name] = _checksum(content)
             is_compressed = name.endswith(".parquet")
             archive.writestr(name, content, ZIP_STORED if is_compressed else ZIP_DEFLATED, 1)
 
@@ -53,6 +57,7 @@ def save(fitted: FittedWorkflow, path: PathLike) -> None:
             tree = Writer(store).tree(without_copies(fitted))
         manifest = {"version": FORMAT_VERSION, "fitted": tree}
         store(_MANIFEST, json.dumps(manifest, allow_nan=False).encode())
+        archive.writestr(_CHECKSUMS, json.dumps(checksums))
 
 
 @explains_calls
@@ -67,8 +72,6 @@ def load(path: PathLike) -> FittedWorkflow:
     Returns:
         The fitted workflow, as it was saved.
     """
-    from zipfile import BadZipFile, ZipFile
-
     file = as_path(path)
     # What a cut, altered or foreign file can raise from zipfile, json, NumPy, Polars or a class.
     damage = (
@@ -79,6 +82,7 @@ def load(path: PathLike) -> FittedWorkflow:
         TypeError,
         ValueError,
         AttributeError,
+        AssertionError,
         RuntimeError,
         OSError,
         pl.exceptions.PolarsError,
@@ -87,7 +91,7 @@ def load(path: PathLike) -> FittedWorkflow:
         with ZipFile(file) as archive, collected_warnings():
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["version"] in range(1, FORMAT_VERSION + 1):
-                return _checked(Reader(archive.read).value(manifest["fitted"]))
+                return _workflow_in(archive, manifest["version"])
             if not manifest["version"] > FORMAT_VERSION:
                 raise BadZipFile
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -113,15 +117,32 @@ def _refuse_python_objects(fitted: FittedWorkflow) -> None:
         )
 
 
-def _checked(value: object) -> FittedWorkflow:
-    """The value, once it has shown that it is a whole model."""
-    fitted = with_copies(as_fitted(value))
+def _workflow_in(archive: ZipFile, version: int) -> FittedWorkflow:
+    """The saved workflow, once it has shown that it is whole."""
+    is_summed = version > 1 or _CHECKSUMS in archive.namelist()
+    checksums = json.loads(archive.read(_CHECKSUMS)) if is_summed else {}
+
+    def fetch(name: str) -> bytes:
+        content = archive.read(name)
+        if is_summed and checksums[name] != _checksum(content):
+            raise BadZipFile
+        return content
+
+    stored = Reader(fetch).value(json.loads(fetch(_MANIFEST))["fitted"])
+    fitted = with_copies(as_fitted(stored))
+    if not is_consistent(fitted):
+        raise BadZipFile
     fitted.predict(fitted.training.clear())
     return fitted
 
 
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def _unreadable(file: Path) -> KnnframeError:
     return KnnframeError(
-        f"{str(file)!r} is not a whole knnframe model: it was cut short, damaged, or written by "
-        "something other than kf.save(). Copy or save it again. (For data, use kf.read_data().)"
+        f"{str(file)!r} is not a whole knnframe model: it was cut short, damaged, edited, or "
+        "written by something other than kf.save(). Copy or save it again. "
+        "(For data, use kf.read_data().)"
     )

@@ -19,9 +19,10 @@ def parts_of(value: object) -> Iterator[object]:
         yield from parts_of(part)
 
 
-def with_parts_changed(value: Any, change: Callable[[object], object]) -> Any:
+def with_parts_changed(value: Any, change: Callable[[object], Any]) -> Any:
     """The value with each of its parts put through `change`, outermost first."""
-    if (changed := change(value)) is not value:
+    changed = change(value)
+    if changed is not value:
         return changed
     old = stored_fields(value)
     new = {name: with_parts_changed(part, change) for name, part in old.items()}

@@ -111,6 +111,41 @@ def test_a_cut_or_damaged_file_gets_a_clear_error(tmp_path):
         kf.load(tmp_path / "absent")
 
 
+EDITS = [
+    ("numpy", '"neighbors": 4', '"neighbors": 15', 1),  # the spec's K, and not the model's
+    ("kknn", '"neighbors": 5', '"neighbors": 5000', -1),
+    ("kknn", '"neighbors": 5', '"neighbors": 0', -1),
+    ("kknn", '"neighbors": 5, "kernel"', '"neighbors": 5.0, "kernel"', 1),
+    ("numpy", '"weight_func": "cos"', '"weight_func": "inv"', 1),
+    ("numpy", '"dist_power": 1.5', '"dist_power": 2.0', 1),
+    ("kknn", '"power": 2.0', '"power": 1.0', 1),
+    ("knn3", '"engine": "knn3"', '"engine": "kknn"', 1),
+    ("knn3", '"mode": null', '"mode": "regression"', 1),
+    ("knn3", '["female", "male"]', '["male", "female"]', 1),
+    ("linear", '"outcome": "bill_len"', '"outcome": "bill_dep"', 1),
+    ("numpy", '"high": 1.0', '"high": 2.0', 1),  # of step_range
+]
+
+
+@pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
+@pytest.mark.parametrize(("name", "old", "new", "count"), EDITS)
+def test_an_edited_file_is_refused(version, name, old, new, count, tmp_path):
+    source = SAVED / f"version{version}" / f"{name}.knn"
+    assert old in manifest_of(source)
+    kf.load(rewritten(source, tmp_path / "same", lambda text: text))
+    with pytest.raises(kf.KnnframeError, match="damaged"):
+        kf.load(rewritten(source, tmp_path / "edited", lambda text: text.replace(old, new, count)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"neighbors": 5', '"neighbors": 6'), ('"version": 2', '"version": 1')]
+)
+def test_checksums_show_an_edit_that_leaves_the_parts_in_agreement(old, new, tmp_path):
+    source = SAVED / "version2" / "kknn.knn"
+    with pytest.raises(kf.KnnframeError, match="damaged"):
+        kf.load(rewritten(source, tmp_path / "edited", lambda text: text.replace(old, new)))
+
+
 def test_a_newer_file_says_to_upgrade(tmp_path):
     newer = json.dumps({"version": saving.FORMAT_VERSION + 1})
     path = rewritten(SAVED / "version1" / "numpy.knn", tmp_path / "m", lambda _: newer)
