@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, Literal, Protocol, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,10 @@ from polars.datatypes import DataTypeClass
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion
-from knnframe.core.function_forms import as_method
+from knnframe.core.hints import explains_calls
+
+if TYPE_CHECKING:
+    from knnframe.plots.kit import AnyChart
 
 
 class ForeignFrame(Protocol):
@@ -20,21 +23,30 @@ class ForeignFrame(Protocol):
 
     @property
     def columns(self) -> object: ...
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+    def __arrow_c_stream__(self) -> object: ...
 
 
-EagerFrame: TypeAlias = pl.DataFrame | ForeignFrame | Mapping[str, Any]
+EagerFrame: TypeAlias = pl.DataFrame | ForeignFrame | Mapping[str, object]
 FrameLike: TypeAlias = EagerFrame | pl.LazyFrame
 Kind: TypeAlias = Literal["numeric", "nominal", "boolean", "other"]
 
 
 class ChartFrame(pl.DataFrame):
-    """An ordinary Polars frame that `autoplot` knows how to draw."""
+    """A Polars frame with an `autoplot` method.
 
-    autoplot = as_method("autoplot")
+    `filter`, `sort`, `with_columns` and the like give a plain Polars frame, without the method.
+    `kf.autoplot(frame)` draws those too, as it knows a result by its columns.
+    """
+
+    @explains_calls
+    def autoplot(self) -> "AnyChart":
+        """The frame's chart. After `filter`, `sort` and the like, write `kf.autoplot(frame)`."""
+        from knnframe.inspection.autoplot import autoplot
+
+        return autoplot(self)
 
 
-def as_frame(data: FrameLike, argument: str = "data") -> pl.DataFrame:
+def as_frame(data: object, argument: str = "data") -> pl.DataFrame:
     """A Polars frame from a Polars, pandas or Arrow one, or from a dict of columns."""
     if isinstance(data, pl.DataFrame):
         return data
@@ -46,7 +58,7 @@ def as_frame(data: FrameLike, argument: str = "data") -> pl.DataFrame:
         if isinstance(data, Mapping):
             return pl.DataFrame(data, strict=False)
         if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-            return pl.DataFrame(data)
+            return pl.DataFrame(cast(Any, data))
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise KnnframeError(f"`{argument}` could not be made a Polars frame: {error}") from None
     raise KnnframeError(
@@ -117,10 +129,6 @@ def unnamed(series: pl.Series) -> pl.Series:
 
 def unique(series: pl.Series) -> pl.Series:
     """The distinct values, in any order."""
-    if series.dtype.is_integer() and len(series) and not series.has_nulls():
-        low, high = cast(int, series.min()), cast(int, series.max())
-        if high - low <= 1:  # a 0/1 column needs no hashing
-            return pl.Series(series.name, list({low, high}), series.dtype)
     return unnamed(series).unique().alias(series.name)
 
 

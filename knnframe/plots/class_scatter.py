@@ -27,9 +27,10 @@ def plot_classes(
     each class gets a row of its own. Colours follow the order of the classes: make the column a
     `pl.Enum` to keep them when a filter takes a class out, which no other type can remember.
 
-    >>> chart = kf.plot_classes(kf.datasets.kelp(), "status ~ temp_anomaly + nitrate")
-    >>> chart.title.text
-    'status by temp_anomaly and nitrate'
+    Examples:
+        >>> chart = kf.plot_classes(kf.datasets.kelp(), "status ~ temp_anomaly + nitrate")
+        >>> chart.title.text
+        'status by temp_anomaly and nitrate'
     """
     if isinstance(data, str) and not isinstance(formula, str):
         data, formula = formula, data

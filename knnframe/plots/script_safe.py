@@ -25,7 +25,7 @@ class ScriptSafeEncoder(json.JSONEncoder):
         return super().encode(o).replace("<", "\\u003c")
 
 
-def _defused(value: Any) -> Any:
+def _without_script_ends(value: Any) -> Any:
     """The value with an invisible word joiner after each `<` that could end a script."""
     text, changes = _ENDS_A_SCRIPT.subn("<\u2060", json.dumps(value, default=str))
     return json.loads(text) if changes else value
@@ -71,8 +71,8 @@ class _Safe:
         if is_escaped:
             return spec
         # This is part of a plain Altair chart, which will write the HTML without escapes.
-        context["datasets"].update(_defused(context["datasets"]))
-        return _defused(spec)
+        context["datasets"].update(_without_script_ends(context["datasets"]))
+        return _without_script_ends(spec)
 
     def _repr_mimebundle_(self: Any, *args: Any, **options: Any) -> Any:
         spec = self.to_dict(context={"pre_transform": False})

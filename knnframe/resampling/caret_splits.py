@@ -26,8 +26,9 @@ def create_folds(data: FrameLike, y: str, k: int = 10, *, seed: int | None = Non
     Numbers are cut into bins, as in R, so cast class codes to text where R has a factor. With
     very few rows there may be fewer than `k` folds.
 
-    >>> kf.create_folds(kf.datasets.iris(), "Species", k=5, seed=123)[0].testing_rows[:5]
-    array([ 0,  9, 17, 20, 25])
+    Examples:
+        >>> kf.create_folds(kf.datasets.iris(), "Species", k=5, seed=123)[0].testing_rows[:5]
+        array([ 0,  9, 17, 20, 25])
     """
     frame = frame_to_split(data)
     n = frame.height
@@ -38,7 +39,7 @@ def create_folds(data: FrameLike, y: str, k: int = 10, *, seed: int | None = Non
     with seeded(seed):
         if k < n:
             for rows in rows_by_code(text_ranks(labels)[codes], len(labels)):
-                folds[rows] = _dealt_evenly(len(rows), k)
+                folds[rows] = _even_folds(len(rows), k)
     holdouts = [rows for rows in rows_by_code(folds, k) if len(rows)]
     if len(holdouts) < 2:
         raise KnnframeError(f"Column {y!r} has too few rows in each class. Use kf.vfold_cv().")
@@ -55,8 +56,9 @@ def create_data_partition(
     The training rows are those of caret's `createDataPartition(data$y, p = p)`. Numbers are cut
     at their quartiles, as in R, so cast class codes to text where R has a factor.
 
-    >>> kf.create_data_partition(kf.datasets.iris(), "Species", p=0.7, seed=123)
-    <train/test split: 105 training and 45 testing, of 150 rows>
+    Examples:
+        >>> kf.create_data_partition(kf.datasets.iris(), "Species", p=0.7, seed=123)
+        <train/test split: 105 training and 45 testing, of 150 rows>
     """
     frame, p = frame_to_split(data), number(p, "p", 0, 1, inclusive=False)
     codes, labels = _classes(frame, y, cut_count=min(frame.height, 5))
@@ -103,7 +105,7 @@ def _interval_labels(cuts: Floats) -> list[str]:
     return [f"Range_{place}" for place in range(max(len(cuts) - 1, 1))]
 
 
-def _dealt_evenly(n: int, k: int) -> Ints:
+def _even_folds(n: int, k: int) -> Ints:
     """A fold for each of `n` rows. Those left over after whole rounds go to random folds."""
     stream = current_stream()
     rounds, left_over = divmod(n, k)

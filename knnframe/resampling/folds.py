@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.arrays import Ints, rows_by_code
 from knnframe.core.checks import one_of, whole_number
-from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.errors import Argument, KnnframeError, Remedy, counted
 from knnframe.core.frames import FrameLike, column, kind, unusable
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
@@ -34,19 +34,20 @@ def vfold_cv(
     `repeats` deals them again that many times. `strata`, `breaks` and `pool` are as in
     `initial_split`.
 
-    >>> kf.vfold_cv(kf.datasets.iris(), v=3, strata="Species", seed=123)
-    3-fold cross-validation, stratified by 'Species', on 150 rows
-         id  training  testing
-      Fold1        99       51
-      Fold2        99       51
-      Fold3       102       48
+    Examples:
+        >>> kf.vfold_cv(kf.datasets.iris(), v=3, strata="Species", seed=123)
+        3-fold cross-validation, stratified by 'Species', on 150 rows
+             id  training  testing
+          Fold1        99       51
+          Fold2        99       51
+          Fold3       102       48
     """
     frame = frame_to_split(data)
     v = _fold_count(v, frame.height, "row")
     repeats = repetitions(repeats, "repeats", frame.height, v)
-    layers = strata_of(frame, strata, breaks, pool)
+    row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        holdouts = [rows_by_code(_dealt_by_stratum(layers, v), v) for _ in range(repeats)]
+        holdouts = [rows_by_code(_stratified_folds(row_strata, v), v) for _ in range(repeats)]
     title = titled(f"{v}-fold cross-validation", strata)
     return from_holdouts(frame, holdouts, numbered("Fold", v), title)
 
@@ -55,14 +56,15 @@ def vfold_cv(
 def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
     """Leave-one-out cross-validation: one resample for each row, in a random order as in R.
 
-    >>> len(kf.loo_cv(kf.datasets.iris(), seed=123))
-    150
+    Examples:
+        >>> len(kf.loo_cv(kf.datasets.iris(), seed=123))
+        150
     """
     frame = frame_to_split(data)
     n = frame.height
     RESAMPLES.check(n, "Leaving out one row at a time", "Use kf.vfold_cv().")
     with seeded(seed):
-        holdouts = rows_by_code(_dealt(n, n), n)
+        holdouts = rows_by_code(_random_folds(n, n), n)
     labels = [f"Resample{number}" for number in range(1, n + 1)]
     return from_holdouts(frame, [holdouts], labels, "Leave-one-out cross-validation")
 
@@ -82,9 +84,10 @@ def group_vfold_cv(
     With no `v`, each group is a fold. `balance="groups"` evens out the folds' numbers of groups,
     and `balance="observations"` their numbers of rows.
 
-    >>> folds = kf.group_vfold_cv(kf.datasets.penguins(), "island", seed=123)
-    >>> [fold.testing()["island"].n_unique() for fold in folds]
-    [1, 1, 1]
+    Examples:
+        >>> folds = kf.group_vfold_cv(kf.datasets.penguins(), "island", seed=123)
+        >>> [fold.testing()["island"].n_unique() for fold in folds]
+        [1, 1, 1]
     """
     frame = frame_to_split(data)
     groups = _numbered_by_appearance(column(frame, group, "the data (`group`)"))
@@ -100,7 +103,10 @@ def group_vfold_cv(
         )
     by_rows = one_of(balance, "balance", ("groups", "observations")) == "observations"
     with seeded(seed):
-        deals = [_balanced(sizes, v) if by_rows else _dealt(len(sizes), v) for _ in range(repeats)]
+        deals = [
+            _folds_balanced_by_rows(sizes, v) if by_rows else _random_folds(len(sizes), v)
+            for _ in range(repeats)
+        ]
     holdouts = [rows_by_code(folds[groups], v) for folds in deals]
     title = f"{v}-fold cross-validation, grouped by {group!r}"
     return from_holdouts(frame, holdouts, numbered("Resample", v), title)
@@ -110,33 +116,38 @@ def _fold_count(value: object, available: int, noun: str) -> int:
     v = whole_number(value, "v", 2)
     if v > available:
         raise KnnframeError(
-            f"`v` asks for {v:,} folds, but the data has only {counted(available, noun)}. "
-            f"Lower `v` to {available:,} or less."
+            Argument("v"),
+            f" asks for {v:,} folds, but the data has only {counted(available, noun)}. Lower ",
+            Argument("v"),
+            f" to {available:,} or less.",
         )
     return v
 
 
-def _dealt(n: int, v: int) -> Ints:
+def _random_folds(n: int, v: int) -> Ints:
     """A fold for each of `n` items."""
     return current_stream().draw(n, n) % v
 
 
-def _dealt_by_stratum(layers: Strata, v: int) -> Ints:
+def _stratified_folds(row_strata: Strata, v: int) -> Ints:
     """A fold for each row. Every stratum starts at the first fold, so early folds are larger."""
-    members = layers.rows()
+    members = row_strata.rows()
     largest = max(map(len, members))
     if largest < v:
         raise KnnframeError(
-            f"`v` asks for {v:,} folds, but the largest stratum has only "
-            f"{counted(largest, 'row')}, so some would be empty. Lower `v`, or leave `strata` out."
+            Argument("v"),
+            f" asks for {v:,} folds, but the largest stratum has only "
+            f"{counted(largest, 'row')}, so some would be empty. Lower ",
+            Argument("v"),
+            Remedy(", or leave `strata` out.", command="."),
         )
-    folds = np.empty(len(layers.codes), np.intp)
+    folds = np.empty(len(row_strata.codes), np.intp)
     for rows in members:
-        folds[rows] = _dealt(len(rows), v)
+        folds[rows] = _random_folds(len(rows), v)
     return folds
 
 
-def _balanced(sizes: Ints, v: int) -> Ints:
+def _folds_balanced_by_rows(sizes: Ints, v: int) -> Ints:
     """A fold for each group: in a random order, each joins the bin that it unbalances least."""
     stream, total = current_stream(), sizes.sum()
     order = stream.draw(len(sizes), len(sizes))
@@ -144,8 +155,8 @@ def _balanced(sizes: Ints, v: int) -> Ints:
     bins[order[:v]] = np.arange(v)
     filled = sizes[order[:v]]
     for group in order[v:]:
-        harm = abs((filled + sizes[group]) / total - 1 / v) - abs(filled / total - 1 / v)
-        bins[group] = best = harm.argmin()
+        imbalance = abs((filled + sizes[group]) / total - 1 / v) - abs(filled / total - 1 / v)
+        bins[group] = best = imbalance.argmin()
         filled[best] += sizes[group]
     return stream.draw(v, v)[_numbered_by_appearance(pl.Series(bins))]
 

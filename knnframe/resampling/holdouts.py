@@ -32,16 +32,17 @@ def initial_split(
     into `breaks` bins at their quantiles. A class with under `pool` of the rows is not
     stratified; `pool=0` keeps them all.
 
-    >>> split = kf.initial_split(kf.datasets.iris(), strata="Species", seed=123)
-    >>> split
-    <train/test split: 111 training and 39 testing, of 150 rows>
-    >>> split.training_rows[:5]
-    array([2, 3, 4, 6, 7])
+    Examples:
+        >>> split = kf.initial_split(kf.datasets.iris(), strata="Species", seed=123)
+        >>> split
+        <train/test split: 111 training and 39 testing, of 150 rows>
+        >>> split.training_rows[:5]
+        array([2, 3, 4, 6, 7])
     """
     frame, prop = frame_to_split(data), _share(prop)
-    layers = strata_of(frame, strata, breaks, pool)
+    row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        [rows] = _samples(layers, prop, keep_order=strata is None)
+        [rows] = _samples(row_strata, prop, keep_order=strata is None)
     return Split(frame, rows, None)
 
 
@@ -60,22 +61,23 @@ def initial_validation_split(
     The rest is for testing. Tune on `kf.validation_set(split)`. `strata`, `breaks` and `pool` are
     as in `initial_split`.
 
-    >>> kf.initial_validation_split(kf.datasets.iris(), seed=123)
-    <train/validation/test split: 90 training, 30 validation and 30 testing, of 150 rows>
+    Examples:
+        >>> kf.initial_validation_split(kf.datasets.iris(), seed=123)
+        <train/validation/test split: 90 training, 30 validation and 30 testing, of 150 rows>
     """
     frame = frame_to_split(data)
     first, second = _two_shares(prop)
-    layers = strata_of(frame, strata, breaks, pool)
+    row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        [drawn] = _samples(layers, first, keep_order=strata is None)
+        [drawn] = _samples(row_strata, first, keep_order=strata is None)
         training = np.sort(drawn)
         rest = other_rows(training, frame.height)
-        later = Strata.single(len(rest))
+        rest_strata = Strata.single(len(rest))
         if strata is not None:
-            later = Strata.of(column(frame, strata)[rest], int(breaks), pool / (1 - first))
-        chosen = np.sort(_samples(later, second / (1 - first), side="validation")[0])
-    if later.advice and not layers.advice:
-        warn(f"In dividing the validation rows from the testing rows: {later.advice}")
+            rest_strata = Strata.of(column(frame, strata)[rest], int(breaks), pool / (1 - first))
+        chosen = np.sort(_samples(rest_strata, second / (1 - first), side="validation")[0])
+    if rest_strata.advice and not row_strata.advice:
+        warn(f"In dividing the validation rows from the testing rows: {rest_strata.advice}")
     return ValidationSplit(frame, training, rest[chosen], np.delete(rest, chosen), drawn)
 
 
@@ -92,17 +94,18 @@ def mc_cv(
 ) -> Resamples:
     """Monte Carlo cross-validation: `times` independent splits, each like `initial_split`.
 
-    >>> kf.mc_cv(kf.datasets.iris(), times=2, seed=123)
-    Monte Carlo cross-validation, on 150 rows
-             id  training  testing
-      Resample1       112       38
-      Resample2       112       38
+    Examples:
+        >>> kf.mc_cv(kf.datasets.iris(), times=2, seed=123)
+        Monte Carlo cross-validation, on 150 rows
+                 id  training  testing
+          Resample1       112       38
+          Resample2       112       38
     """
     frame, prop = frame_to_split(data), _share(prop)
     times = repetitions(times, "times", frame.height)
-    layers = strata_of(frame, strata, breaks, pool)
+    row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        samples = _samples(layers, prop, times, keep_order=strata is None)
+        samples = _samples(row_strata, prop, times, keep_order=strata is None)
     splits = (
         Split(frame, rows, None, {"id": label})
         for label, rows in zip(numbered("Resample", times), samples, strict=True)
@@ -124,14 +127,15 @@ def bootstraps(
 
     `strata`, `breaks` and `pool` are as in `initial_split`.
 
-    >>> kf.bootstraps(kf.datasets.iris(), seed=123)[0].training_rows[:5]
-    array([ 13,  49, 117,  42,  13])
+    Examples:
+        >>> kf.bootstraps(kf.datasets.iris(), seed=123)[0].training_rows[:5]
+        array([ 13,  49, 117,  42,  13])
     """
     frame = frame_to_split(data)
     times = repetitions(times, "times", frame.height)
-    layers = strata_of(frame, strata, breaks, pool)
+    row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        samples = _samples(layers, 1, times, keep_order=strata is None, replace=True)
+        samples = _samples(row_strata, 1, times, keep_order=strata is None, replace=True)
     splits = tuple(
         Split(frame, rows, None, {"id": label})
         for label, rows in zip(numbered("Bootstrap", times), samples, strict=True)
@@ -145,7 +149,7 @@ def bootstraps(
 
 
 def _samples(
-    layers: Strata,
+    row_strata: Strata,
     share: float,
     times: int = 1,
     *,
@@ -156,14 +160,14 @@ def _samples(
     """`times` samples of rows, stratum after stratum: ascending in each, or in the order drawn."""
     stream = current_stream()
     pick = stream.indices if replace else stream.draw
-    members = layers.rows()
+    members = row_strata.rows()
     sizes = [int(len(rows) * share) for rows in members]
     if not any(sizes):
         raise KnnframeError(
-            f"`prop` leaves no {side} rows: {counted(len(layers.codes), 'row')} are too few for "
-            "that share. Raise it, or use more rows."
+            f"`prop` leaves no {side} rows: {counted(len(row_strata.codes), 'row')} are too few "
+            "for that share. Raise it, or use more rows."
         )
-    samples = np.empty((times, sum(sizes)), np.min_scalar_type(-len(layers.codes)))
+    samples = np.empty((times, sum(sizes)), np.min_scalar_type(-len(row_strata.codes)))
     # R makes all of one stratum's draws before the next stratum's.
     for rows, part in zip(members, np.hsplit(samples, np.cumsum(sizes)[:-1]), strict=True):
         for sample in part:

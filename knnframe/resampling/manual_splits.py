@@ -21,10 +21,11 @@ def manual_split(data: FrameLike, test: pl.Expr | pl.Series | Array | Sequence[i
     `test` is a Polars condition, a True or False for each row, or row positions counted from 0
     (the testing rows keep their order).
 
-    >>> kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
-    <train/test split: 210 training and 90 testing, of 300 rows>
-    >>> kf.manual_split(kf.datasets.iris(), kf.sample(150, 50, seed=1))
-    <train/test split: 100 training and 50 testing, of 150 rows>
+    Examples:
+        >>> kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
+        <train/test split: 210 training and 90 testing, of 300 rows>
+        >>> kf.manual_split(kf.datasets.iris(), kf.sample(150, 50, seed=1))
+        <train/test split: 100 training and 50 testing, of 150 rows>
     """
     frame = frame_to_split(data)
     picks = _as_array(_evaluated(frame, test) if isinstance(test, pl.Expr) else test)

@@ -11,7 +11,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.function_forms import function_form
+from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.text_table import text_table
 
@@ -25,7 +25,7 @@ def other_rows(rows: Ints, total: int) -> Ints:
     return np.flatnonzero(unused)
 
 
-def _kept(rows: Ints, total: int) -> Ints:
+def _compact_copy(rows: Ints, total: int) -> Ints:
     """A private copy of row numbers, at half the usual size where they fit."""
     return np.array(rows, np.int32 if total < 2**31 else np.int64)
 
@@ -47,7 +47,7 @@ class Split(SuggestsNames):
     def __post_init__(self) -> None:
         for side in ("_training", "_testing"):
             if (rows := getattr(self, side)) is not None:
-                object.__setattr__(self, side, _kept(rows, self.data.height))
+                object.__setattr__(self, side, _compact_copy(rows, self.data.height))
 
     def _rows(self, side: Ints | None, opposite: Ints | None) -> Ints:
         if side is not None:
@@ -219,9 +219,19 @@ def as_resamples(value: object) -> Resamples:
 
 _A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
 _A_THREE_WAY_SPLIT = "a split from kf.initial_validation_split()"
-training = function_form(Split.training, "split", _A_SPLIT)
-testing = function_form(Split.testing, "split", _A_SPLIT)
 analysis = function_form(Split.analysis, "split", _A_SPLIT)
 assessment = function_form(Split.assessment, "split", _A_SPLIT)
 validation = function_form(ValidationSplit.validation, "split", _A_THREE_WAY_SPLIT)
 validation_set = function_form(ValidationSplit.validation_set, "split", _A_THREE_WAY_SPLIT)
+
+
+@takes_first(_A_SPLIT)
+def training(split: Split | ValidationSplit, /) -> pl.DataFrame:
+    """The rows to learn from."""
+    return split.training()
+
+
+@takes_first(_A_SPLIT)
+def testing(split: Split | ValidationSplit, /) -> pl.DataFrame:
+    """The held-out rows."""
+    return split.testing()

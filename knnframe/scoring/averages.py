@@ -9,7 +9,7 @@ from knnframe.core.arrays import Array, Floats, blocks
 
 # Reasons that several metrics share. Each completes "... is undefined when".
 NO_POSITIVES = "no row is truly of the positive class"
-ONE_SIDED = "the truth has no positive rows, or no negative ones"
+ONE_CLASS_ONLY = "the truth has no positive rows, or no negative ones"
 
 _ROWS_AT_ONCE = 2**15
 

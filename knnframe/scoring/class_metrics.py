@@ -7,11 +7,12 @@ import numpy as np
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
-from knnframe.scoring.averages import NO_POSITIVES, ONE_SIDED, Counts
-from knnframe.scoring.decorators import class_metric
+from knnframe.scoring.averages import NO_POSITIVES, ONE_CLASS_ONLY, Counts
+from knnframe.scoring.decorators import built_in, class_metric
+from knnframe.scoring.metric import Weighting
 
-_of_counts = partial(class_metric, vectorized=True)
-_of_table = partial(class_metric, vectorized=True, whole_table=True)
+_of_counts = partial(built_in(class_metric), vectorized=True)
+_of_table = partial(built_in(class_metric), vectorized=True, whole_table=True)
 
 _NONE_PREDICTED = "no row is predicted to be of the positive class"
 
@@ -20,7 +21,7 @@ def _total(table: Floats) -> Floats:
     return np.asarray(table.sum(axis=(-2, -1)))
 
 
-def _right(table: Floats) -> Floats:
+def _correct(table: Floats) -> Floats:
     return np.asarray(table.trace(axis1=-2, axis2=-1))
 
 
@@ -28,21 +29,22 @@ def _right(table: Floats) -> Floats:
 def accuracy(table: Floats) -> Floats:
     """The share of rows whose class is predicted rightly.
 
-    >>> data = pl.DataFrame({"y": ["a", "a", "b", "b"], ".pred_class": ["a", "b", "b", "b"]})
-    >>> kf.accuracy(data, "y").row(0)
-    ('accuracy', 'binary', 0.75)
+    Examples:
+        >>> data = pl.DataFrame({"y": ["a", "a", "b", "b"], ".pred_class": ["a", "b", "b", "b"]})
+        >>> kf.accuracy(data, "y").row(0)
+        ('accuracy', 'binary', 0.75)
     """
-    return _right(table) / _total(table)
+    return _correct(table) / _total(table)
 
 
 @_of_table("minimize")
 def error_rate(table: Floats) -> Floats:
     """The share of rows whose class is predicted wrongly: 1 - accuracy."""
-    return (_total(table) - _right(table)) / _total(table)
+    return (_total(table) - _correct(table)) / _total(table)
 
 
 @_of_table("maximize", undefined="the truth and the predictions are all one class")
-def kap(table: Floats, weighting: str = "none") -> Floats:
+def kap(table: Floats, weighting: Weighting = "none") -> Floats:
     """Cohen's kappa: accuracy rescaled so that agreeing by chance scores 0 and always scores 1.
 
     `weighting="linear"` or `"quadratic"` charges more for a miss by more levels.
@@ -59,7 +61,7 @@ def kap(table: Floats, weighting: str = "none") -> Floats:
 def mcc(table: Floats) -> Floats:
     """Matthews' correlation between the true and the predicted classes, from -1 to 1."""
     rows, predicted, true = _total(table), table.sum(axis=-1), table.sum(axis=-2)
-    covariance = _right(table) * rows - (predicted * true).sum(axis=-1)
+    covariance = _correct(table) * rows - (predicted * true).sum(axis=-1)
     spreads = (rows**2 - (predicted**2).sum(axis=-1)) * (rows**2 - (true**2).sum(axis=-1))
     return np.asarray(covariance / np.sqrt(spreads))
 
@@ -68,9 +70,10 @@ def mcc(table: Floats) -> Floats:
 def precision(counts: Counts) -> Floats:
     """Of the rows predicted positive, the share that are: TP / (TP + FP).
 
-    >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["b", "b", "a"]})
-    >>> kf.precision(data, "y", event="b").row(0)
-    ('precision', 'binary', 0.5)
+    Examples:
+        >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["b", "b", "a"]})
+        >>> kf.precision(data, "y", event="b").row(0)
+        ('precision', 'binary', 0.5)
     """
     return counts.tp / (counts.tp + counts.fp)
 
@@ -100,9 +103,10 @@ def f_meas(counts: Counts, beta: float = 1) -> Floats:
 
     `beta` is how many times more recall matters than precision; 1 gives F1.
 
-    >>> data = pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]})
-    >>> round(kf.f_meas(data, "y", beta=2)[".estimate"].item(), 3)
-    0.556
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]})
+        >>> round(kf.f_meas(data, "y", beta=2)[".estimate"].item(), 3)
+        0.556
     """
     weight = np.square(number(beta, "beta", 0))
     tp, fp, fn, _ = counts
@@ -122,7 +126,7 @@ def _predictive_value(counts: Counts, prevalence: float | None) -> Floats:
     "maximize",
     rewards_a_constant=True,
     skips_undefined=False,
-    undefined=f"{_NONE_PREDICTED}, or {ONE_SIDED}",
+    undefined=f"{_NONE_PREDICTED}, or {ONE_CLASS_ONLY}",
 )
 def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
     """Positive predictive value: the chance that a row predicted positive is positive.
@@ -137,7 +141,7 @@ def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
     "maximize",
     rewards_a_constant=True,
     skips_undefined=False,
-    undefined=f"no row is predicted negative, or {ONE_SIDED}",
+    undefined=f"no row is predicted negative, or {ONE_CLASS_ONLY}",
 )
 def npv(counts: Counts, prevalence: float | None = None) -> Floats:
     """Negative predictive value: the chance that a row predicted negative is negative.
@@ -148,14 +152,14 @@ def npv(counts: Counts, prevalence: float | None = None) -> Floats:
     return _predictive_value(Counts(counts.tn, counts.fn, counts.fp, counts.tp), share)
 
 
-@_of_counts("maximize", undefined=ONE_SIDED)
+@_of_counts("maximize", undefined=ONE_CLASS_ONLY)
 def j_index(counts: Counts) -> Floats:
     """Youden's J: sensitivity + specificity - 1."""
     tp, fp, fn, tn = counts
     return (tp * tn - fp * fn) / ((tp + fn) * (tn + fp))
 
 
-@_of_counts("maximize", skips_undefined=False, undefined=ONE_SIDED)
+@_of_counts("maximize", skips_undefined=False, undefined=ONE_CLASS_ONLY)
 def bal_accuracy(counts: Counts) -> Floats:
     """Balanced accuracy: the mean of sensitivity and specificity."""
     tp, fp, fn, tn = counts

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from html import escape
-from typing import Self, overload
+from typing import TYPE_CHECKING, Self, cast, overload
 
 import numpy as np
 import polars as pl
@@ -13,32 +14,25 @@ from knnframe.core.arrays import Array
 from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import FrameLike
-from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.core.text_table import text_table
-from knnframe.scoring import class_metrics
-from knnframe.scoring.evaluate import explain_undefined, metric_frame
-from knnframe.scoring.groups import Groups
+from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.metric import Estimator, explain_undefined, metric_frame, with_options
+from knnframe.scoring.metric_kinds import ClassMetric, score_tables
+from knnframe.scoring.metric_set import BUILT_IN
 from knnframe.scoring.observed import TruthAndPredictions
-from knnframe.scoring.shared_classes import event_position
+from knnframe.scoring.shared_classes import EventLevel, event_position
+
+if TYPE_CHECKING:
+    from knnframe.plots.kit import AnyChart
 
 _SUMMARY = (
-    class_metrics.accuracy,
-    class_metrics.kap,
-    class_metrics.sens,
-    class_metrics.spec,
-    class_metrics.ppv,
-    class_metrics.npv,
-    class_metrics.mcc,
-    class_metrics.j_index,
-    class_metrics.bal_accuracy,
-    class_metrics.detection_prevalence,
-    class_metrics.precision,
-    class_metrics.recall,
-    class_metrics.f_meas,
+    *("accuracy", "kap", "sens", "spec", "ppv", "npv", "mcc", "j_index", "bal_accuracy"),
+    *("detection_prevalence", "precision", "recall", "f_meas"),
 )
 
 
@@ -55,8 +49,6 @@ class ConfusionMatrix(SuggestsNames):
     event: int = 0  # the positive class's position among the levels
     truth_in_rows: bool = False
     positive_first: bool = False
-
-    autoplot = as_method("autoplot")
 
     def __post_init__(self) -> None:
         flag(self.truth_in_rows, "truth_in_rows")
@@ -98,15 +90,18 @@ class ConfusionMatrix(SuggestsNames):
         is_reversed = self.positive_first and len(self.levels) == 2 and self.event == 1
         return slice(None, None, -1 if is_reversed else 1)
 
+    @explains_calls
     def transpose(self) -> Self:
         """The same matrix with rows and columns exchanged."""
         return replace(self, truth_in_rows=not self.truth_in_rows)
 
+    @explains_calls
     def to_numpy(self) -> Array:
         """The counts, arranged as they are shown."""
         counts = self.counts[self._order, self._order]
         return (counts.T if self.truth_in_rows else counts).copy()
 
+    @explains_calls
     def to_frame(self) -> pl.DataFrame:
         """One row for each cell, with the columns `Prediction`, `Truth` and `Freq`."""
         shown = Levels.of_text(self.labels)
@@ -133,38 +128,51 @@ class ConfusionMatrix(SuggestsNames):
     def summary(
         self,
         *,
-        estimator: str | None = None,
+        estimator: Estimator | None = None,
         beta: float = 1,
         prevalence: float | None = None,
         event: Level | None = None,
-        event_level: str | None = None,
+        event_level: EventLevel | None = None,
     ) -> pl.DataFrame:
         """Thirteen class metrics of a confusion matrix, from accuracy to f_meas.
 
         The options are those of the metrics. The positive class is the matrix's own by default.
 
-        >>> data = pl.DataFrame({"y": [1, 1, 0, 0], ".pred_class": [1, 0, 0, 0]})
-        >>> kf.conf_mat(data, "y").summary().head(3).rows()
-        [('accuracy', 'binary', 0.75), ('kap', 'binary', 0.5), ('sens', 'binary', 0.5)]
+        Examples:
+            >>> data = pl.DataFrame({"y": [1, 1, 0, 0], ".pred_class": [1, 0, 0, 0]})
+            >>> kf.conf_mat(data, "y").summary().head(3).rows()
+            [('accuracy', 'binary', 0.75), ('kap', 'binary', 0.5), ('sens', 'binary', 0.5)]
         """
         if not self.counts.any():
             raise KnnframeError("This confusion matrix counts no rows, so it has no metrics.")
         position = self.event
         if event is not None or event_level is not None:
             position = event_position(self.levels, event, event_level)
-        assumed: dict[str, object] = {"prevalence": prevalence}
-        own: dict[str, dict[str, object]] = {
+        assumed = {"prevalence": prevalence}
+        own: dict[str, Mapping[str, object]] = {
             "f_meas": {"beta": beta},
             "ppv": assumed,
             "npv": assumed,
         }
-        chosen = [m.with_options({"estimator": estimator, **own.get(m.name, {})}) for m in _SUMMARY]
+        chosen = [
+            with_options(
+                cast(ClassMetric, BUILT_IN[name]), {"estimator": estimator, **own.get(name, {})}
+            )
+            for name in _SUMMARY
+        ]
         with np.errstate(all="ignore"):
             values = np.array(
-                [m.of_tables(self.counts[None], self.levels, position) for m in chosen]
+                [score_tables(m, self.counts[None], self.levels, position) for m in chosen]
             )
         values = explain_undefined(chosen, values, self.levels, position)
         return metric_frame(chosen, values, self.levels)
+
+    @explains_calls
+    def autoplot(self) -> AnyChart:
+        """The matrix as a heat map: an Altair chart that you can edit, combine and `.save()`."""
+        from knnframe.inspection.autoplot import autoplot
+
+        return autoplot(self)
 
     def _cells(self) -> list[list[str]]:
         style = ".2f" if self.counts.dtype.kind == "f" else "d"
@@ -200,70 +208,72 @@ summary = function_form(ConfusionMatrix.summary, "matrix", "a confusion matrix f
 
 @overload
 def conf_mat(
-    data: FrameLike = ...,
-    truth: str | None = ...,
+    data: FrameLike,
+    truth: str,
     estimate: str | None = ...,
     *,
     by: None = ...,
     event: Level | None = ...,
-    event_level: str | None = ...,
+    event_level: EventLevel | None = ...,
     truth_in_rows: bool = ...,
     positive_first: bool = ...,
 ) -> ConfusionMatrix: ...
 @overload
 def conf_mat(
-    data: FrameLike = ...,
-    truth: str | None = ...,
+    data: FrameLike,
+    truth: str,
     estimate: str | None = ...,
     *,
     by: Columns,
     event: Level | None = ...,
-    event_level: str | None = ...,
+    event_level: EventLevel | None = ...,
     truth_in_rows: bool = ...,
     positive_first: bool = ...,
 ) -> dict[object, ConfusionMatrix]: ...
 @explains_calls
 def conf_mat(
-    data: FrameLike = None,
+    data: FrameLike | None = None,
     truth: str | None = None,
     estimate: str | None = None,
     *,
     by: Columns | None = None,
     event: Level | None = None,
-    event_level: str | None = None,
+    event_level: EventLevel | None = None,
     truth_in_rows: bool = False,
     positive_first: bool = False,
 ) -> ConfusionMatrix | dict[object, ConfusionMatrix]:
     """Count the rows by predicted and true class.
 
+    `data`, `truth`, `estimate`, `event` and `event_level` are as for any class metric.
+
     Args:
-        data, truth, estimate, event, event_level: As for any class metric.
         by: Columns to group by. The result is then a dict from each group to its matrix.
         truth_in_rows: Put the truth in rows, as scikit-learn does. R has predictions in rows.
         positive_first: Show the positive class first, even if it is the second level.
 
-    >>> data = pl.DataFrame({"y": ["no", "yes", "yes"], ".pred_class": ["no", "no", "yes"]})
-    >>> kf.conf_mat(data, "y")
-                Truth
-    Prediction  no  yes
-    no           1    1
-    yes          0    1
-    Positive class: no
-    >>> kf.conf_mat(data, "y", event="yes", truth_in_rows=True, positive_first=True)
-           Prediction
-    Truth  yes  no
-    yes      1   1
-    no       0   1
-    Positive class: yes
+    Examples:
+        >>> data = pl.DataFrame({"y": ["no", "yes", "yes"], ".pred_class": ["no", "no", "yes"]})
+        >>> kf.conf_mat(data, "y")
+                    Truth
+        Prediction  no  yes
+        no           1    1
+        yes          0    1
+        Positive class: no
+        >>> kf.conf_mat(data, "y", event="yes", truth_in_rows=True, positive_first=True)
+               Prediction
+        Truth  yes  no
+        yes      1   1
+        no       0   1
+        Positive class: yes
     """
-    request = MetricCall("conf_mat", data, truth, (), estimate, by, event, event_level)
-    observed, kept = request.read(["class"])
+    call = MetricCall("conf_mat", data, truth, (), estimate, by, event, event_level)
+    observed, kept = call.read(["class"])
 
     def matrix(group: TruthAndPredictions) -> ConfusionMatrix:
         assert group.levels is not None
         counts = group.tables[0]
         return ConfusionMatrix(counts, group.levels, group.event, truth_in_rows, positive_first)
 
-    groups = Groups.of(request.frame, by, kept)
+    groups = ByGroups.of(call.frame, by, kept)
     matrices = groups.each(observed, matrix)
     return matrices[0] if groups.keys is None else dict(zip(groups.names, matrices, strict=True))

@@ -14,24 +14,25 @@ from knnframe.core.frames import ChartFrame, FrameLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
-from knnframe.scoring.groups import Groups
+from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.ranking import thresholds
+from knnframe.scoring.shared_classes import EventLevel
 
 # From the rising thresholds, and the true and false positives at each, to a curve's three columns.
-Shape: TypeAlias = Callable[[Floats, Floats, Floats], list[Floats]]
+CurveFormula: TypeAlias = Callable[[Floats, Floats, Floats], list[Floats]]
 
 
 @explains_calls
 def roc_curve(
-    data: FrameLike = None,
+    data: FrameLike | None = None,
     truth: str | None = None,
     *columns: Columns,
     estimate: Columns | None = None,
     by: Columns | None = None,
     event: Level | None = None,
-    event_level: str | None = None,
+    event_level: EventLevel | None = None,
 ) -> ChartFrame:
     """Specificity and sensitivity when a score of at least `.threshold` counts as positive.
 
@@ -39,34 +40,36 @@ def roc_curve(
     against the rest; that column is an Enum, so a class keeps its colour in a filtered frame.
     Stack several models' predictions and use `by=` to overlay them in `autoplot`.
 
-    >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
-    >>> kf.roc_curve(data, "y").rows()
-    [(-inf, 0.0, 1.0), (0.3, 0.0, 1.0), (0.8, 1.0, 1.0), (inf, 1.0, 0.0)]
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
+        >>> kf.roc_curve(data, "y").rows()
+        [(-inf, 0.0, 1.0), (0.3, 0.0, 1.0), (0.8, 1.0, 1.0), (inf, 1.0, 0.0)]
     """
-    request = MetricCall("roc_curve", data, truth, columns, estimate, by, event, event_level)
-    return _curves(request, _roc, [".threshold", "specificity", "sensitivity"])
+    call = MetricCall("roc_curve", data, truth, columns, estimate, by, event, event_level)
+    return _curves(call, _roc, [".threshold", "specificity", "sensitivity"])
 
 
 @explains_calls
 def pr_curve(
-    data: FrameLike = None,
+    data: FrameLike | None = None,
     truth: str | None = None,
     *columns: Columns,
     estimate: Columns | None = None,
     by: Columns | None = None,
     event: Level | None = None,
-    event_level: str | None = None,
+    event_level: EventLevel | None = None,
 ) -> ChartFrame:
     """Recall and precision when a score of at least `.threshold` counts as positive.
 
     The curve starts from recall 0 and precision 1. It is called, and drawn, like `roc_curve`.
 
-    >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
-    >>> kf.pr_curve(data, "y").rows()
-    [(inf, 0.0, 1.0), (0.8, 1.0, 1.0), (0.3, 1.0, 0.5)]
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
+        >>> kf.pr_curve(data, "y").rows()
+        [(inf, 0.0, 1.0), (0.8, 1.0, 1.0), (0.3, 1.0, 0.5)]
     """
-    request = MetricCall("pr_curve", data, truth, columns, estimate, by, event, event_level)
-    return _curves(request, _precision_recall, [".threshold", "recall", "precision"])
+    call = MetricCall("pr_curve", data, truth, columns, estimate, by, event, event_level)
+    return _curves(call, _precision_recall, [".threshold", "recall", "precision"])
 
 
 def _roc(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
@@ -79,13 +82,13 @@ def _precision_recall(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
     return [values[::-1] for values in rising]
 
 
-def _curves(request: MetricCall, shape: Shape, names: list[str]) -> ChartFrame:
-    observed, kept = request.read(["probability"], any_scores=True)
+def _curves(call: MetricCall, formula: CurveFormula, names: list[str]) -> ChartFrame:
+    observed, kept = call.read(["probability"], any_scores=True)
     levels = observed.levels
     assert levels is not None
     classes = range(len(levels)) if len(levels) > 2 else [observed.event]
-    groups = Groups.of(request.frame, request.by, kept)
-    by_group = groups.each(observed, lambda group: [_curve(group, c, shape) for c in classes])
+    groups = ByGroups.of(call.frame, call.by, kept)
+    by_group = groups.each(observed, lambda group: [_curve(group, c, formula) for c in classes])
     curves = [curve for group in by_group for curve in group]
 
     points = np.concatenate([np.empty((len(names), 0)), *curves], axis=1)
@@ -97,17 +100,18 @@ def _curves(request: MetricCall, shape: Shape, names: list[str]) -> ChartFrame:
     return ChartFrame(groups.label(result, curve_numbers // len(classes)))
 
 
-def _curve(observed: TruthAndPredictions, positive: int, shape: Shape) -> Floats:
+def _curve(observed: TruthAndPredictions, positive: int, formula: CurveFormula) -> Floats:
     """One class's curve, shaped (3, points)."""
     if not len(observed.truth):
         warn("There are no rows to score, so the curve has no points.")
         return np.empty((3, 0))
     scores = observed.scores[:, positive : positive + 1]
     counts = thresholds(observed.truth, scores, np.array([positive]))
-    cuts = np.sort(scores.ravel())[-counts.rows] + observed.mirrored  # mirrored scores are p - 1
+    # The scores of a complement are p - 1, so 1 is added back.
+    cuts = np.sort(scores.ravel())[-counts.rows] + observed.is_complement
     tp = counts.positives.astype(float)
     with np.errstate(invalid="ignore"):
-        curve = np.array(shape(cuts, tp, counts.rows - tp))
+        curve = np.array(formula(cuts, tp, counts.rows - tp))
     if np.isnan(curve).any():
         assert observed.levels is not None
         warn(

@@ -3,41 +3,36 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
+from typing import ParamSpec, TypeAlias, cast
 
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
-from knnframe.scoring.metric import (
-    AVERAGES,
-    ClassMetric,
-    Direction,
-    Kernel,
-    Metric,
-    NumericMetric,
-    ProbabilityMetric,
-)
+from knnframe.scoring.metric import AVERAGES, BuiltInMetric, Direction, Kernel, Metric, with_options
+from knnframe.scoring.metric_kinds import ClassMetric, NumericMetric, ProbabilityMetric
 
-M = TypeVar("M", bound=Metric)
+P = ParamSpec("P")
+Decorator: TypeAlias = Callable[[Kernel], Metric]
 
 _DIRECTIONS: tuple[Direction, ...] = ("maximize", "minimize")
 _NOT_FINITE = "its formula gives no finite number"
 
 
-def _decorator(direction: Direction, make: Callable[[str, Kernel], M]) -> Callable[[Kernel], M]:
+def _decorator(direction: Direction, make: Callable[..., Metric]) -> Decorator:
     if callable(direction):
         raise KnnframeError(
             'A metric needs a direction, as in @kf.numeric_metric("minimize") or "maximize".'
         )
     one_of(direction, "direction", _DIRECTIONS)
 
-    def decorate(kernel: Kernel) -> M:
+    def decorate(kernel: Kernel) -> Metric:
         if isinstance(kernel, Metric) or not hasattr(kernel, "__code__"):
             raise KnnframeError(f"A metric is made from a `def`, not from {described(kernel)}.")
         # Pickle finds a function by its name, which the metric is about to take over.
         if getattr(sys.modules.get(kernel.__module__), kernel.__name__, None) is not kernel:
             kernel.__qualname__ += ".kernel"
-        return make(kernel.__name__, kernel)
+        return make(kernel.__name__, direction, kernel)
 
     return decorate
 
@@ -45,7 +40,7 @@ def _decorator(direction: Direction, make: Callable[[str, Kernel], M]) -> Callab
 @explains_calls
 def numeric_metric(
     direction: Direction, *, undefined: str = _NOT_FINITE, vectorized: bool = False
-) -> Callable[[Kernel], NumericMetric]:
+) -> Decorator:
     """Make a regression metric from a function of two arrays, `truth` and `estimate`.
 
     Further parameters of the function become the metric's options. A metric that is defined at
@@ -57,16 +52,15 @@ def numeric_metric(
         vectorized: Pass all candidates at once, along a first axis, rather than one at a time.
             The function must then reduce with `axis=-1`.
 
-    >>> @kf.numeric_metric("minimize")
-    ... def worst_miss(truth, estimate):
-    ...     return abs(estimate - truth).max()
-    >>> worst_miss(pl.DataFrame({"y": [1, 2], ".pred": [1.5, 4.0]}), "y").row(0)
-    ('worst_miss', 'standard', 2.0)
+    Examples:
+        >>> @kf.numeric_metric("minimize")
+        ... def worst_miss(truth, estimate):
+        ...     return abs(estimate - truth).max()
+        >>> worst_miss(pl.DataFrame({"y": [1, 2], ".pred": [1.5, 4.0]}), "y").row(0)
+        ('worst_miss', 'standard', 2.0)
     """
-    return _decorator(
-        direction,
-        lambda name, kernel: NumericMetric(name, direction, kernel, undefined, vectorized),
-    )
+    make = partial(NumericMetric, undefined=undefined, vectorized=vectorized)
+    return _decorator(direction, make)
 
 
 @explains_calls
@@ -78,7 +72,7 @@ def class_metric(
     rewards_a_constant: bool = False,
     undefined: str = _NOT_FINITE,
     vectorized: bool = False,
-) -> Callable[[Kernel], ClassMetric]:
+) -> Decorator:
     """Make a metric of predicted classes from a function of `counts.tp`, `.fp`, `.fn` and `.tn`.
 
     The positive class and the macro, weighted and micro averages come for free.
@@ -93,25 +87,22 @@ def class_metric(
         undefined: As in `numeric_metric`.
         vectorized: As in `numeric_metric`.
 
-    >>> @kf.class_metric("minimize")
-    ... def miss_rate(counts):
-    ...     return counts.fn / (counts.tp + counts.fn)
-    >>> miss_rate(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y").row(0)
-    ('miss_rate', 'binary', 0.5)
+    Examples:
+        >>> @kf.class_metric("minimize")
+        ... def miss_rate(counts):
+        ...     return counts.fn / (counts.tp + counts.fn)
+        >>> miss_rate(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y").row(0)
+        ('miss_rate', 'binary', 0.5)
     """
-    return _decorator(
-        direction,
-        lambda name, kernel: ClassMetric(
-            name,
-            direction,
-            kernel,
-            undefined,
-            vectorized,
-            averages=() if whole_table else AVERAGES,
-            skips_undefined=skips_undefined,
-            rewards_a_constant=rewards_a_constant,
-        ),
+    make = partial(
+        ClassMetric,
+        undefined=undefined,
+        vectorized=vectorized,
+        averages=() if whole_table else AVERAGES,
+        skips_undefined=skips_undefined,
+        rewards_a_constant=rewards_a_constant,
     )
+    return _decorator(direction, make)
 
 
 @explains_calls
@@ -123,7 +114,7 @@ def probability_metric(
     rewards_a_constant: bool = False,
     undefined: str = _NOT_FINITE,
     vectorized: bool = False,
-) -> Callable[[Kernel], ProbabilityMetric]:
+) -> Decorator:
     """Make a metric from a function of `truth` and `probabilities`.
 
     `truth` holds each row's class as a position among the levels, and `probabilities` is shaped
@@ -138,36 +129,39 @@ def probability_metric(
         undefined: As in `numeric_metric`.
         vectorized: As in `numeric_metric`.
 
-    >>> @kf.probability_metric("maximize")
-    ... def hit_chance(truth, probabilities, event):
-    ...     return probabilities[event, truth == event].mean()
-    >>> hit_chance(pl.DataFrame({"y": [1, 1, 0], ".pred_1": [1.0, 0.5, 0.2]}), "y").row(0)
-    ('hit_chance', 'binary', 0.75)
+    Examples:
+        >>> @kf.probability_metric("maximize")
+        ... def hit_chance(truth, probabilities, event):
+        ...     return probabilities[event, truth == event].mean()
+        >>> hit_chance(pl.DataFrame({"y": [1, 1, 0], ".pred_1": [1.0, 0.5, 0.2]}), "y").row(0)
+        ('hit_chance', 'binary', 0.75)
     """
-    return _decorator(
-        direction,
-        lambda name, kernel: ProbabilityMetric(
-            name,
-            direction,
-            kernel,
-            undefined,
-            vectorized,
-            tuple(averages),
-            any_scores=any_scores,
-            rewards_a_constant=rewards_a_constant,
-        ),
+    make = partial(
+        ProbabilityMetric,
+        undefined=undefined,
+        vectorized=vectorized,
+        averages=tuple(averages),
+        any_scores=any_scores,
+        rewards_a_constant=rewards_a_constant,
     )
+    return _decorator(direction, make)
+
+
+def built_in(decorator: Callable[P, Decorator]) -> Callable[P, Callable[[Kernel], BuiltInMetric]]:
+    """One of the decorators above, typed for metrics whose options are all known."""
+    return cast("Callable[P, Callable[[Kernel], BuiltInMetric]]", decorator)
 
 
 @explains_calls
 def metric_tweak(name: str, metric: Metric | None = None, /, **options: object) -> Metric:
     """A metric under a new `name` with some `options` fixed, for use in a `metric_set`.
 
-    >>> kf.metric_tweak("f2", kf.f_meas, beta=2)
-    <f2: a class metric to maximize, beta=2>
+    Examples:
+        >>> kf.metric_tweak("f2", kf.f_meas, beta=2)
+        <f2: a class metric to maximize, beta=2>
     """
     if not (isinstance(name, str) and isinstance(metric, Metric)):
         raise KnnframeError(
             'Give a new name and then a metric: kf.metric_tweak("f2", kf.f_meas, beta=2).'
         )
-    return replace(metric, name=name).with_options(options)
+    return with_options(replace(metric, name=name), options)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Bools, Ints, run_starts
+from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
 from knnframe.core.frames import columns, frame_of, kind, unusable
 from knnframe.core.levels import Levels
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class ByGroups:
     """Groups in sorted order, nulls last. With no `keys`, all the rows are one group."""
 
     keys: pl.DataFrame | None  # one row for each group
@@ -31,7 +31,7 @@ class Groups:
     sizes: Ints
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, by: Columns | None, kept: Bools | None) -> Groups:
+    def of(cls, frame: pl.DataFrame, by: Columns | None, kept: Bools | None) -> ByGroups:
         """Group the rows that are `kept` (None: all). A group stays even if none of its rows do."""
         keys = columns(frame, [] if by is None else column_names(frame, [by], "by"))
         if not keys:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Bools, Floats
+from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion, warn
 from knnframe.core.frames import (
     FrameLike,
@@ -26,6 +26,7 @@ from knnframe.core.selectors import Columns, as_selector
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import (
     PROBABILITY_PREFIX,
+    EventLevel,
     distinct,
     event_position,
     shared_levels,
@@ -54,13 +55,13 @@ class MetricCall:
     """The arguments of a call such as `kf.accuracy(data, truth, estimate)`, as they were given."""
 
     caller: str
-    data: FrameLike
+    data: FrameLike | None
     truth: str | None
     columns: tuple[Columns, ...]
     estimate: Columns | None
     by: Columns | None
     event: Level | None
-    event_level: str | None
+    event_level: EventLevel | None
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -102,7 +103,7 @@ class MetricCall:
             raise KnnframeError(f"`estimate` chooses none of {listed(self.frame.columns)}.")
         return names
 
-    def kinds_on_offer(self) -> list[MetricKind]:
+    def suitable_kinds(self) -> list[MetricKind]:
         """The kinds of metric that suit the truth and the predictions."""
         truth, given = self.frame[self.truth_name], self._given
         names = given or self.frame.columns
@@ -114,7 +115,7 @@ class MetricCall:
         )
         if truth.dtype.is_numeric() and not (is_named_for_classes or is_zero_one):
             return ["numeric"]
-        _, probabilities = self._sorted_by_role(["class", "probability"])
+        _, probabilities = self._split_by_kind(["class", "probability"])
         return ["class", "probability"] if probabilities else ["class"]
 
     def read(
@@ -188,27 +189,27 @@ class MetricCall:
         truth = column(self.frame, self.truth_name)
         if _has_fractions(truth) and _PREDICTED_CLASS not in self.frame.columns:
             raise self._not_classes(truth.name)
-        class_names, probability_names = self._sorted_by_role(kinds)
+        class_names, probability_names = self._split_by_kind(kinds)
         estimate = self._predicted_classes(class_names) if "class" in kinds else None
         named = [
             name
             for name in (probability_names or self.frame.columns)
-            if "probability" in kinds and _names_a_class(name)
+            if "probability" in kinds and _is_probability_name(name)
         ]
         levels = shared_levels(
-            truth, self._model_classes(truth) if estimate is None else estimate, named
+            truth, self._declared_classes(truth) if estimate is None else estimate, named
         )
         event = event_position(levels, self.event, self.event_level)
         codes = None if estimate is None else _codes(estimate, levels, missing)[None]
-        probabilities, mirrored = None, False
+        probabilities, is_complement = None, False
         if "probability" in kinds:
             sources = self._probability_sources(probability_names, levels, event)
             probabilities = self._probabilities(sources, levels, any_scores, missing)[None]
-            mirrored = len(levels) == 2 and event not in sources
+            is_complement = len(levels) == 2 and event not in sources
         truth_codes = _codes(truth, levels, missing)
-        return TruthAndPredictions(truth_codes, codes, probabilities, levels, event, mirrored)
+        return TruthAndPredictions(truth_codes, codes, probabilities, levels, event, is_complement)
 
-    def _sorted_by_role(self, kinds: Collection[MetricKind]) -> tuple[list[str], list[str]]:
+    def _split_by_kind(self, kinds: Collection[MetricKind]) -> tuple[list[str], list[str]]:
         """The given columns of classes, and those of probabilities."""
         given = self._given
         if len(kinds) == 1:
@@ -224,19 +225,19 @@ class MetricCall:
             return True
         if kind(truth.dtype) == "other":
             return False
-        if _names_a_class(name) or not series.dtype.is_integer() or series.is_empty():
+        if _is_probability_name(name) or not series.dtype.is_integer() or series.is_empty():
             return False
         return distinct(series) <= distinct(truth)
 
     def _predicted_classes(self, names: list[str]) -> pl.Series:
         series = column(self.frame, self._one_estimate(names, _PREDICTED_CLASS))
         if series.name != _PREDICTED_CLASS and series.dtype.is_numeric():
-            is_probability = series.dtype.is_float() and _names_a_class(series.name)
+            is_probability = series.dtype.is_float() and _is_probability_name(series.name)
             if is_probability or series.name == ".pred" or _has_fractions(series):
                 raise self._not_classes(series.name)
         return series
 
-    def _model_classes(self, truth: pl.Series) -> pl.Series | None:
+    def _declared_classes(self, truth: pl.Series) -> pl.Series | None:
         """`.pred_class`, if it declares the truth's classes: all metrics then share an event."""
         series = self.frame.get_column(_PREDICTED_CLASS, default=None)
         if series is None or not isinstance(series.dtype, pl.Enum):
@@ -262,18 +263,18 @@ class MetricCall:
                 )
         if not levels:
             return {}
-        strays = [name for name in names if name not in expected]
-        if any(map(_names_a_class, strays)) or 0 < len(strays) < len(names):
+        unmatched = [name for name in names if name not in expected]
+        if any(map(_is_probability_name, unmatched)) or 0 < len(unmatched) < len(names):
             raise KnnframeError(
-                f"Column {strays[0]!r} is not named after a class of {self.truth_name!r}. "
-                f"Rename it, or pick another. {suggestion(strays[0], expected)}"
+                f"Column {unmatched[0]!r} is not named after a class of {self.truth_name!r}. "
+                f"Rename it, or pick another. {suggestion(unmatched[0], expected)}"
             )
         if len(names) != len(levels) and (len(levels), len(names)) != (2, 1):
             raise KnnframeError(
                 f"{self.caller}() needs a probability column for each of the classes "
                 f"{listed(levels.values)}, but got {listed(names)}."
             )
-        if not strays:
+        if not unmatched:
             return {expected.index(name): name for name in names}
         return {event: names[0]} if len(names) == 1 else dict(enumerate(names))
 
@@ -295,7 +296,7 @@ class MetricCall:
         return probabilities
 
 
-def _names_a_class(name: str) -> bool:
+def _is_probability_name(name: str) -> bool:
     return name.startswith(PROBABILITY_PREFIX) and name != _PREDICTED_CLASS
 
 

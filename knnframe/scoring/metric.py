@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from knnframe.core.arrays import Array, Floats
+from knnframe.core.arrays import Floats, blocks
+from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.frames import FrameLike
 from knnframe.core.hints import refuse_keyword
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
-from knnframe.scoring.averages import Counts, class_average, class_weights
-from knnframe.scoring.evaluate import score_frame
+from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall, MetricKind
-from knnframe.scoring.observed import TruthAndPredictions
+from knnframe.scoring.observed import BLOCK_CELLS, TruthAndPredictions
+from knnframe.scoring.shared_classes import EventLevel
 
 Direction: TypeAlias = Literal["maximize", "minimize"]
+Estimator: TypeAlias = Literal[
+    "binary", "macro", "macro_weighted", "micro", "multiclass", "hand_till"
+]
+Weighting: TypeAlias = Literal["none", "linear", "quadratic"]
+M = TypeVar("M", bound="Metric")
 Kernel: TypeAlias = Callable[..., ArrayLike]
 
 AVERAGES = ("macro", "macro_weighted", "micro")
@@ -34,7 +39,7 @@ _KERNEL_INPUTS = {
     "class": "one argument, `counts`, with .tp, .fp, .fn and .tn",
     "probability": "`truth` and `probabilities`",
 }
-_SUPPLIED = ("event", "estimator")  # a kernel gets these if it has parameters of these names
+_AUTOMATIC_PARAMETERS = ("event", "estimator")  # given to a kernel that asks for them
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,9 +59,10 @@ class Metric(ABC):
     options: tuple[tuple[str, object], ...] = ()
     # A constant prediction gets the top score, or none, so the null model is no fair rival.
     rewards_a_constant: bool = False
+    any_scores: bool = False  # only the order of the probabilities matters
 
     kind: ClassVar[MetricKind]
-    _inputs: ClassVar[int] = 2  # how many of the kernel's parameters are data
+    _data_parameters: ClassVar[int] = 2  # how many of the kernel's parameters are data
 
     def __post_init__(self) -> None:
         vars(self).update(__doc__=self.kernel.__doc__, __name__=self.name)
@@ -68,37 +74,35 @@ class Metric(ABC):
 
     def __call__(
         self,
-        data: FrameLike = None,
+        data: FrameLike | None = None,
         truth: str | None = None,
         *columns: Columns,
         estimate: Columns | None = None,
         by: Columns | None = None,
         event: Level | None = None,
-        event_level: str | None = None,
+        event_level: EventLevel | None = None,
+        estimator: str | None = None,
         **options: object,
     ) -> pl.DataFrame:
         """Score the predictions in `data`, as a frame of `.metric`, `.estimator` and `.estimate`.
 
+        Rows with a missing value are left out and an undefined result is null; both warn.
+
         Args:
             data: A frame of true values and predictions, as from `augment`.
             truth: The column of true values.
-            columns: The predictions, also accepted as `estimate=`. By default `.pred_class`,
-                the `.pred_<level>` columns or `.pred`, whichever the metric needs. A probability
-                column not named `.pred_...` is the positive class's; several go in level order.
+            *columns: The predictions. By default `.pred_class`, the `.pred_<level>` columns or
+                `.pred`, whichever the metric needs. A probability column not named `.pred_...`
+                is the positive class's; several go in level order.
+            estimate: The predictions, by keyword.
             by: Columns whose groups are scored separately, all with the same classes.
             event: The positive class of two. By default True or 1, else the first level.
             event_level: "first" or "second": the positive class by position.
-            options: `estimator` ("macro", "macro_weighted" or "micro") and the metric's own.
-
-        Rows with a missing value are left out and an undefined result is null; both warn.
+            estimator: The average over many classes, such as "macro", "macro_weighted" or "micro".
+            **options: The metric's own, such as `beta` for `f_meas`.
         """
-        request = MetricCall(self.name, data, truth, columns, estimate, by, event, event_level)
-        return score_frame([self.with_options(options)], request)
-
-    @property
-    def ranks_only(self) -> bool:
-        """Whether only the order of the probabilities matters, so that any scores will do."""
-        return False
+        call = MetricCall(self.name, data, truth, columns, estimate, by, event, event_level)
+        return score_frame([with_options(self, {"estimator": estimator, **options})], call)
 
     @cached_property
     def _signature(self) -> inspect.Signature:
@@ -106,46 +110,10 @@ class Metric(ABC):
 
     @cached_property
     def _parameters(self) -> tuple[str, ...]:
-        return tuple(self._signature.parameters)[self._inputs :]
-
-    def with_options(self, options: Mapping[str, object]) -> Self:
-        """The same metric with `estimator`, or options of its own, fixed."""
-        if not options:
-            return self
-        own = dict(options)
-        estimator = own.pop("estimator", None)
-        known = [name for name in self._parameters if name not in _SUPPLIED]
-        for name in own:
-            if name in ("event", "event_level"):
-                raise KnnframeError(f"Give `{name}` to kf.metric_set(), or when scoring.")
-            if name not in known:
-                choices = [*known, "truth", "estimate", "estimator", "by", "event", "event_level"]
-                refuse_keyword(self.name, name, choices)
-        tweaked = replace(self, options=tuple((dict(self.options) | own).items()))
-        if estimator is None:
-            return tweaked
-        if self.kind == "numeric":
-            raise KnnframeError(f"{self.name} has no classes to average; leave out `estimator`.")
-        # As in R, a metric that needs no averaging accepts the averages, so a set can share one.
-        allowed = self.averages or ("multiclass", "hand_till", *AVERAGES)
-        chosen = one_of(estimator, f"{self.name}'s estimator", ("binary", *allowed))
-        return replace(tweaked, estimator=chosen if self.averages else None)
-
-    def estimator_for(self, levels: Levels | None) -> str:
-        """What the `.estimator` column says for an outcome with these classes."""
-        if levels is None:
-            return "standard"
-        if len(levels) <= 2:
-            return self.estimator or "binary"
-        if self.estimator == "binary":
-            raise KnnframeError(
-                f'estimator="binary" needs two classes, but there are {listed(levels.values)}. '
-                f"For {self.name}, choose from {listed(self.averages)}."
-            )
-        return self.estimator or (self.averages[0] if self.averages else "multiclass")
+        return tuple(self._signature.parameters)[self._data_parameters :]
 
     @abstractmethod
-    def values(self, observed: TruthAndPredictions) -> Floats:
+    def _values(self, observed: TruthAndPredictions) -> Floats:
         """One value for each candidate; not finite where the metric is undefined."""
 
     def _apply(
@@ -168,7 +136,7 @@ class Metric(ABC):
     def _check_call(self, options: Mapping[str, object]) -> None:
         """Refuse a kernel whose parameters do not suit its kind of metric."""
         try:
-            self._signature.bind(*[None] * self._inputs, **options)
+            self._signature.bind(*[None] * self._data_parameters, **options)
         except TypeError:
             raise KnnframeError(
                 f"The metric {self.name}{self._signature} cannot be called. The function of a "
@@ -196,81 +164,118 @@ class Metric(ABC):
         return values.astype(np.float64, copy=False)
 
 
-@dataclass(frozen=True, repr=False)
-class ClassMetric(Metric):
-    """A metric of predicted classes, computed from confusion counts."""
+class BuiltInMetric(Metric):
+    """The type of the built-in metrics: their options are known, so a checker can refuse others."""
 
-    skips_undefined: bool = True  # whether an average leaves out classes that have no value
+    if TYPE_CHECKING:
 
-    kind = "class"
-    _inputs = 1
-
-    def values(self, observed: TruthAndPredictions) -> Floats:
-        return self.of_tables(observed.tables, observed.levels, observed.event)
-
-    def of_tables(self, tables: Array, levels: Levels | None, event: int) -> Floats:
-        """One value for each of the (candidates, predicted, true) tables."""
-        tables = tables.astype(np.float64)
-        if not self.averages:
-            return self._apply(tables.shape[:1], lambda at: (tables[at],), event=event)
-        counts, estimator = Counts.of(tables), self.estimator_for(levels)
-        if estimator == "binary":
-            return self._of_counts([count[:, event] for count in counts])
-        if estimator == "micro":
-            return self._of_counts([count.sum(axis=-1) for count in counts])
-        values = self._of_counts(list(counts))
-        weights = class_weights(counts.tp + counts.fn, estimator)
-        if self.skips_undefined and not np.isfinite(values[weights > 0]).all():
-            weights[~np.isfinite(values)] = 0
-            warn(
-                f"{self.name} is undefined for a class when {self.undefined}. "
-                f"Such classes were left out of its {estimator} average; kf.conf_mat() shows them."
-            )
-        return class_average(values, weights)
-
-    def _of_counts(self, counts: list[Floats]) -> Floats:
-        return self._apply(counts[0].shape, lambda at: (Counts(*(c[at] for c in counts)),))
+        def __call__(  # type: ignore[override]
+            self,
+            data: FrameLike,
+            truth: str,
+            *columns: Columns,
+            estimate: Columns | None = None,
+            by: Columns | None = None,
+            event: Level | None = None,
+            event_level: EventLevel | None = None,
+            estimator: Estimator | None = None,
+            beta: float = 1,
+            prevalence: float | None = None,
+            weighting: Weighting = "none",
+            sum: bool = False,
+        ) -> pl.DataFrame:
+            """Score `data`. Of the last four options, a metric takes those that its help names."""
 
 
-@dataclass(frozen=True, repr=False)
-class ProbabilityMetric(Metric):
-    """A metric of predicted probabilities."""
+def with_options(metric: M, options: Mapping[str, object]) -> M:
+    """The same metric with `estimator`, or options of its own, fixed."""
+    own = dict(options)
+    estimator = own.pop("estimator", None)
+    known = [name for name in metric._parameters if name not in _AUTOMATIC_PARAMETERS]
+    for name in own:
+        if name in ("event", "event_level"):
+            raise KnnframeError(f"Give `{name}` to kf.metric_set(), or when scoring.")
+        if name not in known:
+            choices = [*known, "truth", "estimate", "estimator", "by", "event", "event_level"]
+            refuse_keyword(metric.name, name, choices)
+    tweaked = replace(metric, options=tuple((dict(metric.options) | own).items()))
+    if estimator is None:
+        return tweaked
+    if metric.kind == "numeric":
+        raise KnnframeError(f"{metric.name} has no classes to average; leave out `estimator`.")
+    # As in R, a metric that needs no averaging accepts the averages, so a set can share one.
+    allowed = metric.averages or ("multiclass", "hand_till", *AVERAGES)
+    chosen = one_of(estimator, f"{metric.name}'s estimator", ("binary", *allowed))
+    return replace(tweaked, estimator=chosen if metric.averages else None)
 
-    any_scores: bool = False
 
-    kind = "probability"
-
-    @property
-    def ranks_only(self) -> bool:
-        return self.any_scores
-
-    def values(self, observed: TruthAndPredictions) -> Floats:
-        scores = observed.scores if self.any_scores else observed.probabilities
-        assert scores is not None
-        return self._apply(
-            scores.shape[:1],
-            lambda at: (_read_only(observed.truth), _read_only(scores[at])),
-            event=observed.event,
-            estimator=self.estimator_for(observed.levels),
+def estimator_for(metric: Metric, levels: Levels | None) -> str:
+    """What the `.estimator` column says for an outcome with these classes."""
+    if levels is None:
+        return "standard"
+    if len(levels) <= 2:
+        return metric.estimator or "binary"
+    if metric.estimator == "binary":
+        raise KnnframeError(
+            f'estimator="binary" needs two classes, but there are {listed(levels.values)}. '
+            f"For {metric.name}, choose from {listed(metric.averages)}."
         )
+    return metric.estimator or (metric.averages[0] if metric.averages else "multiclass")
 
 
-@dataclass(frozen=True, repr=False)
-class NumericMetric(Metric):
-    """A metric of a regression's predictions."""
+def score_arrays(metrics: Sequence[Metric], observed: TruthAndPredictions) -> Floats:
+    """Values shaped (metrics, candidates). NaN, with a warning, where they are undefined."""
+    values = np.full((len(metrics), observed.candidates), np.nan)
+    if not len(observed.truth):
+        warn("There are no rows to score, so every metric is undefined (null).")
+        return values
+    cells = max(len(observed.truth), observed.classes**2)
+    with np.errstate(all="ignore"):
+        for block in blocks(observed.candidates, BLOCK_CELLS // cells):
+            some = observed.of_candidates(block)
+            for position, metric in enumerate(metrics):
+                values[position, block] = metric._values(some)
+    return explain_undefined(metrics, values, observed.levels, observed.event)
 
-    kind = "numeric"
 
-    def values(self, observed: TruthAndPredictions) -> Floats:
-        estimate = observed.estimate
-        assert estimate is not None
-        return self._apply(
-            estimate.shape[:1], lambda at: (_read_only(observed.truth), _read_only(estimate[at]))
-        )
+def explain_undefined(
+    metrics: Sequence[Metric], values: Floats, levels: Levels | None, event: int
+) -> Floats:
+    """Warn of each metric that has a value that is not finite, and make those values NaN."""
+    finite = np.isfinite(values)
+    if finite.all():
+        return values
+    for metric, is_defined in zip(metrics, finite, strict=True):
+        if is_defined.all():
+            continue
+        detail = ""
+        if levels and metric.averages and estimator_for(metric, levels) == "binary":
+            detail = f" The positive class is {levels.values[event]!r}."
+        elif metric.averages:
+            detail = " Each class in turn is taken as the positive one."
+        warn(f"{metric.name} is undefined (null) when {metric.undefined}.{detail}")
+    return np.where(finite, values, np.nan)
 
 
-def _read_only(values: Array) -> Array:
-    """A view that a kernel cannot change, since the next metric reads the same numbers."""
-    view = values.view()
-    view.flags.writeable = False
-    return view
+def score_frame(metrics: Sequence[Metric], call: MetricCall) -> pl.DataFrame:
+    """The tidy result of calling metrics on a frame: by metric, and then by group."""
+    any_scores = all(metric.any_scores for metric in metrics if metric.kind == "probability")
+    observed, kept = call.read({metric.kind for metric in metrics}, any_scores=any_scores)
+    groups = ByGroups.of(call.frame, call.by, kept)
+    values = groups.each(observed, lambda group: score_arrays(metrics, group)[:, 0])
+    by_metric = np.reshape(values, (len(values), len(metrics))).T
+    result = metric_frame(metrics, by_metric, observed.levels)
+    return groups.label(result, np.tile(np.arange(len(values)), len(metrics)))
+
+
+def metric_frame(metrics: Sequence[Metric], values: Floats, levels: Levels | None) -> pl.DataFrame:
+    """R's three columns, from (metrics, groups) values."""
+    groups = range(values.shape[1])
+    estimators = [estimator_for(metric, levels) for metric in metrics]
+    return pl.DataFrame(
+        [
+            pl.Series(".metric", [metric.name for metric in metrics for _ in groups], pl.String),
+            pl.Series(".estimator", [name for name in estimators for _ in groups], pl.String),
+            pl.Series(".estimate", values.ravel(), nan_to_null=True),
+        ]
+    )

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Never, TypeAlias
 
 import polars as pl
 
 from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import described, one_of
-from knnframe.core.errors import KnnframeError, listed, suggestion
+from knnframe.core.errors import KnnframeError, Remedy, listed, suggestion
 from knnframe.core.frames import FrameLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring import class_metrics, numeric_metrics, probability_metrics
-from knnframe.scoring.evaluate import score_arrays, score_frame
 from knnframe.scoring.inputs import MetricCall
-from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric import (
+    Estimator,
+    Metric,
+    estimator_for,
+    score_arrays,
+    score_frame,
+    with_options,
+)
 from knnframe.scoring.observed import TruthAndPredictions
-from knnframe.scoring.shared_classes import event_position
+from knnframe.scoring.shared_classes import EventLevel, event_position
 
 BUILT_IN = {
     metric.name: metric
@@ -37,7 +43,7 @@ class MetricSet:
 
     metrics: tuple[Metric, ...]
     event: Level | None = None
-    event_level: str | None = None
+    event_level: EventLevel | None = None
 
     def __repr__(self) -> str:
         parts = [metric.name for metric in self.metrics]
@@ -49,15 +55,15 @@ class MetricSet:
 
     def __call__(
         self,
-        data: FrameLike = None,
+        data: FrameLike | None = None,
         truth: str | None = None,
         *columns: Columns,
         estimate: Columns | None = None,
         by: Columns | None = None,
         event: Level | None = None,
-        event_level: str | None = None,
-        estimator: str | None = None,
-        **options: object,
+        event_level: EventLevel | None = None,
+        estimator: Estimator | None = None,
+        **options: Never,
     ) -> pl.DataFrame:
         """Score every metric on `data`. The arguments are a single metric's.
 
@@ -68,8 +74,9 @@ class MetricSet:
                 f"A metric set takes no {listed(options)}. Fix a metric's own options first, "
                 'as in kf.metric_tweak("f2", kf.f_meas, beta=2).'
             )
-        shared = {} if estimator is None else {"estimator": estimator}
-        chosen = [m if m.estimator else m.with_options(shared) for m in self.metrics]
+        chosen = [
+            m if m.estimator else with_options(m, {"estimator": estimator}) for m in self.metrics
+        ]
         positive = self._positive(event, event_level)
         return score_frame(
             chosen, MetricCall(repr(self), data, truth, columns, estimate, by, *positive)
@@ -81,20 +88,23 @@ class MetricSet:
         return any(metric.kind == "probability" for metric in self.metrics)
 
     def _positive(
-        self, event: Level | None, event_level: str | None
-    ) -> tuple[Level | None, str | None]:
+        self, event: Level | None, event_level: EventLevel | None
+    ) -> tuple[Level | None, EventLevel | None]:
         is_given = event is not None or event_level is not None
         return (event, event_level) if is_given else (self.event, self.event_level)
 
     def event_position(
-        self, levels: Levels | None, event: Level | None = None, event_level: str | None = None
+        self,
+        levels: Levels | None,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
     ) -> int:
         """The positive class's position among the levels. The arguments win over the set's own."""
         return event_position(levels, *self._positive(event, event_level))
 
     def estimators(self, levels: Levels | None) -> list[str]:
         """What the `.estimator` column says for each metric."""
-        return [metric.estimator_for(levels) for metric in self.metrics]
+        return [estimator_for(metric, levels) for metric in self.metrics]
 
     def score(
         self,
@@ -127,18 +137,20 @@ MetricsLike: TypeAlias = MetricSet | Metric | str | Sequence[Metric | str]
 
 @explains_calls
 def metric_set(
-    *metrics: MetricsLike, event: Level | None = None, event_level: str | None = None
+    *metrics: MetricsLike, event: Level | None = None, event_level: EventLevel | None = None
 ) -> MetricSet:
     """Bundle metrics, to pass as `metrics=` when tuning or to call like a single metric.
 
     Args:
-        metrics: Metrics such as `kf.accuracy`, or their names. Class and probability metrics mix;
+        *metrics: Metrics such as `kf.accuracy`, or their names. Class and probability metrics mix;
             regression metrics go only with each other.
-        event, event_level: The positive class, by name or as "first" or "second".
+        event: The positive class of two.
+        event_level: "first" or "second": the positive class by position.
 
-    >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["b", "b", "b"]})
-    >>> kf.metric_set(kf.recall, kf.f_meas, event="b")(data, "y").rows()
-    [('recall', 'binary', 1.0), ('f_meas', 'binary', 0.8)]
+    Examples:
+        >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["b", "b", "b"]})
+        >>> kf.metric_set(kf.recall, kf.f_meas, event="b")(data, "y").rows()
+        [('recall', 'binary', 1.0), ('f_meas', 'binary', 0.8)]
     """
     chosen = [metric for item in metrics for metric in _flattened(item)]
     if not chosen:
@@ -202,13 +214,23 @@ def as_metric_set(value: MetricsLike | None, levels: Levels | None) -> MetricSet
     is_numeric = chosen.metrics[0].kind == "numeric"
     if levels is None and not is_numeric:
         raise KnnframeError(
-            f"This is a regression, but {names} can only score classes. Use kf.rmse, kf.rsq or "
-            'kf.mae; or, if the numbers are classes, give the spec mode="classification".'
+            f"This is a regression, but {names} can only score classes. ",
+            Remedy(
+                "Use kf.rmse, kf.rsq or kf.mae; or, if the numbers are classes, give the spec "
+                'mode="classification".',
+                command="Use rmse, rsq or mae; or, if the numbers are classes, pass "
+                "--mode classification.",
+            ),
         )
     if levels is not None and is_numeric:
         raise KnnframeError(
-            f"This is a classification, but {names} can only score a regression. Use kf.accuracy "
-            'or kf.roc_auc; or, if the outcome is an amount, give the spec mode="regression".'
+            f"This is a classification, but {names} can only score a regression. ",
+            Remedy(
+                "Use kf.accuracy or kf.roc_auc; or, if the outcome is an amount, give the spec "
+                'mode="regression".',
+                command="Use accuracy or roc_auc; or, if the outcome is an amount, pass "
+                "--mode regression.",
+            ),
         )
     chosen.estimators(levels)  # refuses an estimator that does not suit, before any work
     return chosen
@@ -216,28 +238,29 @@ def as_metric_set(value: MetricsLike | None, levels: Levels | None) -> MetricSet
 
 @explains_calls
 def metrics(
-    data: FrameLike = None,
+    data: FrameLike | None = None,
     truth: str | None = None,
     *columns: Columns,
     estimate: Columns | None = None,
     by: Columns | None = None,
     event: Level | None = None,
-    event_level: str | None = None,
+    event_level: EventLevel | None = None,
 ) -> pl.DataFrame:
     """The usual metrics for the predictions in `data`. The arguments are a single metric's.
 
     A regression gets rmse, rsq and mae. Classes get accuracy and kap, and also mn_log_loss and
     roc_auc if probability columns are named.
 
-    >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["a", "b", "b"]})
-    >>> kf.metrics(data, "y").rows()
-    [('accuracy', 'binary', 1.0), ('kap', 'binary', 1.0)]
+    Examples:
+        >>> data = pl.DataFrame({"y": ["a", "b", "b"], ".pred_class": ["a", "b", "b"]})
+        >>> kf.metrics(data, "y").rows()
+        [('accuracy', 'binary', 1.0), ('kap', 'binary', 1.0)]
     """
-    request = MetricCall("metrics", data, truth, columns, estimate, by, event, event_level)
+    call = MetricCall("metrics", data, truth, columns, estimate, by, event, event_level)
     usual = {
         "numeric": ("rmse", "rsq", "mae"),
         "class": ("accuracy", "kap"),
         "probability": ("mn_log_loss", "roc_auc"),
     }
-    chosen = [BUILT_IN[name] for kind in request.kinds_on_offer() for name in usual[kind]]
-    return score_frame(chosen, request)
+    chosen = [BUILT_IN[name] for kind in call.suitable_kinds() for name in usual[kind]]
+    return score_frame(chosen, call)

@@ -6,9 +6,9 @@ import numpy as np
 
 from knnframe.core.arrays import Bools, Floats
 from knnframe.scoring.averages import row_mean
-from knnframe.scoring.decorators import numeric_metric
+from knnframe.scoring.decorators import built_in, numeric_metric
 
-_of_numbers = partial(numeric_metric, vectorized=True)
+_of_numbers = partial(built_in(numeric_metric), vectorized=True)
 
 
 def _mean_square(left: Floats, right: Floats) -> Floats:
@@ -29,8 +29,9 @@ def _varies(values: Floats) -> Bools:
 def rmse(truth: Floats, estimate: Floats) -> Floats:
     """Root mean squared error, in the outcome's units.
 
-    >>> kf.rmse(pl.DataFrame({"y": [1.0, 5.0], ".pred": [3.0, 3.0]}), "y").row(0)
-    ('rmse', 'standard', 2.0)
+    Examples:
+        >>> kf.rmse(pl.DataFrame({"y": [1.0, 5.0], ".pred": [3.0, 3.0]}), "y").row(0)
+        ('rmse', 'standard', 2.0)
     """
     return np.sqrt(_mean_square(truth, estimate))
 
@@ -53,9 +54,10 @@ def rsq(truth: Floats, estimate: Floats) -> Floats:
 
     It ignores bias and even the sign of the relation, so tune on `rmse`; see also `rsq_trad`.
 
-    >>> data = pl.DataFrame({"y": [1.0, 2.0, 3.0], ".pred": [3.0, 2.0, 1.0]})
-    >>> kf.metric_set(kf.rsq, kf.rsq_trad)(data, "y")[".estimate"].to_list()
-    [1.0, -3.0]
+    Examples:
+        >>> data = pl.DataFrame({"y": [1.0, 2.0, 3.0], ".pred": [3.0, 2.0, 1.0]})
+        >>> kf.metric_set(kf.rsq, kf.rsq_trad)(data, "y")[".estimate"].to_list()
+        [1.0, -3.0]
     """
     y, guess = _centered(truth), _centered(estimate)
     covariance = row_mean(np.multiply, y, guess)

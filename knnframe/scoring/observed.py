@@ -21,7 +21,7 @@ class TruthAndPredictions:
     probabilities: Floats | None  # (candidates, classes, rows)
     levels: Levels | None
     event: int
-    mirrored: bool = False  # the positive class's probability is only known as 1 - the other's
+    is_complement: bool = False  # the positive class's probability is only known as 1 - the other's
 
     @property
     def classes(self) -> int:
@@ -37,7 +37,7 @@ class TruthAndPredictions:
     def scores(self) -> Floats:
         """Numbers in exactly the probabilities' order: `1 - p` would tie all tiny values of p."""
         assert self.probabilities is not None
-        return -self.probabilities[:, ::-1] if self.mirrored else self.probabilities
+        return -self.probabilities[:, ::-1] if self.is_complement else self.probabilities
 
     @cached_property
     def tables(self) -> Ints:

@@ -8,7 +8,7 @@ from knnframe.core.frames import FrameLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.scoring.inputs import MetricCall
-from knnframe.scoring.shared_classes import event_position
+from knnframe.scoring.shared_classes import EventLevel, event_position
 
 _TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])
 
@@ -20,24 +20,25 @@ def outcome_types(is_predicted: Bools, is_true: Bools) -> pl.Series:
 
 @explains_calls
 def outcome_type(
-    data: FrameLike = None,
+    data: FrameLike | None = None,
     truth: str | None = None,
     estimate: str | None = None,
     *,
     event: Level | None = None,
-    event_level: str | None = None,
+    event_level: EventLevel | None = None,
 ) -> pl.DataFrame:
     """The data with a column `.outcome_type` that marks each row TP, FP, FN or TN.
 
     The arguments are a class metric's. With more than two classes, `event` must name the positive
     one, and all others are negative. A row with a missing truth or prediction gets null.
 
-    >>> data = pl.DataFrame({"y": [1, 0, 1, 0], ".pred_class": [1, 1, 0, 0]})
-    >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
-    ['TP', 'FP', 'FN', 'TN']
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 0, 1, 0], ".pred_class": [1, 1, 0, 0]})
+        >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
+        ['TP', 'FP', 'FN', 'TN']
     """
-    request = MetricCall("outcome_type", data, truth, (), estimate, None, None, None)
-    observed, _ = request.read_all(["class"])
+    call = MetricCall("outcome_type", data, truth, (), estimate, None, None, None)
+    observed, _ = call.read_all(["class"])
     levels = observed.levels
     assert levels is not None
     assert observed.estimate is not None
@@ -53,4 +54,4 @@ def outcome_type(
     true, predicted = observed.truth, observed.estimate[0]
     types = outcome_types(predicted == positive, true == positive)
     is_known = pl.Series((true >= 0) & (predicted >= 0))
-    return request.frame.with_columns(pl.when(is_known).then(types).alias(types.name))
+    return call.frame.with_columns(pl.when(is_known).then(types).alias(types.name))

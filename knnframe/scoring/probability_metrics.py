@@ -9,28 +9,28 @@ from knnframe.core.checks import flag
 from knnframe.core.errors import warn
 from knnframe.scoring.averages import (
     NO_POSITIVES,
-    ONE_SIDED,
+    ONE_CLASS_ONLY,
     class_average,
     class_weights,
     row_mean,
 )
-from knnframe.scoring.decorators import probability_metric
+from knnframe.scoring.decorators import built_in, probability_metric
 from knnframe.scoring.ranking import column_blocks, misordered_pairs, thresholds
 
-_of_probabilities = partial(probability_metric, "minimize", vectorized=True)
-_of_ranks = partial(probability_metric, "maximize", vectorized=True, any_scores=True)
+_of_probabilities = partial(built_in(probability_metric), "minimize", vectorized=True)
+_of_ranks = partial(built_in(probability_metric), "maximize", vectorized=True, any_scores=True)
 
 _MACROS = ("macro", "macro_weighted")
 
 
-def _in_play(scores: Floats, event: int, estimator: str) -> tuple[Floats, Ints]:
+def _columns_to_rank(scores: Floats, event: int, estimator: str) -> tuple[Floats, Ints]:
     """The columns to rank, and their classes: the positive class's alone, or all of them."""
     if estimator == "binary":
         return scores[:, event : event + 1], np.array([event])
     return scores, np.arange(scores.shape[1])
 
 
-@_of_ranks(averages=("hand_till", *_MACROS), undefined=ONE_SIDED)
+@_of_ranks(averages=("hand_till", *_MACROS), undefined=ONE_CLASS_ONLY)
 def roc_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     """The area under the ROC curve: the chance that a positive row outscores a negative one.
 
@@ -38,12 +38,13 @@ def roc_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     it is Hand and Till's mean over all pairs of classes; `estimator="macro"` or `"macro_weighted"`
     sets each class against the rest instead.
 
-    >>> data = pl.DataFrame({"y": [1, 1, 0, 0], ".pred_1": [1.0, 0.5, 0.5, 0.0]})
-    >>> kf.roc_auc(data, "y").row(0)
-    ('roc_auc', 'binary', 0.875)
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 1, 0, 0], ".pred_1": [1.0, 0.5, 0.5, 0.0]})
+        >>> kf.roc_auc(data, "y").row(0)
+        ('roc_auc', 'binary', 0.875)
     """
     sizes = np.bincount(truth, minlength=scores.shape[1])
-    scores, positive = _in_play(scores, event, estimator)
+    scores, positive = _columns_to_rank(scores, event, estimator)
     misordered = np.concatenate(
         [
             misordered_pairs(truth, scores[:, block], positive[block], len(sizes))
@@ -70,9 +71,9 @@ def _hand_till(misordered: Floats, sizes: Ints) -> Floats:
 def _precision_area(
     truth: Ints, scores: Floats, event: int, estimator: str, *, trapezoids: bool
 ) -> Floats:
-    """Precision summed over the steps in recall, averaged over the classes in play."""
+    """Precision summed over the steps in recall, averaged over the ranked classes."""
     sizes = np.bincount(truth, minlength=scores.shape[1])
-    scores, positive = _in_play(scores, event, estimator)
+    scores, positive = _columns_to_rank(scores, event, estimator)
     sums = []
     for block in column_blocks(scores):
         curve = thresholds(truth, scores[:, block], positive[block])
@@ -104,8 +105,9 @@ def brier_class(truth: Ints, probabilities: Floats, event: int) -> Floats:
 
     With more than two classes it is half the sum over the classes, which keeps it from 0 to 1.
 
-    >>> kf.brier_class(pl.DataFrame({"y": [1, 0], ".pred_1": [0.5, 0.0]}), "y").row(0)
-    ('brier_class', 'binary', 0.125)
+    Examples:
+        >>> kf.brier_class(pl.DataFrame({"y": [1, 0], ".pred_1": [0.5, 0.0]}), "y").row(0)
+        ('brier_class', 'binary', 0.125)
     """
 
     def of_class(position: int) -> Floats:

@@ -22,7 +22,7 @@ class Runs(NamedTuple):
     label: Ints  # 0 is positive, and comes first among equal scores
     size: Ints
     start: Ints  # how many rows of all the lines come before it
-    opens_score: Bools  # whether it is the first run with its score
+    is_new_score: Bools  # whether it is the first run with its score
     positives_before: Ints  # in its own line
     positives: Ints
 
@@ -36,7 +36,7 @@ class Thresholds(NamedTuple):
     gained: Ints  # the positives with exactly this score
 
 
-def _shifted_keys(scores: Floats, bits: int) -> Array:
+def _sort_keys(scores: Floats, bits: int) -> Array:
     """Whole numbers that order and tie as the scores do, with their lowest `bits` bits free."""
     # Positive floats sort as their bits do, and those between `floor` and 2 share their top bits.
     if bits < _SIGN_AND_EXPONENT_BITS and scores.max() < 2:
@@ -50,7 +50,7 @@ def _shifted_keys(scores: Floats, bits: int) -> Array:
 def _runs(scores: Floats, labels: Array, bits: int) -> Runs:
     """Sort (candidates, columns, rows) scores. `labels` is (columns, rows), below 2**bits."""
     rows = scores.shape[-1]
-    keys = _shifted_keys(scores, bits)
+    keys = _sort_keys(scores, bits)
     keys |= labels
     keys.sort(axis=-1)
     keys = keys.ravel()
@@ -64,13 +64,13 @@ def _runs(scores: Floats, labels: Array, bits: int) -> Runs:
 
     label = (keys & (2**bits - 1)).view(np.int64)
     keys >>= bits
-    opens_score = start == line * rows
-    line_starts = np.flatnonzero(opens_score)
-    opens_score[1:] |= keys[1:] != keys[:-1]
+    is_new_score = start == line * rows
+    line_starts = np.flatnonzero(is_new_score)
+    is_new_score[1:] |= keys[1:] != keys[:-1]
     positives = size * (label == 0)
     before = positives.cumsum() - positives
     before -= before[line_starts][line]
-    return Runs(line, label, size, start, opens_score, before, positives)
+    return Runs(line, label, size, start, is_new_score, before, positives)
 
 
 def column_blocks(scores: Floats) -> list[slice]:
@@ -88,7 +88,7 @@ def misordered_pairs(truth: Ints, scores: Floats, positive: Ints, classes: int) 
     bits = max(1, (classes - 1).bit_length())
     # Exclusive-or gives the positive class the label 0 and keeps the others apart.
     runs = _runs(scores, np.bitwise_xor(truth, positive[:, None], dtype=np.int64).view("u8"), bits)
-    below = runs.positives_before[runs.opens_score][runs.opens_score.cumsum() - 1]
+    below = runs.positives_before[runs.is_new_score][runs.is_new_score.cumsum() - 1]
     below_or_tied = runs.positives_before
     doubled = np.bincount(
         (runs.line << bits) + runs.label,
@@ -104,7 +104,7 @@ def thresholds(truth: Ints, scores: Floats, positive: Ints) -> Thresholds:
     """The counts behind a curve, for arguments shaped as in `misordered_pairs`."""
     is_negative = truth != positive[:, None]
     runs = _runs(scores, is_negative, 1)
-    first = np.flatnonzero(runs.opens_score)
+    first = np.flatnonzero(runs.is_new_score)
     line = runs.line[first]
     totals = np.tile(len(truth) - np.count_nonzero(is_negative, axis=1), len(scores))
     return Thresholds(

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import Argument, KnnframeError, listed, warn
 from knnframe.core.frames import kind, unique, unnamed
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.limits import SCORED_CLASSES
@@ -14,19 +14,24 @@ EventLevel: TypeAlias = Literal["first", "second"]
 PROBABILITY_PREFIX = ".pred_"
 
 
-def event_position(levels: Levels | None, event: Level | None, event_level: str | None) -> int:
+def event_position(
+    levels: Levels | None, event: Level | None, event_level: EventLevel | None
+) -> int:
     """The positive class's position. Naming one is refused where it would have no effect."""
     if levels is None:
         if event is not None:
-            raise KnnframeError("A regression has no positive class; leave out `event`.")
+            raise KnnframeError(
+                "A regression has no positive class; leave out ", Argument("event"), "."
+            )
         return 0
     if not levels:
         return 0
     position = levels.event(event, event_level)
     if event is not None and len(levels) > 2:
         raise KnnframeError(
-            f"`event` picks the positive class of two, but the classes are {listed(levels.values)}."
-            " Leave it out to average over them, or recode the outcome as that class or not."
+            Argument("event"),
+            f" picks the positive class of two, but the classes are {listed(levels.values)}."
+            " Leave it out to average over them, or recode the outcome as that class or not.",
         )
     if position == len(levels):
         raise KnnframeError(
@@ -43,16 +48,16 @@ def shared_levels(truth: pl.Series, estimate: pl.Series | None, named: list[str]
     """
     levels = _levels(truth)
     if estimate is not None:
-        levels = _joined(truth, levels, estimate, _levels(estimate))
+        levels = _union_of_levels(truth, levels, estimate, _levels(estimate))
     labels = [name.removeprefix(PROBABILITY_PREFIX) for name in named]
     if levels.values == (0, 1):  # False and True may go by 0 and 1 in column names, or the reverse
         for spelling in (Levels((0, 1), pl.Int64()), Levels((False, True), pl.Boolean())):
             if set(spelling.labels) & set(labels):
                 levels = spelling
     # Columns for every known class show that the others, too, are named after classes.
-    is_open = len(levels) < 2 or set(levels.labels) < set(labels)
+    may_lack_classes = len(levels) < 2 or set(levels.labels) < set(labels)
     is_declared = any(isinstance(s.dtype, pl.Enum) for s in (truth, estimate) if s is not None)
-    if is_open and not is_declared:
+    if may_lack_classes and not is_declared:
         levels = _with_labels(levels, labels)
     if not isinstance(levels.dtype, pl.Enum | pl.Boolean) and set(levels.values) <= {0, 1}:
         return _numbers({0, 1}, levels.dtype)
@@ -92,7 +97,9 @@ def _with_labels(levels: Levels, labels: list[str]) -> Levels:
     return _numbers({*levels.values, *whole}, levels.dtype)
 
 
-def _joined(truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Levels) -> Levels:
+def _union_of_levels(
+    truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Levels
+) -> Levels:
     if not true or not predicted:
         return true or predicted
     mismatch = (
@@ -106,7 +113,7 @@ def _joined(truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Leve
         return true
     is_disjoint = len(together) == len(true) + len(predicted) > 2
     both_have_their_own = len(together) > max(len(true), len(predicted))
-    differ_in_case_or_spaces = len(_folded(together)) < len(together)
+    differ_in_case_or_spaces = len(_ignoring_case_and_spaces(together)) < len(together)
     if is_disjoint or (both_have_their_own and differ_in_case_or_spaces):
         raise KnnframeError(f"{mismatch} Recode one of them so that both spell the classes alike.")
     if isinstance(truth.dtype, pl.Enum):
@@ -124,5 +131,5 @@ def _joined(truth: pl.Series, true: Levels, estimate: pl.Series, predicted: Leve
     return _numbers({value + 0 for value in together if not isinstance(value, str)}, true.dtype)
 
 
-def _folded(values: set[Level]) -> set[Level]:
+def _ignoring_case_and_spaces(values: set[Level]) -> set[Level]:
     return {value.strip().casefold() if isinstance(value, str) else value for value in values}

@@ -184,3 +184,20 @@ def test_a_class_keeps_its_colour_when_another_is_filtered_out(iris, curve):
     declared = iris.cast({"Species": pl.Enum(list(colors))})
     points = Picture(kf.plot_classes(declared.filter(pl.col("Species") != "setosa"), formula))
     assert set(points.fills("symbol")) == {colors["versicolor"], colors["virginica"]}
+
+
+@pytest.mark.parametrize("curve", [kf.roc_curve, kf.pr_curve])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.filter(pl.col(".threshold").is_not_nan()),
+        lambda frame: frame.sort(".threshold"),
+        lambda frame: frame.with_columns(pl.col(".threshold") * 100),
+    ],
+    ids=["filter", "sort", "with_columns"],
+)
+def test_a_changed_frame_loses_the_method_but_the_function_draws_it(curve, change):
+    frame = curve(pl.DataFrame({"y": [1, 0, 1, 0], ".pred_1": [0.9, 0.6, 0.4, 0.1]}), "y")
+    changed = change(frame)
+    assert not hasattr(changed, "autoplot")
+    assert kf.autoplot(changed).title.to_dict() == frame.autoplot().title.to_dict()
