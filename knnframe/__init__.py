@@ -22,10 +22,6 @@ from knnframe.core.selectors import (
 from knnframe.core.threads import get_threads, set_threads
 from knnframe.inspection.autoplot import autoplot
 from knnframe.inspection.boundary import plot_boundary
-from knnframe.inspection.error_curves import bias_variance, error_curve
-from knnframe.inspection.explain import explain
-from knnframe.inspection.explorer import explore_k
-from knnframe.inspection.importance import importance
 from knnframe.inspection.vote import plot_neighbors
 from knnframe.models.knn.knn_spec import knn_spec, nearest_neighbor
 from knnframe.models.null import null_model
@@ -124,26 +120,34 @@ from knnframe.tuning.parameters import (
 )
 from knnframe.tuning.results import (
     TuneResults,
-    collect_metrics,
-    collect_predictions,
     conf_mat_resampled,
-    null_metrics,
     select_best,
     select_by_one_std_err,
     show_best,
 )
 from knnframe.tuning.selection import desc
-from knnframe.workflows.fitted import FittedWorkflow, augment, glance, predict
+from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.functions import (
     add_formula,
     add_model,
     add_recipe,
+    augment,
+    bias_variance,
+    collect_metrics,
+    collect_predictions,
+    error_curve,
+    explain,
+    explore_k,
     extract_recipe,
     extract_workflow,
     finalize_workflow,
     fit,
     fit_resamples,
+    glance,
+    importance,
     last_fit,
+    null_metrics,
+    predict,
     tune_grid,
     update_formula,
     update_model,

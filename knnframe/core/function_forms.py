@@ -27,6 +27,7 @@ def function_form(
 
     @wraps(method)
     def call_method(subject: object = None, /, *args: Any, **kwargs: Any) -> Any:
+        subject = kwargs.pop(first, None) if subject is None else subject
         _require_method(subject, method.__name__, takes)
         return getattr(subject, method.__name__)(*args, **kwargs)
 

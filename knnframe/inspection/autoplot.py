@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import polars as pl
 
 from knnframe.core.checks import described, flag
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import as_frame, kind
+from knnframe.core.frames import FrameLike, as_frame, kind
 from knnframe.core.hints import explains_calls
 from knnframe.inspection.error_curve_charts import bias_variance_chart, error_chart
 from knnframe.inspection.importance_chart import importance_chart
@@ -22,10 +21,9 @@ from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
 from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.tuning.selection import MetricChoice
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
-
-MetricChoice: TypeAlias = str | Metric | Sequence[str | Metric] | None
 
 # The columns that identify a frame, and its chart.
 _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
@@ -44,7 +42,7 @@ _DRAWABLE = (
 
 @explains_calls
 def autoplot(
-    x: object,
+    x: TuneResults | LastFit | WorkflowSet | ConfusionMatrix | FrameLike,
     /,
     *,
     metric: MetricChoice = None,
@@ -62,10 +60,11 @@ def autoplot(
     - A confusion matrix, or the frame from `roc_curve`, `pr_curve`, `error_curve`, `bias_variance`
       or `importance`. Frames may be filtered, or stacked with a column that names each model.
 
-    >>> folds = kf.vfold_cv(kf.datasets.iris(), v=5, seed=1)
-    >>> results = kf.workflow("Species ~ .", kf.knn_spec(kf.tune())).tune_grid(folds)
-    >>> results.autoplot(metric="accuracy").title.text
-    'accuracy against K'
+    Examples:
+        >>> folds = kf.vfold_cv(kf.datasets.iris(), v=5, seed=1)
+        >>> results = kf.workflow("Species ~ .", kf.knn_spec(kf.tune())).tune_grid(folds)
+        >>> results.autoplot(metric="accuracy").title.text
+        'accuracy against K'
     """
     only_best = flag(select_best, "select_best")
     if isinstance(x, WorkflowSet):

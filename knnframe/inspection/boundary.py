@@ -13,15 +13,17 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import FrameLike, as_frame, column
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
-from knnframe.inspection import boundary_chart as boundary
+from knnframe.inspection import boundary_chart
 from knnframe.inspection.by_k import Neighbors
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
+from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, positive_note
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Split, ValidationSplit
 from knnframe.scoring.outcome_types import outcome_types
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit, as_split
 
@@ -36,23 +38,12 @@ def plot_boundary(
     neighbors: Neighbors | None = None,
     outcome_type: bool = False,
     event: Level | None = None,
-    event_level: str | None = None,
+    event_level: EventLevel | None = None,
 ) -> AnyChart:
-    """A classifier's decision regions in the data's own units, or a regression's fitted curve.
+    """`FittedWorkflow.plot_boundary`, for a fitted workflow, a last fit or a dict of them.
 
-    - `model`: a fitted workflow or a last fit. A dict of them gives a panel for each, to compare
-      models or training sets.
-    - `data`: the points on top. A frame, or a split for both its training and its test rows. By
-      default each model's training rows, or a last fit's test rows.
-    - `x`, `y`: the predictors on the axes; by default the first two numeric ones. Any others are
-      held at their median or commonest value, and the chart says so.
-    - `neighbors`: a list of K, for a panel each.
-    - `outcome_type`: mark each point TP, FP, FN or TN, for the positive class that `event` or
-      `event_level` names. More than two classes with no `event` are marked right or wrong.
-
-    >>> fitted = kf.knn_spec().fit("status ~ temp_anomaly + nitrate", kf.datasets.kelp())
-    >>> [panel.title.text for panel in fitted.plot_boundary(neighbors=[1, 25]).concat]
-    ['K = 1', 'K = 25']
+    A dict gives a panel for each, to compare models or training sets. A last fit shows its test
+    rows by default.
     """
     compared = Panels.of(model, neighbors)
     if isinstance(model, LastFit):
@@ -70,7 +61,7 @@ def plot_boundary(
             shown = {"test": shown["test"]}
             notes.append("The points are the test rows.")
         points = canvas.marked_points(shown)
-        shapes: Mapping[str, str] | None = boundary.SET_SHAPES if len(shown) > 1 else None
+        shapes: Mapping[str, str] | None = boundary_chart.SET_SHAPES if len(shown) > 1 else None
         with seeded(0):  # knn3 draws to settle tied votes
             estimates = _estimates(fitted, plane, canvas)
             if outcome_type:
@@ -79,7 +70,7 @@ def plot_boundary(
                 points = points.with_columns(mark=marks)
                 notes += positive_note(positive)
         points, left_out = drawable(points)
-        layers = boundary.with_predictions(canvas, estimates, points, shapes)
+        layers = boundary_chart.with_predictions(canvas, estimates, points, shapes)
         charts.append(layered(*layers, **canvas.size(len(compared.fits))))
         notes += [*plane.notes, *left_out]
 
@@ -100,9 +91,9 @@ def _point_sets(data: FrameLike | Split | None) -> dict[str, pl.DataFrame]:
 
 def _estimates(fitted: FittedWorkflow, plane: Plane, canvas: Canvas) -> Array:
     """The predictions on the canvas's grid: numbers, or positions among its classes."""
-    grid = plane.grid(boundary.cells_for(canvas))
+    grid = plane.grid(boundary_chart.cells_for(canvas))
     try:
-        estimates: Array = fitted.predictions(grid, probabilities=False).estimate[0]
+        estimates: Array = predict_arrays(fitted, grid, probabilities=False).estimate[0]
     except KnnframeError as error:
         names = " and ".join(repr(axis.name) for axis in axis_predictors(canvas))
         raise KnnframeError(f"The model cannot predict across {names}. {error}") from None
@@ -113,16 +104,16 @@ def _estimates(fitted: FittedWorkflow, plane: Plane, canvas: Canvas) -> Array:
 
 
 def _outcome_marks(
-    fitted: FittedWorkflow, rows: pl.DataFrame, event: Level | None, event_level: str | None
+    fitted: FittedWorkflow, rows: pl.DataFrame, event: Level | None, event_level: EventLevel | None
 ) -> tuple[pl.Series, Mapping[str, str], str | None]:
     """Each row's mark, the marks' symbols, and the positive class."""
     levels = fitted.levels
     assert levels is not None
     truth = levels.encode(column(rows, fitted.outcome))
-    predicted = fitted.predictions(rows, probabilities=False).estimate[0]
+    predicted = predict_arrays(fitted, rows, probabilities=False).estimate[0]
     if len(levels) != 2 and event is None:
         verdicts = pl.Series(np.where(truth == predicted, "right", "wrong"))
-        return verdicts, boundary.VERDICT_SHAPES, None
+        return verdicts, boundary_chart.VERDICT_SHAPES, None
     positive = levels.event(event, event_level)
     marks = outcome_types(predicted == positive, truth == positive).cast(pl.String)
-    return marks, boundary.OUTCOME_SHAPES, levels.labels[positive]
+    return marks, boundary_chart.OUTCOME_SHAPES, levels.labels[positive]

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array
-from knnframe.core.checks import instance, whole_number
+from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import GRID_CANDIDATES, PREDICTIONS_HELD
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
 from knnframe.models.spec import Spec
-from knnframe.recipes.recipe import Recipe
+from knnframe.pipeline.pipeline import Pipeline
 from knnframe.workflows.fitted import FittedWorkflow
-from knnframe.workflows.workflow import Workflow
+from knnframe.workflows.workflow import Workflow, pipeline_of
 
 Neighbors: TypeAlias = int | Iterable[int]
 
@@ -37,13 +37,12 @@ def neighbor_counts(neighbors: Neighbors | None, rows: int) -> list[int]:
     return sorted({whole_number(value, "neighbors") for value in values})
 
 
-def knn_parts(workflow: object, data: pl.DataFrame) -> tuple[Recipe, KnnSpec]:
-    """A KNN workflow's recipe and spec. Its K, whether a number or `tune()`, is set to 1."""
-    wanted = "a workflow that is not yet fitted, as from kf.workflow(recipe, kf.knn_spec())"
-    recipe, spec = instance(workflow, "workflow", Workflow, wanted).parts(data)
-    spec = replace(knn_only(spec, "Varying K"), neighbors=1)
-    refuse_unfilled((*spec.tunables, *recipe.tunables))
-    return recipe, spec
+def knn_pipeline(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
+    """A KNN workflow's pipeline. Its K, whether a number or `tune()`, is set to 1."""
+    pipeline = pipeline_of(workflow, data)
+    pipeline = replace(pipeline, spec=replace(knn_only(pipeline.spec, "Varying K"), neighbors=1))
+    refuse_unfilled(pipeline.tunables)
+    return pipeline
 
 
 def knn_only(spec: Spec, purpose: str) -> KnnSpec:

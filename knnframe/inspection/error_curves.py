@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +9,9 @@ from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, warn_once
 from knnframe.core.frames import ChartFrame, FrameLike, as_frame
-from knnframe.core.hints import explains_calls
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
-from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_parts, neighbor_counts
+from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_pipeline, neighbor_counts
 from knnframe.rcompat.stream import current_stream, private_stream, seeded
 from knnframe.resampling.assembly import repetitions
 from knnframe.resampling.split import Split, ValidationSplit, other_rows
@@ -22,31 +20,19 @@ from knnframe.workflows.last_fit import as_split
 from knnframe.workflows.workflow import Workflow
 
 
-@explains_calls
-def error_curve(
+def errors_by_k(
     workflow: Workflow,
     split: Split | ValidationSplit,
-    neighbors: Neighbors | None = None,
-    *,
-    seed: int | None = None,
+    neighbors: Neighbors | None,
+    seed: int | None,
 ) -> ChartFrame:
-    """Training and test error for each K, from one search. `.autoplot()` draws it.
-
-    `neighbors` is by default 1 to 50, and replaces the workflow's own K. The result has a row for
-    each K and `set`. Its `.estimate` is the error rate, `wrong` out of `n`; for regression, the
-    RMSE. Choose K by cross-validation: the test error of a K picked here is too hopeful.
-
-    >>> split = kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
-    >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
-    >>> knn.error_curve(split, [1, 10]).select("neighbors", "set", "wrong").rows()
-    [(1, 'training', 0), (1, 'test', 40), (10, 'training', 55), (10, 'test', 31)]
-    """
+    """Training and test error for each K."""
     split = as_split(split)
-    recipe, spec = knn_parts(workflow, split.data)
-    outcome = spec.outcome_in(split.data, recipe.outcome)
+    pipeline = knn_pipeline(workflow, split.data)
+    outcome = pipeline.outcome_in(split.data)
     with seeded(seed), first_fold_stream():
         training = outcome.of_rows(split.training_rows)
-        fitted = FittedWorkflow.learn(recipe, spec, split.training(), training)
+        fitted = FittedWorkflow.learn(pipeline, split.training(), training)
         counts = neighbor_counts(neighbors, len(fitted.recipe.training_rows))
         # A step may have dropped or repeated training rows. Each that was learned counts once.
         learned = split.training_rows[np.unique(fitted.recipe.training_rows)]
@@ -70,44 +56,26 @@ def error_curve(
     return ChartFrame(table, nan_to_null=True)
 
 
-@explains_calls
-def bias_variance(
+def bias_and_variance_by_k(
     workflow: Workflow,
     data: Split | ValidationSplit | FrameLike,
-    neighbors: Neighbors | None = None,
-    *,
-    times: int = 50,
-    prop: float = 0.5,
-    seed: int | None = None,
+    neighbors: Neighbors | None,
+    times: int,
+    prop: float,
+    seed: int | None,
 ) -> ChartFrame:
-    """For each K, how much predictions change between training sets, and how wrong they are.
-
-    The workflow is fitted to `times` random samples, each a share `prop` of the training rows.
-    Given a split, the fits predict its testing rows; given a frame, each predicts the rows that it
-    did not draw. A row's consensus is its commonest prediction, or for regression its mean.
-    `neighbors` is as in `error_curve`. The result has a row for each K, and `.autoplot()` draws:
-
-    - `variance`: the share of predictions that differ from the consensus, or their variance.
-    - `bias`: the consensus's error rate, or its mean squared error. This includes the noise in the
-      outcome, which no model can remove.
-    - `error`: the same for a single fit. For regression it is `bias + variance`.
-
-    >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
-    >>> small, large = knn.bias_variance(kf.datasets.kelp(), [1, 99], seed=1)["variance"]
-    >>> small > large
-    True
-    """
+    """Bias, variance and error for each K, over fits to random samples."""
     split = as_split(data) if isinstance(data, Split | ValidationSplit) else None
-    frame = as_frame(data) if split is None else split.data
+    frame = data.data if isinstance(data, Split | ValidationSplit) else as_frame(data)
     pool = np.arange(frame.height) if split is None else split.training_rows
     times = repetitions(whole_number(times, "times", 2), "times", len(pool))
-    recipe, spec = knn_parts(workflow, frame)
-    outcome = spec.outcome_in(frame, recipe.outcome)
+    pipeline = knn_pipeline(workflow, frame)
+    outcome = pipeline.outcome_in(frame)
     # Not bootstraps: their repeated rows would make a small K look steadier than it is.
     size = round(number(prop, "prop", 0, 1, inclusive=False) * len(pool))
     counts = neighbor_counts(neighbors, size)
     sampled = f"rows in each sample (prop={prop:g} of {len(pool):,})"
-    replace(spec, neighbors=max(counts, default=1)).check_rows(size, sampled)
+    pipeline.spec.set_args(neighbors=max(counts, default=1)).check_rows(size, sampled)
     judged = pool if split is None else split.testing_rows
     held = len(counts) * len(judged) * max(2, outcome.width)
     PREDICTIONS_HELD.check(held, "`neighbors`", "Try fewer values.")
@@ -117,7 +85,7 @@ def bias_variance(
         with progress(times, "Resampling", "sample") as step:
             for _ in range(times):
                 rows = pool[np.sort(current_stream().draw(len(pool), size))]
-                fitted = FittedWorkflow.learn(recipe, spec, frame[rows], outcome.of_rows(rows))
+                fitted = FittedWorkflow.learn(pipeline, frame[rows], outcome.of_rows(rows))
                 if not advice:
                     advice.update(dict.fromkeys(fitted.advice))
                 unseen = other_rows(rows, len(pool)) if split is None else np.arange(len(judged))

@@ -6,38 +6,17 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import KnnframeError, collected_warnings, counted
 from knnframe.core.frames import FrameLike, as_frame
-from knnframe.core.hints import explains_calls
 from knnframe.core.limits import EXPLAINED_CELLS
 from knnframe.core.progress import progress
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import Voters
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
-from knnframe.workflows.fitted import FittedWorkflow, as_fitted
+from knnframe.workflows.fitted import FittedWorkflow
 
 
-@explains_calls
-def explain(fitted: FittedWorkflow, new_data: FrameLike | None = None) -> pl.DataFrame:
-    """Who voted for each row of `new_data`: one row for each new row and neighbour.
-
-    - `.row` is the position in `new_data`, and `.rank` counts its neighbours from the nearest, 1.
-    - `.training_row` is the neighbour's position in the frame that was given to `fit`.
-    - `.distance` is measured after the recipe. `.weight` adds up to 1 for each new row: its sums
-      by class are `predict`'s probabilities, and its weighted mean is a regression's prediction.
-    - The neighbour's outcome and predictors follow, as they were before the recipe. One that has
-      the name of another column here gets the ending `_data`.
-    - `.share_<predictor>` is each prepared predictor's part of the distance (of its square, if
-      Euclidean). The shares add up to 1, or are all 0 for an exact match.
-
-    With no `new_data`, each training row that the recipe kept is explained by the other rows, as
-    if the model had been trained without it. The R engines do train once for each row.
-
-    >>> data = pl.DataFrame({"x": [1, 2, 9], "y": ["a", "b", "b"]})
-    >>> fitted = kf.knn_spec(neighbors=2).fit("y ~ x", data)
-    >>> fitted.explain({"x": [0]}).select(".training_row", ".distance", ".weight", "y").rows()
-    [(0, 1.0, 0.5, 'a'), (1, 2.0, 0.5, 'b')]
-    """
-    fitted = as_fitted(fitted)
+def voters_table(fitted: FittedWorkflow, new_data: FrameLike | None) -> pl.DataFrame:
+    """One row for each new row and neighbour."""
     model, recipe = fitted.model, fitted.recipe
     if not isinstance(model, KnnModel):
         raise KnnframeError(

@@ -6,47 +6,30 @@ import polars as pl
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, collected_warnings, warn_once
 from knnframe.core.frames import ChartFrame, FrameLike, as_frame, column, columns
-from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.progress import progress
 from knnframe.models.outcome import Outcome
+from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import as_metric_set
-from knnframe.tuning.fold_work import HeldOutScorer
+from knnframe.scoring.shared_classes import EventLevel
+from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.scores import Summary
-from knnframe.workflows.fitted import FittedWorkflow, as_fitted
+from knnframe.workflows.fitted import FittedWorkflow
 
 
-@explains_calls
-def importance(
+def permutation_importance(
     fitted: FittedWorkflow,
     data: FrameLike,
-    metric: Metric | str | None = None,
-    times: int = 10,
-    *,
-    event: Level | None = None,
-    event_level: str | None = None,
-    seed: int | None = None,
+    metric: Metric | str | None,
+    times: int,
+    event: Level | None,
+    event_level: EventLevel | None,
+    seed: int | None,
 ) -> ChartFrame:
-    """How much worse a metric gets when each predictor is shuffled, for any fitted model.
-
-    - `data`: rows with the outcome, best held out from training.
-    - `metric`: by default accuracy, or rmse for a regression.
-    - `times`: how often each predictor is shuffled, before the recipe sees it.
-    - `event`, `event_level`: the positive class, by name or as "first" or "second".
-
-    `importance` is the mean change, positive when the metric gets worse, and `std_err` is its
-    standard error over the shuffles. `baseline` is the metric with nothing shuffled. The most
-    important predictor comes first, and `autoplot()` draws the result.
-
-    >>> iris = kf.datasets.iris()
-    >>> fitted = kf.knn_spec().fit("Species ~ Sepal.Width + Petal.Length", iris)
-    >>> fitted.importance(iris, seed=1)["predictor"].to_list()
-    ['Petal.Length', 'Sepal.Width']
-    """
-    fitted = as_fitted(fitted)
+    """The mean loss in a metric from shuffling each predictor."""
     data, times = as_frame(data), whole_number(times, "times")
     RESAMPLES.check(times, "`times`", "Shuffle fewer times.")
     scorer = _scorer(fitted, data, metric, event, event_level)
@@ -55,7 +38,7 @@ def importance(
     predictors = {series.name: series for series in columns(data, names)}
 
     def score(table: dict[str, pl.Series]) -> float:
-        answers = fitted.predictions(pl.DataFrame(table), scorer.metrics.needs_probabilities)
+        answers = predict_arrays(fitted, pl.DataFrame(table), scorer.metrics.needs_probabilities)
         return float(scorer.score(answers, np.arange(data.height)).item())
 
     shuffled = np.empty((times, len(names)))
@@ -94,7 +77,7 @@ def _scorer(
     data: pl.DataFrame,
     metric: Metric | str | None,
     event: Level | None,
-    event_level: str | None,
+    event_level: EventLevel | None,
 ) -> HeldOutScorer:
     if data.height < 2:
         raise KnnframeError("Shuffling needs at least two rows of `data`. Pass the testing rows.")

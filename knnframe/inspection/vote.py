@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 import polars as pl
 
@@ -15,6 +13,7 @@ from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
 from knnframe.inspection.vote_chart import mean_in_words, vote_in_words, voter_layers
 from knnframe.models.knn.knn_spec import KnnModel
+from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, short
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
@@ -24,22 +23,13 @@ from knnframe.workflows.fitted import FittedWorkflow
 @explains_calls
 def plot_neighbors(
     model: Models,
-    new_data: FrameLike | Mapping[str, object],
+    new_data: FrameLike,
     *,
     x: str | None = None,
     y: str | None = None,
     neighbors: Neighbors | None = None,
 ) -> AnyChart:
-    """A new point among the training rows, with its K neighbours circled and their vote.
-
-    `new_data` is one row: a frame, or a dict of values. `model`, `x`, `y` and `neighbors` are as
-    in `plot_boundary`. Rows tied with the K-th are circled too, if the engine lets them vote.
-
-    >>> data = pl.DataFrame({"x": [1, 2, 3, 9], "y": ["a", "a", "b", "b"]})
-    >>> chart = kf.knn_spec(neighbors=3).fit("y ~ x", data).plot_neighbors({"x": 2.2})
-    >>> chart.title.subtitle
-    ['Votes: 2 for a, 1 for b. Prediction: a.']
-    """
+    """`FittedWorkflow.plot_neighbors`, for a fitted workflow, a last fit or a dict of them."""
     compared = Panels.of(model, neighbors)
     new = as_frame(new_data, "new_data")
     if new.height != 1:
@@ -88,7 +78,7 @@ def _vote(
     assert isinstance(fitted.model, KnnModel)
     voters = fitted.model.voters(fitted.recipe.bake_predictors(new))
     with seeded(0):  # knn3 draws to settle a tied vote
-        estimate = fitted.predictions(new).estimate[0, 0].item()
+        estimate = predict_arrays(fitted, new).estimate[0, 0].item()
     rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
     points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
     if fitted.levels is None:

@@ -1,21 +1,40 @@
 """The interface that every model offers: a spec to train, and a model that predicts."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, NoReturn, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol, Self
 
 import polars as pl
 
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import column
-from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.frames import FrameLike
+from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls, refuse_keyword
+from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, chosen, tunables
-from knnframe.models.outcome import MODES, Mode, Outcome, outcome_levels
+from knnframe.models.outcome import MODES, Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.recipes.columns import refuse_huge
+from knnframe.recipes.recipe import Recipe
+from knnframe.resampling.split import Resamples, Split, ValidationSplit
+
+if TYPE_CHECKING:
+    from knnframe.scoring.metric_set import MetricsLike
+    from knnframe.scoring.shared_classes import EventLevel
+    from knnframe.tuning.grids import Grid
+    from knnframe.tuning.results import TuneResults
+    from knnframe.workflows.fitted import FittedWorkflow
+    from knnframe.workflows.last_fit import LastFit
+    from knnframe.workflows.workflow import Workflow
+
+_NEEDS_A_FORMULA = (
+    'A bare spec needs a formula or recipe first, as in spec.tune_grid("y ~ a + b", ...). '
+    "Or bundle the two: kf.workflow(recipe, spec)."
+)
 
 
 class Model(Protocol):
@@ -49,12 +68,12 @@ class Spec(SuggestsNames, ABC):
         return replace(self, mode=mode)
 
     @explains_calls
-    def set_engine(self, engine: str, **args: Any) -> Self:
+    def set_engine(self, /, engine: str, **args: Any) -> Self:
         """Choose the engine, and optionally change arguments as `set_args` does."""
         return replace(self, engine=engine).set_args(**args)
 
     @explains_calls
-    def set_args(self, **args: Any) -> Self:
+    def set_args(self, /, **args: Any) -> Self:
         """Change the spec's arguments, each to a value or to `tune()`."""
         for name in args:
             if name not in self.arguments:
@@ -66,10 +85,94 @@ class Spec(SuggestsNames, ABC):
         refuse_unfitted("spec", '"y ~ a + b", data')
 
     augment = predict
-    fit = as_method("fit")
-    fit_resamples = as_method("fit_resamples")
-    tune_grid = as_method("tune_grid")
-    last_fit = as_method("last_fit")
+
+    @explains_calls
+    def fit(
+        self, formula: str | Recipe, data: FrameLike, *, seed: int | None = None
+    ) -> FittedWorkflow:
+        """Learn from `data`, with the outcome and predictors of a formula or a recipe.
+
+        Examples:
+            >>> fitted = kf.knn_spec(neighbors=1).fit("y ~ x", {"x": [0, 10], "y": [0.5, 7.5]})
+            >>> fitted.predict({"x": [9]}).item()
+            7.5
+        """
+        from knnframe.workflows.workflow import fit_bare_spec
+
+        return fit_bare_spec(self, formula, data, seed)
+
+    @explains_calls
+    def fit_resamples(
+        self,
+        preprocessor: Recipe | str,
+        resamples: Resamples | Split,
+        metrics: MetricsLike | None = None,
+        *,
+        save_pred: bool = False,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
+        executor: Executor | None = None,
+        seed: int | None = None,
+    ) -> TuneResults:
+        """`Workflow.fit_resamples`, for this spec with a recipe or formula."""
+        return self._workflow(preprocessor).fit_resamples(
+            resamples,
+            metrics,
+            save_pred=save_pred,
+            event=event,
+            event_level=event_level,
+            executor=executor,
+            seed=seed,
+        )
+
+    @explains_calls
+    def tune_grid(
+        self,
+        preprocessor: Recipe | str,
+        resamples: Resamples | Split,
+        grid: Grid = None,
+        metrics: MetricsLike | None = None,
+        *,
+        save_pred: bool = False,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
+        executor: Executor | None = None,
+        seed: int | None = None,
+    ) -> TuneResults:
+        """`Workflow.tune_grid`, for this spec with a recipe or formula."""
+        return self._workflow(preprocessor).tune_grid(
+            resamples,
+            grid,
+            metrics,
+            save_pred=save_pred,
+            event=event,
+            event_level=event_level,
+            executor=executor,
+            seed=seed,
+        )
+
+    @explains_calls
+    def last_fit(
+        self,
+        preprocessor: Recipe | str,
+        split: Split | ValidationSplit,
+        metrics: MetricsLike | None = None,
+        *,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
+        seed: int | None = None,
+    ) -> LastFit:
+        """`Workflow.last_fit`, for this spec with a recipe or formula."""
+        return self._workflow(preprocessor).last_fit(
+            split, metrics, event=event, event_level=event_level, seed=seed
+        )
+
+    def _workflow(self, preprocessor: object) -> Workflow:
+        from knnframe.workflows.workflow import workflow
+
+        if not isinstance(preprocessor, Recipe | str):
+            raise KnnframeError(_NEEDS_A_FORMULA)
+        return workflow(preprocessor, self)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -100,16 +203,6 @@ class Spec(SuggestsNames, ABC):
     def recounts_averaged_votes(self) -> bool:
         """Whether averaging held-out predictions picks every class anew, as tidymodels does."""
         return False
-
-    def outcome_in(self, data: pl.DataFrame, name: str | None) -> Outcome:
-        """The outcome column, read as classes or as numbers to suit the mode."""
-        if name is None:
-            raise KnnframeError('A model needs an outcome. Put one left of the ~, as in "y ~ .".')
-        truth = column(data, name)
-        outcome = Outcome.of(truth, outcome_levels(truth, self.mode))
-        if outcome.levels is None:
-            refuse_huge(name, outcome.values)
-        return outcome
 
     def check_rows(self, count: int, rows: str = "training rows") -> None:
         """Refuse, before any work, a number of rows that is too small for these settings."""

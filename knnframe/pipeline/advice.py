@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Floats
-from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.errors import KnnframeError, Message, listed
 from knnframe.core.frames import floats, kind, unnamed
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import Spec
@@ -84,7 +84,7 @@ class Advice:
     def added_to(self, error: KnnframeError) -> str:
         """An error's message, with any remark on a column that it names: often the real cause."""
         related = [remark for name, remark in self.remarks.items() if repr(name) in str(error)]
-        return " ".join([str(error), *related])
+        return Message(error, *(Message(" ", remark) for remark in related))
 
     def _swamping(self, recipe: PreparedRecipe) -> list[str]:
         if len(recipe.predictors) < 2:

@@ -1,4 +1,4 @@
-"""A grid's rows as filled-in recipes and specs, in R's order and with R's `.config` labels."""
+"""A grid's rows as filled-in pipelines, in R's order and with R's `.config` labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,45 +7,38 @@ from typing import Any
 import polars as pl
 
 from knnframe.core.placeholders import Tunable
-from knnframe.models.spec import Spec
-from knnframe.recipes.recipe import Recipe
-
-
-@dataclass(frozen=True)
-class RecipeGroup:
-    """Consecutive candidates that share one recipe, which is then learned once per fold."""
-
-    recipe: Recipe
-    specs: tuple[Spec, ...]
+from knnframe.pipeline.pipeline import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Everything to be tried. `table` has a row for each: its parameters, then `.config`."""
+    """Everything to be tried. `table` has a row for each: its parameters, then `.config`.
+
+    `groups` holds them in the same order. Those of one group share a recipe, which is then learned
+    once in each fold.
+    """
 
     table: pl.DataFrame
-    groups: tuple[RecipeGroup, ...]
+    groups: tuple[tuple[Pipeline, ...], ...]
 
     @classmethod
-    def of(cls, recipe: Recipe, spec: Spec, grid: pl.DataFrame | None = None) -> "Candidates":
-        """The grid's distinct rows, or with no grid the recipe and spec as they stand."""
+    def of(cls, pipeline: Pipeline, grid: pl.DataFrame | None = None) -> "Candidates":
+        """The grid's distinct rows, or with no grid the pipeline as it stands."""
         # Every fold brings its own rows, so the recipe's need not travel to a worker.
-        recipe = replace(recipe, data=recipe.data.clear())
+        recipe = replace(pipeline.recipe, data=pipeline.recipe.data.clear())
+        pipeline = replace(pipeline, recipe=recipe)
         if grid is None:
             table = pl.DataFrame({".config": ["pre0_mod0_post0"]})
-            return cls(table, (RecipeGroup(recipe, (spec,)),))
+            return cls(table, ((pipeline,),))
 
         rows = grid.to_dicts()
-        pre, mod = _labels(grid, recipe.tunables), _labels(grid, spec.tunables)
+        pre, mod = _labels(grid, recipe.tunables), _labels(grid, pipeline.spec.tunables)
         configs = [f"pre{a}_mod{b}_post0" for a, b in zip(pre, mod, strict=True)]
         order = sorted(range(len(rows)), key=configs.__getitem__)
         by_recipe: dict[str, list[dict[str, Any]]] = {}
         for position in order:
             by_recipe.setdefault(pre[position], []).append(rows[position])
-        groups = tuple(
-            RecipeGroup(recipe.with_values(same[0]), tuple(map(spec.with_values, same)))
-            for same in by_recipe.values()
-        )
+        groups = tuple(map(pipeline.candidates, by_recipe.values()))
         return cls(grid.hstack([pl.Series(".config", configs)])[order], groups)
 
     def __len__(self) -> int:

@@ -1,20 +1,23 @@
 """What `tune_grid`, `fit_resamples` and `last_fit` return."""
 
-from collections.abc import Callable, Mapping
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.files import PathLike
 from knnframe.core.frames import FrameLike
-from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.spec import Spec
+from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
 from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
@@ -24,13 +27,16 @@ from knnframe.tuning.run import fewest_training_rows
 from knnframe.tuning.scores import Scores
 from knnframe.tuning.selection import Descending
 
+if TYPE_CHECKING:
+    from knnframe.workflows.last_fit import LastFit
+    from knnframe.workflows.workflow import Workflow
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOutResults(SuggestsNames):
-    """A recipe and a spec, scored on held-out rows."""
+    """A pipeline, scored on held-out rows."""
 
-    recipe: Recipe
-    spec: Spec
+    pipeline: Pipeline
     scores: Scores
 
     @explains_calls
@@ -49,7 +55,7 @@ class HeldOutResults(SuggestsNames):
 
     @explains_calls
     def collect_predictions(
-        self, summarize: bool = False, parameters: Mapping[str, Any] | FrameLike | None = None
+        self, summarize: bool = False, parameters: FrameLike | None = None
     ) -> pl.DataFrame:
         """The held-out predictions beside the truth. Resampling needs `save_pred=True`.
 
@@ -68,8 +74,15 @@ class HeldOutResults(SuggestsNames):
         """The null model's metrics on the same rows: the scores to beat."""
         return self.scores.null_table()
 
-    autoplot: ClassVar[Callable[..., AnyChart]] = as_method("autoplot")
-    report: ClassVar[Callable[..., Path]] = as_method("report")
+    @property
+    def recipe(self) -> Recipe:
+        """The recipe, not prepared."""
+        return self.pipeline.recipe
+
+    @property
+    def spec(self) -> Spec:
+        """The model spec."""
+        return self.pipeline.spec
 
     @property
     def event(self) -> Level | None:
@@ -136,7 +149,7 @@ class TuneResults(HeldOutResults):
 
     @explains_calls
     def conf_mat_resampled(
-        self, parameters: Mapping[str, Any] | FrameLike | None = None, tidy: bool = True
+        self, parameters: FrameLike | None = None, tidy: bool = True
     ) -> pl.DataFrame | ConfusionMatrix:
         """One candidate's confusion counts, averaged over the resamples. Needs `save_pred=True`.
 
@@ -159,7 +172,28 @@ class TuneResults(HeldOutResults):
         cells = [levels.decode(predicted, "Prediction"), levels.decode(true, "Truth")]
         return pl.DataFrame([*cells, pl.Series("Freq", counts.ravel())])
 
-    extract_workflow = as_method("extract_workflow")
+    @explains_calls
+    def autoplot(self, *, metric: selection.MetricChoice = None) -> AnyChart:
+        """Each metric against K, with standard errors and the best K marked; see `kf.autoplot`."""
+        from knnframe.inspection.autoplot import autoplot
+
+        return autoplot(self, metric=metric)
+
+    @explains_calls
+    def report(
+        self, path: PathLike, *, metric: str | Metric | None = None, last_fit: LastFit | None = None
+    ) -> Path:
+        """Write the results as one HTML page, and give its path; see `kf.report`."""
+        from knnframe.reports.report import report
+
+        return report(self, path, metric=metric, last_fit=last_fit)
+
+    @explains_calls
+    def extract_workflow(self) -> Workflow:
+        """The workflow that was scored, with its `tune()` marks."""
+        from knnframe.workflows.workflow import Workflow
+
+        return Workflow(self.recipe, self.spec)
 
     @explains_calls
     def extract_recipe(self) -> Recipe:
@@ -185,11 +219,7 @@ class TuneResults(HeldOutResults):
         return f"{heading}\n{self.collect_metrics()}"
 
 
-_RESULTS = "the result of tune_grid, fit_resamples, last_fit or workflow_map"
 _TUNED = "the result of tune_grid or fit_resamples"
-collect_metrics = function_form(HeldOutResults.collect_metrics, "results", _RESULTS)
-collect_predictions = function_form(HeldOutResults.collect_predictions, "results", _RESULTS)
-null_metrics = function_form(HeldOutResults.null_metrics, "results", _RESULTS)
 show_best = function_form(TuneResults.show_best, "results", _TUNED)
 select_best = function_form(TuneResults.select_best, "results", _TUNED)
 select_by_one_std_err = function_form(TuneResults.select_by_one_std_err, "results", _TUNED)

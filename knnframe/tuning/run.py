@@ -2,70 +2,48 @@
 
 from collections import Counter
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from knnframe.core.checks import flag
-from knnframe.core.errors import collected_warnings, counted, warn_once
+from knnframe.core.errors import Message, Remedy, collected_warnings, counted, warn_once
 from knnframe.core.frames import columns, frame_of
-from knnframe.core.levels import Level
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
-from knnframe.models.spec import Spec
 from knnframe.pipeline.advice import Advice
 from knnframe.rcompat.stream import current_stream, last_seed
-from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
-from knnframe.scoring.metric_set import MetricsLike, as_metric_set
+from knnframe.scoring.metric_set import MetricsLike
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.executors import check_executor, run_folds
-from knnframe.tuning.fold_work import FoldPlan, FoldResult, HeldOutScorer
+from knnframe.tuning.fold_work import FoldPlan, FoldResult
+from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.scores import Scores
-
-# A constant prediction gets the top score on these, or none, so they cannot show a lack of skill.
-_UNFAIR_AGAINST_NULL = {
-    *("recall", "sens", "sensitivity", "spec", "specificity"),
-    *("precision", "ppv", "npv", "f_meas", "detection_prevalence", "pr_auc"),
-}
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """The user's choice of metrics and of the positive class."""
-
-    metrics: MetricsLike | None
-    event: Level | None
-    event_level: str | None
-
-    def scorer(self, data: pl.DataFrame, recipe: Recipe, spec: Spec) -> HeldOutScorer:
-        """A scorer for this frame. The classes come from all of it, so every fold has the same."""
-        outcome = spec.outcome_in(data, recipe.outcome)
-        metrics = as_metric_set(self.metrics, outcome.levels)
-        event = metrics.event_position(outcome.levels, self.event, self.event_level)
-        return HeldOutScorer(outcome, metrics, event)
 
 
 def run_resamples(
     candidates: Candidates,
     resamples: Resamples,
-    scoring: Scoring,
+    metrics: MetricsLike | None,
+    event_level: EventLevel | None,
     save_pred: bool,
     executor: Executor | None,
     own_seed: int | None,
 ) -> Scores:
     """Score every candidate on every resample. `own_seed` is only put on record."""
-    recipe, spec = candidates.groups[0].recipe, candidates.groups[0].specs[0]
+    pipeline = candidates.groups[0][0]
+    recipe = pipeline.recipe
     check_executor(executor)
     data = frame_of(columns(resamples.data, recipe.inputs, "the resamples' data"))
-    scorer = scoring.scorer(data, recipe, spec)
+    scorer = HeldOutScorer.of(pipeline, data, metrics, event_level)
     # Upsampling adds rows, so only the fold itself can then tell whether K is too large.
     if not any(step.action.adds_rows for step in recipe.steps):
         fewest = fewest_training_rows(resamples)
         for group in candidates.groups:
-            for candidate in reversed(group.specs):
-                candidate.check_rows(fewest, "analysis rows of the smallest resample")
+            for candidate in reversed(group):
+                candidate.spec.check_rows(fewest, "analysis rows of the smallest resample")
     if flag(save_pred, "save_pred"):
         held = sum(split.sizes[1] for split in resamples) * len(candidates) * scorer.outcome.width
         PREDICTIONS_HELD.check(held, "save_pred=True", "Use a smaller grid, or leave it False.")
@@ -78,7 +56,7 @@ def run_resamples(
 
     scores = Scores(candidates.table, resamples, scorer, tuple(folds), own_seed, last_seed())
     notes += [*folds[0].advice, *_fold_warnings(folds)]
-    if not spec.ignores_predictors:
+    if not pipeline.spec.ignores_predictors:
         notes += _against_null(scores)
     warn_once(notes)
     return replace(scores, advice=tuple(notes))
@@ -92,14 +70,14 @@ def fewest_training_rows(resamples: Resamples) -> int:
 def _fold_warnings(folds: list[FoldResult]) -> list[str]:
     times = Counter(message for fold in folds for message in fold.warnings)
     of_all = f"of {counted(len(folds), 'resample')}"
-    return [f"In {count:,} {of_all}: {message}" for message, count in times.items()]
+    return [Message(f"In {count:,} {of_all}: ", message) for message, count in times.items()]
 
 
 def _against_null(scores: Scores) -> list[str]:
     """Advice if, on the first metric that can tell, no candidate does better than a constant."""
     for position, metric in enumerate(scores.scorer.metrics.metrics):
         means, null = scores.summary.mean[position], scores.null_summary.mean[position, 0]
-        if metric.name in _UNFAIR_AGAINST_NULL or np.isnan(null) or np.isnan(means).all():
+        if metric.rewards_a_constant or np.isnan(null) or np.isnan(means).all():
             continue
         sign = 1 if metric.direction == "maximize" else -1
         best = sign * np.nanmax(sign * means)
@@ -107,8 +85,10 @@ def _against_null(scores: Scores) -> list[str]:
             break
         constant = scores.scorer.null_guess
         return [
-            f"No candidate beats the null model, which always predicts {constant}: the best "
-            f"{metric.name} is {best:.3g}, against its {null:.3g}. Try other predictors, "
-            "scale them, or widen the grid."
+            Message(
+                f"No candidate beats the null model, which always predicts {constant}: the best "
+                f"{metric.name} is {best:.3g}, against its {null:.3g}. Try other predictors, ",
+                Remedy("scale them, or widen the grid.", command="or widen --neighbors."),
+            )
         ]
     return []

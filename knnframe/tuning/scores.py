@@ -1,17 +1,18 @@
 """The numbers of a run, and R's tidy tables of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
+from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import frame_of
 from knnframe.rcompat.sums import means_of_present
 from knnframe.resampling.split import Resamples
-from knnframe.tuning.fold_work import FoldResult, HeldOutScorer
+from knnframe.tuning.fold_work import FoldResult
+from knnframe.tuning.held_out_scorer import HeldOutScorer
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import one_of
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, listed, warn
 from knnframe.core.frames import FrameLike, as_frame, require_columns, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.scores import Scores
+
+MetricChoice: TypeAlias = str | Metric | Sequence[str | Metric] | None
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,9 @@ class Descending:
 def desc(name: str) -> Descending:
     """For `select_by_one_std_err`: prefer the largest value of this parameter.
 
-    >>> kf.desc("neighbors")
-    Descending(name='neighbors')
+    Examples:
+        >>> kf.desc("neighbors")
+        Descending(name='neighbors')
     """
     return Descending(name)
 
@@ -54,10 +57,15 @@ def best_first(scores: Scores, metric: int) -> Ints:
     """The `ranking`, for choosing from: a metric that is never defined is refused."""
     if np.isnan(losses(scores, metric)).all():
         others = [n for at, n in enumerate(scores.metric_names) if scores.summary.n[at].any()]
-        remedy = f"Use `metric` to choose among {listed(others)}" if others else "Use other metrics"
+        remedy = (
+            Message("Use ", Argument("metric"), f" to choose among {listed(others)}")
+            if others
+            else "Use other metrics"
+        )
         raise KnnframeError(
-            f"{scores.metric_names[metric]} is undefined for every candidate, so none is best. "
-            f"{remedy}."
+            f"{scores.metric_names[metric]} is undefined for every candidate, so none is best. ",
+            remedy,
+            ".",
         )
     return ranking(scores, metric)
 
@@ -95,11 +103,13 @@ def advise_on_edge(tried: pl.Series, best: int, most: int) -> None:
         return
     warn(
         f"The best K, {tried.name} = {tried[best]}, is at the edge of the grid ({values[0]} to "
-        f"{values[-1]}). A {side} one may be better still: widen the grid and tune again."
+        f"{values[-1]}). A {side} one may be better still: widen ",
+        Remedy("the grid", command="--neighbors"),
+        " and tune again.",
     )
 
 
-def parameter_values(parameters: Mapping[str, Any] | FrameLike) -> dict[str, Any]:
+def parameter_values(parameters: FrameLike) -> dict[str, Any]:
     """One candidate's values, from a dict or from a one-row frame such as `select_best` gives."""
     if isinstance(parameters, Mapping):
         return dict(parameters)
@@ -112,7 +122,7 @@ def parameter_values(parameters: Mapping[str, Any] | FrameLike) -> dict[str, Any
     return frame.row(0, named=True)
 
 
-def matching(scores: Scores, parameters: Mapping[str, Any] | FrameLike | None) -> Ints:
+def matching(scores: Scores, parameters: FrameLike | None) -> Ints:
     """The candidates that have these values; all of them for None."""
     table = scores.candidates
     if parameters is None:

@@ -1,82 +1,57 @@
 """A workflow that has learned from data, and predicts for new rows."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias, overload
+from typing import Literal, TypeAlias, overload
 
 import polars as pl
 
-from knnframe.core.arrays import blocks
 from knnframe.core.checks import instance, one_of
-from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn_once
+from knnframe.core.errors import KnnframeError, counted, listed, warn_once
+from knnframe.core.files import PathLike
 from knnframe.core.frames import (
     ChartFrame,
+    EagerFrame,
     FrameLike,
     as_frame,
     column,
-    columns,
     floats,
     frame_of,
     kind,
     refuse_infinite,
 )
-from knnframe.core.function_forms import as_method, function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.levels import Levels
-from knnframe.models.outcome import Outcome
-from knnframe.models.predictions import Predictions
-from knnframe.models.spec import Model, Spec
-from knnframe.pipeline.advice import Advice
+from knnframe.core.levels import Level
+from knnframe.models.regression.equation import Equation
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, predict_arrays
+from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe
+from knnframe.resampling.split import Split
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.workflows.lazy import in_batches
 
 PredictionType: TypeAlias = Literal["class", "prob", "numeric"]
 
-_NUMBERS_PER_BLOCK = 8_000_000
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedWorkflow(SuggestsNames):
+class FittedWorkflow(FittedPipeline, SuggestsNames):
     """A prepared recipe and a trained model. `fit` makes one.
 
     `levels` holds the classes, or None for regression. `training` holds the columns that were
     learned from, as they were given, and `advice` what the fit warned about.
     """
 
-    spec: Spec
-    recipe: PreparedRecipe
-    model: Model
-    outcome: str
-    levels: Levels | None
-    training: pl.DataFrame
-    advice: tuple[str, ...]
-
-    @classmethod
-    def learn(
-        cls, recipe: Recipe, spec: Spec, data: pl.DataFrame, outcome: Outcome
-    ) -> "FittedWorkflow":
-        """Prepare the recipe and train the model. Warnings go to `advice`, for the caller."""
-        training = frame_of(columns(data, recipe.inputs))
-        advice = Advice.of(training, recipe.predictors, outcome)
-        try:
-            with collected_warnings() as warnings:
-                prepared = recipe.prep(training)
-                predictors = prepared.training_predictors
-                model = spec.train(predictors, outcome.of_rows(prepared.training_rows))
-        except KnnframeError as error:
-            raise KnnframeError(advice.added_to(error)) from None
-        notes = (*advice.on(prepared, spec, warnings), *warnings)
-        return cls(spec, prepared, model, outcome.name, outcome.levels, training, notes)
-
     @overload
     def predict(  # type: ignore[overload-overlap]
         self, new_data: pl.LazyFrame, type: PredictionType | None = None
     ) -> pl.LazyFrame: ...
     @overload
-    def predict(self, new_data: FrameLike, type: PredictionType | None = None) -> pl.DataFrame: ...
+    def predict(self, new_data: EagerFrame, type: PredictionType | None = None) -> pl.DataFrame: ...
     @explains_calls
     def predict(
         self, new_data: FrameLike, type: PredictionType | None = None
@@ -89,7 +64,7 @@ class FittedWorkflow(SuggestsNames):
         wants_probabilities = self._checked_type(type) == "prob"
 
         def predicted(rows: pl.DataFrame) -> pl.DataFrame:
-            answers = self.predictions(rows, probabilities=wants_probabilities)
+            answers = predict_arrays(self, rows, probabilities=wants_probabilities)
             if not wants_probabilities:
                 return answers.estimate_column(self.levels).to_frame()
             if answers.probabilities is None:
@@ -103,7 +78,7 @@ class FittedWorkflow(SuggestsNames):
     @overload
     def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...  # type: ignore[overload-overlap]
     @overload
-    def augment(self, new_data: FrameLike) -> pl.DataFrame: ...
+    def augment(self, new_data: EagerFrame) -> pl.DataFrame: ...
     @explains_calls
     def augment(self, new_data: FrameLike) -> pl.DataFrame | pl.LazyFrame:
         """`new_data` with every prediction column in front, ready for the metrics.
@@ -115,39 +90,170 @@ class FittedWorkflow(SuggestsNames):
             return in_batches(new_data, self._augmented)
         return self._augmented(as_frame(new_data, "new_data"))
 
-    def predictions(self, new_data: pl.DataFrame, probabilities: bool = True) -> Predictions:
-        """`predict` as arrays. Blocks of rows keep the working memory small."""
-        width = len(self.recipe.predictors) + (len(self.levels) if self.levels else 1) + 8
-        parts = []
-        for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
-            rows = new_data if block == slice(0, new_data.height) else new_data[block]
-            answers = self.model.predict(self.recipe.bake_predictors(rows))
-            parts.append(answers if probabilities else Predictions(answers.estimate))
-        return Predictions.side_by_side(parts)
-
     @explains_calls
-    def tidy(self, *args: Any, **options: Any) -> pl.DataFrame:
-        """A linear or logistic model's coefficients. Options: `conf_int`, `exponentiate`."""
-        return self._model_table("tidy", *args, **options)
+    def tidy(
+        self, *, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
+    ) -> pl.DataFrame:
+        """A linear or logistic model's `estimate`, `std.error`, `statistic` and `p.value` by term.
+
+        Args:
+            conf_int: Add `conf.low` and `conf.high`.
+            conf_level: The confidence of those limits.
+            exponentiate: Turn a logistic model's estimates and limits into odds ratios.
+        """
+        return self._equation("tidy").tidy(
+            conf_int=conf_int, conf_level=conf_level, exponentiate=exponentiate
+        )
 
     @explains_calls
     def glance(self) -> pl.DataFrame:
         """One row of a linear or logistic model's fit statistics."""
-        return self._model_table("glance")
+        return self._equation("glance").glance()
 
     @explains_calls
     def extract_recipe(self) -> PreparedRecipe:
         """The recipe, with what it learned."""
         return self.recipe
 
-    explain: ClassVar[Callable[..., pl.DataFrame]] = as_method("explain")
-    importance: ClassVar[Callable[..., ChartFrame]] = as_method("importance")
-    plot_boundary: ClassVar[Callable[..., AnyChart]] = as_method("plot_boundary")
-    plot_neighbors: ClassVar[Callable[..., AnyChart]] = as_method("plot_neighbors")
-    save: ClassVar[Callable[..., None]] = as_method("save")
+    @explains_calls
+    def explain(self, new_data: FrameLike | None = None) -> pl.DataFrame:
+        """Who voted for each row of `new_data`: one row for each new row and neighbour.
+
+        - `.row` is the position in `new_data`, and `.rank` counts its neighbours from the nearest,
+          1.
+        - `.training_row` is the neighbour's position in the frame that was given to `fit`.
+        - `.distance` is measured after the recipe. `.weight` adds up to 1 for each new row: its
+          sums by class are `predict`'s probabilities, and its weighted mean is a regression's
+          prediction.
+        - The neighbour's outcome and predictors follow, as they were before the recipe. One that
+          has the name of another column here gets the ending `_data`.
+        - `.share_<predictor>` is each prepared predictor's part of the distance (of its square, if
+          Euclidean). The shares add up to 1, or are all 0 for an exact match.
+
+        With no `new_data`, each training row that the recipe kept is explained by the other rows,
+        as if the model had been trained without it. The R engines do train once for each row.
+
+        Examples:
+            >>> data = pl.DataFrame({"x": [1, 2, 9], "y": ["a", "b", "b"]})
+            >>> fitted = kf.knn_spec(neighbors=2).fit("y ~ x", data)
+            >>> fitted.explain({"x": [0]}).select(".training_row", ".distance", ".weight", "y").rows()
+            [(0, 1.0, 0.5, 'a'), (1, 2.0, 0.5, 'b')]
+        """
+        from knnframe.inspection.explain import voters_table
+
+        return voters_table(self, new_data)
+
+    @explains_calls
+    def importance(
+        self,
+        data: FrameLike,
+        metric: Metric | str | None = None,
+        times: int = 10,
+        *,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
+        seed: int | None = None,
+    ) -> ChartFrame:
+        """How much worse a metric gets when each predictor is shuffled, for any fitted model.
+
+        `importance` is the mean change, positive when the metric gets worse, and `std_err` is its
+        standard error over the shuffles. `baseline` is the metric with nothing shuffled. The most
+        important predictor comes first, and `autoplot()` draws the result.
+
+        Args:
+            data: Rows with the outcome, best held out from training.
+            metric: By default accuracy, or rmse for a regression.
+            times: How often each predictor is shuffled, before the recipe sees it.
+            event: The positive class, by name or as "first" or "second".
+            event_level: See `event`.
+
+        Examples:
+            >>> iris = kf.datasets.iris()
+            >>> fitted = kf.knn_spec().fit("Species ~ Sepal.Width + Petal.Length", iris)
+            >>> fitted.importance(iris, seed=1)["predictor"].to_list()
+            ['Petal.Length', 'Sepal.Width']
+        """
+        from knnframe.inspection.importance import permutation_importance
+
+        return permutation_importance(self, data, metric, times, event, event_level, seed)
+
+    @explains_calls
+    def plot_boundary(
+        self,
+        data: FrameLike | Split | None = None,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        neighbors: int | Iterable[int] | None = None,
+        outcome_type: bool = False,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
+    ) -> AnyChart:
+        """A classifier's decision regions in the data's own units, or a regression's fitted curve.
+
+        Args:
+            data: The points on top. A frame, or a split for both its training and its test rows. By
+                default the training rows.
+            x: The predictors on the axes; by default the first two numeric ones. Any others are
+                held at their median or commonest value, and the chart says so.
+            y: See `x`.
+            neighbors: A list of K, for a panel each.
+            outcome_type: Mark each point TP, FP, FN or TN, for the positive class that `event` or
+                `event_level` names. More than two classes with no `event` are marked right or
+                wrong.
+
+        Examples:
+            >>> fitted = kf.knn_spec().fit("status ~ temp_anomaly + nitrate", kf.datasets.kelp())
+            >>> [panel.title.text for panel in fitted.plot_boundary(neighbors=[1, 25]).concat]
+            ['K = 1', 'K = 25']
+        """
+        from knnframe.inspection.boundary import plot_boundary
+
+        return plot_boundary(
+            self,
+            data,
+            x=x,
+            y=y,
+            neighbors=neighbors,
+            outcome_type=outcome_type,
+            event=event,
+            event_level=event_level,
+        )
+
+    @explains_calls
+    def plot_neighbors(
+        self,
+        new_data: FrameLike,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        neighbors: int | Iterable[int] | None = None,
+    ) -> AnyChart:
+        """A new point among the training rows, with its K neighbours circled and their vote.
+
+        `new_data` is one row: a frame, or a dict of values. `x`, `y` and `neighbors` are
+        as in `plot_boundary`. Rows tied with the K-th are circled too, if the engine lets them
+        vote.
+
+        Examples:
+            >>> data = pl.DataFrame({"x": [1, 2, 3, 9], "y": ["a", "a", "b", "b"]})
+            >>> chart = kf.knn_spec(neighbors=3).fit("y ~ x", data).plot_neighbors({"x": 2.2})
+            >>> chart.title.subtitle
+            ['Votes: 2 for a, 1 for b. Prediction: a.']
+        """
+        from knnframe.inspection.vote import plot_neighbors
+
+        return plot_neighbors(self, new_data, x=x, y=y, neighbors=neighbors)
+
+    @explains_calls
+    def save(self, path: PathLike) -> None:
+        """Store the model, with its training rows, for `kf.load`; see `kf.save`."""
+        from knnframe.saving.model_file import save
+
+        save(self, path)
 
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
-        answers = self.predictions(rows)
+        answers = predict_arrays(self, rows)
         added = [answers.estimate_column(self.levels), *answers.probability_columns(self.levels)]
         is_known = self.outcome in rows.columns and self.levels is None
         if is_known and kind(rows.schema[self.outcome]) in ("numeric", "boolean"):
@@ -171,15 +277,14 @@ class FittedWorkflow(SuggestsNames):
             )
         return allowed[0] if type is None else one_of(type, "type", allowed)
 
-    def _model_table(self, name: str, *args: Any, **options: Any) -> pl.DataFrame:
-        if not hasattr(self.model, name):
+    def _equation(self, name: str) -> Equation:
+        if not isinstance(self.model, Equation):
             raise KnnframeError(
                 f"{name}() is for linear_reg and logistic_reg; {self.spec.title} has no "
                 "coefficients. To see inside KNN, use explain(); for a recipe's learned values, "
                 "extract_recipe().tidy(number)."
             )
-        table: pl.DataFrame = explains_calls(getattr(self.model, name))(*args, **options)
-        return table
+        return self.model
 
     def __repr__(self) -> str:
         classes = "" if self.levels is None else f", with classes {listed(self.levels.values)}"
@@ -196,14 +301,8 @@ def as_fitted(value: object) -> FittedWorkflow:
     return instance(value, "fitted", FittedWorkflow, wanted)
 
 
-def fit_and_advise(recipe: Recipe, spec: Spec, data: pl.DataFrame) -> FittedWorkflow:
+def fit_and_advise(pipeline: Pipeline, data: pl.DataFrame) -> FittedWorkflow:
     """Fit on a whole frame, whose outcome gives the classes, and give any advice."""
-    fitted = FittedWorkflow.learn(recipe, spec, data, spec.outcome_in(data, recipe.outcome))
+    fitted = FittedWorkflow.learn(pipeline, data, pipeline.outcome_in(data))
     warn_once(fitted.advice)
     return fitted
-
-
-_FITTED = "a fitted workflow, from fit()"
-predict = function_form(FittedWorkflow.predict, "fitted", _FITTED)
-augment = function_form(FittedWorkflow.augment, "fitted", _FITTED)
-glance = function_form(FittedWorkflow.glance, "fitted", _FITTED)

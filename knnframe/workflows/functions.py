@@ -1,27 +1,27 @@
-"""The function forms of the workflow's methods. Those that train also take a bare spec."""
+"""The function forms of the verbs of workflows, fits and results."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, overload
+from typing import Literal, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
-from knnframe.core.checks import instance
-from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import FrameLike, as_frame
-from knnframe.core.function_forms import function_form
-from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import refuse_unfilled
-from knnframe.models.spec import Spec
-from knnframe.rcompat.stream import seeded
-from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe, formula_recipe
-from knnframe.tuning.results import TuneResults
-from knnframe.workflows.fitted import FittedWorkflow, fit_and_advise
+import polars as pl
+
+from knnframe.core.frames import EagerFrame, FrameLike
+from knnframe.core.function_forms import function_form, takes_first
+from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.workflows.fitted import FittedWorkflow, PredictionType
 from knnframe.workflows.last_fit import LastFit
-from knnframe.workflows.workflow import Workflow, workflow
+from knnframe.workflows.sets import WorkflowSet
+from knnframe.workflows.workflow import Workflow
 
-R = TypeVar("R")
+P = ParamSpec("P")
+T = TypeVar("T", covariant=True)
+Results: TypeAlias = HeldOutResults | WorkflowSet
 
 _WORKFLOW = "a workflow, from kf.workflow()"
+_UNFITTED = "a workflow that is not yet fitted, as from kf.workflow(recipe, kf.knn_spec())"
+_TRAINABLE = f"{_WORKFLOW}, or a spec and a formula"
+_FITTED = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
+_RESULTS = "the result of tune_grid, fit_resamples, last_fit or workflow_map"
+
 add_recipe = function_form(Workflow.add_recipe, "workflow", _WORKFLOW)
 add_formula = function_form(Workflow.add_formula, "workflow", _WORKFLOW)
 add_model = function_form(Workflow.add_model, "workflow", _WORKFLOW)
@@ -29,100 +29,127 @@ update_recipe = function_form(Workflow.update_recipe, "workflow", _WORKFLOW)
 update_formula = function_form(Workflow.update_formula, "workflow", _WORKFLOW)
 update_model = function_form(Workflow.update_model, "workflow", _WORKFLOW)
 finalize_workflow = function_form(Workflow.finalize_workflow, "workflow", _WORKFLOW)
+error_curve = function_form(Workflow.error_curve, "workflow", _UNFITTED)
+bias_variance = function_form(Workflow.bias_variance, "workflow", _UNFITTED)
+explore_k = function_form(Workflow.explore_k, "workflow", _UNFITTED)
+glance = function_form(FittedWorkflow.glance, "fitted", _FITTED)
+explain = function_form(FittedWorkflow.explain, "fitted", _FITTED)
+importance = function_form(FittedWorkflow.importance, "fitted", _FITTED)
 
 
-def _also_for_specs(method: Callable[..., R]) -> Callable[..., R]:
-    """A verb that takes a workflow, or as in R a spec and then a recipe or formula."""
-    for_workflows = function_form(method, "workflow", f"{_WORKFLOW}, or a spec and a formula")
-
-    @wraps(for_workflows)
-    def call(subject: object = None, /, *args: Any, **kwargs: Any) -> R:
-        if isinstance(subject, Spec):
-            preprocessor = args[0] if args else kwargs.pop("preprocessor", None)
-            if not isinstance(preprocessor, Recipe | str):
-                raise KnnframeError(
-                    f"A bare spec needs a formula or recipe first, as in "
-                    f'spec.{method.__name__}("y ~ a + b", ...). Or bundle the two: '
-                    "kf.workflow(recipe, spec)."
-                )
-            subject, args = workflow(preprocessor, subject), args[1:]
-        return for_workflows(subject, *args, **kwargs)
-
-    return call
+class _Fits(Protocol[P]):
+    def fit(self, *args: P.args, **kwargs: P.kwargs) -> FittedWorkflow: ...
 
 
-fit_resamples = _also_for_specs(Workflow.fit_resamples)
-tune_grid = _also_for_specs(Workflow.tune_grid)
-last_fit = _also_for_specs(Workflow.last_fit)
+@takes_first(_TRAINABLE)
+def fit(model: _Fits[P], /, *args: P.args, **kwargs: P.kwargs) -> FittedWorkflow:
+    """Learn from data: `fit(workflow, data)`, or `fit(spec, formula, data)` for a bare spec."""
+    return model.fit(*args, **kwargs)
 
 
-@overload
-def fit(model: Workflow, /, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow: ...
-@overload
-def fit(
-    model: Spec, /, formula: str, data: FrameLike, *, seed: int | None = None
-) -> FittedWorkflow: ...
-@explains_calls
-def fit(  # type: ignore[misc]
-    model: Workflow | Spec,
-    /,
-    formula: Any = None,
-    data: FrameLike = None,
-    *,
-    seed: int | None = None,
-) -> FittedWorkflow:
-    """Learn from data: `fit(workflow, data)`, or `fit(spec, formula, data)` for a bare spec.
-
-    >>> fitted = kf.fit(kf.knn_spec(neighbors=1), "y ~ x", {"x": [0, 10], "y": [0.5, 7.5]})
-    >>> fitted.predict({"x": [9]}).item()
-    7.5
-    """
-    if isinstance(model, Spec):
-        if not isinstance(formula, str) and isinstance(data, str):
-            formula, data = data, formula
-        if isinstance(formula, Recipe):
-            return workflow(formula, model).fit(data, seed=seed)
-        if data is None or not isinstance(formula, str):
-            raise KnnframeError('A bare spec needs a formula and data: fit("y ~ a + b", data).')
-        data = as_frame(data)
-        refuse_unfilled(model.tunables)
-        with seeded(seed):
-            return fit_and_advise(formula_recipe(formula, data, dummies=False), model, data)
-    model = instance(model, "model", Workflow, f"{_WORKFLOW}, or a model spec")
-    if formula is not None and data is not None:
-        raise KnnframeError("A workflow has its own formula or recipe. Write fit(workflow, data).")
-    return model.fit(formula if data is None else data, seed=seed)
+class _FitsResamples(Protocol[P]):
+    def fit_resamples(self, *args: P.args, **kwargs: P.kwargs) -> TuneResults: ...
 
 
-@overload
-def extract_workflow(results: LastFit, /) -> FittedWorkflow: ...
-@overload
-def extract_workflow(results: TuneResults, /) -> Workflow: ...
-@overload
-def extract_workflow(results: object, /, id: str) -> Workflow: ...
-@explains_calls
-def extract_workflow(results: object, /, *args: Any, **kwargs: Any) -> FittedWorkflow | Workflow:
+@takes_first(_TRAINABLE)
+def fit_resamples(model: _FitsResamples[P], /, *args: P.args, **kwargs: P.kwargs) -> TuneResults:
+    """`Workflow.fit_resamples`. A bare spec is followed by a recipe or formula."""
+    return model.fit_resamples(*args, **kwargs)
+
+
+class _TunesGrid(Protocol[P]):
+    def tune_grid(self, *args: P.args, **kwargs: P.kwargs) -> TuneResults: ...
+
+
+@takes_first(_TRAINABLE)
+def tune_grid(model: _TunesGrid[P], /, *args: P.args, **kwargs: P.kwargs) -> TuneResults:
+    """`Workflow.tune_grid`. A bare spec is followed by a recipe or formula."""
+    return model.tune_grid(*args, **kwargs)
+
+
+class _FitsLast(Protocol[P]):
+    def last_fit(self, *args: P.args, **kwargs: P.kwargs) -> LastFit: ...
+
+
+@takes_first(_TRAINABLE)
+def last_fit(model: _FitsLast[P], /, *args: P.args, **kwargs: P.kwargs) -> LastFit:
+    """`Workflow.last_fit`. A bare spec is followed by a recipe or formula."""
+    return model.last_fit(*args, **kwargs)
+
+
+class _HasWorkflow(Protocol[P, T]):
+    def extract_workflow(self, *args: P.args, **kwargs: P.kwargs) -> T: ...
+
+
+@takes_first("a last fit, tuning results or a workflow set")
+def extract_workflow(results: _HasWorkflow[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """A last fit's fitted workflow; the workflow that was tuned; or a workflow set's, by `id`."""
-    if isinstance(results, TuneResults):
-        return Workflow(results.recipe, results.spec)
-    return _extract_workflow(results, *args, **kwargs)  # type: ignore[arg-type]
+    return results.extract_workflow(*args, **kwargs)
 
 
-_extract_workflow = function_form(
-    LastFit.extract_workflow, "results", "a last fit, tuning results or a workflow set"
-)
+class _HasRecipe(Protocol[P, T]):
+    def extract_recipe(self, *args: P.args, **kwargs: P.kwargs) -> T: ...
 
 
-@overload
-def extract_recipe(source: FittedWorkflow | LastFit, /) -> PreparedRecipe: ...
-@overload
-def extract_recipe(source: Workflow | TuneResults, /) -> Recipe: ...
-@explains_calls
-def extract_recipe(source: Any, /) -> PreparedRecipe | Recipe:
+@takes_first("a workflow, fitted or not, or a last fit")
+def extract_recipe(source: _HasRecipe[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """The recipe: prepared, from a fitted workflow or a last fit; otherwise as it was given."""
-    return _extract_recipe(source)
+    return source.extract_recipe(*args, **kwargs)
 
 
-_extract_recipe = function_form(
-    FittedWorkflow.extract_recipe, "fitted", "a workflow, fitted or not, or a last fit"
-)
+class _HasPredictions(Protocol[P]):
+    def collect_predictions(self, *args: P.args, **kwargs: P.kwargs) -> pl.DataFrame: ...
+
+
+@takes_first(_RESULTS)
+def collect_predictions(
+    results: _HasPredictions[P], /, *args: P.args, **kwargs: P.kwargs
+) -> pl.DataFrame:
+    """The held-out predictions beside the truth; see `TuneResults.collect_predictions`."""
+    return results.collect_predictions(*args, **kwargs)
+
+
+@takes_first(_RESULTS)
+def collect_metrics(
+    results: Results, /, summarize: bool = True, type: Literal["long", "wide"] = "long"
+) -> pl.DataFrame:
+    """The metrics as a tidy frame; see `TuneResults.collect_metrics`."""
+    return results.collect_metrics(summarize, type)
+
+
+@takes_first(_RESULTS)
+def null_metrics(results: Results, /) -> pl.DataFrame:
+    """The null model's metrics on the same rows: the scores to beat."""
+    return results.null_metrics()
+
+
+@overload
+def predict(
+    fitted: FittedWorkflow, /, new_data: pl.LazyFrame, type: PredictionType | None = None
+) -> pl.LazyFrame: ...
+@overload
+def predict(
+    fitted: FittedWorkflow, /, new_data: EagerFrame, type: PredictionType | None = None
+) -> pl.DataFrame: ...
+@takes_first(_FITTED)
+def predict(
+    fitted: FittedWorkflow, /, new_data: FrameLike, type: PredictionType | None = None
+) -> pl.DataFrame | pl.LazyFrame:
+    """One prediction for each row of `new_data`; see `FittedWorkflow.predict`."""
+    return fitted.predict(new_data, type)
+
+
+class _Augments(Protocol[P]):
+    def augment(self, *args: P.args, **kwargs: P.kwargs) -> object: ...
+
+
+@overload
+def augment(fitted: FittedWorkflow, /, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
+@overload
+def augment(fitted: FittedWorkflow, /, new_data: EagerFrame) -> pl.DataFrame: ...
+@overload
+def augment(fitted: LastFit, /) -> pl.DataFrame: ...
+@takes_first(_FITTED)
+def augment(fitted: _Augments[...], /, *args: object, **kwargs: object) -> object:
+    """Rows with their predictions in front: `new_data`, or a last fit's testing rows."""
+    return fitted.augment(*args, **kwargs)

@@ -1,22 +1,26 @@
 """The final model: fitted on the training rows, and scored once on the testing rows."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import collected_warnings, warn_once
+from knnframe.core.files import PathLike
 from knnframe.core.hints import explains_calls
-from knnframe.models.spec import Spec
+from knnframe.pipeline.fitted_pipeline import predict_arrays
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.plots.kit import AnyChart
 from knnframe.rcompat.stream import last_seed, seeded
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Split, ValidationSplit, as_resamples
+from knnframe.scoring.metric import Metric
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.fold_work import FoldResult
+from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.results import HeldOutResults
-from knnframe.tuning.run import Scoring
 from knnframe.tuning.scores import Scores
 from knnframe.workflows.fitted import FittedWorkflow
 
@@ -26,27 +30,6 @@ class LastFit(HeldOutResults):
     """A fitted workflow, with its predictions and metrics on the testing rows."""
 
     fitted: FittedWorkflow
-
-    @classmethod
-    def of(
-        cls, recipe: Recipe, spec: Spec, split: Split, scoring: Scoring, seed: int | None
-    ) -> "LastFit":
-        """Fit and score. Unlike a fold, this draws from the shared stream, as in R."""
-        scorer = scoring.scorer(split.data, recipe, spec)
-        training_rows, testing_rows = split.training_rows, split.testing_rows
-        outcome = scorer.outcome.of_rows(training_rows)
-        with seeded(seed):
-            fitted = FittedWorkflow.learn(recipe, spec, split.training(), outcome)
-            with collected_warnings() as warnings:
-                predictions = fitted.predictions(split.testing())
-                values = scorer.score(predictions, testing_rows)
-            null_scores = scorer.null_scores(training_rows, testing_rows)
-        fold = FoldResult(values, null_scores, predictions, ())
-        advice = (*fitted.advice, *warnings)
-        warn_once(advice)
-        candidates = Candidates.of(recipe, spec).table
-        scores = Scores(candidates, as_resamples(split), scorer, (fold,), seed, last_seed(), advice)
-        return cls(recipe, spec, scores, fitted)
 
     @explains_calls
     def collect_metrics(
@@ -77,10 +60,44 @@ class LastFit(HeldOutResults):
         """The testing rows with the predictions in front."""
         return self.fitted.augment(self.scores.resamples[0].testing())
 
+    @explains_calls
+    def autoplot(self) -> AnyChart:
+        """The confusion matrix on the testing rows, or predicted against observed."""
+        from knnframe.inspection.autoplot import autoplot
+
+        return autoplot(self)
+
+    @explains_calls
+    def report(self, path: PathLike, *, metric: str | Metric | None = None) -> Path:
+        """Write the result as one HTML page, and give its path; see `kf.report`."""
+        from knnframe.reports.report import report
+
+        return report(self, path, metric=metric)
+
     def __repr__(self) -> str:
         training, testing = self.scores.resamples[0].sizes
         what = f"{self.spec.title}: fitted to {training:,} rows and scored on {testing:,}"
         return f"{self.heading(what)}\n{self.collect_metrics()}"
+
+
+def fit_and_score(
+    pipeline: Pipeline, split: Split, scorer: HeldOutScorer, seed: int | None
+) -> LastFit:
+    """Fit and score. Unlike a fold, this draws from the shared stream, as in R."""
+    training_rows, testing_rows = split.training_rows, split.testing_rows
+    outcome = scorer.outcome.of_rows(training_rows)
+    with seeded(seed):
+        fitted = FittedWorkflow.learn(pipeline, split.training(), outcome)
+        with collected_warnings() as warnings:
+            predictions = predict_arrays(fitted, split.testing())
+            values = scorer.score(predictions, testing_rows)
+        null_scores = scorer.null_scores(training_rows, testing_rows)
+    fold = FoldResult(values, null_scores, predictions, ())
+    advice = (*fitted.advice, *warnings)
+    warn_once(advice)
+    candidates = Candidates.of(pipeline).table
+    scores = Scores(candidates, as_resamples(split), scorer, (fold,), seed, last_seed(), advice)
+    return LastFit(pipeline, scores, fitted)
 
 
 def as_split(split: object) -> Split:

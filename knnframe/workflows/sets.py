@@ -1,18 +1,26 @@
 """Several workflows, scored side by side on the same resamples."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from knnframe.core.checks import flag, one_of
-from knnframe.core.errors import KnnframeError, collected_warnings, listed, suggestion, warn_once
+from knnframe.core.errors import (
+    KnnframeError,
+    Message,
+    collected_warnings,
+    listed,
+    suggestion,
+    warn_once,
+)
+from knnframe.core.files import PathLike
 from knnframe.core.frames import as_frame
-from knnframe.core.function_forms import as_method, function_form
+from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import refuse_unfilled
@@ -24,10 +32,13 @@ from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples, Split, as_resamples
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.grids import Grid
 from knnframe.tuning.results import TuneResults
+from knnframe.tuning.selection import MetricChoice
 from knnframe.workflows import set_tables
-from knnframe.workflows.workflow import Workflow, workflow
+from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.workflow import Workflow, pipeline_of, workflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +58,7 @@ class WorkflowSet(SuggestsNames):
         metrics: MetricsLike | None = None,
         save_pred: bool = False,
         event: Level | None = None,
-        event_level: str | None = None,
+        event_level: EventLevel | None = None,
         executor: Executor | None = None,
         seed: int | None = None,
     ) -> "WorkflowSet":
@@ -84,11 +95,11 @@ class WorkflowSet(SuggestsNames):
                             seed=seed,
                         )
                 except KnnframeError as error:
-                    raise KnnframeError(f"Workflow {id!r}: {error}") from None
+                    raise KnnframeError(f"Workflow {id!r}: ", error) from None
                 for note in results[id].advice:
                     notes.setdefault(note, []).append(id)
                 step()
-        warn_once([f"{listed(ids)}: {note}" for note, ids in notes.items()])
+        warn_once([Message(f"{listed(ids)}: ", note) for note, ids in notes.items()])
         return replace(self, results=results)
 
     @explains_calls
@@ -139,8 +150,27 @@ class WorkflowSet(SuggestsNames):
         """One workflow's results, for `select_best` and the like."""
         return self._mapped()[one_of(id, "id", self.workflows)]
 
-    autoplot: ClassVar[Callable[..., AnyChart]] = as_method("autoplot")
-    report: ClassVar[Callable[..., Path]] = as_method("report")
+    @explains_calls
+    def autoplot(
+        self,
+        *,
+        metric: MetricChoice = None,
+        rank_metric: str | Metric | None = None,
+        select_best: bool = True,
+    ) -> AnyChart:
+        """The workflows, ranked by `rank_metric`; see `kf.autoplot`."""
+        from knnframe.inspection.autoplot import autoplot
+
+        return autoplot(self, metric=metric, rank_metric=rank_metric, select_best=select_best)
+
+    @explains_calls
+    def report(
+        self, path: PathLike, *, metric: str | Metric | None = None, last_fit: LastFit | None = None
+    ) -> Path:
+        """Write the comparison as one HTML page, and give its path; see `kf.report`."""
+        from knnframe.reports.report import report
+
+        return report(self, path, metric=metric, last_fit=last_fit)
 
     def _mapped(self) -> Mapping[str, TuneResults]:
         if not self.results:
@@ -150,7 +180,7 @@ class WorkflowSet(SuggestsNames):
         return self.results
 
     def _refuse_mixed_outcomes(self, resamples: Resamples) -> None:
-        outcomes = {member.parts(resamples.data)[0].outcome for member in self.workflows.values()}
+        outcomes = {pipeline_of(w, resamples.data).recipe.outcome for w in self.workflows.values()}
         if len(outcomes) > 1:
             raise KnnframeError(
                 f"These workflows predict different outcomes ({listed(sorted(map(str, outcomes)))})"
@@ -160,7 +190,11 @@ class WorkflowSet(SuggestsNames):
     def _grids(self, grid: Grid) -> dict[str, Grid]:
         """Each workflow's share of the grid."""
         tuned = {id: [item.id for item in member.tunables] for id, member in self.workflows.items()}
-        if not isinstance(grid, Mapping) and not hasattr(grid, "columns"):
+        if (
+            grid is None
+            or isinstance(grid, int)
+            or not (isinstance(grid, Mapping) or hasattr(grid, "columns"))
+        ):
             return {id: grid if names else None for id, names in tuned.items()}
         table = grid if isinstance(grid, Mapping) else as_frame(grid, "grid").to_dict()
         known = {name: None for names in tuned.values() for name in names}
@@ -194,8 +228,9 @@ def workflow_set(
 
     Each is a dict by name, a list or a single one. Ids are `<preprocessor>_<model>`.
 
-    >>> kf.workflow_set({"bill": "sex ~ bill_len"}, {"knn": kf.knn_spec(), "null": kf.null_model()})
-    Workflow set, not yet scored: 'bill_knn', 'bill_null'
+    Examples:
+        >>> kf.workflow_set({"bill": "sex ~ bill_len"}, {"knn": kf.knn_spec(), "null": kf.null_model()})
+        Workflow set, not yet scored: 'bill_knn', 'bill_null'
     """
     preprocessors, specs = _named(preproc, "preproc"), _named(models, "models")
     if flag(cross, "cross") or 1 in (len(preprocessors), len(specs)):

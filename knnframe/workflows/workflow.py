@@ -1,32 +1,36 @@
 """A recipe or formula and a model spec, kept together so that they are learned together."""
 
-from collections.abc import Callable, Mapping
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frames import ChartFrame, FrameLike, as_frame
-from knnframe.core.function_forms import as_method
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
+from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import alt
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
 from knnframe.resampling.split import Resamples, Split, ValidationSplit, as_resamples
 from knnframe.scoring.metric_set import MetricsLike
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.grids import Grid, resolve_grid
+from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.results import TuneResults
-from knnframe.tuning.run import Scoring, fewest_training_rows, run_resamples
+from knnframe.tuning.run import fewest_training_rows, run_resamples
 from knnframe.tuning.selection import parameter_values
 from knnframe.workflows.fitted import FittedWorkflow, fit_and_advise
-from knnframe.workflows.last_fit import LastFit, as_split
+from knnframe.workflows.last_fit import LastFit, as_split, fit_and_score
 
 _A_RECIPE = "a recipe, from kf.recipe(formula, data)"
 _A_FORMULA = 'a formula in quotes, such as "y ~ a + b"'
@@ -77,11 +81,12 @@ class Workflow(SuggestsNames):
     def fit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
         """Learn the recipe and the model from `data`."""
         data = as_frame(data)
-        recipe, spec = self.filled_parts(data)
+        refuse_unfilled(self.tunables)
+        pipeline = pipeline_of(self, data)
         with seeded(seed):
-            if recipe is self.preprocessor and spec.ignores_predictors:
-                _draw_as_r_does(recipe)
-            return fit_and_advise(recipe, spec, data)
+            if pipeline.recipe is self.preprocessor and pipeline.spec.ignores_predictors:
+                _draw_as_r_does(pipeline.recipe)
+            return fit_and_advise(pipeline, data)
 
     @explains_calls
     def fit_resamples(
@@ -91,7 +96,7 @@ class Workflow(SuggestsNames):
         *,
         save_pred: bool = False,
         event: Level | None = None,
-        event_level: str | None = None,
+        event_level: EventLevel | None = None,
         executor: Executor | None = None,
         seed: int | None = None,
     ) -> TuneResults:
@@ -120,23 +125,25 @@ class Workflow(SuggestsNames):
         *,
         save_pred: bool = False,
         event: Level | None = None,
-        event_level: str | None = None,
+        event_level: EventLevel | None = None,
         executor: Executor | None = None,
         seed: int | None = None,
     ) -> TuneResults:
         """Score each candidate for the `tune()` arguments on each resample, or on one split.
 
-        - `grid`: a frame, a dict of sequences (crossed), or a number of candidates to spread over
-          the usual range. By default, every K from 1 to 15 that fits the resamples.
-        - `metrics`: a `metric_set`. By default accuracy, roc_auc and brier_class, or rmse and rsq.
-        - `save_pred`: keep the held-out predictions, for `collect_predictions`.
-        - `event` names the positive class; `event_level` is R's "first" or "second".
-        - `executor`: a `concurrent.futures.Executor` to run the resamples on.
-
         The recipe is learned again in every resample, and one search there serves every K.
+
+        Args:
+            grid: A frame, a dict of sequences (crossed), or a number of candidates to spread over
+                the usual range. By default, every K from 1 to 15 that fits the resamples.
+            metrics: A `metric_set`. By default accuracy, roc_auc and brier_class, or rmse and rsq.
+            save_pred: Keep the held-out predictions, for `collect_predictions`.
+            event: The positive class, by name.
+            event_level: The positive class as R's "first" or "second", for this call alone.
+            executor: A `concurrent.futures.Executor` to run the resamples on.
         """
         resamples = as_resamples(resamples)
-        recipe, spec = self.parts(resamples.data)
+        pipeline = pipeline_of(self, resamples.data, event)
         if grid is not None and not self.tunables:
             raise KnnframeError(
                 "There is a grid, but nothing is marked for tuning. Write neighbors=kf.tune() in "
@@ -145,15 +152,16 @@ class Workflow(SuggestsNames):
         with seeded(seed):
             most = fewest_training_rows(resamples)
             table = resolve_grid(grid, self.tunables, most) if self.tunables else None
-            candidates = Candidates.of(recipe, spec, table)
-            scoring = Scoring(metrics, event, event_level)
-            scores = run_resamples(candidates, resamples, scoring, save_pred, executor, seed)
+            candidates = Candidates.of(pipeline, table)
+            scores = run_resamples(
+                candidates, resamples, metrics, event_level, save_pred, executor, seed
+            )
         prefers_auc = metrics is None and "roc_auc" in scores.metric_names
         default_metric = "roc_auc" if prefers_auc else scores.metric_names[0]
-        return TuneResults(recipe, spec, scores, default_metric)
+        return TuneResults(pipeline, scores, default_metric)
 
     @explains_calls
-    def finalize_workflow(self, parameters: Mapping[str, Any] | FrameLike) -> Self:
+    def finalize_workflow(self, parameters: FrameLike) -> Self:
         """Fill the `tune()` arguments from `select_best`'s row, or from a dict."""
         values = parameter_values(parameters)
         ids = [item.id for item in self.tunables]
@@ -178,13 +186,15 @@ class Workflow(SuggestsNames):
         metrics: MetricsLike | None = None,
         *,
         event: Level | None = None,
-        event_level: str | None = None,
+        event_level: EventLevel | None = None,
         seed: int | None = None,
     ) -> LastFit:
         """Fit on the split's training rows, then predict and score its testing rows."""
         split = as_split(split)
-        recipe, spec = self.filled_parts(split.data)
-        return LastFit.of(recipe, spec, split, Scoring(metrics, event, event_level), seed)
+        refuse_unfilled(self.tunables)
+        pipeline = pipeline_of(self, split.data, event)
+        scorer = HeldOutScorer.of(pipeline, split.data, metrics, event_level)
+        return fit_and_score(pipeline, split, scorer, seed)
 
     @explains_calls
     def extract_recipe(self) -> Recipe:
@@ -198,37 +208,105 @@ class Workflow(SuggestsNames):
         refuse_unfitted("workflow", "data")
 
     augment = predict
-    error_curve: ClassVar[Callable[..., ChartFrame]] = as_method("error_curve")
-    bias_variance: ClassVar[Callable[..., ChartFrame]] = as_method("bias_variance")
-    explore_k: ClassVar[Callable[..., "alt.HConcatChart"]] = as_method("explore_k")
+
+    @explains_calls
+    def error_curve(
+        self,
+        split: Split | ValidationSplit,
+        neighbors: int | Iterable[int] | None = None,
+        *,
+        seed: int | None = None,
+    ) -> ChartFrame:
+        """Training and test error for each K, from one search. `.autoplot()` draws it.
+
+        `neighbors` is by default 1 to 50, and replaces the workflow's own K. The result has a row
+        for each K and `set`. Its `.estimate` is the error rate, `wrong` out of `n`; for regression,
+        the RMSE. Choose K by cross-validation: the test error of a K picked here is too hopeful.
+
+        Examples:
+            >>> split = kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
+            >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
+            >>> knn.error_curve(split, [1, 10]).select("neighbors", "set", "wrong").rows()
+            [(1, 'training', 0), (1, 'test', 40), (10, 'training', 55), (10, 'test', 31)]
+        """
+        from knnframe.inspection.error_curves import errors_by_k
+
+        return errors_by_k(self, split, neighbors, seed)
+
+    @explains_calls
+    def bias_variance(
+        self,
+        data: Split | ValidationSplit | FrameLike,
+        neighbors: int | Iterable[int] | None = None,
+        *,
+        times: int = 50,
+        prop: float = 0.5,
+        seed: int | None = None,
+    ) -> ChartFrame:
+        """For each K, how much predictions change between training sets, and how wrong they are.
+
+        The workflow is fitted to `times` random samples, each a share `prop` of the training rows.
+        Given a split, the fits predict its testing rows; given a frame, each predicts the rows that
+        it did not draw. A row's consensus is its commonest prediction, or for regression its mean.
+        `neighbors` is as in `error_curve`. The result has a row for each K, and `.autoplot()`
+        draws:
+
+        Args:
+            variance: The share of predictions that differ from the consensus, or their variance.
+            bias: The consensus's error rate, or its mean squared error. This includes the noise in
+                the outcome, which no model can remove.
+            error: The same for a single fit. For regression it is `bias + variance`.
+
+        Examples:
+            >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
+            >>> small, large = knn.bias_variance(kf.datasets.kelp(), [1, 99], seed=1)["variance"]
+            >>> small > large
+            True
+        """
+        from knnframe.inspection.error_curves import bias_and_variance_by_k
+
+        return bias_and_variance_by_k(self, data, neighbors, times, prop, seed)
+
+    @explains_calls
+    def explore_k(
+        self,
+        split: Split | ValidationSplit,
+        neighbors: int | Iterable[int] | None = None,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        event: Level | None = None,
+        event_level: EventLevel | None = None,
+        seed: int | None = None,
+    ) -> alt.HConcatChart:
+        """A slider for K that moves the decision regions, the errors and the confusion matrix.
+
+        All the answers are inside the chart, so it needs no server: show it in a notebook, or
+        `.save("explorer.html")`. With the `export` extra, `inline=True` makes that file work
+        offline. A regression shows its fitted curve and its errors.
+
+        Args:
+            neighbors: The slider's values; by default 1 to 50. They replace the workflow's own K.
+            x: The predictors on the axes, as in `plot_boundary`.
+            y: See `x`.
+            event: The positive class, by name or as "first" or "second".
+            event_level: See `event`.
+
+        Examples:
+            >>> split = kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
+            >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
+            >>> knn.explore_k(split, neighbors=[1, 5, 25]).title.text
+            'How K changes the predictions of status'
+        """
+        from knnframe.inspection.explorer import k_explorer
+
+        return k_explorer(self, split, neighbors, x, y, event, event_level, seed)
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:
         """The arguments marked with `tune()`: the model's, then the recipe's."""
         parts = (self.spec, self.preprocessor)
         return tuple(t for part in parts if isinstance(part, Spec | Recipe) for t in part.tunables)
-
-    def parts(self, data: pl.DataFrame) -> tuple[Recipe, Spec]:
-        """The recipe and the spec of a complete workflow. A formula becomes a recipe for `data`."""
-        if self.spec is None:
-            raise KnnframeError(
-                "This workflow has no model. Add one, and keep the result: "
-                "workflow = workflow.add_model(kf.knn_spec())."
-            )
-        if self.preprocessor is None:
-            raise KnnframeError(
-                'This workflow does not say what to predict. Use .add_formula("y ~ a + b") or '
-                ".add_recipe(recipe), and keep the result: each returns a new workflow."
-            )
-        recipe = self.preprocessor
-        if isinstance(recipe, str):
-            recipe = formula_recipe(recipe, data, dummies=self.spec.formula_makes_dummies)
-        return recipe, self.spec
-
-    def filled_parts(self, data: pl.DataFrame) -> tuple[Recipe, Spec]:
-        """`parts`, when nothing is left to tune."""
-        refuse_unfilled(self.tunables)
-        return self.parts(data)
 
     @staticmethod
     def _refuse_second(present: object, what: str, remedy: str) -> None:
@@ -243,6 +321,38 @@ class Workflow(SuggestsNames):
         )
 
 
+def pipeline_of(workflow: Workflow, data: pl.DataFrame, event: Level | None = None) -> Pipeline:
+    """The pipeline of a complete workflow. A formula becomes a recipe for `data`."""
+    if workflow.spec is None:
+        raise KnnframeError(
+            "This workflow has no model. Add one, and keep the result: "
+            "workflow = workflow.add_model(kf.knn_spec())."
+        )
+    if workflow.preprocessor is None:
+        raise KnnframeError(
+            'This workflow does not say what to predict. Use .add_formula("y ~ a + b") or '
+            ".add_recipe(recipe), and keep the result: each returns a new workflow."
+        )
+    recipe = workflow.preprocessor
+    if isinstance(recipe, str):
+        recipe = formula_recipe(recipe, data, dummies=workflow.spec.formula_makes_dummies)
+    return Pipeline(recipe, workflow.spec, event)
+
+
+def fit_bare_spec(spec: Spec, formula: Any, data: Any, seed: int | None) -> FittedWorkflow:
+    """Fit with no workflow. As in R, the engine then gets a formula's text columns as they are."""
+    if not isinstance(formula, str) and isinstance(data, str):  # R's `data |> fit(formula)`
+        formula, data = data, formula
+    if isinstance(formula, Recipe):
+        return workflow(formula, spec).fit(data, seed=seed)
+    if not isinstance(formula, str):
+        raise KnnframeError('A bare spec needs a formula and data: fit("y ~ a + b", data).')
+    data = as_frame(data)
+    refuse_unfilled(spec.tunables)
+    with seeded(seed):
+        return fit_and_advise(Pipeline(formula_recipe(formula, data, dummies=False), spec), data)
+
+
 def _draw_as_r_does(recipe: Recipe) -> None:
     """R shuffles the recipe's rows when it fits a null model, which moves the stream on."""
     rows = recipe.data.height
@@ -253,10 +363,11 @@ def _draw_as_r_does(recipe: Recipe) -> None:
 def workflow(preprocessor: Recipe | str | None = None, spec: Spec | None = None) -> Workflow:
     """Bundle a recipe or formula with a model spec. Either may be added later.
 
-    >>> iris = kf.datasets.iris()
-    >>> fitted = kf.workflow("Species ~ .", kf.knn_spec(neighbors=3)).fit(iris)
-    >>> fitted.predict(iris.head(1)).item()
-    'setosa'
+    Examples:
+        >>> iris = kf.datasets.iris()
+        >>> fitted = kf.workflow("Species ~ .", kf.knn_spec(neighbors=3)).fit(iris)
+        >>> fitted.predict(iris.head(1)).item()
+        'setosa'
     """
     built = Workflow()
     if isinstance(preprocessor, Spec):

@@ -1,0 +1,59 @@
+"""A pipeline that has learned from data, and predicts arrays."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from knnframe.core.arrays import blocks
+from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.frames import columns, frame_of
+from knnframe.core.levels import Levels
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
+from knnframe.models.spec import Model, Spec
+from knnframe.pipeline.advice import Advice
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.recipes.prepared import PreparedRecipe
+
+_NUMBERS_PER_BLOCK = 8_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedPipeline:
+    """A prepared recipe and a trained model. `FittedWorkflow` adds the verbs that users call."""
+
+    spec: Spec
+    recipe: PreparedRecipe
+    model: Model
+    outcome: str
+    levels: Levels | None
+    training: pl.DataFrame
+    advice: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome) -> Self:
+        """Prepare the recipe and train the model. Warnings go to `advice`, for the caller."""
+        spec, training = pipeline.spec, frame_of(columns(data, pipeline.recipe.inputs))
+        advice = Advice.of(training, pipeline.recipe.predictors, outcome)
+        try:
+            with collected_warnings() as warnings:
+                prepared = pipeline.prepare(training, outcome)
+                model = spec.train(prepared.predictors, prepared.outcome)
+        except KnnframeError as error:
+            raise KnnframeError(advice.added_to(error)) from None
+        notes = (*advice.on(prepared.recipe, spec, warnings), *warnings)
+        return cls(spec, prepared.recipe, model, outcome.name, outcome.levels, training, notes)
+
+
+def predict_arrays(
+    fitted: FittedPipeline, new_data: pl.DataFrame, probabilities: bool = True
+) -> Predictions:
+    """The answers for new rows. Blocks of rows keep the working memory small."""
+    width = len(fitted.recipe.predictors) + (len(fitted.levels) if fitted.levels else 1) + 8
+    parts = []
+    for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
+        rows = new_data if block == slice(0, new_data.height) else new_data[block]
+        answers = fitted.model.predict(fitted.recipe.bake_predictors(rows))
+        parts.append(answers if probabilities else Predictions(answers.estimate))
+    return Predictions.side_by_side(parts)
