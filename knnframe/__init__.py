@@ -5,8 +5,10 @@ import typing as _typing
 from knnframe import datasets
 from knnframe.core import hints as _hints
 from knnframe.core.errors import KnnframeError, KnnframeWarning
-from knnframe.core.placeholders import tune
+from knnframe.core.frames import ChartFrame, FrameLike
+from knnframe.core.placeholders import Tune, tune
 from knnframe.core.selectors import (
+    Selector,
     all_nominal,
     all_nominal_predictors,
     all_numeric,
@@ -23,12 +25,12 @@ from knnframe.core.threads import get_threads, set_threads
 from knnframe.inspection.autoplot import autoplot
 from knnframe.inspection.boundary import plot_boundary
 from knnframe.inspection.vote import plot_neighbors
-from knnframe.models.knn.knn_spec import knn_spec, nearest_neighbor
+from knnframe.models.knn.knn_spec import KnnSpec, knn_spec, nearest_neighbor
 from knnframe.models.null import null_model
 from knnframe.models.regression.linear import linear_reg
 from knnframe.models.regression.logistic import logistic_reg
 from knnframe.models.scikit import sklearn_spec
-from knnframe.models.spec import set_args, set_engine, set_mode
+from knnframe.models.spec import Spec, set_args, set_engine, set_mode
 from knnframe.plots.class_scatter import plot_classes
 from knnframe.rcompat.sampling import rnorm, runif, sample
 from knnframe.rcompat.stream import set_seed
@@ -37,21 +39,32 @@ from knnframe.reading.read_data import read_data
 from knnframe.recipes.prepared import PreparedRecipe, bake
 from knnframe.recipes.recipe import Recipe, prep, recipe, tidy, update_role
 from knnframe.recipes.scale_frame import scale
-from knnframe.recipes.steps.categories import step_novel, step_other, step_unknown
-from knnframe.recipes.steps.dummies import step_dummy
-from knnframe.recipes.steps.filters import step_corr, step_nzv, step_rm, step_zv
-from knnframe.recipes.steps.imputing import (
+from knnframe.recipes.step_functions import (
+    step_center,
+    step_corr,
+    step_downsample,
+    step_dummy,
     step_impute_knn,
     step_impute_linear,
     step_impute_mean,
     step_impute_median,
     step_impute_mode,
+    step_interact,
+    step_log,
+    step_naomit,
+    step_normalize,
+    step_novel,
+    step_nzv,
+    step_other,
+    step_pca,
+    step_range,
+    step_rm,
+    step_scale,
+    step_unknown,
+    step_upsample,
+    step_yeo_johnson,
+    step_zv,
 )
-from knnframe.recipes.steps.interactions import step_interact
-from knnframe.recipes.steps.pca import step_pca
-from knnframe.recipes.steps.rows import step_downsample, step_naomit, step_upsample
-from knnframe.recipes.steps.scaling import step_center, step_normalize, step_range, step_scale
-from knnframe.recipes.steps.transforms import step_log, step_yeo_johnson
 from knnframe.reports.report import report
 from knnframe.resampling.caret_splits import create_data_partition, create_folds
 from knnframe.resampling.folds import group_vfold_cv, loo_cv, vfold_cv
@@ -166,9 +179,10 @@ from knnframe.workflows.workflow import Workflow, workflow
 __version__ = "0.1.0"
 
 __all__ = [
-    "ConfusionMatrix", "FittedWorkflow", "KnnframeError", "KnnframeWarning", "LastFit", "Metric",
-    "MetricSet", "PreparedRecipe", "Recipe", "Resamples", "Split", "TuneResults", "ValidationSplit",
-    "Workflow", "WorkflowSet", "accuracy", "add_formula", "add_model", "add_recipe", "all_nominal",
+    "ChartFrame", "ConfusionMatrix", "FittedWorkflow", "FrameLike", "KnnSpec", "KnnframeError",
+    "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe", "Recipe", "Resamples",
+    "Selector", "Spec", "Split", "Tune", "TuneResults", "ValidationSplit", "Workflow",
+    "WorkflowSet", "accuracy", "add_formula", "add_model", "add_recipe", "all_nominal",
     "all_nominal_predictors", "all_numeric", "all_numeric_predictors", "all_outcomes",
     "all_predictors", "analysis", "assessment", "augment", "autoplot", "average_precision", "bake",
     "bal_accuracy", "bias_variance", "bootstraps", "brier_class", "class_metric", "clean_names",

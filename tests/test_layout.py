@@ -17,9 +17,18 @@ LAYERS = [
 ]
 
 
+def hand_overs(tree):
+    """The imports of methods that hand over to a later folder, and of the types that they name."""
+    for node in ast.walk(tree):
+        is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+        if is_for_types or isinstance(node, ast.ClassDef):
+            yield from ast.walk(node)
+
+
 def imported_by(folder):
     for path in (PACKAGE / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        for node in set(ast.walk(tree)) - set(hand_overs(tree)):
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f"{path} has a relative import"
                 yield node.module
@@ -37,6 +46,18 @@ def test_a_folder_imports_only_from_those_above_it(folder):
 def test_every_folder_is_a_layer_and_shadows_no_public_name():
     assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
     assert set(kf.__all__) & set(LAYERS) == {"datasets"}
+
+
+def test_no_two_files_or_classes_share_a_name():
+    paths = [path for path in PACKAGE.rglob("*.py") if path.stem != "__init__"]
+    classes = [
+        node.name
+        for path in paths
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ClassDef)
+    ]
+    for names in ([path.name for path in paths], classes):
+        assert {name for name in names if names.count(name) > 1} == set()
 
 
 def test_the_search_knows_nothing_of_polars():

@@ -156,6 +156,8 @@ def _refuse_call(
     advice = ""
     if "data" in keywords:
         advice = " `data` is one frame with the predictors and the outcome."
+    if function.__qualname__.startswith("Spec.") and "seed" in keywords:
+        advice += " A bare spec needs a formula or recipe first."
     raise KnnframeError(f"{name}() {problem}. It is called as {name}{usage}.{advice}") from None
 
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Protocol, Self, TypeAlias
 
 import polars as pl
 
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from knnframe.workflows.fitted import FittedWorkflow
     from knnframe.workflows.last_fit import LastFit
     from knnframe.workflows.workflow import Workflow
+
+EngineName: TypeAlias = Literal["numpy", "kknn", "knn3", "lm", "glm", "parsnip", "sklearn"]
 
 _NEEDS_A_FORMULA = (
     'A bare spec needs a formula or recipe first, as in spec.tune_grid("y ~ a + b", ...). '
@@ -68,23 +70,25 @@ class Spec(SuggestsNames, ABC):
         return replace(self, mode=mode)
 
     @explains_calls
-    def set_engine(self, /, engine: str, **args: Any) -> Self:
+    def set_engine(self, /, engine: EngineName, **args: object) -> Self:
         """Choose the engine, and optionally change arguments as `set_args` does."""
         return replace(self, engine=engine).set_args(**args)
 
     @explains_calls
-    def set_args(self, /, **args: Any) -> Self:
+    def set_args(self, /, **args: object) -> Self:
         """Change the spec's arguments, each to a value or to `tune()`."""
         for name in args:
             if name not in self.arguments:
                 refuse_keyword(self.name, name, self.arguments)
         return replace(self, **args)
 
-    def predict(self, *args: object, **kwargs: object) -> NoReturn:
-        """Not possible before `fit`."""
-        refuse_unfitted("spec", '"y ~ a + b", data')
+    if not TYPE_CHECKING:  # so that a type checker flags these calls
 
-    augment = predict
+        def predict(self, *args: object, **kwargs: object) -> NoReturn:
+            """Not possible before `fit`."""
+            refuse_unfitted("spec", '"y ~ a + b", data')
+
+        augment = predict
 
     @explains_calls
     def fit(

@@ -24,7 +24,8 @@ from knnframe.core.frames import (
 )
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
-from knnframe.models.regression.equation import Equation
+from knnframe.models.regression.linear import LinearModel
+from knnframe.models.regression.logistic import LogisticModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
@@ -47,7 +48,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
     """
 
     @overload
-    def predict(  # type: ignore[overload-overlap]
+    def predict(
         self, new_data: pl.LazyFrame, type: PredictionType | None = None
     ) -> pl.LazyFrame: ...
     @overload
@@ -76,7 +77,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         return predicted(as_frame(new_data, "new_data"))
 
     @overload
-    def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...  # type: ignore[overload-overlap]
+    def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
     @overload
     def augment(self, new_data: EagerFrame) -> pl.DataFrame: ...
     @explains_calls
@@ -136,7 +137,8 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         Examples:
             >>> data = pl.DataFrame({"x": [1, 2, 9], "y": ["a", "b", "b"]})
             >>> fitted = kf.knn_spec(neighbors=2).fit("y ~ x", data)
-            >>> fitted.explain({"x": [0]}).select(".training_row", ".distance", ".weight", "y").rows()
+            >>> voters = fitted.explain({"x": [0]})
+            >>> voters.select(".training_row", ".distance", ".weight", "y").rows()
             [(0, 1.0, 0.5, 'a'), (1, 2.0, 0.5, 'b')]
         """
         from knnframe.inspection.explain import voters_table
@@ -277,8 +279,8 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
             )
         return allowed[0] if type is None else one_of(type, "type", allowed)
 
-    def _equation(self, name: str) -> Equation:
-        if not isinstance(self.model, Equation):
+    def _equation(self, name: str) -> LinearModel | LogisticModel:
+        if not isinstance(self.model, LinearModel | LogisticModel):
             raise KnnframeError(
                 f"{name}() is for linear_reg and logistic_reg; {self.spec.title} has no "
                 "coefficients. To see inside KNN, use explain(); for a recipe's learned values, "

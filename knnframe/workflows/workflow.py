@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import polars as pl
 
@@ -203,11 +203,13 @@ class Workflow(SuggestsNames):
             raise KnnframeError("This workflow has no recipe. Add one with add_recipe().")
         return self.preprocessor
 
-    def predict(self, *args: object, **kwargs: object) -> NoReturn:
-        """Not possible before `fit`."""
-        refuse_unfitted("workflow", "data")
+    if not TYPE_CHECKING:  # so that a type checker flags these calls
 
-    augment = predict
+        def predict(self, *args: object, **kwargs: object) -> NoReturn:
+            """Not possible before `fit`."""
+            refuse_unfitted("workflow", "data")
+
+        augment = predict
 
     @explains_calls
     def error_curve(
