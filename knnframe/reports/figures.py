@@ -13,7 +13,7 @@ from knnframe.plots.confusion_chart import confusion_chart
 from knnframe.plots.curve_charts import pr_chart, roc_chart
 from knnframe.plots.kit import positive_note
 from knnframe.plots.observed_chart import observed_chart
-from knnframe.reports.page import Markup, element, figure
+from knnframe.reports.page import Figure
 from knnframe.scoring.confusion import conf_mat
 from knnframe.scoring.curves import pr_curve, roc_curve
 from knnframe.tuning.results import HeldOutResults
@@ -24,7 +24,7 @@ _MOST_CLASSES_DRAWN = 20
 _MOST_POINTS = 2000
 
 
-def held_out(result: HeldOutResults, candidate: int) -> pl.DataFrame | None:
+def saved_predictions(result: HeldOutResults, candidate: int) -> pl.DataFrame | None:
     """One candidate's predictions, one for each row that was held out, if the run kept them."""
     if result.scores.folds[0].predictions is None:
         return None
@@ -33,20 +33,20 @@ def held_out(result: HeldOutResults, candidate: int) -> pl.DataFrame | None:
 
 def prediction_figures(
     result: HeldOutResults, predictions: pl.DataFrame, rows: str
-) -> list[Markup]:
+) -> list[Figure]:
     """The confusion matrix, or predicted against observed. `rows` says whose, for the caption."""
     outcome = result.scores.scorer.outcome
     if outcome.levels is None:
-        shown, note = _thinned(predictions)
+        shown, note = _even_sample(predictions)
         chart = observed_chart(shown.get_column(outcome.name), shown[".pred"])
-        return [figure(chart, f"{rows}. Perfect predictions would lie on the diagonal.{note}")]
+        return [Figure(chart, f"{rows}. Perfect predictions would lie on the diagonal.{note}")]
     if outcome.width > _MOST_CLASSES_DRAWN:
-        return [element("p", f"{outcome.width:,} classes are too many to draw.")]
+        return [Figure(None, f"{outcome.width:,} classes are too many to draw.")]
     matrix = conf_mat(predictions, outcome.name, event=result.event)
-    return [figure(confusion_chart(matrix), f"{rows}. The diagonal counts the right predictions.")]
+    return [Figure(confusion_chart(matrix), f"{rows}. The diagonal counts the right predictions.")]
 
 
-def curve_figures(result: HeldOutResults, predictions: Mapping[str, pl.DataFrame]) -> list[Markup]:
+def curve_figures(result: HeldOutResults, predictions: Mapping[str, pl.DataFrame]) -> list[Figure]:
     """ROC and precision-recall curves, overlaid for the named models that give probabilities."""
     outcome = result.scores.scorer.outcome
     if outcome.levels is None or not 2 <= outcome.width <= _MOST_CLASSES_DRAWN:
@@ -66,14 +66,14 @@ def curve_figures(result: HeldOutResults, predictions: Mapping[str, pl.DataFrame
     )
     notes, wide = positive_note(result.event), len(usable) > 1 and outcome.width > 2
     return [
-        figure(roc_chart(roc, notes), "Top left is best; the diagonal is guessing.", wide),
-        figure(pr_chart(precision_recall, notes), "Top right is best.", wide),
+        Figure(roc_chart(roc, notes), "Top left is best; the diagonal is guessing.", wide),
+        Figure(pr_chart(precision_recall, notes), "Top right is best.", wide),
     ]
 
 
 def region_figures(
     result: HeldOutResults, candidate: int, fitted: FittedWorkflow | None = None
-) -> list[Markup]:
+) -> list[Figure]:
     """Decision regions or a fitted curve, if one picture can show all the predictors.
 
     A last fit gives its `fitted` workflow. Otherwise the candidate is fitted to all the rows.
@@ -85,14 +85,14 @@ def region_figures(
         rows, caption = data, "Fitted again to all the rows, which are the points."
     else:
         rows, caption = result.scores.resamples[0].testing(), "The points are the test rows."
-    shown, note = _thinned(rows)
+    shown, note = _even_sample(rows)
     try:
         if fitted is None:
             values = result.scores.candidates[candidate]
             fitted = Workflow(result.recipe, result.spec).finalize_workflow(values).fit(data)
-        return [figure(plot_boundary(fitted, shown), caption + note)]
+        return [Figure(plot_boundary(fitted, shown), caption + note)]
     except KnnframeError as error:  # a recipe may refuse values that lie between the data's own
-        return [element("p", f"The model's predictions could not be drawn. {error}")]
+        return [Figure(None, f"The model's predictions could not be drawn. {error}")]
 
 
 def _fits_one_picture(types: list[pl.DataType], levels: Levels | None) -> bool:
@@ -102,7 +102,7 @@ def _fits_one_picture(types: list[pl.DataType], levels: Levels | None) -> bool:
     return 0 < len(types) <= most and all(kind(dtype) == "numeric" for dtype in types)
 
 
-def _thinned(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+def _even_sample(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     """Few enough points for a light page, and a sentence if some were left out."""
     if rows.height <= _MOST_POINTS:
         return rows, ""

@@ -1,93 +1,128 @@
-"""The report's HTML. Text is escaped as it enters an element; only `Markup` passes as it is."""
+"""What a report's page holds, as plain values, and its HTML. The templates escape all text."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from html import escape
 from importlib import import_module
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from knnframe.core.errors import KnnframeError
+import jinja2
+
+from knnframe.core.errors import Argument, KnnframeError
 from knnframe.core.files import PathLike, as_path
 from knnframe.plots.kit import AnyChart, alt
 
-_ONLINE_NOTE = (
-    "The charts on this page need an internet connection. For a report that opens offline, "
-    "run pip install vl-convert-python, and write the report again."
-)
+
+class Tile(NamedTuple):
+    """A headline figure."""
+
+    label: str
+    value: str
+    note: str
 
 
-class Markup(str):
-    """HTML that is already safe."""
+class BulletList(NamedTuple):
+    """Sentences under a heading."""
+
+    heading: str
+    lines: Sequence[str]
+    numbered: bool = False
 
 
-def element(tag: str, *children: str, style: str = "") -> Markup:
-    """An element, with a CSS class if `style` names one."""
-    inside = "".join(child if isinstance(child, Markup) else escape(child) for child in children)
-    attribute = f' class="{style}"' if style else ""
-    return Markup(f"<{tag}{attribute}>{inside}</{tag}>")
+class Cell(NamedTuple):
+    """A score, with a note in smaller type."""
+
+    value: str
+    note: str = ""
 
 
-def bullets(lines: Iterable[str], tag: str = "ul") -> Markup:
-    """A list."""
-    return element(tag, *(element("li", line) for line in lines))
+class TableRow(NamedTuple):
+    """A row of scores. `style` is its CSS class."""
+
+    label: str
+    cells: Sequence[Cell]
+    style: Literal["", "best", "null"] = ""
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[str]], styles: Mapping[int, str]) -> Markup:
-    """A table that scrolls sideways if it must. `styles` gives some rows a class, by position."""
-    body = [
-        element("tr", *(element("td", cell) for cell in row), style=styles.get(position, ""))
-        for position, row in enumerate(rows)
-    ]
-    names = element("thead", element("tr", *(element("th", name) for name in head)))
-    return element("div", element("table", names, element("tbody", *body)), style="scroll")
+class ScoreTable(NamedTuple):
+    """A table of scores. One that is folded away shows only its `title` until it is opened."""
+
+    columns: Sequence[str]
+    rows: Sequence[TableRow]
+    title: str = ""
 
 
-def figure(chart: AnyChart, caption: str, wide: bool = False) -> Markup:
-    """A chart, as JSON for the page's script to draw."""
-    from knnframe.plots.script_safe import ScriptSafeEncoder  # it imports Altair
+class Figure(NamedTuple):
+    """A chart and its caption. With no chart, the caption says why."""
 
-    spec = json.dumps(chart.to_dict(), cls=ScriptSafeEncoder, separators=(",", ":"))
-    holder = element(
-        "div", Markup(f'<script type="application/json">{spec}</script>'), style="chart"
-    )
-    return element("figure", holder, element("figcaption", caption), style="wide" if wide else "")
+    chart: "AnyChart | None"
+    caption: str
+    wide: bool = False
 
 
-def document(title: str, body: Sequence[Markup], footnotes: Sequence[str]) -> str:
-    """The whole page."""
-    bundle = _vega_bundle() if find_spec("vl_convert") else None
-    notes = [*footnotes, *([] if bundle else [_ONLINE_NOTE])]
-    footer = element("footer", *(element("p", note) for note in notes))
-    parts = [
-        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        '<link rel="icon" href="data:,">',
-        element("title", title),
-        f"<style>\n{_asset('report.css')}</style>\n</head>\n<body>",
-        element("main", *body, footer),
-        f"<script>{bundle}</script>" if bundle else _online_scripts(),
-        f"<script>\n{_asset('report.js')}</script>\n</body>\n</html>\n",
-    ]
-    return "\n".join(parts)
+@dataclass(frozen=True)
+class Section:
+    """What one result adds to the page. Its tiles go at the top."""
+
+    heading: str
+    introduction: str
+    tiles: Sequence[Tile]
+    table: ScoreTable
+    figures: Sequence[Figure]
+    full_table: ScoreTable | None = None
+    lacks_predictions: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    """A whole report."""
+
+    title: str
+    subtitle: str
+    advice: Sequence[str]
+    setup: Sequence[BulletList]
+    sections: Sequence[Section]
+    footnotes: Sequence[str]
+
+    def html(self) -> str:
+        """The page as one file, which opens offline if vl-convert is installed."""
+        versions = {
+            "vega": alt.VEGA_VERSION,
+            "vega-lite": alt.VEGALITE_VERSION,
+            "vega-embed": alt.VEGAEMBED_VERSION,
+        }
+        bundle = _vega_bundle() if find_spec("vl_convert") else None
+        return _template().render(page=self, vega_bundle=bundle, vega_versions=versions)
 
 
 def page_path(path: PathLike) -> Path:
     """Where to write a page. The ending is checked so that a slip cannot overwrite a data file."""
-    file = as_path(path)
+    file, argument = as_path(path), Argument("path")
     if file.suffix.lower() not in (".html", ".htm"):
         raise KnnframeError(
-            f"A report is a web page, so `path` must end in .html, unlike {path!r}."
+            "A report is a web page, so ", argument, f" must end in .html, unlike {path!r}."
         )
     if not file.parent.is_dir():
-        raise KnnframeError(f"There is no folder {str(file.parent)!r}. Make it, or change `path`.")
+        raise KnnframeError(
+            f"There is no folder {str(file.parent)!r}. Make it, or change ", argument, "."
+        )
     return file
 
 
-def _asset(name: str) -> str:
-    return (files("knnframe.reports") / name).read_text(encoding="utf-8")
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("knnframe.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("page.html")
 
 
 @cache
@@ -95,15 +130,3 @@ def _vega_bundle() -> str:
     """The JavaScript that draws charts. Making it takes a second or two."""
     version = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
     return str(import_module("vl_convert").javascript_bundle(vl_version=version))
-
-
-def _online_scripts() -> str:
-    versions = {
-        "vega": alt.VEGA_VERSION,
-        "vega-lite": alt.VEGALITE_VERSION,
-        "vega-embed": alt.VEGAEMBED_VERSION,
-    }
-    return "\n".join(
-        f'<script src="https://cdn.jsdelivr.net/npm/{name}@{version}"></script>'
-        for name, version in versions.items()
-    )

@@ -1,17 +1,15 @@
-"""The parts of a report: one for each kind of result, and the setup that they share."""
+"""The sections of a report: one for each kind of result, and the setup that they share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from knnframe.core.errors import counted
 from knnframe.inspection.autoplot import autoplot
 from knnframe.inspection.by_k import short_model
-from knnframe.models.null import NullSpec
 from knnframe.plots.kit import short
 from knnframe.reports import figures, words
-from knnframe.reports.page import Markup, bullets, element, figure, table
+from knnframe.reports.page import BulletList, Cell, Figure, ScoreTable, Section, TableRow, Tile
 from knnframe.reports.tables import beside_null, cell_text
 from knnframe.tuning import selection
 from knnframe.tuning.results import HeldOutResults, TuneResults
@@ -26,63 +24,57 @@ _MOST_OVERLAID = 6
 _UNDEFINED = "undefined"
 
 
-@dataclass(frozen=True)
-class Part:
-    """What a result adds to the page: headline figures, and a section."""
-
-    tiles: list[Markup]
-    section: Markup
-
-
-def setup_section(results: Mapping[str, HeldOutResults], whole: HeldOutResults) -> Markup:
+def setup_lists(results: Mapping[str, HeldOutResults], whole: HeldOutResults) -> list[BulletList]:
     """The data of `whole`, and each named result's recipe and model."""
     predictors = list({name: None for r in results.values() for name in r.recipe.predictors})
-    blocks = [_block("Data", bullets(words.data_in_words(whole, predictors)))]
+    lists = [BulletList("Data", words.data_in_words(whole, predictors))]
     for id, result in results.items():
         steps, model = words.recipe_in_words(result.recipe), words.model_in_words(result.spec)
         if len(results) == 1:
-            listing = bullets(steps, "ol" if result.recipe.steps else "ul")
-            blocks += [_block("Recipe", listing), _block("Model", bullets(model))]
+            lists.append(BulletList("Recipe", steps, numbered=bool(result.recipe.steps)))
+            lists.append(BulletList("Model", model))
         else:
-            blocks.append(
-                _block(id, bullets([words.inputs_in_words(result.recipe), *steps, *model]))
-            )
-    return _section("The setup", element("div", *blocks, style="grid"))
+            lists.append(BulletList(id, [words.inputs_in_words(result.recipe), *steps, *model]))
+    return lists
 
 
-def tuning_part(results: TuneResults, metric: int, is_final: bool) -> Part:
-    """The candidates' metrics. If `is_final`, no last fit follows, so the best is drawn too."""
+def tuning_section(results: TuneResults, metric: int, ends_page: bool) -> Section:
+    """The candidates' metrics. If `ends_page`, no last fit follows, so the best is drawn too."""
     scores = results.scores
     order = selection.ranking(scores, metric).tolist()
     best, name, is_tuned = order[0], scores.metric_names[metric], scores.candidates.width > 1
 
-    def listing(candidates: Sequence[int]) -> Markup:
-        rows = [(_candidate(results, at), scores.summary, at) for at in candidates]
+    def table_of(candidates: Sequence[int]) -> ScoreTable:
+        rows = [(_candidate_label(results, at), scores.summary, at) for at in candidates]
         return _metrics_table(results, "Candidate", rows, candidates.index(best))
 
     intro, tiles = _how_scored(results), [_mean_tile(results, metric, best)]
-    parts = [listing(order[:_BEST_SHOWN])]
     if is_tuned:
         intro += f" The best of {counted(len(order), 'candidate')} by {name} is marked."
         tiles = [*_parameter_tiles(results, best, name), *tiles]
+    full_table = None
     if len(order) > _BEST_SHOWN:
         which = "All the" if len(order) <= _MOST_LISTED else f"The best {_MOST_LISTED}"
-        everything = listing(sorted(order[:_MOST_LISTED]))
-        parts.append(element("details", element("summary", f"{which} candidates"), everything))
+        full_table = table_of(sorted(order[:_MOST_LISTED]))._replace(title=f"{which} candidates")
     charts = _metric_figures(results, "")
-    if (predictions := figures.held_out(results, best)) is not None:
-        whose = f"The held-out rows, for {_candidate(results, best)}"
+    if (predictions := figures.saved_predictions(results, best)) is not None:
+        whose = f"The held-out rows, for {_candidate_label(results, best)}"
         charts += figures.prediction_figures(results, predictions, whose)
         charts += figures.curve_figures(results, {"": predictions})
-    if is_final:
+    if ends_page:
         charts += figures.region_figures(results, best)
-    parts += [_gallery(charts), *_save_pred_hint(predictions is None and is_final)]
-    return Part(
-        tiles, _section("Tuning" if is_tuned else "Resampling", element("p", intro), *parts)
+    return Section(
+        "Tuning" if is_tuned else "Resampling",
+        intro,
+        tiles,
+        table_of(order[:_BEST_SHOWN]),
+        charts,
+        full_table,
+        lacks_predictions=predictions is None and ends_page,
     )
 
 
-def last_fit_part(final: LastFit, metric: str) -> Part:
+def last_fit_section(final: LastFit, metric: str) -> Section:
     """The metrics and the predictions on the test rows."""
     training, testing = final.scores.resamples[0].sizes
     rows = [
@@ -96,20 +88,20 @@ def last_fit_part(final: LastFit, metric: str) -> Part:
         *figures.region_figures(final, 0, final.fitted),
         *figures.curve_figures(final, {"": predictions}),
     ]
-    section = _section(
+    return Section(
         "The final test",
-        element(
-            "p",
-            f"Fitted to {counted(training, 'training row')}, and scored once on "
-            f"{counted(testing, 'test row')}. {words.null_in_words(final)}",
+        f"Fitted to {counted(training, 'training row')}, and scored once on "
+        f"{counted(testing, 'test row')}. {words.null_in_words(final)}",
+        [Tile(f"Test {name}", estimate, f"null model: {null}")],
+        ScoreTable(
+            ["Metric", short_model(final.spec), "Null model"],
+            [TableRow(label, [Cell(score) for score in scores]) for label, *scores in rows],
         ),
-        table(["Metric", short_model(final.spec), "Null model"], rows, {}),
-        _gallery(charts),
+        charts,
     )
-    return Part([_tile(f"Test {name}", estimate, f"null model: {null}")], section)
 
 
-def set_part(workflows: WorkflowSet, metric: int, is_final: bool) -> Part:
+def workflows_section(workflows: WorkflowSet, metric: int, ends_page: bool) -> Section:
     """The best candidate of each workflow, ranked."""
     name = first_result(workflows).scores.metric_names[metric]
     ids = workflows.rank_results(name, select_best=True)["wflow_id"].unique(maintain_order=True)
@@ -117,33 +109,30 @@ def set_part(workflows: WorkflowSet, metric: int, is_final: bool) -> Part:
     best = {id: int(selection.ranking(r.scores, metric)[0]) for id, r in ranked.items()}
     top, winner = next(iter(ranked.items()))
     rows = [
-        (f"{id}: {_candidate(r, best[id])}", r.scores.summary, best[id]) for id, r in ranked.items()
+        (f"{id}: {_candidate_label(r, best[id])}", r.scores.summary, best[id])
+        for id, r in ranked.items()
     ]
 
     leaders = list(ranked.items())[:_MOST_OVERLAID]
     charts = [
-        figure(autoplot(workflows, rank_metric=name), "Each workflow's best candidate.", wide=True)
+        Figure(autoplot(workflows, rank_metric=name), "Each workflow's best candidate.", wide=True)
     ]
     charts += [chart for id, result in leaders for chart in _metric_figures(result, id, name)]
-    kept = {id: t for id, r in leaders if (t := figures.held_out(r, best[id])) is not None}
+    kept = {id: t for id, r in leaders if (t := figures.saved_predictions(r, best[id])) is not None}
     if kept:
         charts += figures.prediction_figures(winner, kept[top], f"The held-out rows of {top}")
         # Pooled over folds, a constant's small shifts would make a curve that means nothing.
-        rivals = {
-            id: rows for id, rows in kept.items() if not isinstance(ranked[id].spec, NullSpec)
-        }
+        rivals = {id: rows for id, rows in kept.items() if not ranked[id].spec.ignores_predictors}
         charts += figures.curve_figures(winner, rivals)
-    if is_final:
+    if ends_page:
         charts += figures.region_figures(winner, best[top])
-    section = _section(
+    return Section(
         "The workflows compared",
-        element("p", f"{_how_scored(winner)} Each workflow's best candidate, ranked by {name}."),
+        f"{_how_scored(winner)} Each workflow's best candidate, ranked by {name}.",
+        [Tile("Best workflow", top, f"by {name}"), _mean_tile(winner, metric, best[top])],
         _metrics_table(winner, "Workflow", rows, 0),
-        _gallery(charts),
-        *_save_pred_hint(not kept and is_final),
-    )
-    return Part(
-        [_tile("Best workflow", top, f"by {name}"), _mean_tile(winner, metric, best[top])], section
+        charts,
+        lacks_predictions=not kept and ends_page,
     )
 
 
@@ -152,7 +141,7 @@ def _parameters(results: TuneResults, candidate: int) -> dict[str, str]:
     return {"K" if n == results.neighbors_column else n: short(v) for n, v in values.items()}
 
 
-def _candidate(results: TuneResults, candidate: int) -> str:
+def _candidate_label(results: TuneResults, candidate: int) -> str:
     if results.scores.candidates.width == 1:
         return short_model(results.spec)
     return ", ".join(f"{n} = {value}" for n, value in _parameters(results, candidate).items())
@@ -165,18 +154,18 @@ def _how_scored(results: TuneResults) -> str:
     return f"{resamples.title}, on {rows}.{spread} {words.null_in_words(results)}"
 
 
-def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> list[Markup]:
+def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> list[Figure]:
     """A chart for each metric, which the page can then arrange to suit the screen."""
     if (candidates := results.scores.candidates.height) > _MOST_CHARTED:
         return [
-            element("p", f"{candidates:,} candidates are too many to draw here; use autoplot().")
+            Figure(None, f"{candidates:,} candidates are too many to draw here; use autoplot().")
         ]
     if candidates == 1:
         return []
     whose = f"Workflow {id}. " if id else ""
     better = {"maximize": "Higher", "minimize": "Lower"}
     return [
-        figure(autoplot(results, metric=m.name), f"{whose}{better[m.direction]} is better.")
+        Figure(autoplot(results, metric=m.name), f"{whose}{better[m.direction]} is better.")
         for m in results.scores.scorer.metrics.metrics
         if only in (None, m.name)
     ]
@@ -184,58 +173,38 @@ def _metric_figures(results: TuneResults, id: str, only: str | None = None) -> l
 
 def _metrics_table(
     results: HeldOutResults, heading: str, rows: Sequence[tuple[str, Summary, int]], best: int
-) -> Markup:
+) -> ScoreTable:
     """A row for each (label, summary, candidate), and then the null model's."""
     scores = results.scores
-    cells = [
-        [
-            label,
-            *(_score(summary, at, candidate, len(scores.folds)) for at in range(len(summary.n))),
-        ]
-        for label, summary, candidate in [*rows, ("Null model", scores.null_summary, 0)]
+
+    def cells(summary: Summary, candidate: int) -> list[Cell]:
+        return [_score(summary, at, candidate, len(scores.folds)) for at in range(len(summary.n))]
+
+    body = [
+        TableRow(label, cells(summary, candidate), "best" if position == best else "")
+        for position, (label, summary, candidate) in enumerate(rows)
     ]
-    return table([heading, *scores.metric_names], cells, {best: "best", len(rows): "null"})
+    null = TableRow("Null model", cells(scores.null_summary, 0), "null")
+    return ScoreTable([heading, *scores.metric_names], [*body, null])
 
 
-def _score(summary: Summary, metric: int, candidate: int, resamples: int) -> Markup:
+def _score(summary: Summary, metric: int, candidate: int, resamples: int) -> Cell:
     mean, std_err, n = (x[metric, candidate] for x in (summary.mean, summary.std_err, summary.n))
     spread = "" if np.isnan(std_err) else f"± {_number(std_err)}"
     counted_in = f" ({n} of {resamples})" if 0 < n < resamples else ""
-    return element("span", _number(mean), " ", element("small", spread + counted_in))
+    return Cell(_number(mean), spread + counted_in)
 
 
 def _number(value: float) -> str:
     return cell_text(None if np.isnan(value) else float(value), _UNDEFINED)
 
 
-def _parameter_tiles(results: TuneResults, best: int, metric: str) -> list[Markup]:
-    return [_tile(f"Best {n}", v, f"by {metric}") for n, v in _parameters(results, best).items()]
+def _parameter_tiles(results: TuneResults, best: int, metric: str) -> list[Tile]:
+    return [Tile(f"Best {n}", v, f"by {metric}") for n, v in _parameters(results, best).items()]
 
 
-def _mean_tile(results: TuneResults, metric: int, candidate: int) -> Markup:
+def _mean_tile(results: TuneResults, metric: int, candidate: int) -> Tile:
     scores = results.scores
     mean, null = scores.summary.mean[metric, candidate], scores.null_summary.mean[metric, 0]
     label = f"{'Resampled' if len(scores.folds) > 1 else 'Held-out'} {scores.metric_names[metric]}"
-    return _tile(label, _number(mean), f"null model: {_number(null)}")
-
-
-def _save_pred_hint(is_needed: bool) -> list[Markup]:
-    hint = "Run with save_pred=True, or report a last fit, to see the predictions themselves."
-    return [element("p", hint, style="hint")] if is_needed else []
-
-
-def _tile(label: str, value: str, note: str) -> Markup:
-    lines = element("span", label), element("strong", value), element("span", note)
-    return element("div", *lines, style="tile")
-
-
-def _block(heading: str, body: Markup) -> Markup:
-    return element("div", element("h3", heading), body)
-
-
-def _gallery(charts: Sequence[Markup]) -> Markup:
-    return element("div", *charts, style="figures")
-
-
-def _section(heading: str, *body: Markup) -> Markup:
-    return element("section", element("h2", heading), *body)
+    return Tile(label, _number(mean), f"null model: {_number(null)}")
