@@ -4,10 +4,11 @@ import io
 import os
 import sys
 
+from knnframe.cli.analysis import analyse
 from knnframe.cli.options import parse_options
-from knnframe.cli.output import Findings
-from knnframe.cli.rewording import in_terms_of_options
-from knnframe.cli.script import write_script
+from knnframe.cli.plan import make_plan
+from knnframe.cli.script import as_script
+from knnframe.cli.wording import for_command_line
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.reports.page import page_path
 
@@ -23,7 +24,7 @@ def main(arguments: list[str] | None = None) -> int:
             sys.stdout.reconfigure(errors="backslashreplace")
         print(output, end="", flush=True)
     except KnnframeError as error:
-        _tell(f"error: {error}")
+        _tell(f"error: {for_command_line(error.message)}")
         return _MISTAKE
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -39,29 +40,21 @@ def _tune(arguments: list[str] | None) -> str:
     if options.report is not None:
         page_path(options.report)  # a bad name is better found before the work than after it
     with collected_warnings() as warnings:
-        script = write_script(options)
-        if options.report or not options.show_code:
-            script.run()
+        plan = make_plan(options)
+        findings = analyse(plan) if options.report or not options.show_code else None
     # A tuning run and the last fit often have the same thing to say.
-    advice = list(dict.fromkeys(line for text in warnings for line in text.splitlines()))
+    lines = (line for text in warnings for line in for_command_line(text).splitlines())
+    advice = list(dict.fromkeys(lines))
     for note in advice:
         _tell(f"note: {note}")
     if options.report:
-        print(f"knnframe: wrote {options.report}", file=sys.stderr)
-    if options.show_code:
-        return script.text
-    found = script.variables
-    findings = Findings(
-        found["results"],
-        found["final"],
-        found["best"]["neighbors"].item(),
-        script.metric,
-        script.left_out,
-        [in_terms_of_options(note) for note in advice],
-    )
-    formats = {"table": findings.as_table, "csv": findings.as_csv, "json": findings.as_json}
-    return formats[options.format]()
+        _tell(f"wrote {options.report}")
+    if findings is None or options.show_code:
+        return as_script(plan)
+    if options.format == "json":
+        return findings.as_json(advice)
+    return findings.as_csv() if options.format == "csv" else findings.as_table()
 
 
 def _tell(message: str) -> None:
-    print(f"knnframe: {in_terms_of_options(message)}", file=sys.stderr)
+    print("knnframe:", *message.splitlines(), file=sys.stderr)

@@ -16,6 +16,11 @@ READING_OPTIONS = (
     *("header", "skip", "separator", "decimal", "encoding"),
     *("missing", "text_columns", "fill", "sheet"),
 )
+# The option that stands for each of the library's arguments, in a message.
+OPTION_FOR_ARGUMENT = {
+    name: "--" + name.replace("_", "-")
+    for name in (*READING_OPTIONS, "neighbors", "seed", "metric", "event", "mode", "engine")
+} | {"v": "--folds", "path": "--report"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,7 +61,12 @@ def parse_options(arguments: list[str] | None) -> argparse.Namespace:
 def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Action]:
     add = parser.add_argument
     return [
-        add("data", metavar="DATA", help=f"a data file, or one of: {', '.join(BUNDLED)}"),
+        add(
+            "data",
+            type=_not_empty,
+            metavar="DATA",
+            help=f"a data file, or one of: {', '.join(BUNDLED)}",
+        ),
         add("formula", metavar="FORMULA", help='in quotes: "y ~ a + b", or "y ~ ." for all'),
         add(
             "--neighbors",
@@ -76,7 +86,7 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Acti
         add("--event", metavar="CLASS", help="the positive class (default: the first; 1; True)"),
         add("--mode", choices=MODES, help="(default: follows the outcome)"),
         add("--engine", choices=list(ENGINES), help="kknn and knn3 match R (default: numpy)"),
-        add("--report", metavar="FILE.html", help="also write an HTML report"),
+        add("--report", type=_not_empty, metavar="FILE.html", help="also write an HTML report"),
         add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)"),
         add("--show-code", action="store_true", help="print a Python script, not the results"),
     ]
@@ -115,6 +125,12 @@ def _neighbors(text: str) -> range | list[int]:
         values.update(run)
     whole = range(min(values), max(values) + 1)
     return whole if len(whole) == len(values) > 2 else sorted(values)
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text
 
 
 def _yes_or_no(text: str) -> bool:

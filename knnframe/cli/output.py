@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from knnframe.core.text_table import text_table
 from knnframe.reports.tables import beside_null, cell_text
 from knnframe.tuning.results import TuneResults
 from knnframe.workflows.last_fit import LastFit
@@ -18,8 +19,7 @@ class Findings:
     final: LastFit
     best_k: int
     metric: str
-    left_out: int
-    advice: list[str]
+    rows_left_out: int
 
     def as_table(self) -> str:
         """The tidy table, the best K and the test metrics, rounded for reading."""
@@ -54,20 +54,20 @@ class Findings:
         numbers = (".metric", ".estimator", "mean", "n", "std_err")
         return table.select("stage", "model", "neighbors", best, *numbers).write_csv()
 
-    def as_json(self) -> str:
+    def as_json(self, advice: list[str]) -> str:
         """One object, with every digit."""
         training, testing = self._sizes
         document = {
             "outcome": self.results.recipe.outcome,
             "positive_class": self.results.event,
             "seed": self.results.scores.shared_seed,
-            "rows": {"training": training, "testing": testing, "left_out": self.left_out},
+            "rows": {"training": training, "testing": testing, "left_out": self.rows_left_out},
             "metric": self.metric,
             "best_neighbors": self.best_k,
             "tuning": _records(self.results.collect_metrics()),
             "tuning_null_model": _records(self.results.null_metrics()),
             "test": _records(beside_null(self.final)),
-            "advice": self.advice,
+            "advice": advice,
         }
         return json.dumps(document, indent=2) + "\n"
 
@@ -82,10 +82,6 @@ def _records(table: pl.DataFrame) -> object:
 
 
 def _aligned(table: pl.DataFrame) -> str:
-    columns = []
-    for series in table:
-        cells = [series.name, *(cell_text(value, "NA") for value in series)]
-        pad = str.rjust if series.dtype.is_numeric() else str.ljust
-        width = max(map(len, cells))
-        columns.append([pad(cell, width) for cell in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    rows = [table.columns, *([cell_text(value, "NA") for value in row] for row in table.rows())]
+    texts = [at for at, dtype in enumerate(table.dtypes) if not dtype.is_numeric()]
+    return "\n".join(text_table(rows, left=texts))

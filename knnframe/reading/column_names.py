@@ -29,7 +29,7 @@ def clean_names(data: FrameLike) -> pl.DataFrame:
     of `y ~ .`.
 
     Examples:
-        >>> messy = pl.DataFrame({"Sepal.Length": [1], "% Café ": [2], "bodyMass": [3], "2020": [4]})
+        >>> messy = pl.DataFrame({"Sepal.Length": 1, "% Café ": 2, "bodyMass": 3, "2020": 4})
         >>> kf.clean_names(messy).columns
         ['sepal_length', 'percent_cafe', 'body_mass', 'x2020']
     """

@@ -94,6 +94,37 @@ def test_the_shown_code_gives_the_same_numbers(tune, messy, engine):
     assert found["rows"]["left_out"] == 2
 
 
+def test_the_shown_code_repeats_a_regression_and_its_report(tune, tmp_path):
+    rng = np.random.default_rng(1)
+    data = pl.DataFrame({"x": rng.normal(size=40), "y": [np.nan, *rng.normal(size=39)]})
+    data.write_parquet(path := tmp_path / "gap.parquet")
+    page = tmp_path / "out.html"
+    arguments = (path, "y ~ x", "--folds", 3, "--seed", 5, "--metric", "mae", "--report", page)
+    script = tune(*arguments, "--show-code")[1]
+    written = page.read_bytes()
+    page.unlink()
+    subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert page.read_bytes() == written
+
+
+@pytest.mark.parametrize("name", ["kf.x", "`v`", "mode=1", "fill=True", "widen the grid"])
+def test_a_column_keeps_its_name_in_errors_and_notes(tune, tmp_path, name):
+    data = pl.DataFrame({"x": np.arange(40) / 3, "y": [True, False] * 20, name: 1})
+    data.write_parquet(path := tmp_path / "named.parquet")
+    assert f"not used: {name!r}" in tune(path, "y ~ .", "--folds", 2)[2]
+    data.drop("x").write_parquet(path)
+    assert f"No predictor varies ({name!r})" in tune(path, "y ~ .")[2]
+
+
+def test_advice_is_in_the_commands_terms(tune, tmp_path):
+    _, out, err = tune(*PENGUINS, "--neighbors", "1-3", "--format", "json")
+    assert "widen --neighbors and tune again" in err
+    assert "widen --neighbors and tune again" in json.loads(out)["advice"][-1]
+    data = pl.DataFrame({"x": np.arange(40) / 3, "y": [True, False] * 20})
+    data.write_parquet(path := tmp_path / "noise.parquet")
+    assert "Try other predictors, or widen --neighbors." in tune(path, "y ~ x", "--neighbors", 1)[2]
+
+
 @pytest.mark.parametrize(
     ("text", "values"),
     [
@@ -147,6 +178,7 @@ def test_a_file_that_needs_an_option_names_it(tune, tmp_path):
         ((*PENGUINS, "--metric", "rmse"), "pass --mode regression"),
         ((*PENGUINS, "--event", "Male"), "--event is 'Male'"),
         ((*PENGUINS, "--engine", "fast"), "--engine"),
+        ((*PENGUINS, "--report", ""), "--report: the name is empty"),
         ((*PENGUINS, "--report", "data.csv"), "--report must end in .html"),
         ((*PENGUINS, "--report", "nowhere/out.html"), "no folder 'nowhere'"),
     ],
