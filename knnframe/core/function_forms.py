@@ -7,7 +7,6 @@ Protocol or overloads for its first argument, under `takes_first`.
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from knnframe.core.checks import described
@@ -62,14 +61,3 @@ def _require_method(subject: object, name: str, takes: str) -> None:
             f"With one called x, write kf.{name}(x, ...) or x.{name}(...). "
             f"{'' if subject is None else hint(name, ())}".strip()
         )
-
-
-def as_method(name: str) -> Callable[..., Any]:
-    """The method form of the public function `name`, for a class in an earlier folder."""
-
-    def call_method(self: object, /, *args: Any, **kwargs: Any) -> Any:
-        return getattr(import_module("knnframe"), name)(self, *args, **kwargs)
-
-    call_method.__name__ = name
-    call_method.__doc__ = f"The same as `kf.{name}(self, ...)`."
-    return call_method

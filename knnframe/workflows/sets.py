@@ -229,7 +229,8 @@ def workflow_set(
     Each is a dict by name, a list or a single one. Ids are `<preprocessor>_<model>`.
 
     Examples:
-        >>> kf.workflow_set({"bill": "sex ~ bill_len"}, {"knn": kf.knn_spec(), "null": kf.null_model()})
+        >>> models = {"knn": kf.knn_spec(), "null": kf.null_model()}
+        >>> kf.workflow_set({"bill": "sex ~ bill_len"}, models)
         Workflow set, not yet scored: 'bill_knn', 'bill_null'
     """
     preprocessors, specs = _named(preproc, "preproc"), _named(models, "models")

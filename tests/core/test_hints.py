@@ -1,0 +1,36 @@
+"""Hints answer users' mistakes. A bug of ours keeps its own exception."""
+
+import pytest
+
+import knnframe as kf
+from knnframe.models.knn.knn_spec import KnnSpec
+from knnframe.workflows.workflow import Workflow
+
+
+def test_a_hook_with_a_wrong_signature_stays_a_type_error(monkeypatch, iris):
+    monkeypatch.setattr(KnnSpec, "train", lambda self: None)
+    with pytest.raises(TypeError, match="positional argument"):
+        kf.knn_spec().fit("Species ~ .", iris)
+
+
+def test_our_own_wrong_call_of_a_public_method_stays_a_type_error(monkeypatch):
+    monkeypatch.setattr(Workflow, "update_model", Workflow.extract_recipe)
+    with pytest.raises(TypeError, match="positional argument"):
+        kf.workflow().add_model(kf.knn_spec())
+
+
+def test_a_bug_in_a_property_keeps_its_own_error(monkeypatch):
+    monkeypatch.setattr(Workflow, "tunables", property(lambda self: self.spec.missing))
+    with pytest.raises(AttributeError, match="'NoneType' object has no attribute 'missing'"):
+        _ = kf.workflow().tunables
+
+
+@pytest.mark.parametrize("call", [kf.fit, lambda wf, data, **k: wf.fit(data, **k)])
+def test_a_users_wrong_keyword_gets_a_hint_in_either_form(call, iris):
+    with pytest.raises(kf.KnnframeError, match="Did you mean 'seed'"):
+        call(kf.workflow("Species ~ .", kf.knn_spec()), iris, random_state=1)
+
+
+def test_a_function_form_takes_its_first_argument_by_name(iris):
+    fitted = kf.knn_spec().fit("Species ~ .", iris)
+    assert kf.explain(fitted=fitted, new_data=iris[0]).equals(fitted.explain(iris[0]))
