@@ -14,13 +14,7 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import without
-from knnframe.recipes.step import (
-    ANY_KIND,
-    AddsSteps,
-    FittedAction,
-    StepAction,
-    TrainingTable,
-)
+from knnframe.recipes.step import ANY_KIND, AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.steps.correlations import CorrelationMethod, correlations
 
 
@@ -87,7 +81,9 @@ class NearZeroVariance(StepAction):
     )
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        return FittedRemove(tuple(series.name for series in columns if self._is_nearly_constant(series)))
+        return FittedRemove(
+            tuple(s.name for s in columns if self._is_nearly_constant(s))
+        )
 
     def _is_nearly_constant(self, series: pl.Series) -> bool:
         values = _present_values(series)

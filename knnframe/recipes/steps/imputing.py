@@ -23,13 +23,7 @@ from knnframe.recipes.columns import (
     present,
     refuse_huge,
 )
-from knnframe.recipes.step import (
-    USABLE_KINDS,
-    AddsSteps,
-    FittedAction,
-    StepAction,
-    TrainingTable,
-)
+from knnframe.recipes.step import USABLE_KINDS, AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_outcome, refuse_too_many, refuse_wrong_types
 from knnframe.recipes.steps.imputers import (
     FittedImputeKnn,
