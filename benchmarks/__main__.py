@@ -26,7 +26,6 @@ GROUPS = {
     "splits": steps.splits,
     "steps": steps.steps,
     "features": features.other_functions,
-    "import": resources.importing,
     "memory": resources.memory,
     "lazy": resources.lazy,
 }

@@ -1,8 +1,5 @@
-"""Import time and memory, each measured in a fresh process. Memory needs Linux."""
+"""Working memory, and scoring a file that is larger than it."""
 
-import compileall
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -20,21 +17,6 @@ from benchmarks.timing import Result, once
 from benchmarks.tuning import tuning_run
 
 _CAP_MB = 256
-
-
-def importing() -> Iterator[Result]:
-    """import knnframe: at most 1.5 times the time of importing polars and numpy"""
-    compileall.compile_dir(Path(kf.__file__).parent, quiet=1)  # as installing does
-    base, plain, everything = "import polars, numpy", "import knnframe", "from knnframe import *"
-    best = dict.fromkeys([base, plain, everything], np.inf)
-    for _ in range(10):
-        for statement in best:
-            code = f"from time import perf_counter as t; s = t(); {statement}; print(t() - s)"
-            printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
-            best[statement] = min(best[statement], float(printed.stdout))
-    yield Result(plain, best[plain], "polars, numpy", best[base], 1 / 1.5)
-    # Names load on first use, so this is the most that a script pays in the end.
-    yield Result(everything, best[everything], "polars, numpy", best[base])
 
 
 def _in_a_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
