@@ -8,7 +8,6 @@ import polars as pl
 
 from knnframe.core.checks import instance, number
 from knnframe.core.errors import KnnframeError
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, TuningRange, argument
@@ -157,8 +156,3 @@ class CategorySteps(AddsSteps):
         Unseen values join the level `other` too, if anything was pooled.
         """
         return self._add(Other.of(threshold, other), columns, id)
-
-
-step_novel = function_form(CategorySteps.step_novel, "recipe", "a recipe")
-step_unknown = function_form(CategorySteps.step_unknown, "recipe", "a recipe")
-step_other = function_form(CategorySteps.step_other, "recipe", "a recipe")

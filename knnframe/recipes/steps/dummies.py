@@ -8,7 +8,6 @@ import polars as pl
 
 from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, counted, warn
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, argument
@@ -175,6 +174,3 @@ class DummySteps(AddsSteps):
             ['size_small', 'size_very.big']
         """
         return self._add(Dummy.of(one_hot), columns, id)
-
-
-step_dummy = function_form(DummySteps.step_dummy, "recipe", "a recipe")

@@ -9,7 +9,6 @@ import polars as pl
 from knnframe.core.checks import number, one_of
 from knnframe.core.errors import listed, warn
 from knnframe.core.frames import floats, nan_as_null, numbers, refuse_infinite, unnamed, unusable
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
@@ -81,9 +80,7 @@ class NearZeroVariance(StepAction):
     )
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        return FittedRemove(
-            tuple(s.name for s in columns if self._is_nearly_constant(s))
-        )
+        return FittedRemove(tuple(s.name for s in columns if self._is_nearly_constant(s)))
 
     def _is_nearly_constant(self, series: pl.Series) -> bool:
         values = _present_values(series)
@@ -170,9 +167,3 @@ class FilterSteps(AddsSteps):
         or "spearman"; each pair uses the rows where both are present.
         """
         return self._add(Correlation.of(threshold, method), columns, id)
-
-
-step_rm = function_form(FilterSteps.step_rm, "recipe", "a recipe")
-step_zv = function_form(FilterSteps.step_zv, "recipe", "a recipe")
-step_nzv = function_form(FilterSteps.step_nzv, "recipe", "a recipe")
-step_corr = function_form(FilterSteps.step_corr, "recipe", "a recipe")

@@ -9,7 +9,6 @@ import polars as pl
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import kind, numbers
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.least_squares import least_squares
 from knnframe.core.levels import Levels
@@ -209,10 +208,3 @@ class ImputingSteps(AddsSteps):
         A row where one of those is missing too stays missing, with a warning.
         """
         return self._add(ImputeLinear(as_selector(impute_with)), columns, id)
-
-
-step_impute_mean = function_form(ImputingSteps.step_impute_mean, "recipe", "a recipe")
-step_impute_median = function_form(ImputingSteps.step_impute_median, "recipe", "a recipe")
-step_impute_mode = function_form(ImputingSteps.step_impute_mode, "recipe", "a recipe")
-step_impute_knn = function_form(ImputingSteps.step_impute_knn, "recipe", "a recipe")
-step_impute_linear = function_form(ImputingSteps.step_impute_linear, "recipe", "a recipe")

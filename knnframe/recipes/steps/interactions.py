@@ -10,7 +10,6 @@ import polars as pl
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import numbers
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import argument
 from knnframe.core.selectors import Columns, Table, as_selector
@@ -77,6 +76,3 @@ class InteractionSteps(AddsSteps):
             )
         crossed = Terms(tuple(t if isinstance(t, str) else as_selector(t) for t in terms))
         return self._add(Interact.of(crossed, sep), crossed, id)
-
-
-step_interact = function_form(InteractionSteps.step_interact, "recipe", "a recipe")

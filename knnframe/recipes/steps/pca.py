@@ -10,7 +10,6 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, instance, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import numbers
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.core.least_squares import triangular_factor, weighted_sums
@@ -129,6 +128,3 @@ class PcaSteps(AddsSteps):
             ('PC1', 'PC2')
         """
         return self._add(Pca.of(num_comp, threshold, prefix, keep_original_cols), columns, id)
-
-
-step_pca = function_form(PcaSteps.step_pca, "recipe", "a recipe")

@@ -10,7 +10,6 @@ import polars as pl
 from knnframe.core.arrays import Ints, rows_by_code
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS, NEW_ROWS
@@ -195,8 +194,3 @@ class RowSteps(AddsSteps):
         """
         id, seed = _id_and_seed(Downsample.name, id, seed)
         return self._add(Downsample.of(under_ratio, seed), columns, id, skip)
-
-
-step_naomit = function_form(RowSteps.step_naomit, "recipe", "a recipe")
-step_upsample = function_form(RowSteps.step_upsample, "recipe", "a recipe")
-step_downsample = function_form(RowSteps.step_downsample, "recipe", "a recipe")

@@ -12,7 +12,6 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.frames import numbers
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
@@ -207,9 +206,3 @@ class ScalingSteps(AddsSteps):
         `min`, with a warning.
         """
         return self._add(Range.of(min, max, clipping), columns, id)
-
-
-step_normalize = function_form(ScalingSteps.step_normalize, "recipe", "a recipe")
-step_center = function_form(ScalingSteps.step_center, "recipe", "a recipe")
-step_scale = function_form(ScalingSteps.step_scale, "recipe", "a recipe")
-step_range = function_form(ScalingSteps.step_range, "recipe", "a recipe")

@@ -12,7 +12,6 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import numbers
-from knnframe.core.function_forms import function_form
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
@@ -187,7 +186,3 @@ class TransformSteps(AddsSteps):
         best lambda lies at one of the `limits`.
         """
         return self._add(YeoJohnson.of(limits, num_unique), columns, id)
-
-
-step_log = function_form(TransformSteps.step_log, "recipe", "a recipe")
-step_yeo_johnson = function_form(TransformSteps.step_yeo_johnson, "recipe", "a recipe")
