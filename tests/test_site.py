@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import knnframe as kf
 from docs.scripts.pages import ROOT
 
 
@@ -19,3 +20,38 @@ def site(tmp_path_factory):
     built = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
     assert built.returncode == 0, built.stdout + built.stderr
     return folder / "site"
+
+
+@pytest.fixture(scope="module")
+def page():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program).new_page(offline=True)
+
+
+def test_the_reference_shows_every_signature_and_docstring(site, page):
+    page.goto((site / "reference.html").as_uri())
+    entries = page.eval_on_selector_all(
+        ".doc-object > h3",
+        "headings => Object.fromEntries(headings.map(h => [h.id, h.parentNode.textContent]))",
+    )
+    entries = {key.removeprefix("knnframe."): "".join(text.split()) for key, text in entries.items()}
+    assert set(kf.__all__) - set(entries) == {"datasets"}
+    assert "step_log(recipe,/,*columns" in entries["step_log"]
+    assert "log(x+offset)" in entries["step_log"]
+    assert "accuracy(data" in entries["accuracy"]
+    assert "Theshareofrows" in entries["accuracy"]
+    # A doctest with no `Examples:` above it turns into nested quotations.
+    assert page.locator("blockquote").all_text_contents() == []
+
+
+@pytest.mark.parametrize("query", ["tune_grid", "tune_grid()", "kf.tune_grid"])
+def test_the_search_finds_the_tutorial_and_the_reference(site, page, query):
+    page.goto((site / "index.html").as_uri())
+    page.locator(".md-search__button").click()
+    page.get_by_role("combobox").fill(query)
+    results = page.locator("li a", has=page.locator("mark"))
+    for target in ['[href*="tutorial.html"]', '[href$="#knnframe.tune_grid"]']:
+        results.and_(page.locator(target)).first.wait_for()

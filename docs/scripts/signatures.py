@@ -19,6 +19,9 @@ class CalledSignatures(griffe.Extension):
                 _describe_metric(pkg, name, value)
             elif inspect.isfunction(value) and pkg[name].is_attribute:
                 _describe_function_form(pkg, name, value)
+        for name in kf.__all__:
+            if inspect.isclass(getattr(kf, name)):
+                _link_verbs(pkg[name].final_target)
 
 
 def _describe_metric(package: griffe.Module, name: str, metric: kf.Metric) -> None:
@@ -36,6 +39,20 @@ def _describe_function_form(package: griffe.Module, name: str, function: object)
     subject = griffe.Parameter(first, kind=griffe.ParameterKind.positional_only)
     _, *others = method.parameters
     _replace(package, name, [subject, *others], method.returns, inspect.getdoc(function) or "")
+
+
+def _link_verbs(owner: griffe.Class) -> None:
+    """Put links in place of the methods whose functions already show the same docstring."""
+    verbs = [
+        name
+        for name, method in inspect.getmembers(getattr(kf, owner.name), inspect.isfunction)
+        if name in kf.__all__ and inspect.unwrap(getattr(kf, name)) is inspect.unwrap(method)
+    ]
+    if verbs and owner.docstring:
+        links = ", ".join(f"[`{name}`][knnframe.{name}]" for name in verbs)
+        owner.docstring.value += f"\n\nMethods that are also functions: {links}."
+        for name in verbs:
+            owner.set_member(name, griffe.Function(name))  # without a docstring, it is left out
 
 
 def _replace(
