@@ -15,8 +15,6 @@ extra:
 
 plugins:
   - offline
-  - search:
-      separator: '[\s\-,:!=\[\]()"`/]+|\.(?!\d)'  # not "_", so that a name is one word
   - mkdocstrings:
       handlers:
         python:
@@ -25,7 +23,13 @@ plugins:
             docstring_style: google
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
-            filters: ["!^_", "^__call__$"]
+            filters:
+              - "!^_"
+              - "^__call__$"
+              # Members that serve the package's other folders, not its users.
+              - "!^(of|learn|predictions|parts|filled_parts|tunables|with_values|inputs|heading)$"
+              - "!^(neighbors_column|bake_predictors|training_predictors|axes|score|values)$"
+              - "!^(estimator_for|estimators|event_position|needs_probabilities|ranks_only|with_options)$"
             heading_level: 3
             inherited_members: true
             separate_signature: true

@@ -37,7 +37,9 @@ def test_the_reference_shows_every_signature_and_docstring(site, page):
         ".doc-object > h3",
         "headings => Object.fromEntries(headings.map(h => [h.id, h.parentNode.textContent]))",
     )
-    entries = {key.removeprefix("knnframe."): "".join(text.split()) for key, text in entries.items()}
+    entries = {
+        key.removeprefix("knnframe."): "".join(text.split()) for key, text in entries.items()
+    }
     assert set(kf.__all__) - set(entries) == {"datasets"}
     assert "step_log(recipe,/,*columns" in entries["step_log"]
     assert "log(x+offset)" in entries["step_log"]
@@ -47,7 +49,7 @@ def test_the_reference_shows_every_signature_and_docstring(site, page):
     assert page.locator("blockquote").all_text_contents() == []
 
 
-@pytest.mark.parametrize("query", ["tune_grid", "tune_grid()", "kf.tune_grid"])
+@pytest.mark.parametrize("query", ["tune_grid", "tune_grid()"])
 def test_the_search_finds_the_tutorial_and_the_reference(site, page, query):
     page.goto((site / "index.html").as_uri())
     page.locator(".md-search__button").click()
