@@ -83,8 +83,8 @@ class KnnSpec(Spec):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_arguments(self)
-        is_plain = self.kernel == "rectangular" and self.dist_power == 2
-        if not (is_plain or ENGINES[self.engine].takes_kernel_and_power):
+        is_basic = self.is_plain_vote and self.dist_power == 2
+        if not (is_basic or ENGINES[self.engine].takes_kernel_and_power):
             raise KnnframeError(
                 f"The {self.engine} engine takes a plain vote by Euclidean distance. "
                 'For `weight_func` or `dist_power`, use engine="numpy" or engine="kknn".'
@@ -104,6 +104,11 @@ class KnnSpec(Spec):
     def kernel(self) -> str | Tune:
         """`weight_func`, or else the engine's default."""
         return self.weight_func or ENGINES[self.engine].default_kernel
+
+    @property
+    def is_plain_vote(self) -> bool:
+        """Whether every neighbour counts the same."""
+        return self.kernel == "rectangular"
 
     @property
     def formula_makes_dummies(self) -> bool:
@@ -162,7 +167,7 @@ class KnnSpec(Spec):
     def details(self) -> list[str]:
         """The settings in force, defaults included, and what the engine does unasked."""
         engine = ENGINES[self.engine]
-        weights = " (a plain vote)" if self.kernel == "rectangular" else ""
+        weights = " (a plain vote)" if self.is_plain_vote else ""
         return [
             f"neighbors = {self.neighbors!r}",
             f"weight_func = {self.kernel!r}{weights}",
