@@ -64,3 +64,4 @@ nav:
       - performance.md
       - reference.md
       - architecture.md
+      - extending.md

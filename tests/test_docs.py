@@ -77,7 +77,7 @@ def test_the_reference_lists_every_export_once():
 
 def test_every_public_name_and_method_has_a_docstring():
     documented = public_names()
-    for owner in [*filter(inspect.isclass, documented.values()), type(kf.knn_spec())]:
+    for owner in filter(inspect.isclass, public_names().values()):
         for name, member in inspect.getmembers(owner):
             is_code = inspect.isfunction(member) or isinstance(member, property | cached_property)
             if is_code and not name.startswith("_"):
@@ -89,7 +89,7 @@ def test_from_r_has_a_row_for_every_public_function():
     rows = [line for line in prose(DOCS / "from-r.md").splitlines() if line.startswith("|")]
     python = " ".join(re.split(r"(?<!\\)\|", row)[2] for row in rows)
     names = public_names()
-    functions = [name for name, value in names.items() if not inspect.isclass(value)]
+    functions = [name for name in names if name.islower()]
     assert [name for name in functions if not re.search(rf"\.{name}\b", python)] == []
     assert set(re.findall(r"kf\.(\w+)", python)) <= {*names, "datasets"}
 

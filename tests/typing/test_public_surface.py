@@ -12,7 +12,7 @@ import knnframe as kf
 SCRIPT = Path(__file__).with_name("every_verb.py")
 EXPORTS = {name: getattr(kf, name) for name in kf.__all__}
 CLASSES = [value for value in EXPORTS.values() if inspect.isclass(value)]
-FUNCTIONS = [name for name, value in EXPORTS.items() if callable(value) and value not in CLASSES]
+FUNCTIONS = [name for name, value in EXPORTS.items() if callable(value) and name.islower()]
 
 
 def attributes_in_script():
@@ -32,8 +32,7 @@ def test_the_script_names_every_export():
 
 def test_the_script_uses_every_verb_as_a_method_too():
     _, methods = attributes_in_script()
-    owners = [*CLASSES, type(kf.knn_spec())]
-    verbs = {name for name in FUNCTIONS for o in owners if callable(getattr(o, name, None))}
+    verbs = {name for name in FUNCTIONS for o in CLASSES if callable(getattr(o, name, None))}
     assert {"fit", "set_engine", "step_log"} <= verbs <= methods
 
 
