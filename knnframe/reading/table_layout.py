@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from knnframe.core.caching import cached_property
 from knnframe.core.errors import Argument, KnnframeError, listed, warn
 from knnframe.core.formulas import ROW_NAMES
 from knnframe.reading.column_names import made_distinct
