@@ -1,6 +1,6 @@
 """Messages in the command line's own terms."""
 
-import shlex
+import re
 
 from knnframe.cli.options import OPTION_FOR_ARGUMENT
 from knnframe.core.errors import Argument, Message, Remedy
@@ -18,5 +18,6 @@ def for_command_line(text: str) -> str:
             return f"{option} {'yes' if text.value else 'no'}"
         if text.value is None:
             return option
-        return f"{option} {shlex.quote(str(text.value))}"
+        is_word = re.fullmatch(r"[\w-]+", str(text.value))
+        return f"{option} {text.value}" if is_word else f'{option} "{text.value}"'
     return text

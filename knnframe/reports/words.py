@@ -62,7 +62,7 @@ def model_in_words(spec: Spec) -> list[str]:
     return [
         heading,
         f"K, the number of neighbours, is {_setting(spec.neighbors)}.",
-        "Every neighbour counts the same." if spec.kernel == "rectangular" else weighting,
+        "Every neighbour counts the same." if spec.is_plain_vote else weighting,
         f"Distance is {distance}.",
         *(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in ENGINES[spec.engine].notes),
     ]

@@ -21,7 +21,7 @@ from knnframe.core.errors import (
         (Argument("v"), "`v`", "--folds"),
         (Argument("text_columns"), "`text_columns`", "--text-columns"),
         (Argument("mode", "regression"), 'mode="regression"', "--mode regression"),
-        (Argument("separator", ";"), 'separator=";"', "--separator ';'"),
+        (Argument("separator", ";"), 'separator=";"', '--separator ";"'),
         (Argument("header", False), "header=False", "--header no"),
         (Argument("skip", 0), "skip=0", "--skip 0"),
         (Argument("breaks"), "`breaks`", "`breaks`"),
