@@ -1,15 +1,20 @@
-"""Whole pipelines on odd frames, names and formulas: a sound result or a `KnnframeError`."""
+"""Whole pipelines, made at random.
+
+A valid one must run to its end. One with odd frames, names and formulas must give a sound result
+or a `KnnframeError`.
+"""
 
 import datetime as dt
 import inspect
 import warnings
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
+import pytest
 from hypothesis import HealthCheck, given, note, settings, strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -26,6 +31,8 @@ ODD_LABELS = [
     *("", " ", "A", "a ", "*", "^a.*$", "NA", "null", "1", "1.0", "True", "é", "日本", "a\nb"),
     *("class", "new", "other", "unknown", ".pred", "</script>"),
 ]
+USABLE_NAMES = ["y", "x", "*", "^a.*$", "a.b", "w [kg]", "a b", "é", "1", "a+b", "{x}", "<b>"]
+USABLE_LABELS = ["a", "b", "c", "B", "NA", "1", "True", "é", "日本", "</script>"]
 ODD_FORMULAS = [
     *("", "~", "{y}", "{y} ~", "~ .", ". ~ .", "{y} ~ {y}", "{y} ~ 1", "{y} ~ 0 + {x}", "{y} ~ `"),
     *("{y} ~ log({x})", "{y} ~ {x} * {x}", "{y} ~ . - {x}", "{y} ~ {x} + {x}", "{y} ~ - {x}"),
@@ -57,6 +64,8 @@ NUMBER_STEPS = [
 ]
 TEXT_STEPS = ["dummy", "novel", "unknown", "other", "impute_mode", "impute_knn", "zv", "nzv", "rm"]
 METRICS = [item for _, item in inspect.getmembers(kf) if isinstance(item, kf.Metric)]
+KNN_ENGINES = ["numpy", "kknn", "knn3"]
+COEFFICIENT_SPECS = (type(kf.linear_reg()), type(kf.logistic_reg()))
 
 
 class Chooser:
@@ -64,6 +73,10 @@ class Chooser:
 
     def __init__(self, seed, oddness):
         self.rng, self.oddness = np.random.default_rng(seed), oddness
+
+    def may_refuse(self, is_valid=True):
+        """Lets a plain error pass, unless nothing is odd and the call suits the pipeline."""
+        return nullcontext() if is_valid and not self.oddness else suppress(kf.KnnframeError)
 
     def odd(self):
         return self.rng.random() < self.oddness
@@ -148,7 +161,7 @@ def a_recipe(choose, formula, data):
 
 
 def a_spec(choose, has_classes):
-    model = choose.pick(["numpy", "kknn", "knn3"] * 2 + ["linear", "null", "scikit"])
+    model = choose.pick(KNN_ENGINES * 2 + ["linear", "null", "scikit"])
     mode = choose.pick(["classification" if has_classes else "regression", None])
     if model == "linear":
         return kf.logistic_reg() if has_classes else kf.linear_reg()
@@ -179,6 +192,10 @@ def some_resamples(choose, data):
             lambda: kf.group_vfold_cv(data, choose.pick(data.columns), v=2),
         ],
     )()
+
+
+def metrics_for(has_classes):
+    return [metric for metric in METRICS if (metric.kind != "numeric") == has_classes]
 
 
 def check_numbers(table, names, nulls=False):
@@ -212,7 +229,7 @@ def fit_and_predict(choose, workflow, data, folder):
             for s in data
         }
         check_predictions(fitted, pl.DataFrame(remade))
-    with suppress(kf.KnnframeError):
+    with choose.may_refuse(type(fitted.spec) in COEFFICIENT_SPECS):
         assert fitted.tidy().height
         assert fitted.glance().height == 1
     if fitted.spec.engine != "sklearn":
@@ -228,11 +245,12 @@ def fit_and_predict(choose, workflow, data, folder):
     assert fitted.augment(data.lazy()).collect().shape == augmented.shape
     assert augmented.height == data.height
     by = choose.pick([None], data.columns)
-    for score in (kf.metrics, choose.pick(METRICS), choose.pick(METRICS)):
-        with suppress(kf.KnnframeError):
+    metrics = choose.pick([metrics_for(fitted.levels is not None)], [METRICS])
+    for score in (kf.metrics, choose.pick(metrics), choose.pick(metrics)):
+        with choose.may_refuse():
             check_numbers(score(augmented, fitted.outcome, by=by), [".estimate"], nulls=True)
     for table in (kf.conf_mat, kf.roc_curve, kf.pr_curve):
-        with suppress(kf.KnnframeError):
+        with choose.may_refuse(fitted.levels is not None):
             assert repr(table(augmented, fitted.outcome))
 
 
@@ -249,15 +267,17 @@ def tune_and_finish(choose, workflow, data, folder):
     candidates = summary[".config"].n_unique()
     assert results.collect_metrics(type="wide").height == candidates
     check_numbers(results.collect_metrics(summarize=False), [".estimate"], nulls=True)
-    with suppress(kf.KnnframeError):
+    with choose.may_refuse():
         held_out = sum(part.testing().height for part in results.scores.resamples)
         assert results.collect_predictions().height == held_out * candidates
         assert results.collect_predictions(summarize=True).height <= held_out * candidates
-    with suppress(kf.KnnframeError):
+    with choose.may_refuse(
+        len(results.scores.resamples) > 1 and workflow.spec.engine in KNN_ENGINES
+    ):
         assert results.select_by_one_std_err().height == 1
     best = results.select_best()
     assert best.height == 1
-    with suppress(kf.KnnframeError):
+    with choose.may_refuse(not data.dtypes[0].is_numeric()):
         assert results.conf_mat_resampled(best)["Freq"].sum() > 0
     final = workflow.finalize_workflow(best).last_fit(split, metrics)
     check_numbers(final.collect_metrics(), [".estimate"], nulls=True)
@@ -284,6 +304,67 @@ def run_pipeline(seed, oddness, folder):
                 path(choose, workflow, data, folder)
                 finished.append((path.__name__, workflow.spec.engine))
     return finished
+
+
+def a_valid_workflow(choose):
+    """A frame, and a workflow that suits it: steps in a sensible order, on columns that exist."""
+    rows, has_classes = choose.pick([80, 120]), choose.pick([True, False])
+    spec = a_spec(choose, has_classes)
+    class_count = 2 if type(spec) in COEFFICIENT_SPECS else choose.pick([2, 3])
+    y, *names = choose.rng.permutation(USABLE_NAMES)[:5].tolist()
+
+    def labels(count):
+        values = choose.rng.permutation(USABLE_LABELS)[:count].tolist()
+        dtype = choose.pick([pl.String, pl.Categorical, pl.Enum(values)])
+        return pl.Series(values, dtype=dtype).gather(choose.rng.permutation(rows) % count)
+
+    def amounts():
+        values = pl.Series(choose.rng.uniform(1, 100, rows))
+        return values.cast(choose.pick([pl.Float64, pl.Float32, pl.Int64, pl.UInt8]))
+
+    outcome = labels(class_count) if has_classes else pl.Series(choose.rng.normal(size=rows))
+    columns = {y: outcome, **{name: amounts() for name in names[:3]}}
+    if choose.pick([True, False]):
+        columns[names[3]] = labels(choose.pick([2, 3]))
+    formula = f"`{y}` ~ ."
+    if choose.pick([True, False, False, False]):
+        if spec.engine == "numpy":  # the default engine takes text only through a recipe
+            columns.pop(names[3], None)
+        return pl.DataFrame(columns), kf.workflow(formula, spec)
+
+    numeric, nominal = kf.all_numeric_predictors(), kf.all_nominal_predictors()
+    imputer = choose.pick([None, "impute_mean", "impute_median", "impute_knn"])
+    if imputer:
+        columns[names[0]] = columns[names[0]].scatter([3, 17, 40], None)
+    stages = [
+        ([imputer], numeric),
+        ([None, "log", "yeo_johnson"], numeric),
+        ([None, "other", "impute_mode", "novel", "unknown"], nominal),
+        ([None, "upsample", "downsample"] if has_classes else [None], y),
+        ([None, "corr", "nzv"], numeric),
+        (["dummy"], nominal),
+        (["zv"], numeric),
+        ([None, "normalize", "center", "scale", "range"], numeric),
+        ([None, None, "pca"], numeric),
+    ]
+    data = pl.DataFrame(columns)
+    recipe = kf.recipe(formula, data)
+    for steps, selector in stages:
+        if step := choose.pick(steps):
+            recipe = getattr(recipe, f"step_{step}")(selector)
+    return data, kf.workflow(recipe, spec)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_valid_pipeline_runs_to_its_end(seed, tmp_path):
+    choose = Chooser(seed, oddness=0)
+    kf.set_seed(seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.simplefilter("ignore", kf.KnnframeWarning)
+        data, workflow = a_valid_workflow(choose)
+        fit_and_predict(choose, workflow, data, tmp_path)
+        tune_and_finish(choose, workflow, data, tmp_path)
 
 
 def test_a_pipeline_ends_in_a_sound_result_or_a_plain_error(tmp_path):

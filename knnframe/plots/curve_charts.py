@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import polars as pl
 
@@ -30,34 +29,24 @@ _MOST_POINTS = 2000
 _FINEST_STEP = 1 / 1000
 
 
-class _Titles(NamedTuple):
-    chart: str
-    x: str
-    y: str
-
-
 def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
     """`roc_curve`'s frame, with the diagonal that guessing would give."""
-    titles = _Titles(
-        "ROC curve",
-        "1 - specificity (false positive rate)",
-        "sensitivity (true positive rate)",
-    )
-    across, up = 1 - frame["specificity"], frame["sensitivity"]
-    return _curves(frame, across, up, titles, notes, with_diagonal=True)
+    across = (1 - frame["specificity"]).alias("1 - specificity (false positive rate)")
+    up = frame["sensitivity"].alias("sensitivity (true positive rate)")
+    return _curves(frame, across, up, "ROC curve", notes, with_diagonal=True)
 
 
 def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
     """`pr_curve`'s frame."""
-    titles = _Titles("Precision-recall curve", "recall", "precision")
-    return _curves(frame, frame["recall"], frame["precision"], titles, notes, with_diagonal=False)
+    across, up = frame["recall"], frame["precision"]
+    return _curves(frame, across, up, "Precision-recall curve", notes, with_diagonal=False)
 
 
 def _curves(
     frame: pl.DataFrame,
     across: pl.Series,
     up: pl.Series,
-    titles: _Titles,
+    title: str,
     notes: Sequence[str],
     with_diagonal: bool,
 ) -> AnyChart:
@@ -83,20 +72,20 @@ def _curves(
     by_class = has_classes and len(series) == 1
     color = _level_color(frame[".level"]) if by_class else series_color(series, ", ".join(groups))
     unit = alt.Scale(domain=[0, 1], padding=6, nice=False)
-    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=titles.x, tickCount=5))
-    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=titles.y, tickCount=5))
-    tips = [tooltip("x", titles.x, ".3f"), tooltip("y", titles.y, ".3f")]
-    guess = [diagonal(0, 1).encode(x, y)] if with_diagonal else []
+    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=across.name, tickCount=5))
+    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=up.name, tickCount=5))
+    tips = [tooltip("x", across.name, ".3f"), tooltip("y", up.name, ".3f")]
+    chance_line = [diagonal(0, 1).encode(x, y)] if with_diagonal else []
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
         curve = line.encode(x, y, color, alt.Order("order:Q"), tooltip=tips)
-        return layered(*guess, curve, width=side, height=side)
+        return layered(*chance_line, curve, width=side, height=side)
 
     if by_class or len(classes) == 1:
-        return finished(panel(thinned, 340), titles.chart, notes)
+        return finished(panel(thinned, 340), title, notes)
     charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
-    return finished(panels(charts), titles.chart, notes)
+    return finished(panels(charts), title, notes)
 
 
 def _level_color(level: pl.Series) -> alt.Color:

@@ -18,7 +18,7 @@ from knnframe.plots.palette import class_color
 _MOST_POINTS = 10_000
 _ASPECT = 0.86  # a panel's height over its width
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
-_MOST_TOLD_BY_COLOR = 6
+_MOST_CLASSES_WITHOUT_SHAPES = 6
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Canvas:
                 size=larger.then(alt.value(2 * size)).otherwise(alt.value(size)),
             )
             tips.append(tooltip("mark", "point"))
-        elif self.labels is not None and len(self.labels) > _MOST_TOLD_BY_COLOR:
+        elif self.labels is not None and len(self.labels) > _MOST_CLASSES_WITHOUT_SHAPES:
             scale = alt.Scale(domain=list(self.labels), range=list(_SHAPES))
             layer = layer.encode(alt.Shape("class:N", scale=scale, legend=color["legend"]))
         chart: alt.Chart = layer.encode(*self.position(), color, tooltip=tips)
@@ -139,9 +139,9 @@ def drawable(points: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     if missing := points.height - kept.height:
         notes.append(f"Not drawn: {counted(missing, 'row')} with missing values.")
     if (total := kept.height) > _MOST_POINTS:
-        turn = pl.int_range(pl.len())
+        position = pl.int_range(pl.len())
         if kept.schema["class"] == pl.String:  # counted by class, so that a rare one is not lost
-            turn = turn.over("class")
-        kept = kept.filter(turn % math.ceil(total / _MOST_POINTS) == 0)
+            position = position.over("class")
+        kept = kept.filter(position % math.ceil(total / _MOST_POINTS) == 0)
         notes.append(f"Showing an even sample of {kept.height:,} of the {total:,} rows.")
     return kept, notes

@@ -52,11 +52,11 @@ def tuning_chart(
     )
     series = distinct(points["series"])
     # In a grid that is not crossed, nearly every candidate would be a line of its own.
-    is_scattered = len(series) > max(12, table[".config"].n_unique() // 2)
-    if is_scattered:
+    has_too_many_lines = len(series) > max(12, table[".config"].n_unique() // 2)
+    if has_too_many_lines:
         notes = [f"The candidates also differ in {', '.join(others)}.", *notes]
-    is_plain = is_scattered or not others
-    color = alt.ColorValue(ACCENT) if is_plain else series_color(series, ", ".join(others))
+    has_one_color = has_too_many_lines or not others
+    color = alt.ColorValue(ACCENT) if has_one_color else series_color(series, ", ".join(others))
     x = parameter_x(values, title)
     tips = [tooltip("x", across), *([tooltip("series", ", ".join(others))] if others else [])]
 
@@ -68,7 +68,7 @@ def tuning_chart(
         if _has_bars(rows):
             bars = base.mark_rule(opacity=0.45)
             layers.append(bars.encode(alt.Y("low:Q"), alt.Y2("high"), color))
-        if not is_scattered:
+        if not has_too_many_lines:
             layers.append(base.mark_line(strokeWidth=1.8).encode(y, color))
         dots = base.mark_circle(size=36, opacity=1)
         layers.append(dots.encode(y, color, tooltip=tips + _score_tips()))
