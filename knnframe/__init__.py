@@ -25,7 +25,7 @@ from knnframe.core.threads import get_threads, set_threads
 from knnframe.inspection.autoplot import autoplot
 from knnframe.inspection.boundary import plot_boundary
 from knnframe.inspection.vote import plot_neighbors
-from knnframe.models.knn.knn_spec import KnnSpec, knn_spec, nearest_neighbor
+from knnframe.models.knn.knn_spec import KernelName, KnnSpec, knn_spec, nearest_neighbor
 from knnframe.models.null import null_model
 from knnframe.models.regression.linear import linear_reg
 from knnframe.models.regression.logistic import logistic_reg
@@ -179,10 +179,10 @@ from knnframe.workflows.workflow import Workflow, workflow
 __version__ = "0.1.0"
 
 __all__ = [
-    "ChartFrame", "ConfusionMatrix", "FittedWorkflow", "FrameLike", "KnnSpec", "KnnframeError",
-    "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe", "Recipe", "Resamples",
-    "Selector", "Spec", "Split", "Tune", "TuneResults", "ValidationSplit", "Workflow",
-    "WorkflowSet", "accuracy", "add_formula", "add_model", "add_recipe", "all_nominal",
+    "ChartFrame", "ConfusionMatrix", "FittedWorkflow", "FrameLike", "KernelName", "KnnSpec",
+    "KnnframeError", "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe",
+    "Recipe", "Resamples", "Selector", "Spec", "Split", "Tune", "TuneResults", "ValidationSplit",
+    "Workflow", "WorkflowSet", "accuracy", "add_formula", "add_model", "add_recipe", "all_nominal",
     "all_nominal_predictors", "all_numeric", "all_numeric_predictors", "all_outcomes",
     "all_predictors", "analysis", "assessment", "augment", "autoplot", "average_precision", "bake",
     "bal_accuracy", "bias_variance", "bootstraps", "brier_class", "class_metric", "clean_names",

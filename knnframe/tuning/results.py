@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from knnframe.core.checks import flag, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.files import PathLike
 from knnframe.core.frames import FrameLike
-from knnframe.core.function_forms import function_form
+from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.spec import Spec
@@ -147,6 +147,14 @@ class TuneResults(HeldOutResults):
         chosen = selection.simplest_within_one_std_err(self.scores, position, simplest_first)
         return self.scores.candidates[chosen]
 
+    @overload
+    def conf_mat_resampled(
+        self, parameters: FrameLike | None = None, tidy: Literal[True] = True
+    ) -> pl.DataFrame: ...
+    @overload
+    def conf_mat_resampled(
+        self, parameters: FrameLike | None = None, *, tidy: Literal[False]
+    ) -> ConfusionMatrix: ...
     @explains_calls
     def conf_mat_resampled(
         self, parameters: FrameLike | None = None, tidy: bool = True
@@ -223,4 +231,19 @@ _TUNED = "the result of tune_grid or fit_resamples"
 show_best = function_form(TuneResults.show_best, "results", _TUNED)
 select_best = function_form(TuneResults.select_best, "results", _TUNED)
 select_by_one_std_err = function_form(TuneResults.select_by_one_std_err, "results", _TUNED)
-conf_mat_resampled = function_form(TuneResults.conf_mat_resampled, "results", _TUNED)
+
+
+@overload
+def conf_mat_resampled(
+    results: TuneResults, /, parameters: FrameLike | None = None, tidy: Literal[True] = True
+) -> pl.DataFrame: ...
+@overload
+def conf_mat_resampled(
+    results: TuneResults, /, parameters: FrameLike | None = None, *, tidy: Literal[False]
+) -> ConfusionMatrix: ...
+@takes_first(_TUNED)
+def conf_mat_resampled(
+    results: TuneResults, /, parameters: FrameLike | None = None, tidy: Any = True
+) -> pl.DataFrame | ConfusionMatrix:
+    """A candidate's mean confusion counts; see `TuneResults.conf_mat_resampled`."""
+    return results.conf_mat_resampled(parameters, tidy=tidy)  # type: ignore[no-any-return]
