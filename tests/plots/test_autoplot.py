@@ -163,7 +163,8 @@ def test_mistakes_get_a_plain_message(tuned, penguins):
     empty = pl.DataFrame(schema=dict.fromkeys(["neighbors", "bias", "variance"], pl.Float64))
     for call, message in [
         (lambda: tuned.autoplot(metric="acuracy"), "Did you mean 'accuracy'"),
-        (lambda: tuned.autoplot(rank_metric="accuracy"), "workflow set"),
+        (lambda: kf.autoplot(tuned, rank_metric="accuracy"), "workflow set"),
+        (lambda: tuned.autoplot(rank_metric="accuracy"), "no argument `rank_metric`"),
         (lambda: kf.autoplot(penguins), "plot_classes"),
         (lambda: kf.autoplot(kf.knn_spec().fit(FORMULA, penguins)), "plot_boundary"),
         (lambda: kf.autoplot(empty), "no rows"),
