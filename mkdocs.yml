@@ -27,9 +27,9 @@ plugins:
               - "!^_"
               - "^__call__$"
               # Members that serve the package's other folders, not its users.
-              - "!^(of|learn|predictions|parts|filled_parts|tunables|with_values|inputs|heading)$"
-              - "!^(neighbors_column|bake_predictors|training_predictors|axes|score|values)$"
-              - "!^(estimator_for|estimators|event_position|needs_probabilities|ranks_only|with_options)$"
+              - "!^(axes|bake_predictors|estimators|event_position|exclusion|heading|inputs)$"
+              - "!^(is_plain_vote|kernel|learn|needs_probabilities|neighbors_column|resolve)$"
+              - "!^(rule|score|training_predictors|tunables|with_values|words)$"
             heading_level: 3
             inherited_members: true
             separate_signature: true

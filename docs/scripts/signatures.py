@@ -5,6 +5,7 @@ arguments of its formula. The imported objects know their real signatures and do
 """
 
 import inspect
+from typing import NoReturn
 
 import griffe
 
@@ -19,6 +20,8 @@ class CalledSignatures(griffe.Extension):
                 _describe_metric(pkg, name, value)
             elif inspect.isfunction(value) and pkg[name].is_attribute:
                 _describe_function_form(pkg, name, value)
+            elif inspect.isfunction(value) and "kwargs" in inspect.signature(value).parameters:
+                _link_methods(pkg[name].final_target)
         for name in kf.__all__:
             if inspect.isclass(getattr(kf, name)):
                 _link_verbs(pkg[name].final_target)
@@ -39,6 +42,22 @@ def _describe_function_form(package: griffe.Module, name: str, function: object)
     subject = griffe.Parameter(first, kind=griffe.ParameterKind.positional_only)
     _, *others = method.parameters
     _replace(package, name, [subject, *others], method.returns, inspect.getdoc(function) or "")
+
+
+def _link_methods(function: griffe.Function) -> None:
+    """Point from a function that passes its arguments on to the methods that describe them."""
+    name = function.name
+    methods = {owner: getattr(getattr(kf, owner), name, None) for owner in kf.__all__}
+    owners = [
+        owner
+        for owner, method in methods.items()
+        if method and method.__annotations__["return"] not in (NoReturn, "NoReturn")
+    ]
+    links = ", ".join(f"[`{owner}.{name}`][knnframe.{owner}.{name}]" for owner in owners)
+    summary, _, details = function.docstring.value.partition("\n\n")
+    function.docstring.value = f"{summary}\n\nThe other arguments: {links}.\n\n{details}"
+    for parameter in function.parameters:
+        parameter.annotation = None  # a private protocol and a ParamSpec tell a reader nothing
 
 
 def _link_verbs(owner: griffe.Class) -> None:

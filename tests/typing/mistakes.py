@@ -25,6 +25,8 @@ rec.step_pca("bill_len", n_components=2)  # type: ignore  # pyright: ignore
 kf.step_dummy(rec, "island", onehot=True)  # type: ignore  # pyright: ignore
 fitted.plot_boundary(k=5)  # type: ignore  # pyright: ignore
 kf.select_best(res, metrics="accuracy")  # type: ignore  # pyright: ignore
+kf.accuracy(data, true="sex")  # type: ignore  # pyright: ignore
+kf.f_meas(data, "sex", betta=2)  # type: ignore  # pyright: ignore
 
 # A misspelt choice
 kf.knn_spec(engine="kkn")  # type: ignore  # pyright: ignore
