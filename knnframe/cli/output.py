@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.text_table import text_table
 from knnframe.reports.tables import beside_null, cell_text
-from knnframe.tuning.results import TuneResults
+from knnframe.tuning.results import TuneResults, heading
 from knnframe.workflows.last_fit import LastFit
 
 
@@ -26,7 +26,7 @@ class Findings:
         training, testing = self._sizes
         resamples = self.results.scores.resamples.title
         paragraphs = [
-            self.results.heading(f"{resamples}, on {training:,} training rows"),
+            heading(self.results, f"{resamples}, on {training:,} training rows"),
             _aligned(self.results.collect_metrics().drop(".config")),
             f"Best K by {self.metric}: {self.best_k}",
             f"On the {testing:,} test rows, beside the null model:",

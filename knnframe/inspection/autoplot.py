@@ -120,7 +120,7 @@ def _of_tuning(results: TuneResults, metric: MetricChoice) -> AnyChart:
         is_defined = scores.summary.n[scores.metric_names.index(name)].any()
         best[name] = results.show_best(name, 1)[".config"][0] if is_defined else None
     table, parameters = results.collect_metrics(), scores.candidates.columns[:-1]
-    return tuning_chart(table, parameters, best, results.neighbors_column, _notes(results))
+    return tuning_chart(table, parameters, best, results.pipeline.neighbors_column, _notes(results))
 
 
 def _beside_null(results: TuneResults, metric: MetricChoice) -> AnyChart:

@@ -14,7 +14,7 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import GRID_CANDIDATES, PREDICTIONS_HELD
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
-from knnframe.models.spec import Spec
+from knnframe.models.spec import Spec, check_rows
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.workflow import Workflow, pipeline_of
@@ -63,7 +63,7 @@ def short_model(spec: Spec) -> str:
 def with_neighbors(fitted: FittedWorkflow, neighbors: int) -> FittedWorkflow:
     """The same fit with another K. Nothing has to be learned again."""
     spec = replace(knn_only(fitted.spec, "Varying K"), neighbors=neighbors)
-    spec.check_rows(len(fitted.recipe.training_rows))
+    check_rows(spec, len(fitted.recipe.training_rows))
     assert isinstance(fitted.model, KnnModel)
     return replace(fitted, spec=spec, model=KnnModel(fitted.model.engine, spec.rule))
 

@@ -12,6 +12,7 @@ from knnframe.core.frames import ChartFrame, FrameLike, as_frame
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
 from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_pipeline, neighbor_counts
+from knnframe.models.spec import check_rows
 from knnframe.rcompat.stream import current_stream, private_stream, seeded
 from knnframe.resampling.assembly import repetitions
 from knnframe.resampling.split import Split, ValidationSplit, other_rows
@@ -75,7 +76,7 @@ def bias_and_variance_by_k(
     size = round(number(prop, "prop", 0, 1, inclusive=False) * len(pool))
     counts = neighbor_counts(neighbors, size)
     sampled = f"rows in each sample (prop={prop:g} of {len(pool):,})"
-    pipeline.spec.set_args(neighbors=max(counts, default=1)).check_rows(size, sampled)
+    check_rows(pipeline.spec.set_args(neighbors=max(counts, default=1)), size, sampled)
     judged = pool if split is None else split.testing_rows
     held = len(counts) * len(judged) * max(2, outcome.width)
     PREDICTIONS_HELD.check(held, "`neighbors`", "Try fewer values.")

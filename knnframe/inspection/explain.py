@@ -12,6 +12,7 @@ from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import Voters
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
+from knnframe.models.spec import check_rows
 from knnframe.workflows.fitted import FittedWorkflow
 
 
@@ -44,7 +45,7 @@ def _voters_among_others(fitted: FittedWorkflow, model: KnnModel) -> Voters:
     """Upsampling copies a row, and a row's copies are left out with it."""
     origins = fitted.recipe.training_rows
     others = len(origins) - int(np.bincount(origins).max())
-    fitted.spec.check_rows(others, "other training rows")
+    check_rows(fitted.spec, others, "other training rows")
     if isinstance(model.engine, DefaultEngine):
         return model.engine.voters_among_others(model.rule, origins)
     return _voters_by_refitting(fitted, origins)

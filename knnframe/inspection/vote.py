@@ -55,7 +55,7 @@ def plot_neighbors(
         here = pl.DataFrame({"x": [across], "y": [up]})
         view = canvas
         # If nothing scales the predictors, near looks near only on axes that share one scale.
-        if len(place) == 2 and fitted.spec.depends_on_scale and not fitted.recipe.steps:
+        if len(place) == 2 and fitted.spec.traits.depends_on_scale and not fitted.recipe.steps:
             view = canvas.true_to_scale(pl.concat([here, voters.select("x", "y")]))
         points, remarks = drawable(canvas.points(fitted.training))
         if (seen := view.in_view(points)).height < points.height:

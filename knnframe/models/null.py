@@ -10,7 +10,7 @@ from knnframe.core.arrays import Floats
 from knnframe.core.hints import explains_calls
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.spec import Spec
+from knnframe.models.spec import ModelTraits, Spec, check_rows
 from knnframe.rcompat.sums import mean
 
 
@@ -34,13 +34,13 @@ class NullSpec(Spec):
     """What `null_model` makes."""
 
     name = "null_model"
-    ignores_predictors = True
+    traits = ModelTraits(ignores_predictors=True)
     title = "Null model"
     engines = ("parsnip",)
 
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> NullModel:
         """Summarise the outcome."""
-        self.check_rows(len(outcome.values))
+        check_rows(self, len(outcome.values))
         if outcome.levels is None:
             return NullModel(mean(outcome.values), None)
         counts = np.bincount(outcome.values, minlength=outcome.width)

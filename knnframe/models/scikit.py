@@ -19,7 +19,7 @@ from knnframe.core.placeholders import Tune, refuse_unfilled
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
-from knnframe.models.spec import Spec
+from knnframe.models.spec import ModelTraits, Spec, check_rows
 from knnframe.rcompat.stream import current_stream
 
 _SEEDS = 2**31 - 1
@@ -74,7 +74,7 @@ class SklearnSpec(Spec):
     name = "sklearn_spec"
     title = "scikit-learn model"
     engines = ("sklearn",)
-    formula_makes_dummies = True
+    traits = ModelTraits(formula_makes_dummies=True)
 
     estimator: Estimator
     args: tuple[tuple[str, Any], ...] = ()
@@ -111,7 +111,7 @@ class SklearnSpec(Spec):
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> SklearnModel:
         """Fit a fresh copy of the estimator."""
         refuse_unfilled(self.tunables)
-        self.check_rows(len(outcome.values))
+        check_rows(self, len(outcome.values))
         rows = numeric_matrix(predictors)
         labels = None if outcome.levels is None else _labels(outcome.levels)
         with _estimator_errors(type(self.estimator), "be fitted"):

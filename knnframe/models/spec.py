@@ -46,6 +46,17 @@ class Model(Protocol):
         """One candidate's answers for a frame with the training predictors, in their order."""
 
 
+@dataclass(frozen=True)
+class ModelTraits:
+    """How a kind of model differs from others, so that shared code need compare no names."""
+
+    neighbors: int | None = None  # K, once it is a number
+    ignores_predictors: bool = False  # the baseline that others must beat
+    formula_makes_dummies: bool = False  # a workflow's formula codes text before the engine sees it
+    depends_on_scale: bool = False  # a predictor in larger units counts for more
+    recounts_averaged_votes: bool = False  # averaged predictions get their classes anew, as in R
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Spec(SuggestsNames, ABC):
     """A model and its settings, before it has seen data. Subclasses add arguments as fields."""
@@ -54,7 +65,6 @@ class Spec(SuggestsNames, ABC):
     title: ClassVar[str]
     engines: ClassVar[tuple[str, ...]]
     modes: ClassVar[tuple[Mode, ...]] = MODES
-    ignores_predictors: ClassVar[bool] = False  # true of the baseline that others must beat
 
     engine: str
     mode: Mode | None = None
@@ -80,7 +90,8 @@ class Spec(SuggestsNames, ABC):
         for name in args:
             if name not in self.arguments:
                 refuse_keyword(self.name, name, self.arguments)
-        return replace(self, **args)
+        changes: dict[str, Any] = args
+        return replace(self, **changes)
 
     if not TYPE_CHECKING:  # so that a type checker flags these calls
 
@@ -194,24 +205,9 @@ class Spec(SuggestsNames, ABC):
         return self.set_args(**chosen(self.tunables, values))
 
     @property
-    def formula_makes_dummies(self) -> bool:
-        """Whether a workflow's formula turns text into dummies before the engine sees it."""
-        return False
-
-    @property
-    def depends_on_scale(self) -> bool:
-        """Whether a predictor in larger units would count for more."""
-        return False
-
-    @property
-    def recounts_averaged_votes(self) -> bool:
-        """Whether averaging held-out predictions picks every class anew, as tidymodels does."""
-        return False
-
-    def check_rows(self, count: int, rows: str = "training rows") -> None:
-        """Refuse, before any work, a number of rows that is too small for these settings."""
-        if not count:
-            raise KnnframeError(f"There are no {rows} to learn from.")
+    def traits(self) -> ModelTraits:
+        """What shared code may ask about this kind of model."""
+        return ModelTraits()
 
     @abstractmethod
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> Model:
@@ -238,6 +234,16 @@ class Spec(SuggestsNames, ABC):
     def __repr__(self) -> str:
         heading = f"{self.title} ({self.mode or 'mode follows the outcome'}, engine {self.engine})"
         return "\n  ".join([heading, *self.details()])
+
+
+def check_rows(spec: Spec, count: int, rows: str = "training rows") -> None:
+    """Refuse, before any work, a number of rows that is too small for the spec's settings."""
+    if not count:
+        raise KnnframeError(f"There are no {rows} to learn from.")
+    if (neighbors := spec.traits.neighbors or 0) > count:
+        raise KnnframeError(
+            f"neighbors = {neighbors:,} exceeds the {count:,} {rows}. Use a K of at most {count:,}."
+        )
 
 
 def refuse_unfitted(what: str, arguments: str) -> NoReturn:

@@ -79,7 +79,7 @@ class Advice:
                 f"Every training row has the same value of {listed(flat)}, so nothing can be "
                 "learned from it. Leave it out, or add step_zv() to a recipe."
             )
-        return (*remarks, *(self._swamping(recipe) if spec.depends_on_scale else []))
+        return (*remarks, *(self._swamping(recipe) if spec.traits.depends_on_scale else []))
 
     def added_to(self, error: KnnframeError) -> str:
         """An error's message, with any remark on a column that it names: often the real cause."""

@@ -31,6 +31,11 @@ class Pipeline:
         """The arguments marked with `tune()`: the model's, then the recipe's."""
         return (*self.spec.tunables, *self.recipe.tunables)
 
+    @property
+    def neighbors_column(self) -> str | None:
+        """The grid's column for the model's K, if it is tuned."""
+        return next((item.id for item in self.spec.tunables if item.argument == "neighbors"), None)
+
     def candidates(self, rows: Sequence[Mapping[str, Any]]) -> tuple[Self, ...]:
         """Copies filled in from rows of a grid that agree on the recipe's arguments."""
         recipe = self.recipe.with_values(rows[0])

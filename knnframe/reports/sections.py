@@ -122,7 +122,9 @@ def workflows_section(workflows: WorkflowSet, metric: int, ends_page: bool) -> S
     if kept:
         charts += figures.prediction_figures(winner, kept[top], f"The held-out rows of {top}")
         # Pooled over folds, a constant's small shifts would make a curve that means nothing.
-        rivals = {id: rows for id, rows in kept.items() if not ranked[id].spec.ignores_predictors}
+        rivals = {
+            id: rows for id, rows in kept.items() if not ranked[id].spec.traits.ignores_predictors
+        }
         charts += figures.curve_figures(winner, rivals)
     if ends_page:
         charts += figures.region_figures(winner, best[top])
@@ -138,7 +140,9 @@ def workflows_section(workflows: WorkflowSet, metric: int, ends_page: bool) -> S
 
 def _parameters(results: TuneResults, candidate: int) -> dict[str, str]:
     values = results.scores.candidates.drop(".config").row(candidate, named=True)
-    return {"K" if n == results.neighbors_column else n: short(v) for n, v in values.items()}
+    return {
+        "K" if n == results.pipeline.neighbors_column else n: short(v) for n, v in values.items()
+    }
 
 
 def _candidate_label(results: TuneResults, candidate: int) -> str:

@@ -8,6 +8,7 @@ from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.knn_spec import ENGINES, KnnModel, KnnSpec
 from knnframe.models.knn.r.r_search import RSearchSpace
 from knnframe.models.outcome import Outcome
+from knnframe.models.spec import check_rows
 from knnframe.saving.records import parts_of, stored_fields
 from knnframe.saving.row_copies import baked_again, is_same_outcome, rows_at, training_outcome
 from knnframe.workflows.fitted import FittedWorkflow
@@ -18,7 +19,7 @@ _ROWS_TO_BAKE = 100
 def is_consistent(fitted: FittedWorkflow) -> bool:
     """Whether all that the workflow says twice agrees. Some disagreements raise an error."""
     recipe, outcome = fitted.recipe, training_outcome(fitted)
-    fitted.spec.check_rows(len(outcome.values))
+    check_rows(fitted.spec, len(outcome.values))
     outcomes = [part for part in parts_of(fitted.model) if isinstance(part, Outcome)]
     return (
         recipe.outcome == fitted.outcome

@@ -65,7 +65,7 @@ class HeldOutResults(SuggestsNames):
         """
         chosen = selection.matching(self.scores, parameters)
         if flag(summarize, "summarize"):
-            recount = self.spec.recounts_averaged_votes
+            recount = self.spec.traits.recounts_averaged_votes
             return saved_predictions.averaged_prediction_table(self.scores, chosen, recount)
         return saved_predictions.prediction_table(self.scores, chosen)
 
@@ -95,10 +95,11 @@ class HeldOutResults(SuggestsNames):
         """What the run warned about."""
         return self.scores.advice
 
-    def heading(self, what: str) -> str:
-        """The start of a printout, which states the positive class."""
-        positive = "" if self.event is None else f"; the positive class is {self.event!r}"
-        return f"{what}\nOutcome: {self.recipe.outcome}{positive}"
+
+def heading(results: HeldOutResults, what: str) -> str:
+    """The start of a printout, which states the positive class."""
+    positive = "" if results.event is None else f"; the positive class is {results.event!r}"
+    return f"{what}\nOutcome: {results.recipe.outcome}{positive}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,7 +123,7 @@ class TuneResults(HeldOutResults):
         the edge of the grid.
         """
         best = int(selection.best_first(self.scores, self._metric_or_default(metric))[0])
-        if (name := self.neighbors_column) is not None:
+        if (name := self.pipeline.neighbors_column) is not None:
             most = fewest_training_rows(self.scores.resamples)
             selection.advise_on_edge(self.scores.candidates.get_column(name), best, most)
         return self.scores.candidates[best]
@@ -137,12 +138,12 @@ class TuneResults(HeldOutResults):
         simplest, as it gives the smoothest model.
         """
         if not simplest_first:
-            if self.neighbors_column is None:
+            if self.pipeline.neighbors_column is None:
                 raise KnnframeError(
                     "Say which candidates are simpler: name a parameter whose smaller values are, "
                     'or write kf.desc("name") if its larger ones are.'
                 )
-            simplest_first = (Descending(self.neighbors_column),)
+            simplest_first = (Descending(self.pipeline.neighbors_column),)
         position = self._metric_or_default(metric)
         chosen = selection.simplest_within_one_std_err(self.scores, position, simplest_first)
         return self.scores.candidates[chosen]
@@ -208,11 +209,6 @@ class TuneResults(HeldOutResults):
         """The recipe, not prepared: each resample learned its own."""
         return self.recipe
 
-    @property
-    def neighbors_column(self) -> str | None:
-        """The grid's column for the model's K, if it was tuned."""
-        return next((item.id for item in self.spec.tunables if item.argument == "neighbors"), None)
-
     def _metric_or_default(self, metric: str | Metric | None) -> int:
         names = self.scores.metric_names
         if metric is None:
@@ -223,8 +219,8 @@ class TuneResults(HeldOutResults):
 
     def __repr__(self) -> str:
         candidates = counted(self.scores.candidates.height, "candidate")
-        heading = self.heading(f"{self.spec.title}: {candidates}. {self.scores.resamples.title}")
-        return f"{heading}\n{self.collect_metrics()}"
+        top = heading(self, f"{self.spec.title}: {candidates}. {self.scores.resamples.title}")
+        return f"{top}\n{self.collect_metrics()}"
 
 
 _TUNED = "the result of tune_grid or fit_resamples"

@@ -11,6 +11,7 @@ from knnframe.core.errors import Message, Remedy, collected_warnings, counted, w
 from knnframe.core.frames import columns, frame_of
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
+from knnframe.models.spec import check_rows
 from knnframe.pipeline.advice import Advice
 from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.resampling.split import Resamples
@@ -43,7 +44,7 @@ def run_resamples(
         fewest = fewest_training_rows(resamples)
         for group in candidates.groups:
             for candidate in reversed(group):
-                candidate.spec.check_rows(fewest, "analysis rows of the smallest resample")
+                check_rows(candidate.spec, fewest, "analysis rows of the smallest resample")
     if flag(save_pred, "save_pred"):
         held = sum(split.sizes[1] for split in resamples) * len(candidates) * scorer.outcome.width
         PREDICTIONS_HELD.check(held, "save_pred=True", "Use a smaller grid, or leave it False.")
@@ -56,7 +57,7 @@ def run_resamples(
 
     scores = Scores(candidates.table, resamples, scorer, tuple(folds), own_seed, last_seed())
     notes += [*folds[0].advice, *_fold_warnings(folds)]
-    if not pipeline.spec.ignores_predictors:
+    if not pipeline.spec.traits.ignores_predictors:
         notes += _against_null(scores)
     warn_once(notes)
     return replace(scores, advice=tuple(notes))

@@ -196,7 +196,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         Args:
             data: The points on top. A frame, or a split for both its training and its test rows. By
                 default the training rows.
-            x: The predictors on the axes; by default the first two numeric ones. Any others are
+            x: With `y`, the predictors on the axes; by default the first two numeric ones. Any others are
                 held at their median or commonest value, and the chart says so.
             y: See `x`.
             neighbors: A list of K, for a panel each.

@@ -20,7 +20,7 @@ from knnframe.scoring.metric import Metric
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.fold_work import FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
-from knnframe.tuning.results import HeldOutResults
+from knnframe.tuning.results import HeldOutResults, heading
 from knnframe.tuning.scores import Scores
 from knnframe.workflows.fitted import FittedWorkflow
 
@@ -77,7 +77,7 @@ class LastFit(HeldOutResults):
     def __repr__(self) -> str:
         training, testing = self.scores.resamples[0].sizes
         what = f"{self.spec.title}: fitted to {training:,} rows and scored on {testing:,}"
-        return f"{self.heading(what)}\n{self.collect_metrics()}"
+        return f"{heading(self, what)}\n{self.collect_metrics()}"
 
 
 def fit_and_score(

@@ -34,7 +34,7 @@ from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.grids import Grid
-from knnframe.tuning.results import TuneResults
+from knnframe.tuning.results import TuneResults, heading
 from knnframe.tuning.selection import MetricChoice
 from knnframe.workflows import set_tables
 from knnframe.workflows.last_fit import LastFit
@@ -210,7 +210,7 @@ class WorkflowSet(SuggestsNames):
             return f"Workflow set, not yet scored: {listed(self.workflows, most=50)}"
         first = first_result(self)
         what = f"Workflow set: the best of each workflow. {first.scores.resamples.title}"
-        return f"{first.heading(what)}\n{self.rank_results(select_best=True)}"
+        return f"{heading(first, what)}\n{self.rank_results(select_best=True)}"
 
 
 def first_result(workflows: WorkflowSet) -> TuneResults:

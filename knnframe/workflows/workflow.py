@@ -84,7 +84,7 @@ class Workflow(SuggestsNames):
         refuse_unfilled(self.tunables)
         pipeline = pipeline_of(self, data)
         with seeded(seed):
-            if pipeline.recipe is self.preprocessor and pipeline.spec.ignores_predictors:
+            if pipeline.recipe is self.preprocessor and pipeline.spec.traits.ignores_predictors:
                 _draw_as_r_does(pipeline.recipe)
             return fit_and_advise(pipeline, data)
 
@@ -253,11 +253,10 @@ class Workflow(SuggestsNames):
         `neighbors` is as in `error_curve`. The result has a row for each K, and `.autoplot()`
         draws:
 
-        Args:
-            variance: The share of predictions that differ from the consensus, or their variance.
-            bias: The consensus's error rate, or its mean squared error. This includes the noise in
-                the outcome, which no model can remove.
-            error: The same for a single fit. For regression it is `bias + variance`.
+        - `variance`: the share of predictions that differ from the consensus, or their variance.
+        - `bias`: the consensus's error rate, or its mean squared error. This includes the noise in
+          the outcome, which no model can remove.
+        - `error`: the same for a single fit. For regression it is `bias + variance`.
 
         Examples:
             >>> knn = kf.workflow("status ~ temp_anomaly + nitrate", kf.knn_spec())
@@ -289,7 +288,7 @@ class Workflow(SuggestsNames):
 
         Args:
             neighbors: The slider's values; by default 1 to 50. They replace the workflow's own K.
-            x: The predictors on the axes, as in `plot_boundary`.
+            x: With `y`, the predictors on the axes, as in `plot_boundary`.
             y: See `x`.
             event: The positive class, by name or as "first" or "second".
             event_level: See `event`.
@@ -337,7 +336,7 @@ def pipeline_of(workflow: Workflow, data: pl.DataFrame, event: Level | None = No
         )
     recipe = workflow.preprocessor
     if isinstance(recipe, str):
-        recipe = formula_recipe(recipe, data, dummies=workflow.spec.formula_makes_dummies)
+        recipe = formula_recipe(recipe, data, dummies=workflow.spec.traits.formula_makes_dummies)
     return Pipeline(recipe, workflow.spec, event)
 
 

@@ -27,7 +27,7 @@ from knnframe.models.knn.r.kknn import KknnEngine
 from knnframe.models.knn.r.knn3 import Knn3Engine
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.spec import Spec
+from knnframe.models.spec import ModelTraits, Spec, check_rows
 
 KnnEngineName: TypeAlias = Literal["numpy", "kknn", "knn3"]
 VoteTies: TypeAlias = Literal["first", "nearest"]
@@ -111,19 +111,15 @@ class KnnSpec(Spec):
         return self.kernel == "rectangular"
 
     @property
-    def formula_makes_dummies(self) -> bool:
-        """As in R, a workflow's formula gives kknn dummies, where a bare spec gives it text."""
-        return ENGINES[self.engine].follows_tidymodels
-
-    @property
-    def depends_on_scale(self) -> bool:
-        """Only kknn scales the predictors itself."""
-        return not ENGINES[self.engine].scales_itself
-
-    @property
-    def recounts_averaged_votes(self) -> bool:
-        """kknn is the engine whose every number is tidymodels' own."""
-        return ENGINES[self.engine].follows_tidymodels
+    def traits(self) -> ModelTraits:
+        """Most follow from the engine."""
+        engine = ENGINES[self.engine]
+        return ModelTraits(
+            neighbors=self.neighbors if isinstance(self.neighbors, int) else None,
+            formula_makes_dummies=engine.follows_tidymodels,
+            depends_on_scale=not engine.scales_itself,
+            recounts_averaged_votes=engine.follows_tidymodels,
+        )
 
     @property
     def rule(self) -> VoteRule:
@@ -131,19 +127,10 @@ class KnnSpec(Spec):
         assert isinstance(self.neighbors, int)
         return VoteRule(self.neighbors, str(self.kernel), str(self.vote_ties))
 
-    def check_rows(self, count: int, rows: str = "training rows") -> None:
-        """K may be anything up to the number of rows."""
-        super().check_rows(count, rows)
-        if isinstance(self.neighbors, int) and self.neighbors > count:
-            raise KnnframeError(
-                f"neighbors = {self.neighbors:,} exceeds the {count:,} {rows}. "
-                f"Use a K of at most {count:,}."
-            )
-
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> KnnModel:
         """Keep the training rows."""
         assert isinstance(self.dist_power, float)
-        self.check_rows(predictors.height)
+        check_rows(self, predictors.height)
         return KnnModel(ENGINES[self.engine].learn(predictors, outcome, self.dist_power), self.rule)
 
     def predict_candidates(

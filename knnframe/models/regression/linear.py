@@ -19,7 +19,7 @@ from knnframe.models.regression.equation import (
     information_criteria,
     learn_design,
 )
-from knnframe.models.spec import Spec
+from knnframe.models.spec import ModelTraits, Spec, check_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +88,11 @@ class LinearSpec(Spec):
     title = "Linear regression"
     engines = ("lm",)
     modes: ClassVar[tuple[Mode, ...]] = ("regression",)
-    formula_makes_dummies = True
+    traits = ModelTraits(formula_makes_dummies=True)
 
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> LinearModel:
         """Find the coefficients with the least squared error."""
-        self.check_rows(len(outcome.values))
+        check_rows(self, len(outcome.values))
         coding, design = learn_design(predictors, len(outcome.values))
         with single_threaded_blas():
             solution = least_squares(list(design.T), outcome.values)

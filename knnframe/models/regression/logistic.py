@@ -19,7 +19,7 @@ from knnframe.models.regression.equation import (
     learn_design,
 )
 from knnframe.models.regression.likelihood import deviance, maximise, probability, profile_limits
-from knnframe.models.spec import Spec
+from knnframe.models.spec import ModelTraits, Spec, check_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +75,11 @@ class LogisticSpec(Spec):
     title = "Logistic regression"
     engines = ("glm",)
     modes: ClassVar[tuple[Mode, ...]] = ("classification",)
-    formula_makes_dummies = True
+    traits = ModelTraits(formula_makes_dummies=True)
 
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> LogisticModel:
         """Find the coefficients that make the training classes likeliest."""
-        self.check_rows(len(outcome.values))
+        check_rows(self, len(outcome.values))
         classes = _two_classes(outcome)
         events = outcome.values == classes[1]
         coding, design = learn_design(predictors, len(outcome.values))
