@@ -4,6 +4,7 @@ import inspect
 import re
 import shlex
 from functools import cached_property
+from typing import get_origin
 
 import pytest
 
@@ -76,7 +77,8 @@ def test_the_reference_lists_every_export_once():
 
 
 def test_every_public_name_and_method_has_a_docstring():
-    documented = public_names()
+    # A type alias has its docstring only in the source, so test_site.py looks for that.
+    documented = {name: value for name, value in public_names().items() if not get_origin(value)}
     for owner in filter(inspect.isclass, public_names().values()):
         for name, member in inspect.getmembers(owner):
             is_code = inspect.isfunction(member) or isinstance(member, property | cached_property)

@@ -46,6 +46,8 @@ def test_the_reference_shows_every_signature_and_docstring(site, page):
     assert "log(x+offset)" in entries["step_log"]
     assert "accuracy(data" in entries["accuracy"]
     assert "Theshareofrows" in entries["accuracy"]
+    undescribed = page.locator(".doc-object:not(:has(> .doc-contents > p)) > h3")
+    assert undescribed.all_text_contents() == []
     # A doctest with no `Examples:` above it turns into nested quotations.
     assert page.locator("blockquote").all_text_contents() == []
 
