@@ -5,7 +5,8 @@ import typing as _typing
 from knnframe import datasets
 from knnframe.core import hints as _hints
 from knnframe.core.errors import KnnframeError, KnnframeWarning
-from knnframe.core.frames import ChartFrame, FrameLike
+from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frames import ChartFrame
 from knnframe.core.placeholders import Tune, tune
 from knnframe.core.selectors import (
     Selector,

@@ -8,7 +8,8 @@ import polars as pl
 
 from knnframe.core.checks import described, flag
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import FrameLike, as_frame, kind
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import kind
 from knnframe.core.hints import explains_calls
 from knnframe.inspection.error_curve_charts import bias_variance_chart, error_chart
 from knnframe.inspection.importance_chart import importance_chart

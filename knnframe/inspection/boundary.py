@@ -10,7 +10,8 @@ import polars as pl
 from knnframe.core.arrays import Array
 from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import FrameLike, as_frame, column
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
 from knnframe.inspection import boundary_chart

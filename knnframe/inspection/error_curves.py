@@ -8,7 +8,8 @@ import numpy as np
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, warn_once
-from knnframe.core.frames import ChartFrame, FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import ChartFrame
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
 from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_pipeline, neighbor_counts

@@ -5,7 +5,7 @@ import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import KnnframeError, collected_warnings, counted
-from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.limits import EXPLAINED_CELLS
 from knnframe.core.progress import progress
 from knnframe.models.knn.default_engine import DefaultEngine

@@ -5,7 +5,8 @@ import polars as pl
 
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, collected_warnings, warn_once
-from knnframe.core.frames import ChartFrame, FrameLike, as_frame, column, columns
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import ChartFrame, column, columns
 from knnframe.core.levels import Level
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.progress import progress

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import FrameLike, as_frame, column
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
 from knnframe.inspection.by_k import Neighbors, knn_only
 from knnframe.inspection.panels import Models, Panels

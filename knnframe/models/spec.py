@@ -12,7 +12,7 @@ import polars as pl
 
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import FrameLike
+from knnframe.core.frame_intake import FrameLike
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls, refuse_keyword
 from knnframe.core.levels import Level

@@ -6,7 +6,8 @@ import numpy as np
 
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.formulas import parse_formula
-from knnframe.core.frames import FrameLike, as_frame, column
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.limits import SCORED_CLASSES

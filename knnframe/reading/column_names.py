@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from knnframe.core.formulas import ROW_NAME_COLUMNS, ROW_NAMES
-from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.hints import explains_calls
 
 _SPELT_OUT = str.maketrans(

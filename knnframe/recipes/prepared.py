@@ -11,7 +11,8 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import FrameLike, as_frame, frame_of, kind, nan_as_null, require_columns
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import frame_of, kind, nan_as_null, require_columns
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Levels

@@ -9,7 +9,8 @@ import polars as pl
 from knnframe.core.checks import flag, instance
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.formulas import parse_formula
-from knnframe.core.frames import FrameLike, as_frame, kind
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import kind
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tunable, refuse_unfilled

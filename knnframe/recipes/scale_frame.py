@@ -5,7 +5,7 @@ import math
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.hints import explains_calls
 from knnframe.core.selectors import Columns, all_numeric, as_selector
 from knnframe.rcompat.sums import mean_sd, total

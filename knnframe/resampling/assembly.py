@@ -7,7 +7,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.labels import numbered
 from knnframe.core.limits import RANDOM_NUMBERS, RESAMPLES
 from knnframe.resampling.split import Resamples, Split, ValidationSplit

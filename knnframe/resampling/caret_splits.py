@@ -8,7 +8,8 @@ import polars as pl
 from knnframe.core.arrays import Floats, Ints, rows_by_code
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import FrameLike, column, kind, numbers
+from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frames import column, kind, numbers
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.core.levels import Levels

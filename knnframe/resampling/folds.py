@@ -8,7 +8,8 @@ import polars as pl
 from knnframe.core.arrays import Ints, rows_by_code
 from knnframe.core.checks import one_of, whole_number
 from knnframe.core.errors import Argument, KnnframeError, Remedy, counted
-from knnframe.core.frames import FrameLike, column, kind, unusable
+from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frames import column, kind, unusable
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.core.limits import RESAMPLES

@@ -7,7 +7,8 @@ import numpy as np
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import number
 from knnframe.core.errors import KnnframeError, counted, warn
-from knnframe.core.frames import FrameLike, column
+from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.rcompat.stream import current_stream, seeded

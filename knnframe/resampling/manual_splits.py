@@ -8,7 +8,8 @@ import polars as pl
 from knnframe.core.arrays import Array, Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, first_line, listed
-from knnframe.core.frames import FrameLike, require_columns
+from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frames import require_columns
 from knnframe.core.hints import explains_calls
 from knnframe.resampling.assembly import frame_to_split
 from knnframe.resampling.split import Split

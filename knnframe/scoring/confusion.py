@@ -13,7 +13,7 @@ import polars as pl
 from knnframe.core.arrays import Array
 from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import FrameLike
+from knnframe.core.frame_intake import FrameLike
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level, Levels

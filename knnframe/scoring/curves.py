@@ -10,7 +10,8 @@ import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import warn
-from knnframe.core.frames import ChartFrame, FrameLike
+from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frames import ChartFrame
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns

@@ -12,15 +12,8 @@ import polars as pl
 from knnframe.core.arrays import Array, Bools, Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion, warn
-from knnframe.core.frames import (
-    FrameLike,
-    as_frame,
-    column,
-    floats,
-    kind,
-    refuse_infinite,
-    require_columns,
-)
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import column, floats, kind, refuse_infinite, require_columns
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns, as_selector
 from knnframe.scoring.observed import TruthAndPredictions

@@ -16,7 +16,7 @@ from knnframe.core.arrays import Floats, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, listed, warn
-from knnframe.core.frames import FrameLike
+from knnframe.core.frame_intake import FrameLike
 from knnframe.core.hints import refuse_keyword
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns

@@ -12,7 +12,7 @@ import polars as pl
 from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, Remedy, listed, suggestion
-from knnframe.core.frames import FrameLike
+from knnframe.core.frame_intake import FrameLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns

@@ -4,7 +4,7 @@ import polars as pl
 
 from knnframe.core.arrays import Bools
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import FrameLike
+from knnframe.core.frame_intake import FrameLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.scoring.inputs import MetricCall

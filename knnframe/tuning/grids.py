@@ -11,7 +11,7 @@ import polars as pl
 
 from knnframe.core.checks import described, number, whole_number
 from knnframe.core.errors import KnnframeError, listed, suggestion
-from knnframe.core.frames import FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.core.placeholders import Tunable, TuningRange
 from knnframe.tuning.designs import crossed, distinct_rows, space_filling

@@ -12,7 +12,7 @@ import polars as pl
 from knnframe.core.checks import flag, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.files import PathLike
-from knnframe.core.frames import FrameLike
+from knnframe.core.frame_intake import FrameLike
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level

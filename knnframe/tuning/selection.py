@@ -10,7 +10,8 @@ import polars as pl
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, listed, warn
-from knnframe.core.frames import FrameLike, as_frame, require_columns, unnamed
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import require_columns, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.scores import Scores

@@ -11,17 +11,8 @@ import polars as pl
 from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError, counted, listed, warn_once
 from knnframe.core.files import PathLike
-from knnframe.core.frames import (
-    ChartFrame,
-    EagerFrame,
-    FrameLike,
-    as_frame,
-    column,
-    floats,
-    frame_of,
-    kind,
-    refuse_infinite,
-)
+from knnframe.core.frame_intake import EagerFrame, FrameLike, as_frame
+from knnframe.core.frames import ChartFrame, column, floats, frame_of, kind, refuse_infinite
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.regression.linear import LinearModel
@@ -196,9 +187,9 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         Args:
             data: The points on top. A frame, or a split for both its training and its test rows. By
                 default the training rows.
-            x: With `y`, the predictors on the axes; by default the first two numeric ones. Any others are
-                held at their median or commonest value, and the chart says so.
-            y: See `x`.
+            x: The predictor on the horizontal axis; by default the first numeric one.
+            y: The one on the vertical axis. Any others are held at their median or commonest
+                value, and the chart says so.
             neighbors: A list of K, for a panel each.
             outcome_type: Mark each point TP, FP, FN or TN, for the positive class that `event` or
                 `event_level` names. More than two classes with no `event` are marked right or

@@ -4,7 +4,7 @@ from typing import Literal, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
 import polars as pl
 
-from knnframe.core.frames import EagerFrame, FrameLike
+from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.workflows.fitted import FittedWorkflow, PredictionType

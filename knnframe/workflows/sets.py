@@ -19,7 +19,7 @@ from knnframe.core.errors import (
     warn_once,
 )
 from knnframe.core.files import PathLike
-from knnframe.core.frames import as_frame
+from knnframe.core.frame_intake import as_frame
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level

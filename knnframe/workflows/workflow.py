@@ -11,7 +11,8 @@ import polars as pl
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
-from knnframe.core.frames import ChartFrame, FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import ChartFrame
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, refuse_unfilled

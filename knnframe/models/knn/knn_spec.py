@@ -35,6 +35,7 @@ KernelName: TypeAlias = Literal[
     "rectangular", "triangular", "epanechnikov", "biweight", "triweight",
     "cos", "inv", "gaussian", "rank", "optimal",
 ]  # fmt: skip
+"""The kernels that `weight_func` takes."""
 
 ENGINES: dict[str, type[KnnEngine]] = {
     "numpy": DefaultEngine,
