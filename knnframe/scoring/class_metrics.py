@@ -43,6 +43,27 @@ def error_rate(table: Floats) -> Floats:
     return (_total(table) - _correct(table)) / _total(table)
 
 
+@partial(replace, two_classes_only=True)
+@_of_table("minimize")
+def error_cost(
+    table: Floats, event: int, false_negative: float = 1, false_positive: float = 1
+) -> Floats:
+    """The mean cost of the mistakes, for each row. It is for two classes.
+
+    `false_negative` is the cost of missing a positive row, and `false_positive` that of a false
+    alarm. To tune on it, fix them: `kf.metric_tweak("cost", kf.error_cost, false_negative=5)`.
+
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 1, 0, 0], ".pred_class": [1, 0, 1, 0]})
+        >>> kf.error_cost(data, "y", false_negative=5, false_positive=1).row(0)
+        ('error_cost', 'binary', 1.5)
+    """
+    counts = Counts.of(table)
+    misses = number(false_negative, "false_negative", 0) * counts.fn[..., event]
+    false_alarms = number(false_positive, "false_positive", 0) * counts.fp[..., event]
+    return (misses + false_alarms) / _total(table)
+
+
 @_of_table("maximize", undefined="the truth and the predictions are all one class")
 def kap(table: Floats, weighting: Weighting = "none") -> Floats:
     """Cohen's kappa: accuracy rescaled so that agreeing by chance scores 0 and always scores 1.

@@ -26,6 +26,7 @@ from knnframe.scoring.metric_kinds import ClassMetric, score_tables
 from knnframe.scoring.metric_set import BUILT_IN
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel, event_position
+from knnframe.scoring.vectors import Vector
 
 if TYPE_CHECKING:
     from knnframe.plots.kit import AnyChart
@@ -230,11 +231,21 @@ def conf_mat(
     truth_in_rows: bool = ...,
     positive_first: bool = ...,
 ) -> dict[object, ConfusionMatrix]: ...
+@overload
+def conf_mat(
+    *,
+    truth: Vector,
+    estimate: Vector,
+    event: Level | None = ...,
+    event_level: EventLevel | None = ...,
+    truth_in_rows: bool = ...,
+    positive_first: bool = ...,
+) -> ConfusionMatrix: ...
 @explains_calls
 def conf_mat(
     data: FrameLike | None = None,
-    truth: str | None = None,
-    estimate: str | None = None,
+    truth: str | Vector | None = None,
+    estimate: str | Vector | None = None,
     *,
     by: Columns | None = None,
     event: Level | None = None,
@@ -244,7 +255,8 @@ def conf_mat(
 ) -> ConfusionMatrix | dict[object, ConfusionMatrix]:
     """Count the rows by predicted and true class.
 
-    `data`, `truth`, `estimate`, `event` and `event_level` are as for any class metric.
+    `data`, `truth`, `estimate`, `event` and `event_level` are as for any class metric, so two
+    vectors also serve: `kf.conf_mat(truth=values, estimate=values)`.
 
     Args:
         by: Columns to group by. The result is then a dict from each group to its matrix.

@@ -19,18 +19,25 @@ from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.ranking import thresholds
-from knnframe.scoring.shared_classes import EventLevel
+from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel
+from knnframe.scoring.vectors import Vector
 
 # From the rising thresholds, and the true and false positives at each, to a curve's three columns.
 CurveFormula: TypeAlias = Callable[[Floats, Floats, Floats], list[Floats]]
 
 
+class CurveFrame(ChartFrame):
+    """A curve as it was made, which knows its positive class even if it has no `.event` column."""
+
+    positive: Level | None = None
+
+
 @explains_calls
 def roc_curve(
     data: FrameLike | None = None,
-    truth: str | None = None,
+    truth: str | Vector | None = None,
     *columns: Columns,
-    estimate: Columns | None = None,
+    estimate: Columns | Vector | None = None,
     by: Columns | None = None,
     event: Level | None = None,
     event_level: EventLevel | None = None,
@@ -39,7 +46,8 @@ def roc_curve(
 
     The arguments are `roc_auc`'s. With more than two classes there is one curve for each `.level`,
     against the rest; that column is an Enum, so a class keeps its colour in a filtered frame.
-    Stack several models' predictions and use `by=` to overlay them in `autoplot`.
+    Stack several models' predictions and use `by=` to overlay them in `autoplot`. If the positive
+    class was named, by `event=` or by the data's `.event`, the curve has an `.event` column too.
 
     Examples:
         >>> data = pl.DataFrame({"y": [1, 0], ".pred_1": [0.8, 0.3]})
@@ -53,9 +61,9 @@ def roc_curve(
 @explains_calls
 def pr_curve(
     data: FrameLike | None = None,
-    truth: str | None = None,
+    truth: str | Vector | None = None,
     *columns: Columns,
-    estimate: Columns | None = None,
+    estimate: Columns | Vector | None = None,
     by: Columns | None = None,
     event: Level | None = None,
     event_level: EventLevel | None = None,
@@ -98,7 +106,13 @@ def _curves(call: MetricCall, formula: CurveFormula, names: list[str]) -> ChartF
     if len(levels) > 2:
         level = Levels.of_text(levels.labels).decode(curve_numbers % len(classes), ".level")
         result.insert_column(0, level)
-    return ChartFrame(groups.label(result, curve_numbers // len(classes)))
+    elif call.event is not None or call.carried_events:
+        result = result.with_columns(
+            levels.decode(np.full(result.height, observed.event), EVENT_COLUMN)
+        )
+    curve = CurveFrame(groups.label(result, curve_numbers // len(classes)))
+    curve.positive = levels.values[observed.event] if len(levels) == 2 else None
+    return curve
 
 
 def _curve(observed: TruthAndPredictions, positive: int, formula: CurveFormula) -> Floats:

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Bools, Floats
 from knnframe.core.caching import cached_property
+from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion, warn
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, floats, kind, refuse_infinite, require_columns
-from knnframe.core.levels import Level, Levels
+from knnframe.core.frames import column, floats, kind, refuse_infinite, require_columns, unique
+from knnframe.core.levels import Level, Levels, label
 from knnframe.core.selectors import Columns, as_selector
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import (
+    EVENT_COLUMN,
     PROBABILITY_PREFIX,
     EventLevel,
+    carried_event,
     distinct,
     event_position,
     shared_levels,
 )
+from knnframe.scoring.vectors import TRUTH, Vector, frame_of_vectors
 
 MetricKind: TypeAlias = Literal["class", "probability", "numeric"]
 
@@ -31,7 +35,7 @@ _PREDICTED_CLASS = ".pred_class"
 _ROUNDING = 1e-9  # how far adding up weights may carry a probability past 0 or 1
 
 
-def column_names(frame: pl.DataFrame, chosen: Iterable[Columns], argument: str) -> list[str]:
+def column_names(frame: pl.DataFrame, chosen: Iterable[object], argument: str) -> list[str]:
     """The distinct columns that names, lists of names and selectors choose."""
     chosen = list(chosen)
     if any(isinstance(item, pl.Series | np.ndarray) for item in chosen):
@@ -40,7 +44,9 @@ def column_names(frame: pl.DataFrame, chosen: Iterable[Columns], argument: str) 
         )
     if not chosen:
         return []
-    return as_selector(chosen).resolve({series.name: series for series in frame}, {})
+    return as_selector(cast("Columns", chosen)).resolve(
+        {series.name: series for series in frame}, {}
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +55,26 @@ class MetricCall:
 
     caller: str
     data: FrameLike | None
-    truth: str | None
+    truth: str | Vector | None
     columns: tuple[Columns, ...]
-    estimate: Columns | None
+    estimate: Columns | Vector | None
     by: Columns | None
     event: Level | None
     event_level: EventLevel | None
+    one_against_rest: bool = False  # a positive class has a meaning among more than two
+
+    @property
+    def _has_vectors(self) -> bool:
+        return self.data is None and not isinstance(self.truth, str | None)
 
     @cached_property
     def frame(self) -> pl.DataFrame:
         """The data, once it is known to be a frame."""
         usage = f'{self.caller}(data, truth="y")'
+        if self._has_vectors:
+            if self.by is not None:
+                raise KnnframeError(f'`by` needs a frame: {self.caller}(data, "y", by="group").')
+            return frame_of_vectors(self.caller, self.truth, self.estimate)
         if self.data is None:
             raise KnnframeError(
                 f"{self.caller}() needs a frame of predictions: {usage}. In a metric set, leave "
@@ -68,8 +83,8 @@ class MetricCall:
             )
         if isinstance(self.data, pl.Series | list | tuple) or getattr(self.data, "ndim", 2) == 1:
             raise KnnframeError(
-                f"{self.caller}() takes a frame and the names of its columns, not the values: "
-                f'{self.caller}(pl.DataFrame({{"y": truth, "guess": estimate}}), "y", "guess").'
+                f"{self.caller}() takes a frame first. Give values by name instead: "
+                f"{self.caller}(truth=values, estimate=values)."
             )
         if type(self.data).__name__.endswith("GroupBy"):
             raise KnnframeError(f'Pass the frame itself to {self.caller}(), and by="group".')
@@ -79,10 +94,17 @@ class MetricCall:
     def truth_name(self) -> str:
         """The name of the truth column, once it is known to be one."""
         available = self.frame.columns
+        if self._has_vectors:
+            return TRUTH
         if self.truth is None:
             raise KnnframeError(
                 f'Name the column of true values: {self.caller}(data, truth="y"). '
                 f"The columns are {listed(available)}."
+            )
+        if not isinstance(self.truth, str):
+            raise KnnframeError(
+                f"With a frame, `truth` is a column's name in quotes, not {described(self.truth)}. "
+                f"For values, leave the frame out: {self.caller}(truth=values, estimate=values)."
             )
         require_columns(available, [self.truth])
         return self.truth
@@ -90,11 +112,32 @@ class MetricCall:
     @cached_property
     def _given(self) -> list[str]:
         """The prediction columns that the call names, `estimate=` last."""
+        if self._has_vectors:
+            names = self.frame.columns[1:]
+            return [] if _PREDICTED_CLASS in names and len(names) > 1 else names
         chosen = [item for item in (*self.columns, self.estimate) if item is not None]
         names = column_names(self.frame, chosen, "estimate")
         if chosen and not names:
             raise KnnframeError(f"`estimate` chooses none of {listed(self.frame.columns)}.")
         return names
+
+    @cached_property
+    def carried_events(self) -> list[Level | None]:
+        """The values of the frame's `.event`; none if it names no class, or the call names one."""
+        is_overruled = self.event is not None or self.event_level is not None
+        if is_overruled or EVENT_COLUMN not in self.frame.columns:
+            return []
+        events = column(self.frame, EVENT_COLUMN)
+        if events.has_nulls() and _PREDICTED_CLASS in self.frame.columns:
+            events = events.filter(self.frame[_PREDICTED_CLASS].is_not_null())  # as after a join
+        return [] if events.null_count() == len(events) else unique(events).to_list()
+
+    def _event_position(self, levels: Levels) -> int:
+        if self.carried_events and levels and (len(levels) <= 2 or self.one_against_rest):
+            return carried_event(levels, self.carried_events)
+        if self.one_against_rest and len(levels) > 2:
+            return levels.event(self.event, self.event_level)
+        return event_position(levels, self.event, self.event_level)
 
     def suitable_kinds(self) -> list[MetricKind]:
         """The kinds of metric that suit the truth and the predictions."""
@@ -189,10 +232,12 @@ class MetricCall:
             for name in (probability_names or self.frame.columns)
             if "probability" in kinds and _is_probability_name(name)
         ]
-        levels = shared_levels(
-            truth, self._declared_classes(truth) if estimate is None else estimate, named
-        )
-        event = event_position(levels, self.event, self.event_level)
+        classes = self._declared_classes(truth) if estimate is None else estimate
+        levels = shared_levels(truth, classes, named)
+        if len(levels) < 2:  # a filter may have left no row of the positive class
+            carried = [label(event) for event in self.carried_events if event is not None]
+            levels = shared_levels(truth, classes, [*named, *carried])
+        event = self._event_position(levels)
         codes = None if estimate is None else _codes(estimate, levels, missing)[None]
         probabilities, is_complement = None, False
         if "probability" in kinds:

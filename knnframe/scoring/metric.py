@@ -24,6 +24,7 @@ from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall, MetricKind
 from knnframe.scoring.observed import BLOCK_CELLS, TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel
+from knnframe.scoring.vectors import Vector
 
 Direction: TypeAlias = Literal["maximize", "minimize"]
 Estimator: TypeAlias = Literal[
@@ -60,6 +61,7 @@ class Metric(ABC):
     # A constant prediction gets the top score, or none, so the null model is no fair rival.
     rewards_a_constant: bool = False
     any_scores: bool = False  # only the order of the probabilities matters
+    two_classes_only: bool = False
 
     kind: ClassVar[MetricKind]
     _data_parameters: ClassVar[int] = 2  # how many of the kernel's parameters are data
@@ -75,9 +77,9 @@ class Metric(ABC):
     def __call__(
         self,
         data: FrameLike | None = None,
-        truth: str | None = None,
+        truth: str | Vector | None = None,
         *columns: Columns,
-        estimate: Columns | None = None,
+        estimate: Columns | Vector | None = None,
         by: Columns | None = None,
         event: Level | None = None,
         event_level: EventLevel | None = None,
@@ -90,13 +92,16 @@ class Metric(ABC):
 
         Args:
             data: A frame of true values and predictions, as from `augment`.
-            truth: The column of true values.
+            truth: The column of true values. With no `data`, the values themselves: a Series, a
+                list or an array.
             *columns: The predictions. By default `.pred_class`, the `.pred_<level>` columns or
                 `.pred`, whichever the metric needs. A probability column not named `.pred_...`
                 is the positive class's; several go in level order.
-            estimate: The predictions, by keyword.
+            estimate: The predictions, by keyword. With no `data`, their values, or the frame from
+                `predict`, or an array with a column of probabilities for each class.
             by: Columns whose groups are scored separately, all with the same classes.
-            event: The positive class of two. By default True or 1, else the first level.
+            event: The positive class of two. By default the one in the frame's `.event` column,
+                else True or 1, else the first level.
             event_level: "first" or "second": the positive class by position.
             estimator: The average over many classes, such as "macro", "macro_weighted" or "micro".
             **options: The metric's own, such as `beta` for `f_meas`.
@@ -171,10 +176,10 @@ class BuiltInMetric(Metric):
 
         def __call__(  # type: ignore[override]
             self,
-            data: FrameLike,
-            truth: str,
+            data: FrameLike | None = None,
+            truth: str | Vector = ...,
             *columns: Columns,
-            estimate: Columns | None = None,
+            estimate: Columns | Vector | None = None,
             by: Columns | None = None,
             event: Level | None = None,
             event_level: EventLevel | None = None,
@@ -183,8 +188,10 @@ class BuiltInMetric(Metric):
             prevalence: float | None = None,
             weighting: Weighting = "none",
             sum: bool = False,
+            false_negative: float = 1,
+            false_positive: float = 1,
         ) -> pl.DataFrame:
-            """Score `data`. Of the last four options, a metric takes those that its help names."""
+            """Score `data`. Of the last six options, a metric takes those that its help names."""
 
 
 def with_options(metric: M, options: Mapping[str, object]) -> M:
@@ -215,6 +222,11 @@ def estimator_for(metric: Metric, levels: Levels | None) -> str:
         return "standard"
     if len(levels) <= 2:
         return metric.estimator or "binary"
+    if metric.two_classes_only:
+        raise KnnframeError(
+            f"{metric.name} is for two classes, but there are {listed(levels.values)}. Recode the "
+            "outcome as one class or not, or choose another metric."
+        )
     if metric.estimator == "binary":
         raise KnnframeError(
             f'estimator="binary" needs two classes, but there are {listed(levels.values)}. '

@@ -28,6 +28,7 @@ from knnframe.scoring.metric import (
 )
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel, event_position
+from knnframe.scoring.vectors import Vector
 
 BUILT_IN = {
     metric.name: metric
@@ -56,9 +57,9 @@ class MetricSet:
     def __call__(
         self,
         data: FrameLike | None = None,
-        truth: str | None = None,
+        truth: str | Vector | None = None,
         *columns: Columns,
-        estimate: Columns | None = None,
+        estimate: Columns | Vector | None = None,
         by: Columns | None = None,
         event: Level | None = None,
         event_level: EventLevel | None = None,
@@ -239,9 +240,9 @@ def as_metric_set(value: MetricsLike | None, levels: Levels | None) -> MetricSet
 @explains_calls
 def metrics(
     data: FrameLike | None = None,
-    truth: str | None = None,
+    truth: str | Vector | None = None,
     *columns: Columns,
-    estimate: Columns | None = None,
+    estimate: Columns | Vector | None = None,
     by: Columns | None = None,
     event: Level | None = None,
     event_level: EventLevel | None = None,

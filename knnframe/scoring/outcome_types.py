@@ -8,7 +8,7 @@ from knnframe.core.frame_intake import FrameLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.scoring.inputs import MetricCall
-from knnframe.scoring.shared_classes import EventLevel, event_position
+from knnframe.scoring.shared_classes import EventLevel
 
 _TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])
 
@@ -37,21 +37,19 @@ def outcome_type(
         >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
         ['TP', 'FP', 'FN', 'TN']
     """
-    call = MetricCall("outcome_type", data, truth, (), estimate, None, None, None)
+    call = MetricCall(
+        "outcome_type", data, truth, (), estimate, None, event, event_level, one_against_rest=True
+    )
     observed, _ = call.read_all(["class"])
     levels = observed.levels
     assert levels is not None
     assert observed.estimate is not None
-    if len(levels) <= 2:
-        positive = event_position(levels, event, event_level)
-    elif event is not None:
-        positive = levels.event(event, event_level)
-    else:
+    if len(levels) > 2 and event is None and not call.carried_events:
         raise KnnframeError(
             f"TP, FP, FN and TN need one positive class, but there are {listed(levels.values)}. "
             f"Name it, as in event={levels.values[0]!r}."
         )
     true, predicted = observed.truth, observed.estimate[0]
-    types = outcome_types(predicted == positive, true == positive)
+    types = outcome_types(predicted == observed.event, true == observed.event)
     is_known = pl.Series((true >= 0) & (predicted >= 0))
     return call.frame.with_columns(pl.when(is_known).then(types).alias(types.name))

@@ -1,5 +1,6 @@
 """The classes that a truth column and its predictions share, and the positive one."""
 
+from collections.abc import Collection
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -12,6 +13,7 @@ from knnframe.core.limits import SCORED_CLASSES
 EventLevel: TypeAlias = Literal["first", "second"]
 
 PROBABILITY_PREFIX = ".pred_"
+EVENT_COLUMN = ".event"  # in a frame of predictions: the positive class, if one was named
 
 
 def event_position(
@@ -39,6 +41,28 @@ def event_position(
             "Cast the truth to a pl.Enum of both classes."
         )
     return position
+
+
+def carried_event(levels: Levels, carried: Collection[Level | None]) -> int:
+    """The position of the class that `EVENT_COLUMN` holds. A null stands for the default one."""
+    remedy = "Say which class to score, with `event=`."
+    try:
+        positions = {
+            levels.event() if value is None else levels.position(value, "event")
+            for value in carried
+        }
+    except KnnframeError:
+        raise KnnframeError(
+            f"Column {EVENT_COLUMN!r} names the positive class {listed(carried)}, but the classes "
+            f"are {listed(levels.values)}. {remedy}"
+        ) from None
+    if len(positions) > 1:
+        classes = listed(levels.values[position] for position in sorted(positions))
+        raise KnnframeError(
+            f"These rows have different positive classes ({classes}), by their column "
+            f"{EVENT_COLUMN!r}, so their scores would not be comparable. {remedy}"
+        )
+    return positions.pop()
 
 
 def shared_levels(truth: pl.Series, estimate: pl.Series | None, named: list[str]) -> Levels:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 import pytest
+from polars.testing import assert_frame_equal
 
 import knnframe as kf
 from knnframe.core.levels import Levels
@@ -54,8 +55,8 @@ def test_a_boolean_truth_goes_with_probability_columns_of_zero_and_one():
 def test_either_probability_column_gives_the_right_value(column, event):
     chosen = kf.metric_set(kf.roc_auc, kf.brier_class, kf.mn_log_loss, event=event)
     assert values(chosen(TWO, "y", column)) == [5 / 6, 0.163, 0.4715213650]
-    curve = kf.pr_curve(TWO, "y", column, event=event).to_numpy()
-    np.testing.assert_allclose(curve, kf.pr_curve(TWO, "y", event=event).to_numpy(), atol=1e-12)
+    curve = kf.pr_curve(TWO, "y", column, event=event)
+    assert_frame_equal(curve, kf.pr_curve(TWO, "y", event=event), rel_tol=1e-7, abs_tol=1e-12)
 
 
 def test_a_column_that_names_no_class_is_the_events_and_is_never_flipped():

@@ -15,7 +15,9 @@ from knnframe.scoring.metric_set import BUILT_IN
 pytestmark = pytest.mark.filterwarnings("ignore:.*(undefined|left out):knnframe.KnnframeWarning")
 
 approx = pytest.approx
-FOR_CLASSES = kf.metric_set([m for m in BUILT_IN.values() if m.kind != "numeric"])
+FOR_CLASSES = kf.metric_set(
+    [m for m in BUILT_IN.values() if m.kind != "numeric" and not m.two_classes_only]
+)
 FOR_NUMBERS = kf.metric_set([m for m in BUILT_IN.values() if m.kind == "numeric"])
 AWKWARD = [0.0, -0.0, 5e-324, 1e-300, 2.0**-255, 1e-20, 0.3, 0.1 + 0.2, 0.5, 1 - 2.0**-53, 1.0]
 few = settings(max_examples=20)
@@ -222,3 +224,16 @@ def test_a_score_has_the_same_bits_alone_as_among_other_candidates(classes, rows
     labels, scores = (truth, p[-1].T) if classes > 2 else (truth == 0, p[-1, 0])
     assert auc == approx(sk.roc_auc_score(labels, scores, multi_class="ovo"), abs=1e-12)
     assert numeric[0, -1] == approx(sk.root_mean_squared_error(truth + 1, p[-1, 0]))
+
+
+@given(predictions(), st.sampled_from([0, 1]))
+def test_error_cost_with_unit_costs_is_the_error_rate(data, event):
+    assert value(kf.error_cost, data, event=event) == value(kf.error_rate, data)
+
+
+@given(predictions(), st.sampled_from([0, 1]), st.floats(0, 100), st.floats(0, 100))
+def test_error_cost_is_the_mean_of_the_rows_costs(data, event, miss, alarm):
+    rows = data.select("y", ".pred_class").rows()
+    costs = [0 if y == guess else miss if y == event else alarm for y, guess in rows]
+    found = value(kf.error_cost, data, event=event, false_negative=miss, false_positive=alarm)
+    assert found == approx(np.mean(costs))
