@@ -10,9 +10,11 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import listed, warn
 from knnframe.core.least_squares import LeastSquaresFit
+from knnframe.core.text_table import text_table
 from knnframe.recipes.treatment_coding import TreatmentCoding
 
 _BROKEN_COMBINATION = 1e-6
+_MOST_PRINTED = 30
 
 
 def learn_design(predictors: pl.DataFrame, rows: int) -> tuple[TreatmentCoding, Floats]:
@@ -72,6 +74,18 @@ class Equation(ABC):
         table[:, self.solution.kept] = list(figures.values())
         columns = dict(zip(figures, table, strict=True))
         return pl.DataFrame({"term": self._terms, **columns}, nan_to_null=True)
+
+    def details(self) -> list[str]:
+        """Lines of a fit's printout: each term and its coefficient."""
+        shown = dict(zip(self.solution.kept, self.solution.coefficients, strict=True))
+        rows = [
+            (term, f"{shown[position]:.5g}" if position in shown else "collinear")
+            for position, term in enumerate(self._terms)
+        ]
+        lines = text_table(rows[:_MOST_PRINTED], left=[0])
+        if len(rows) > len(lines):
+            lines.append(f"and {len(rows) - len(lines):,} more; tidy() lists them all")
+        return ["Coefficients:", *(f"  {line}" for line in lines)]
 
     @property
     def _terms(self) -> list[str]:

@@ -69,9 +69,7 @@ class Knn3Engine(KnnEngine):
             if self.outcome.levels is None:
                 yield part, Predictions(means[:, 0])
             else:
-                # R does not know of classes after the last one that it was trained on.
-                known = means[:, : self.outcome.values.max() + 1]
-                yield part, Predictions(np.array(list(map(drawn_winners, known))), means)
+                yield part, Predictions(np.array(list(map(self._winners, means))), means)
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with them, all of equal weight."""
@@ -103,6 +101,9 @@ class Knn3Engine(KnnEngine):
             1 / counts[new_row],
             self.space.shares(queries, query_of_row[new_row], training_row),
         )
+
+    def _winners(self, shares: Floats) -> Ints:
+        return drawn_winners(shares)
 
     def _means(self, batches: Iterable[NearestRows], queries: int, ks: Ints) -> Floats:
         """Each class's share of the voters, or their mean: (ks, `outcome.width`, queries)."""

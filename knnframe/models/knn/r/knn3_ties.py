@@ -1,4 +1,4 @@
-"""knn3's ties: which rows vote along with the k-th, and who wins a tied vote."""
+"""The ties of knn3 and `class::knn`: which rows vote along with the k-th, and who wins a tied vote."""
 
 from bisect import bisect_right
 from itertools import groupby
@@ -48,13 +48,9 @@ def replayed_voters(rows: list[int], keys: list[float], k: int) -> list[int]:
 def drawn_winners(shares: Floats) -> Ints:
     """The top class of each column of `shares`, drawing from the stream all that knn3 draws."""
     stream = current_stream()
-    # R first spends a number, to no effect, on each class that equals the best before it.
-    best_so_far = np.maximum.accumulate(shares, axis=0)
-    wasted = np.count_nonzero(shares[0] == 0) + np.count_nonzero(shares[1:] == best_so_far[:-1])
-    if wasted:
-        stream.uniforms(int(wasted))
+    _challenge_draws(shares)  # knn3 spends these too, to no effect
 
-    tops = shares == best_so_far[-1]
+    tops = shares == shares.max(axis=0)
     rivals = np.count_nonzero(tops, axis=0)
     tied = np.flatnonzero(rivals > 1)
     picks = np.zeros(len(rivals), dtype=np.intp)
@@ -63,3 +59,24 @@ def drawn_winners(shares: Floats) -> Ints:
         picks[tied] = np.concatenate([stream.indices(size, len(list(run))) for size, run in runs])
     winners: Ints = (np.cumsum(tops, axis=0) > picks).argmax(axis=0)
     return winners
+
+
+def surviving_winners(shares: Floats) -> Ints:
+    """The top class of each column of `shares`, by the draws of `class::knn`.
+
+    The n-th of the tied classes takes the lead with a chance of 1 in n.
+    """
+    tops = shares == shares.max(axis=0)
+    takes_lead = tops & (np.cumsum(tops, axis=0) * _challenge_draws(shares) < 1)
+    winners: Ints = len(shares) - 1 - takes_lead[::-1].argmax(axis=0)
+    return winners
+
+
+def _challenge_draws(shares: Floats) -> Floats:
+    """A uniform number for each class that equals the best before it, and 0 for the others."""
+    best_before = np.zeros_like(shares)
+    np.maximum.accumulate(shares[:-1], axis=0, out=best_before[1:])
+    draws, challenges = np.zeros(shares.T.shape), (shares == best_before).T
+    if count := int(np.count_nonzero(challenges)):
+        draws[challenges] = current_stream().uniforms(count)
+    return draws.T
