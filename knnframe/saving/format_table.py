@@ -12,6 +12,7 @@ from knnframe.core.levels import Levels
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import VoteRule
 from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
+from knnframe.models.knn.r.class_knn import ClassEngine
 from knnframe.models.knn.r.kknn import KknnEngine
 from knnframe.models.knn.r.kknn_scaling import KknnScaling
 from knnframe.models.knn.r.knn3 import Knn3Engine
@@ -90,6 +91,7 @@ CLASSES: dict[str, type] = {
     "Solution": LeastSquaresFit,
     "NullSpec": NullSpec,
     "NullModel": NullModel,
+    "ClassEngine": ClassEngine,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,
