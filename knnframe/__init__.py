@@ -168,6 +168,7 @@ from knnframe.workflows.functions import (
     update_model,
     update_recipe,
 )
+from knnframe.workflows.knn_call import knn
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import (
     WorkflowSet,
@@ -194,10 +195,10 @@ __all__ = [
     "explore_k", "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
     "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
     "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_validation_split",
-    "j_index", "kap", "knn_spec", "last_fit", "linear_reg", "load", "logistic_reg", "loo_cv", "mae",
-    "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics",
-    "mn_log_loss", "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model", "num_comp",
-    "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
+    "j_index", "kap", "knn", "knn_spec", "last_fit", "linear_reg", "load", "logistic_reg", "loo_cv",
+    "mae", "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak",
+    "metrics", "mn_log_loss", "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model",
+    "num_comp", "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
     "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision", "predict", "prep",
     "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
     "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif", "sample", "save", "scale",
