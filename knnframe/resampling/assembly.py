@@ -10,6 +10,7 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.labels import numbered
 from knnframe.core.limits import RANDOM_NUMBERS, RESAMPLES
+from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split, ValidationSplit
 
 
@@ -35,15 +36,20 @@ def repetitions(value: object, argument: str, rows: int, splits_each: int = 1) -
 
 
 def from_holdouts(
-    data: pl.DataFrame, repeats: Sequence[Sequence[Ints]], labels: Sequence[str], title: str
+    data: pl.DataFrame,
+    repeats: Sequence[Sequence[Ints]],
+    labels: Sequence[str],
+    title: str,
+    scheme: Scheme,
 ) -> Resamples:
     """Resamples that each hold out the given rows. Each repeat has a holdout for every label."""
+    repeated = len(repeats) > 1
     splits = tuple(
-        Split(data, None, rows, {"id": repeat, "id2": label} if len(repeats) > 1 else {"id": label})
+        Split(data, None, rows, {"id": repeat, "id2": label} if repeated else {"id": label}, scheme)
         for repeat, holdouts in zip(numbered("Repeat", len(repeats)), repeats, strict=True)
         for label, rows in zip(labels, holdouts, strict=True)
     )
-    if len(repeats) > 1:
+    if repeated:
         title += f", repeated {len(repeats):,} times"
     return Resamples(data, splits, title)
 

@@ -16,6 +16,7 @@ from knnframe.core.levels import Levels
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, from_holdouts, titled
+from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split
 from knnframe.resampling.strata import bin_numbers, quantile_cuts, text_ranks
 
@@ -45,7 +46,8 @@ def create_folds(data: FrameLike, y: str, k: int = 10, *, seed: int | None = Non
     if len(holdouts) < 2:
         raise KnnframeError(f"Column {y!r} has too few rows in each class. Use kf.vfold_cv().")
     title = titled(f"{len(holdouts)}-fold cross-validation", y)
-    return from_holdouts(frame, [holdouts], numbered("Fold", len(holdouts)), title)
+    labels = numbered("Fold", len(holdouts))
+    return from_holdouts(frame, [holdouts], labels, title, Scheme("folds", seed))
 
 
 @explains_calls
@@ -77,7 +79,7 @@ def create_data_partition(
             f"`p` = {p:g} leaves no testing rows, as each class of {y!r} is rounded up. "
             "Lower it, or use kf.initial_split()."
         )
-    return Split(frame, training, None)
+    return Split(frame, training, None, scheme=Scheme("holdouts", seed))
 
 
 def _classes(data: pl.DataFrame, name: str, cut_count: int) -> tuple[Ints, list[str]]:

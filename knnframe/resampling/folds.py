@@ -15,6 +15,7 @@ from knnframe.core.labels import numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, from_holdouts, repetitions, titled
+from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples
 from knnframe.resampling.strata import Strata, strata_of
 
@@ -50,7 +51,7 @@ def vfold_cv(
     with seeded(seed):
         holdouts = [rows_by_code(_stratified_folds(row_strata, v), v) for _ in range(repeats)]
     title = titled(f"{v}-fold cross-validation", strata)
-    return from_holdouts(frame, holdouts, numbered("Fold", v), title)
+    return from_holdouts(frame, holdouts, numbered("Fold", v), title, Scheme("folds", seed))
 
 
 @explains_calls
@@ -67,7 +68,8 @@ def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
     with seeded(seed):
         holdouts = rows_by_code(_random_folds(n, n), n)
     labels = [f"Resample{number}" for number in range(1, n + 1)]
-    return from_holdouts(frame, [holdouts], labels, "Leave-one-out cross-validation")
+    title = "Leave-one-out cross-validation"
+    return from_holdouts(frame, [holdouts], labels, title, Scheme("folds", seed))
 
 
 @explains_calls
@@ -110,7 +112,8 @@ def group_vfold_cv(
         ]
     holdouts = [rows_by_code(folds[groups], v) for folds in deals]
     title = f"{v}-fold cross-validation, grouped by {group!r}"
-    return from_holdouts(frame, holdouts, numbered("Resample", v), title)
+    scheme = Scheme("folds", seed, group=group)
+    return from_holdouts(frame, holdouts, numbered("Resample", v), title, scheme)
 
 
 def _fold_count(value: object, available: int, noun: str) -> int:

@@ -13,6 +13,7 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, repetitions, titled
+from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split, ValidationSplit, other_rows
 from knnframe.resampling.strata import Strata, strata_of
 
@@ -44,7 +45,7 @@ def initial_split(
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
         [rows] = _samples(row_strata, prop, keep_order=strata is None)
-    return Split(frame, rows, None)
+    return Split(frame, rows, None, scheme=Scheme("holdouts", seed))
 
 
 @explains_calls
@@ -79,7 +80,8 @@ def initial_validation_split(
         chosen = np.sort(_samples(rest_strata, second / (1 - first), side="validation")[0])
     if rest_strata.advice and not row_strata.advice:
         warn(f"In dividing the validation rows from the testing rows: {rest_strata.advice}")
-    return ValidationSplit(frame, training, rest[chosen], np.delete(rest, chosen), drawn)
+    testing = np.delete(rest, chosen)
+    return ValidationSplit(frame, training, rest[chosen], testing, drawn, Scheme("holdouts", seed))
 
 
 @explains_calls
@@ -108,7 +110,7 @@ def mc_cv(
     with seeded(seed):
         samples = _samples(row_strata, prop, times, keep_order=strata is None)
     splits = (
-        Split(frame, rows, None, {"id": label})
+        Split(frame, rows, None, {"id": label}, Scheme("holdouts", seed))
         for label, rows in zip(numbered("Resample", times), samples, strict=True)
     )
     return Resamples(frame, tuple(splits), titled("Monte Carlo cross-validation", strata))
@@ -138,7 +140,7 @@ def bootstraps(
     with seeded(seed):
         samples = _samples(row_strata, 1, times, keep_order=strata is None, replace=True)
     splits = tuple(
-        Split(frame, rows, None, {"id": label})
+        Split(frame, rows, None, {"id": label}, Scheme("bootstraps", seed))
         for label, rows in zip(numbered("Bootstrap", times), samples, strict=True)
     )
     if untested := sum(split.sizes[1] == 0 for split in splits):

@@ -1,6 +1,8 @@
-"""A split whose testing rows the user chooses."""
+"""Splits and resamples whose rows the user chooses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -8,91 +10,173 @@ import polars as pl
 from knnframe.core.arrays import Array, Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, first_line, listed
-from knnframe.core.frame_intake import FrameLike
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import require_columns
 from knnframe.core.hints import explains_calls
 from knnframe.resampling.assembly import frame_to_split
-from knnframe.resampling.split import Split
+from knnframe.resampling.split import Resamples, Split, gathered
+from knnframe.resampling.stacking import stacked
+
+RowChoice: TypeAlias = pl.Expr | pl.Series | Array | Sequence[int]
 
 
 @explains_calls
-def manual_split(data: FrameLike, test: pl.Expr | pl.Series | Array | Sequence[int]) -> Split:
-    """Hold out the rows that `test` picks, and train on all the others.
+def manual_split(
+    data: FrameLike, test: RowChoice | None = None, *, train: RowChoice | None = None
+) -> Split:
+    """Hold out the rows that `test` picks, or train on those that `train` picks.
 
-    `test` is a Polars condition, a True or False for each row, or row positions counted from 0
-    (the testing rows keep their order).
+    Each is a Polars condition, a True or False for each row, or row positions counted from 0,
+    whose order is kept. A side that is not given takes all the other rows.
 
     Examples:
         >>> kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
         <train/test split: 210 training and 90 testing, of 300 rows>
-        >>> kf.manual_split(kf.datasets.iris(), kf.sample(150, 50, seed=1))
+        >>> kf.manual_split(kf.datasets.iris(), train=kf.sample(150, 100, seed=1))
         <train/test split: 100 training and 50 testing, of 150 rows>
     """
     frame = frame_to_split(data)
-    picks = _as_array(_evaluated(frame, test) if isinstance(test, pl.Expr) else test)
-    rows = (_from_mask if picks.dtype == bool else _from_positions)(picks, frame.height)
-    if len(rows) in (0, frame.height):
+    if test is None and train is None:
         raise KnnframeError(
-            f"`test` picks {'all' if len(rows) else 'none'} of the {frame.height:,} rows. "
+            "Say which rows go where, with `test` or `train`. For a random share of the rows, "
+            "use kf.initial_split()."
+        )
+    training = None if train is None else _picked(frame, train, "train")
+    testing = None if test is None else _picked(frame, test, "test")
+    shared = (
+        [] if training is None or testing is None else np.intersect1d(training, testing).tolist()
+    )
+    if shared:
+        raise KnnframeError(
+            f"`train` and `test` both pick the rows {listed(shared)}, so a model would be "
+            "scored on rows that it has seen. Give one of them, and the other takes the rest."
+        )
+    return Split(frame, training, testing)
+
+
+@explains_calls
+def make_splits(x: FrameLike, assessment: FrameLike) -> Split:
+    """A split from two frames with the same columns: `x` to learn from, `assessment` to test on.
+
+    The split's `data` is the rows of `x`, followed by those of `assessment`.
+
+    Examples:
+        >>> iris = kf.datasets.iris()
+        >>> kf.make_splits(iris.head(120), iris.tail(30))
+        <train/test split: 120 training and 30 testing, of 150 rows>
+    """
+    if isinstance(x, dict) and x.keys() == {"analysis", "assessment"}:
+        raise KnnframeError(
+            "make_splits() takes two frames. For row positions, write "
+            'kf.manual_split(data, train=rows["analysis"], test=rows["assessment"]).'
+        )
+    training, testing = as_frame(x, "x"), as_frame(assessment, "assessment")
+    for argument, frame in (("x", training), ("assessment", testing)):
+        if frame.is_empty():
+            raise KnnframeError(f"`{argument}` has no rows. Check the filters that came before.")
+    data = stacked([training, testing], "The two frames")
+    return Split(data, range(training.height), range(training.height, data.height))
+
+
+@explains_calls
+def manual_rset(splits: Sequence[Split], ids: Sequence[str] | None = None) -> Resamples:
+    """Resamples from a list of splits, labelled by `ids`. A plain list serves as resamples too.
+
+    Splits of different frames are put on one, `data`, which holds each frame's rows in turn.
+
+    Examples:
+        >>> kelp = kf.datasets.kelp()
+        >>> halves = [kf.manual_split(kelp, range(150)), kf.manual_split(kelp, range(150, 300))]
+        >>> kf.manual_rset(halves, ["top", "end"])
+        Manual resampling, on 300 rows
+           id  training  testing
+          top       150      150
+          end       150      150
+    """
+    if not isinstance(splits, Sequence):
+        raise KnnframeError(f"`splits` must be a list of splits, not {described(splits)}.")
+    made = gathered(splits, "splits")
+    if ids is None:
+        return made
+    labels = list(ids) if isinstance(ids, list | tuple | pl.Series | np.ndarray) else []
+    if not all(isinstance(x, str) for x in labels) or not len(set(labels)) == len(labels) == len(
+        made
+    ):
+        raise KnnframeError(
+            f"`ids` must be a list of {counted(len(made), 'different name')}, one for each split."
+        )
+    labelled = (replace(s, ids={"id": str(label)}) for s, label in zip(made, labels, strict=True))
+    return replace(made, splits=tuple(labelled))
+
+
+def _picked(data: pl.DataFrame, choice: RowChoice, side: str) -> Ints:
+    """The positions of the rows that the argument `side` picks."""
+    picks = _as_array(
+        _evaluated(data, choice, side) if isinstance(choice, pl.Expr) else choice, side
+    )
+    rows = (_from_mask if picks.dtype == bool else _from_positions)(picks, data.height, side)
+    if len(rows) in (0, data.height):
+        raise KnnframeError(
+            f"`{side}` picks {'all' if len(rows) else 'none'} of the {data.height:,} rows. "
             "It must leave some rows for training and some for testing."
         )
-    return Split(frame, None, rows)
+    return rows
 
 
-def _evaluated(data: pl.DataFrame, test: pl.Expr) -> pl.Series:
+def _evaluated(data: pl.DataFrame, choice: pl.Expr, side: str) -> pl.Series:
     try:
-        result = data.select(test)
+        result = data.select(choice)
     except pl.exceptions.PolarsError as error:
         reason = first_line(error)
     else:
         if result.width == 1:
             return result.to_series()
         reason = f"it gives {counted(result.width, 'column')}, not one"
-    require_columns(data.columns, test.meta.root_names(), "the data (`test`)")
-    raise KnnframeError(f"The condition in `test` does not work on this data: {reason}.")
+    require_columns(data.columns, choice.meta.root_names(), f"the data (`{side}`)")
+    raise KnnframeError(f"The condition in `{side}` does not work on this data: {reason}.")
 
 
-def _as_array(test: object) -> Array:
+def _as_array(choice: object, side: str) -> Array:
     """Booleans or numbers, in one dimension and with none missing."""
-    if isinstance(test, pl.Series) and test.has_nulls():
+    if isinstance(choice, pl.Series) and choice.has_nulls():
         raise KnnframeError(
-            f"`test` is missing for {counted(test.null_count(), 'row')}. Say where they go: "
-            "(condition).fill_null(False) puts them with the training rows."
+            f"`{side}` is missing for {counted(choice.null_count(), 'row')}. Say where they go: "
+            f"(condition).fill_null(False) keeps them out of the {side}ing rows."
         )
     try:
-        picks = np.asarray(test)
+        picks = np.asarray(choice)
     except ValueError:  # lists of unequal lengths
         picks = np.array(None)
     if picks.ndim != 1 or picks.dtype.kind not in "biuf":
         raise KnnframeError(
-            '`test` must be a condition such as pl.col("year") == 2009, a True or False for each '
-            f"row, or a list of row positions, with none missing; got {described(test)}. "
+            f'`{side}` must be a condition such as pl.col("year") == 2009, a True or False for '
+            f"each row, or a list of row positions, with none missing; got {described(choice)}. "
             "For a random share of the rows, use kf.initial_split()."
         )
     return picks
 
 
-def _from_mask(mask: Array, n: int) -> Ints:
+def _from_mask(mask: Array, n: int, side: str) -> Ints:
     if len(mask) != n:
         raise KnnframeError(
-            f"`test` has {counted(len(mask), 'True or False value')}, but the data has {n:,} rows. "
-            "Give one for each row."
+            f"`{side}` has {counted(len(mask), 'True or False value')}, but the data has "
+            f"{n:,} rows. Give one for each row."
         )
     return np.flatnonzero(mask)
 
 
-def _from_positions(positions: Array, n: int) -> Ints:
+def _from_positions(positions: Array, n: int, side: str) -> Ints:
     is_row = (positions >= 0) & (positions < n) & (positions == np.floor(positions))
     if not is_row.all():
         raise KnnframeError(
-            f"`test` holds {listed(positions[~is_row].tolist())}, but row positions are whole "
+            f"`{side}` holds {listed(positions[~is_row].tolist())}, but row positions are whole "
             f"numbers from 0 to {n - 1:,}. Subtract 1 from R's row numbers."
         )
     rows = positions.astype(np.intp)
     repeated = np.flatnonzero(np.bincount(rows) > 1)
     if len(repeated):
         raise KnnframeError(
-            f"`test` repeats the row positions {listed(repeated.tolist())}. Give each once; "
+            f"`{side}` repeats the row positions {listed(repeated.tolist())}. Give each once; "
             "if these are 0/1 flags, compare them with 1 to get True and False."
         )
     return rows

@@ -1,21 +1,27 @@
 """Splits and sets of them: row numbers over one shared frame."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import overload
+from typing import TypeAlias, overload
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
-from knnframe.core.checks import described
+from knnframe.core.caching import cached_property
+from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import SuggestsNames, explains_calls
+from knnframe.core.labels import numbered
+from knnframe.core.limits import RESAMPLES
 from knnframe.core.text_table import text_table
+from knnframe.resampling.scheme import Scheme, shared_scheme
+from knnframe.resampling.stacking import stacked
 
 _MOST_PRINTED = 12
+_A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
 
 
 def other_rows(rows: Ints, total: int) -> Ints:
@@ -35,25 +41,29 @@ class Split(SuggestsNames):
     """A frame's rows, divided into training and testing rows.
 
     `training()` and `testing()` give the two frames; `training_rows` and `testing_rows` give their
-    positions in `data`, from 0. `ids` labels the split in results.
+    positions in `data`, from 0. `ids` labels the split in results, and `scheme` says how its
+    rows were chosen.
     """
 
     data: pl.DataFrame
     # A side that is None is every other row. It is worked out on demand, to save memory.
-    _training: Ints | None
-    _testing: Ints | None
+    _training: Ints | range | None
+    _testing: Ints | range | None
     ids: dict[str, str] = field(default_factory=lambda: {"id": "train/test split"})
+    scheme: Scheme = field(default_factory=Scheme)
 
     def __post_init__(self) -> None:
         for side in ("_training", "_testing"):
-            if (rows := getattr(self, side)) is not None:
+            if not isinstance(rows := getattr(self, side), range | None):
                 object.__setattr__(self, side, _compact_copy(rows, self.data.height))
 
-    def _rows(self, side: Ints | None, opposite: Ints | None) -> Ints:
+    def _rows(self, side: Ints | range | None, opposite: Ints | range | None) -> Ints:
+        if isinstance(side, range):
+            return np.arange(side.start, side.stop, side.step)
         if side is not None:
             return side.astype(np.intp)
         assert opposite is not None
-        return other_rows(opposite, self.data.height)
+        return other_rows(self._rows(opposite, None), self.data.height)
 
     @property
     def training_rows(self) -> Ints:
@@ -71,7 +81,8 @@ class Split(SuggestsNames):
         if self._training is None:
             held_out = len(self.testing_rows)
             return self.data.height - held_out, held_out
-        return len(self._training), len(self.testing_rows)
+        testing = self.testing_rows if self._testing is None else self._testing
+        return len(self._training), len(testing)
 
     @explains_calls
     def training(self) -> pl.DataFrame:
@@ -120,6 +131,7 @@ class ValidationSplit(SuggestsNames):
     testing_rows: Ints
     # R's `last_fit` learns from the training rows in this order, which settles tied neighbours.
     drawn_rows: Ints
+    scheme: Scheme
 
     def __post_init__(self) -> None:
         for rows in (self.training_rows, self.validation_rows, self.testing_rows, self.drawn_rows):
@@ -147,7 +159,7 @@ class ValidationSplit(SuggestsNames):
         As in R, its frame is the training rows followed by the validation rows.
         """
         data = self.data[np.concatenate([self.training_rows, self.validation_rows])]
-        split = Split(data, np.arange(len(self.training_rows)), None, {"id": "validation"})
+        split = Split(data, range(len(self.training_rows)), None, {"id": "validation"}, self.scheme)
         return Resamples(data, (split,), "Validation set")
 
     def __repr__(self) -> str:
@@ -165,6 +177,11 @@ class Resamples(SuggestsNames, Sequence[Split]):
     data: pl.DataFrame
     splits: tuple[Split, ...]
     title: str
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """How the splits' rows were chosen."""
+        return shared_scheme(split.scheme for split in self.splits)
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -198,8 +215,44 @@ class Resamples(SuggestsNames, Sequence[Split]):
         return "\n".join(lines)
 
 
+ResamplesLike: TypeAlias = Resamples | Split | Sequence[Split]
+"""What may be given as `resamples`: folds, one split, or a list of splits."""
+
+
+def gathered(splits: Sequence[object], argument: str) -> Resamples:
+    """Splits as one set. Their labels stay if they tell them apart."""
+    checked = [instance(s, f"{argument}[{i}]", Split, _A_SPLIT) for i, s in enumerate(splits)]
+    if not checked:
+        raise KnnframeError(f"`{argument}` holds no splits. Keep at least one.")
+    RESAMPLES.check(len(checked), f"`{argument}`", "Give fewer splits.")
+    labels = [split.ids for split in checked]
+    distinct = len({tuple(ids.values()) for ids in labels}) == len(labels)
+    if not distinct or any(ids.keys() != labels[0].keys() for ids in labels):
+        labels = [{"id": label} for label in numbered("Resample", len(labels))]
+    data, placed = _on_one_frame(checked)
+    labelled = (replace(split, ids=ids) for split, ids in zip(placed, labels, strict=True))
+    return Resamples(data, tuple(labelled), "Manual resampling")
+
+
+def _on_one_frame(splits: list[Split]) -> tuple[pl.DataFrame, list[Split]]:
+    """The splits' common frame, or else their frames end to end, and the splits over it."""
+    first = splits[0].data
+    frames = {id(split.data): split.data for split in splits}
+    if all(f is first or (f.schema == first.schema and f.equals(first)) for f in frames.values()):
+        return first, [replace(split, data=first) for split in splits]
+    data = stacked(list(frames.values()), "The splits' frames")
+    starts = dict(zip(frames, np.cumsum([0, *map(len, frames.values())]), strict=False))
+    moved = []
+    for split in splits:
+        start = starts[id(split.data)]
+        moved.append(Split(data, split.training_rows + start, split.testing_rows + start))
+    return data, moved
+
+
 def as_resamples(value: object) -> Resamples:
-    """Resamples as they are, or a lone split as a set of one."""
+    """Resamples as they are, or a lone split or a list of splits as a set."""
+    if isinstance(value, list | tuple):
+        return gathered(value, "resamples")
     if isinstance(value, Split):
         return Resamples(value.data, (value,), "One split")
     if isinstance(value, ValidationSplit):
@@ -209,15 +262,14 @@ def as_resamples(value: object) -> Resamples:
         )
     if not isinstance(value, Resamples):
         raise KnnframeError(
-            "`resamples` must be folds, as from kf.vfold_cv(data), or a split, as from "
-            f"kf.initial_split(data), not {described(value)}."
+            "`resamples` must be folds, as from kf.vfold_cv(data), a split, as from "
+            f"kf.initial_split(data), or a list of splits, not {described(value)}."
         )
     if not value:
         raise KnnframeError("`resamples` holds no splits. Keep at least one.")
     return value
 
 
-_A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
 _A_THREE_WAY_SPLIT = "a split from kf.initial_validation_split()"
 analysis = function_form(Split.analysis, "split", _A_SPLIT)
 assessment = function_form(Split.assessment, "split", _A_SPLIT)
