@@ -70,7 +70,7 @@ from knnframe.reports.report import report
 from knnframe.resampling.caret_splits import create_data_partition, create_folds
 from knnframe.resampling.folds import group_vfold_cv, loo_cv, vfold_cv
 from knnframe.resampling.holdouts import bootstraps, initial_split, initial_validation_split, mc_cv
-from knnframe.resampling.manual_splits import manual_split
+from knnframe.resampling.manual_splits import make_splits, manual_rset, manual_split
 from knnframe.resampling.split import (
     Resamples,
     Split,
@@ -82,6 +82,7 @@ from knnframe.resampling.split import (
     validation,
     validation_set,
 )
+from knnframe.resampling.time_splits import initial_time_split, sliding_period, sliding_window
 from knnframe.saving.model_file import load, save
 from knnframe.scoring.class_metrics import (
     accuracy,
@@ -194,24 +195,25 @@ __all__ = [
     "dist_power", "ends_with", "error_cost", "error_curve", "error_rate", "everything", "explain",
     "explore_k", "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
     "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
-    "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_validation_split",
-    "j_index", "kap", "knn", "knn_spec", "last_fit", "linear_reg", "load", "logistic_reg", "loo_cv",
-    "mae", "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak",
-    "metrics", "mn_log_loss", "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model",
-    "num_comp", "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
+    "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_time_split",
+    "initial_validation_split", "j_index", "kap", "knn", "knn_spec", "last_fit", "linear_reg",
+    "load", "logistic_reg", "loo_cv", "mae", "make_splits", "manual_rset", "manual_split", "mape",
+    "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics", "mn_log_loss",
+    "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model", "num_comp",
+    "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
     "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision", "predict", "prep",
     "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
     "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif", "sample", "save", "scale",
     "select_best", "select_by_one_std_err", "sens", "sensitivity", "set_args", "set_engine",
-    "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec", "spec", "specificity",
-    "starts_with", "step_center", "step_corr", "step_downsample", "step_dummy", "step_impute_knn",
-    "step_impute_linear", "step_impute_mean", "step_impute_median", "step_impute_mode",
-    "step_interact", "step_log", "step_naomit", "step_normalize", "step_novel", "step_nzv",
-    "step_other", "step_pca", "step_range", "step_rm", "step_scale", "step_unknown",
-    "step_upsample", "step_yeo_johnson", "step_zv", "summary", "testing", "threshold", "tidy",
-    "training", "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula", "update_model",
-    "update_recipe", "update_role", "validation", "validation_set", "vfold_cv", "weight_func",
-    "workflow", "workflow_map", "workflow_set",
+    "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec", "sliding_period",
+    "sliding_window", "spec", "specificity", "starts_with", "step_center", "step_corr",
+    "step_downsample", "step_dummy", "step_impute_knn", "step_impute_linear", "step_impute_mean",
+    "step_impute_median", "step_impute_mode", "step_interact", "step_log", "step_naomit",
+    "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca", "step_range", "step_rm",
+    "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv", "summary",
+    "testing", "threshold", "tidy", "training", "tune", "tune_grid", "under_ratio", "unique_cut",
+    "update_formula", "update_model", "update_recipe", "update_role", "validation",
+    "validation_set", "vfold_cv", "weight_func", "workflow", "workflow_map", "workflow_set",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
