@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Kind: TypeAlias = Literal["numeric", "nominal", "boolean", "other"]
 
+_PREDICTOR_PURPOSES = ("as a predictor", "in this step")
+
 
 class ChartFrame(pl.DataFrame):
     """A Polars frame with an `autoplot` method.
@@ -104,12 +106,42 @@ def _kind_of_class(base: DataTypeClass) -> Kind:
     return "boolean" if base is pl.Boolean else "other"
 
 
+def is_array(dtype: pl.DataType) -> bool:
+    """Whether this is an Array of numbers. Its `kind` is "other": only a predictor may be one."""
+    return isinstance(dtype, pl.Array) and dtype.inner.is_numeric() and dtype.size > 0
+
+
+def is_number_list(dtype: pl.DataType) -> bool:
+    """Whether this is a List of numbers."""
+    return isinstance(dtype, pl.List) and dtype.inner.is_numeric()
+
+
+def list_lengths(series: pl.Series) -> list[int]:
+    """The distinct lengths of a List column's rows, ascending."""
+    return sorted(unnamed(series).list.len().drop_nulls().unique())
+
+
 def unusable(series: pl.Series, purpose: str) -> KnnframeError:
     """The error for a column whose type does not suit `purpose`, as in "as a predictor"."""
     if isinstance(series.dtype, pl.Null):
         remedy = "It has no values at all; leave it out."
+    elif isinstance(series.dtype, pl.Date | pl.Datetime) and purpose in _PREDICTOR_PURPOSES:
+        remedy = (
+            f"Start a recipe with .step_date({series.name!r}, keep_original_cols=False), then "
+            ".step_dummy(kf.all_nominal_predictors()); or leave it out."
+        )
     elif series.dtype.is_temporal():
         remedy = "Turn it into numbers first (with .dt, or .to_physical()), or leave it out."
+    elif is_number_list(series.dtype) and len(lengths := list_lengths(series)) > 1:
+        remedy = (
+            f"Its rows hold from {lengths[0]:,} to {lengths[-1]:,} numbers. Give them all one "
+            "length, or leave it out."
+        )
+    elif is_array(series.dtype) and purpose == "in this step":
+        remedy = (
+            f"Leave it out of the step, as in kf.all_numeric_predictors() - {series.name!r}, "
+            "or put step_pca() first."
+        )
     else:
         remedy = "Convert it first, or leave it out."
     return KnnframeError(

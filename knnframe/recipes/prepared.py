@@ -1,18 +1,26 @@
 """A recipe that has learned from training rows, and replays its steps on any others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import as_array, as_array_like
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import frame_of, kind, nan_as_null, require_columns
+from knnframe.core.frames import (
+    frame_of,
+    is_array,
+    is_number_list,
+    kind,
+    nan_as_null,
+    require_columns,
+)
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Levels
@@ -20,8 +28,20 @@ from knnframe.core.selectors import Roles, Table
 from knnframe.rcompat.stream import seeded
 from knnframe.recipes.columns import as_enum
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
-from knnframe.recipes.step import FittedAction, FittedRowChoice, Step, TrainingTable, rows_of
-from knnframe.recipes.step_checks import refuse_outcome, refuse_wrong_types
+from knnframe.recipes.step import (
+    FittedAction,
+    FittedDistance,
+    FittedRowChoice,
+    Step,
+    TrainingTable,
+    rows_of,
+)
+from knnframe.recipes.step_checks import (
+    refuse_outcome,
+    refuse_rescaling,
+    refuse_text_gaps,
+    refuse_wrong_types,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +71,7 @@ class PreparedRecipe(SuggestsNames):
     levels: dict[str, Levels]  # of the text predictors, after the steps
     baked_training: pl.DataFrame
     training_rows: Ints  # where each baked training row was in the frame given to prep
+    model_refuses_gaps: bool = False
 
     @explains_calls
     def bake(self, new_data: FrameLike | None = None, *, seed: int | None = None) -> pl.DataFrame:
@@ -78,14 +99,18 @@ class PreparedRecipe(SuggestsNames):
     @property
     def training_predictors(self) -> pl.DataFrame:
         """What `bake_predictors` gives for new rows, for the prepared training rows."""
-        baked = self.baked_training
-        return _frame({name: baked.get_column(name) for name in self.predictors}, baked.height)
+        return self._for_model(self.baked_training.to_dict(), self.baked_training.height)
 
     def bake_predictors(self, new: pl.DataFrame) -> pl.DataFrame:
         """Just the predictors, in their order, with one row for each row of `new`."""
         steps = [step for step in self.steps if not isinstance(step.learned, FittedRowChoice)]
-        table = self._replay(new, self.required, steps)
-        return _frame({name: table[name] for name in self.predictors}, new.height)
+        return self._for_model(self._replay(new, self.required, steps), new.height)
+
+    def _for_model(self, table: Table, height: int) -> pl.DataFrame:
+        if self.model_refuses_gaps and self.steps:
+            gaps = [name for name in self.predictors if table[name].has_nulls()]
+            refuse_text_gaps(table, _text_origins(gaps, self.steps, self.input_types))
+        return _frame({name: table[name] for name in self.predictors}, height)
 
     def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
         require_columns(new.columns, names, "the new data")
@@ -98,7 +123,12 @@ class PreparedRecipe(SuggestsNames):
 
     def _with_training_type(self, series: pl.Series) -> pl.Series:
         expected = self.input_types[series.name]
-        if series.name not in self.required or kind(series.dtype) == kind(expected):
+        if series.name not in self.required:
+            return series
+        if is_array(expected) and self._is_read(series.name):
+            if is_array(series.dtype) or is_number_list(series.dtype):
+                return as_array_like(series, expected)
+        elif kind(series.dtype) == kind(expected):
             return series
         if nan_as_null(series).null_count() == len(series):  # no value to take a type from
             return pl.Series(dtype=expected).clear(len(series)).alias(series.name)
@@ -108,6 +138,10 @@ class PreparedRecipe(SuggestsNames):
             f"Column {series.name!r} has type {series.dtype} in the new data, but had type "
             f"{expected} in training. Cast it to match."
         )
+
+    def _is_read(self, name: str) -> bool:
+        reads = (step.learned.reads(step.columns) for step in self.steps)
+        return name in self.predictors or any(name in names for names in reads)
 
     @explains_calls
     def tidy(
@@ -143,11 +177,38 @@ class PreparedRecipe(SuggestsNames):
         return printout(title, self.outcome, self.predictors, [], self.describe())
 
 
-def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> PreparedRecipe:
+def original_columns(steps: Iterable[PreparedStep]) -> dict[str, str]:
+    """For each column that the steps made from a single column, the one that it goes back to."""
+    origins: dict[str, str] = {}
+    for step in steps:
+        origins |= {new: origins.get(old, old) for new, old in step.learned.origins().items()}
+    return origins
+
+
+def inputs_of_step(recipe: PreparedRecipe, position: int, new: pl.DataFrame) -> Table:
+    """New rows as the step at this position is given them."""
+    earlier = [s for s in recipe.steps[:position] if not isinstance(s.learned, FittedRowChoice)]
+    return replace(recipe, levels={})._replay(new, recipe.required, earlier)
+
+
+def _text_origins(
+    names: Sequence[str], steps: Iterable[PreparedStep], types: dict[str, pl.DataType]
+) -> dict[str, str]:
+    """Those of the columns that were made from text, each with its text column."""
+    origins = original_columns(steps) if names else {}
+    texts = {name for name in {*origins.values()} & {*types} if kind(types[name]) == "nominal"}
+    return {name: origins[name] for name in names if origins.get(name) in texts}
+
+
+def prepare(
+    steps: Sequence[Step], roles: Roles, data: pl.DataFrame, outcome_is_classes: bool | None = None
+) -> PreparedRecipe:
     """Learn each step in turn, from the rows as the steps before it have left them."""
     require_columns(data.columns, roles, "the training data")
-    raw = {name: data.get_column(name) for name in roles}
     required = {name for name, role in roles.items() if role == "predictor"}
+    raw = {name: data.get_column(name) for name in roles}
+    raw |= {name: as_array(raw[name]) for name in required}
+    types = {name: series.dtype for name, series in raw.items()}
     table: Table = {
         name: as_enum(series, Levels.of(series))
         if name in required and kind(series.dtype) == "nominal"
@@ -155,12 +216,17 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
         for name, series in raw.items()
     }
     rows: Ints = np.arange(data.height)
-    prepared = []
+    prepared: list[PreparedStep] = []
     for step in steps:
         with errors_attributed_to(step.name):
             if not len(rows):
                 raise KnnframeError("There are no training rows to learn from.")
-            names, learned = _learn(step, TrainingTable(table, roles))
+            names = _chosen(step, table, roles, prepared)
+            if step.action.refuses_gaps:
+                refuse_text_gaps(table, _text_origins(names, prepared, types))
+            learned = step.action.learn(
+                [table[name] for name in names], TrainingTable(table, roles, outcome_is_classes)
+            )
             if isinstance(learned, FittedRowChoice):
                 kept = learned.rows(table, len(rows))
                 table, rows = rows_of(table, kept), rows[kept]
@@ -175,7 +241,7 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
         outcome=next((name for name, role in roles.items() if role == "outcome"), None),
         predictors=predictors,
         steps=tuple(prepared),
-        input_types={name: series.dtype for name, series in raw.items()},
+        input_types=types,
         required=tuple(name for name in raw if name in required),
         levels={n: Levels.of(table[n]) for n in predictors if kind(table[n].dtype) == "nominal"},
         baked_training=_frame(table, len(rows)),
@@ -183,13 +249,18 @@ def prepare(steps: Sequence[Step], roles: Roles, data: pl.DataFrame) -> Prepared
     )
 
 
-def _learn(step: Step, training: TrainingTable) -> tuple[tuple[str, ...], FittedAction]:
-    names = step.columns.resolve(training.table, training.roles)
-    if not step.action.chooses_rows:
-        refuse_outcome(names, training.roles)
-    columns = [training.table[name] for name in names]
-    refuse_wrong_types(columns, step.action.accepts)
-    return tuple(names), step.action.learn(columns, training)
+def _chosen(step: Step, table: Table, roles: Roles, earlier: list[PreparedStep]) -> tuple[str, ...]:
+    """The step's columns, once it is clear that it may work on them."""
+    action, names = step.action, step.columns.resolve(table, roles)
+    if action.spares_outcome:
+        names = [name for name in names if roles[name] != "outcome"]
+    if not action.chooses_rows:
+        refuse_outcome(names, roles)
+    if action.rescales:
+        distances = [s.learned for s in earlier if isinstance(s.learned, FittedDistance)]
+        refuse_rescaling(names, {axis for learned in distances for axis in learned.axes()})
+    refuse_wrong_types((table[name] for name in names), action.accepts, action.takes_arrays)
+    return tuple(names)
 
 
 def _frame(table: Table, height: int) -> pl.DataFrame:

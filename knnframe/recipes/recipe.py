@@ -210,6 +210,15 @@ def recipe(formula: str | FrameLike | None = None, data: str | FrameLike | None 
     return Recipe(frame, roles, parsed.left_out)
 
 
+def prepare_for_model(
+    recipe: Recipe, training: pl.DataFrame, *, outcome_is_classes: bool, refuses_gaps: bool
+) -> PreparedRecipe:
+    """`prep`, knowing the model's mode and whether it needs every predictor value."""
+    refuse_unfilled(recipe.tunables)
+    prepared = prepare(recipe.steps, recipe.roles, training, outcome_is_classes)
+    return replace(prepared, model_refuses_gaps=refuses_gaps)
+
+
 def formula_recipe(formula: str, data: pl.DataFrame, dummies: bool) -> Recipe:
     """The recipe that a bare formula stands for. It draws nothing from the stream."""
     plain = recipe(formula, data)

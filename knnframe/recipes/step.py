@@ -9,17 +9,21 @@ import string
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import polars as pl
 
-from knnframe.core.arrays import Ints
+from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import instance
-from knnframe.core.frames import Kind, unnamed
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import Kind, kind, nan_as_null, unnamed
 from knnframe.core.hints import SuggestsNames
+from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tunable, check_arguments, chosen, tunables
 from knnframe.core.selectors import Columns, Roles, Selector, Table
 from knnframe.rcompat.stream import current_stream
+
+Learns: TypeAlias = Literal["nothing", "levels", "center_and_scale", "more"]
 
 USABLE_KINDS: tuple[Kind, ...] = ("numeric", "boolean", "nominal")
 ANY_KIND: tuple[Kind, ...] = (*USABLE_KINDS, "other")
@@ -40,6 +44,25 @@ class FittedAction(ABC):
     def reads(self, chosen: tuple[str, ...]) -> tuple[str, ...]:
         """The columns that baking needs, given those that the step chose."""
         return chosen
+
+    def origins(self) -> Mapping[str, str]:
+        """For each new column that is made from one column alone, the name of that column."""
+        return {}
+
+
+class FittedDistance(FittedAction):
+    """A learned step that replaces its columns by axes, some of which mix several columns."""
+
+    @abstractmethod
+    def axes(self) -> tuple[str, ...]:
+        """The names of all the columns that it makes."""
+
+    @abstractmethod
+    def share_terms(self, one: Table, other: Table) -> Mapping[str, Floats]:
+        """For each chosen column, the squared distance made by changing it alone.
+
+        Row i of `one` is paired with row i of `other`. Both are as `bake` would be given them.
+        """
 
 
 class FittedRowChoice(FittedAction):
@@ -66,6 +89,17 @@ class TrainingTable:
 
     table: Table
     roles: Roles
+    outcome_is_classes: bool | None = None  # the model's mode; None if there is no model
+
+    def outcome(self) -> tuple[pl.Series, Levels | None]:
+        """The outcome, for a step that learns from it, and its classes unless it is an amount."""
+        name = next((name for name, role in self.roles.items() if role == "outcome"), None)
+        if name is None:
+            raise KnnframeError('This step needs an outcome. Put one left of the ~, as in "y ~ .".')
+        series, is_classes = nan_as_null(self.table[name]), self.outcome_is_classes
+        if is_classes is None:
+            is_classes = kind(series.dtype) != "numeric"
+        return series, Levels.of(series) if is_classes else None
 
 
 @dataclass(frozen=True)
@@ -77,6 +111,12 @@ class StepAction(ABC):
     accepts: ClassVar[tuple[Kind, ...]] = ("numeric", "boolean")
     chooses_rows: ClassVar[bool] = False  # and so may read the outcome
     adds_rows: ClassVar[bool] = False
+    takes_arrays: ClassVar[bool] = False  # Arrays of numbers, beyond the kinds in `accepts`
+    spares_outcome: ClassVar[bool] = False  # passes over a chosen outcome, which others refuse
+    refuses_gaps: ClassVar[bool] = False
+    rescales: ClassVar[bool] = False  # changes how much its columns count in a distance
+    learns_distance: ClassVar[bool] = False  # its columns' scales must reach the model unchanged
+    learns: ClassVar[Learns] = "more"  # what it takes from the training rows
 
     @classmethod
     def of(cls, *arguments: Any) -> Self:

@@ -1,13 +1,13 @@
 """Checks of the columns that a step is given, and of those that it would make."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import Kind, kind, unusable
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.frames import Kind, is_array, kind, unusable
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
-from knnframe.core.selectors import Roles
+from knnframe.core.selectors import Roles, Table
 
 
 def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
@@ -22,11 +22,13 @@ def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
             )
 
 
-def refuse_wrong_types(columns: Iterable[pl.Series], accepts: Collection[Kind]) -> None:
+def refuse_wrong_types(
+    columns: Iterable[pl.Series], accepts: Collection[Kind], arrays: bool = False
+) -> None:
     """Name the first column whose type a step cannot use."""
     for series in columns:
         found = kind(series.dtype)
-        if found in accepts:
+        if found in accepts or (arrays and is_array(series.dtype)):
             continue
         if found == "other":
             raise unusable(series, "in this step")
@@ -41,6 +43,26 @@ def refuse_wrong_types(columns: Iterable[pl.Series], accepts: Collection[Kind]) 
             "kf.all_nominal_predictors(), or, if its values stand for categories, cast it first: "
             f"data.with_columns(pl.col({series.name!r}).cast(pl.String))."
         )
+
+
+def refuse_rescaling(names: Iterable[str], axes: Collection[str]) -> None:
+    """The axes of a learned distance must keep their scales."""
+    if learned := [name for name in names if name in axes]:
+        raise KnnframeError(
+            f"Column {learned[0]!r} belongs to a learned distance, which rescaling would undo. "
+            "Remove this step: step_learn_distance() scales its columns itself."
+        )
+
+
+def refuse_text_gaps(table: Table, texts: Mapping[str, str]) -> None:
+    """Trace a gap in a dummy to its text column, where it can be filled. `texts` maps the two."""
+    for name, text in texts.items():
+        if missing := table[name].null_count():
+            raise KnnframeError(
+                f"Predictor {text!r} is missing in {counted(missing, 'row')}. Fill it in a recipe "
+                f"with step_unknown({text!r}) or step_impute_mode({text!r}), before any "
+                "step_dummy(); or remove those rows first with drop_nulls()."
+            )
 
 
 def refuse_clashes(new: Iterable[str], existing: Iterable[str]) -> None:

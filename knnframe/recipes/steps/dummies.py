@@ -1,20 +1,21 @@
 """Turning text into columns of 0 and 1, as `step_dummy` does and as a formula does."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from knnframe.core.checks import flag
-from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.errors import KnnframeError, warn
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import level_codes, nothing_to_learn, without
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
-from knnframe.recipes.step_checks import refuse_clashes, refuse_too_many
+from knnframe.recipes.step_checks import refuse_clashes, refuse_text_gaps, refuse_too_many
 from knnframe.recipes.treatment_coding import indicator_columns, term_names
 
 _RESERVED_IN_R = re.compile(
@@ -79,6 +80,9 @@ class FittedDummy(FittedAction):
                 )
         return baked
 
+    def origins(self) -> dict[str, str]:
+        return {new: name for name, coded in self.indicators.items() for new in coded.names}
+
     def _check_size(self, table: Table) -> None:
         rows = max((len(table[name]) for name in self.indicators), default=0)
         _refuse_too_many({name: len(i.names) for name, i in self.indicators.items()}, rows)
@@ -103,13 +107,8 @@ class FittedFormulaDummy(FittedDummy):
         for name, series in table.items():
             if name not in self.indicators:
                 baked[name] = series
-            elif series.has_nulls():
-                raise KnnframeError(
-                    f"Predictor {name!r} is missing in {counted(series.null_count(), 'row')}. "
-                    "Fill it in a recipe with step_impute_mode() or step_unknown(), or remove "
-                    "those rows first with drop_nulls()."
-                )
             else:
+                refuse_text_gaps(table, {name: name})
                 baked |= self.indicators[name].columns(series)
         return baked
 
@@ -119,12 +118,17 @@ class Dummy(StepAction):
     name: ClassVar = "dummy"
     words: ClassVar = "Make dummy variables from {}"
     accepts: ClassVar = ("nominal",)
+    learns: ClassVar = "levels"
     learned: ClassVar[type[FittedDummy]] = FittedDummy
     one_hot: bool = argument(flag)
 
     def names(self, column: str, levels: Levels) -> tuple[str, ...]:
         labels = levels.labels if self.one_hot else levels.labels[1:]
-        return tuple(f"{column}_{legal_r_name(label)}" for label in labels)
+        legal = {label: legal_r_name(label) for label in labels}
+        uses = Counter(legal.values())
+        return tuple(
+            f"{column}_{name if uses[name] == 1 else text}" for text, name in legal.items()
+        )
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         levels = {series.name: Levels.of(series) for series in columns}
@@ -167,6 +171,9 @@ class DummySteps(AddsSteps):
         As in R, the first level gets no column, which puts it closer to every other level
         (distance 1) than they are to each other (1.41). `one_hot=True` gives every level a
         column and keeps all pairs equally far apart, which usually suits KNN.
+
+        Spaces and signs in a level become dots, as in R. Levels that would then share a name,
+        such as `A+` and `A-`, keep their own spelling.
 
         Examples:
             >>> data = pl.DataFrame({"size": ["big", "small", "very big"]})

@@ -82,6 +82,7 @@ def _complete(series: pl.Series) -> Floats:
 class Pca(StepAction):
     name: ClassVar = "pca"
     words: ClassVar = "Take the principal components of {}"
+    refuses_gaps: ClassVar = True
     num_comp: int = argument(whole_number, minimum=0, tuning=_COMPONENTS)
     threshold: float | None = argument(number, optional=True, low=0, high=1, tuning=_SHARES)
     prefix: str = argument(instance, kind=str, wanted="text")

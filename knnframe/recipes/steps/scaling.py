@@ -84,6 +84,8 @@ def means_and_sds(
 class Normalize(StepAction):
     name: ClassVar = "normalize"
     words: ClassVar = "Centre and scale {}"
+    rescales: ClassVar = True
+    learns: ClassVar = "center_and_scale"
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         means, sds = means_and_sds("step_normalize", columns)
@@ -94,6 +96,7 @@ class Normalize(StepAction):
 class Center(StepAction):
     name: ClassVar = "center"
     words: ClassVar = "Centre {}"
+    learns: ClassVar = "center_and_scale"
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         means = {series.name: mean(present(series)) for series in columns}
@@ -104,6 +107,8 @@ class Center(StepAction):
 class Scale(StepAction):
     name: ClassVar = "scale"
     words: ClassVar = "Scale {}"
+    rescales: ClassVar = True
+    learns: ClassVar = "center_and_scale"
     factor: float = argument(number, low=0, inclusive=False)
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -143,6 +148,7 @@ class FittedRange(FittedAction):
 class Range(StepAction):
     name: ClassVar = "range"
     words: ClassVar = "Rescale {} to a range"
+    rescales: ClassVar = True
     min: float = argument(number)
     max: float = argument(number)
     clipping: bool = argument(flag)
