@@ -12,6 +12,7 @@ from knnframe.core.limits import RESAMPLES
 from knnframe.core.progress import progress
 from knnframe.models.outcome import Outcome
 from knnframe.pipeline.fitted_pipeline import predict_arrays
+from knnframe.pipeline.positive_class import event_or_own
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import as_metric_set
@@ -87,6 +88,8 @@ def _scorer(
     metrics = as_metric_set(metric, fitted.levels)
     if len(metrics.metrics) > 1:
         raise KnnframeError("`metric` takes one metric, such as kf.accuracy. Call once for each.")
+    if metrics.event is None and metrics.event_level is None:
+        event = event_or_own(fitted.event, event, event_level)
     outcome = Outcome.of(column(data, fitted.outcome), fitted.levels)
     return HeldOutScorer(
         outcome, metrics, metrics.event_position(fitted.levels, event, event_level)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from knnframe.workflows.last_fit import LastFit
     from knnframe.workflows.workflow import Workflow
 
-EngineName: TypeAlias = Literal["numpy", "kknn", "knn3", "lm", "glm", "parsnip", "sklearn"]
+EngineName: TypeAlias = Literal["numpy", "kknn", "knn3", "class", "lm", "glm", "parsnip", "sklearn"]
 
 _NEEDS_A_FORMULA = (
     'A bare spec needs a formula or recipe first, as in spec.tune_grid("y ~ a + b", ...). '
@@ -54,6 +54,7 @@ class ModelTraits:
     ignores_predictors: bool = False  # the baseline that others must beat
     formula_makes_dummies: bool = False  # a workflow's formula codes text before the engine sees it
     depends_on_scale: bool = False  # a predictor in larger units counts for more
+    keeps_euclidean_distance: bool = True  # any distance that it measures is on the given columns
     recounts_averaged_votes: bool = False  # averaged predictions get their classes anew, as in R
 
 

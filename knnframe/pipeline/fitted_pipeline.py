@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import blocks
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import columns, frame_of
-from knnframe.core.levels import Levels
+from knnframe.core.levels import Level, Levels
+from knnframe.core.placeholders import Tune
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
 from knnframe.pipeline.advice import Advice
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.positive_class import named_class
+from knnframe.pipeline.tailor import chances_of, classes_at
 from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.scoring.shared_classes import event_position
 
 _NUMBERS_PER_BLOCK = 8_000_000
 
@@ -30,11 +35,16 @@ class FittedPipeline:
     levels: Levels | None
     training: pl.DataFrame
     advice: tuple[str, ...]
+    event: Level | None = None  # the positive class, if it was named
+    threshold: float | None = None
 
     @classmethod
     def learn(cls, pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome) -> Self:
         """Prepare the recipe and train the model. Warnings go to `advice`, for the caller."""
         spec, training = pipeline.spec, frame_of(columns(data, pipeline.recipe.inputs))
+        event = named_class(outcome.levels, pipeline.event)
+        threshold = pipeline.tailor.threshold
+        assert not isinstance(threshold, Tune)
         advice = Advice.of(training, pipeline.recipe.predictors, outcome)
         try:
             with collected_warnings() as warnings:
@@ -43,7 +53,17 @@ class FittedPipeline:
         except KnnframeError as error:
             raise KnnframeError(advice.added_to(error)) from None
         notes = (*advice.on(prepared.recipe, spec, warnings), *warnings)
-        return cls(spec, prepared.recipe, model, outcome.name, outcome.levels, training, notes)
+        return cls(
+            spec,
+            prepared.recipe,
+            model,
+            outcome.name,
+            outcome.levels,
+            training,
+            notes,
+            event,
+            threshold,
+        )
 
 
 def predict_arrays(
@@ -54,6 +74,15 @@ def predict_arrays(
     parts = []
     for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
         rows = new_data if block == slice(0, new_data.height) else new_data[block]
-        answers = fitted.model.predict(fitted.recipe.bake_predictors(rows))
+        answers = post_processed(fitted, fitted.model.predict(fitted.recipe.bake_predictors(rows)))
         parts.append(answers if probabilities else Predictions(answers.estimate))
     return Predictions.side_by_side(parts)
+
+
+def post_processed(fitted: FittedPipeline, answers: Predictions) -> Predictions:
+    """A model's answers, with the classes that the fit's threshold gives."""
+    if fitted.threshold is None:
+        return answers
+    event = event_position(fitted.levels, fitted.event, None)
+    classes = classes_at(chances_of(answers, event), fitted.threshold, event)
+    return Predictions(classes.astype(np.intp), answers.probabilities)

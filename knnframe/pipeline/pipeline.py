@@ -13,6 +13,7 @@ from knnframe.core.placeholders import Tunable
 from knnframe.models.outcome import Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
+from knnframe.pipeline.tailor import NO_TAILOR, Tailor, require_two_classes
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
@@ -20,16 +21,17 @@ from knnframe.recipes.recipe import Recipe
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """A recipe, the model that it feeds, and the positive class if the user named one."""
+    """A recipe, the model that it feeds, a post-processor, and the positive class if named."""
 
     recipe: Recipe
     spec: Spec
+    tailor: Tailor = NO_TAILOR
     event: Level | None = None
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:
-        """The arguments marked with `tune()`: the model's, then the recipe's."""
-        return (*self.spec.tunables, *self.recipe.tunables)
+        """The arguments marked with `tune()`: the model's, the recipe's, then the tailor's."""
+        return (*self.spec.tunables, *self.recipe.tunables, *self.tailor.tunables)
 
     @property
     def neighbors_column(self) -> str | None:
@@ -37,7 +39,7 @@ class Pipeline:
         return next((item.id for item in self.spec.tunables if item.argument == "neighbors"), None)
 
     def candidates(self, rows: Sequence[Mapping[str, Any]]) -> tuple[Self, ...]:
-        """Copies filled in from rows of a grid that agree on the recipe's arguments."""
+        """Copies whose recipe and spec are filled in, from rows that agree on the recipe."""
         recipe = self.recipe.with_values(rows[0])
         return tuple(replace(self, recipe=recipe, spec=self.spec.with_values(row)) for row in rows)
 
@@ -49,6 +51,8 @@ class Pipeline:
         outcome = Outcome.of(truth, outcome_levels(truth, self.spec.mode))
         if outcome.levels is None:
             refuse_huge(outcome.name, outcome.values)
+        if self.tailor.threshold is not None:
+            require_two_classes(outcome.levels)
         return outcome
 
     def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":

@@ -2,24 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import Floats
 from knnframe.core.placeholders import Tunable
 from knnframe.pipeline.pipeline import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
-    """Everything to be tried. `table` has a row for each: its parameters, then `.config`.
+class RecipeGroup:
+    """Models that share a recipe, which is then learned once in each fold.
 
-    `groups` holds them in the same order. Those of one group share a recipe, which is then learned
-    once in each fold.
+    `positions` has each model's candidates: one, or one for each threshold that it is tried with.
     """
 
+    models: tuple[Pipeline, ...]
+    positions: tuple[range, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Everything to be tried. `table` has a row for each: its parameters, then `.config`."""
+
     table: pl.DataFrame
-    groups: tuple[tuple[Pipeline, ...], ...]
+    groups: tuple[RecipeGroup, ...]
+    thresholds: Floats | None  # each candidate's, if a tailor sets one
 
     @classmethod
     def of(cls, pipeline: Pipeline, grid: pl.DataFrame | None = None) -> "Candidates":
@@ -29,20 +40,47 @@ class Candidates:
         pipeline = replace(pipeline, recipe=recipe)
         if grid is None:
             table = pl.DataFrame({".config": ["pre0_mod0_post0"]})
-            return cls(table, ((pipeline,),))
+            return cls(
+                table, (RecipeGroup((pipeline,), (range(1),)),), _thresholds(pipeline, table)
+            )
 
-        rows = grid.to_dicts()
-        pre, mod = _labels(grid, recipe.tunables), _labels(grid, pipeline.spec.tunables)
-        configs = [f"pre{a}_mod{b}_post0" for a, b in zip(pre, mod, strict=True)]
-        order = sorted(range(len(rows)), key=configs.__getitem__)
-        by_recipe: dict[str, list[dict[str, Any]]] = {}
-        for position in order:
-            by_recipe.setdefault(pre[position], []).append(rows[position])
-        groups = tuple(map(pipeline.candidates, by_recipe.values()))
-        return cls(grid.hstack([pl.Series(".config", configs)])[order], groups)
+        parts = (recipe, pipeline.spec, pipeline.tailor)
+        labels = list(zip(*(_labels(grid, part.tunables) for part in parts), strict=True))
+        order = sorted(range(grid.height), key=labels.__getitem__)
+        labels.sort()
+        configs = pl.Series(".config", [f"pre{a}_mod{b}_post{c}" for a, b, c in labels])
+        table = grid[order].hstack([configs])
+        recipes, models, _ = zip(*labels, strict=True)
+        groups = []
+        for of_recipe in _runs(range(len(labels)), recipes):
+            positions = _runs(of_recipe, models)
+            rows = table[[same.start for same in positions]].to_dicts()
+            groups.append(RecipeGroup(pipeline.candidates(rows), positions))
+        return cls(table, tuple(groups), _thresholds(pipeline, table))
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """The first candidate, which stands for what they all share."""
+        return self.groups[0].models[0]
 
     def __len__(self) -> int:
         return self.table.height
+
+
+def _runs(positions: range, labels: Sequence[str]) -> tuple[range, ...]:
+    """The positions, cut wherever the label at them changes."""
+    runs = [list(run) for _, run in groupby(positions, labels.__getitem__)]
+    return tuple(range(run[0], run[-1] + 1) for run in runs)
+
+
+def _thresholds(pipeline: Pipeline, table: pl.DataFrame) -> Floats | None:
+    tailor = pipeline.tailor
+    if not tailor.tunables:
+        return None if tailor.threshold is None else np.full(table.height, tailor.threshold)
+    tried = table.get_column(tailor.tunables[0].id)
+    for threshold in set(tried):
+        tailor.adjust_probability_threshold(threshold)  # checks it
+    return tried.cast(pl.Float64).to_numpy()
 
 
 def _labels(grid: pl.DataFrame, tunables: Sequence[Tunable]) -> list[str]:
@@ -50,9 +88,10 @@ def _labels(grid: pl.DataFrame, tunables: Sequence[Tunable]) -> list[str]:
     if not tunables:
         return ["0"] * grid.height
     keys = list(zip(*(_sortable(grid.get_column(item.id)) for item in tunables), strict=True))
-    numbers = {key: str(number) for number, key in enumerate(sorted(set(keys)), start=1)}
-    width = len(str(len(numbers)))
-    return [numbers[key].zfill(width) for key in keys]
+    distinct = sorted(set(keys))
+    width = len(str(len(distinct)))
+    numbers = {key: str(number).zfill(width) for number, key in enumerate(distinct, start=1)}
+    return [numbers[key] for key in keys]
 
 
 def _sortable(values: pl.Series) -> list[Any]:

@@ -14,6 +14,7 @@ from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.core.placeholders import Tunable, TuningRange
+from knnframe.pipeline.positive_class import EVENT_COLUMN
 from knnframe.tuning.designs import crossed, distinct_rows, space_filling
 from knnframe.tuning.parameters import Choice, Parameter, Span
 
@@ -44,7 +45,9 @@ def resolve_grid(grid: Grid, tunables: tuple[Tunable, ...], most_neighbors: int)
         )
     frame = as_frame(grid, "grid")
     # `.config` comes along when the rows of `select_best` are used as a grid.
-    _match_names([name for name in frame.columns if name != ".config"], tunables)
+    _match_names(
+        [name for name in frame.columns if name not in (".config", EVENT_COLUMN)], tunables
+    )
     return distinct_rows([_column(frame.get_column(item.id), item) for item in tunables])
 
 

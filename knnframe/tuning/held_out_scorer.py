@@ -1,17 +1,20 @@
 """Scoring predictions for held-out rows, beside the null model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
-from knnframe.core.errors import collected_warnings
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.levels import Level
 from knnframe.models.null import null_model
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.positive_class import event_or_own, named_class
 from knnframe.scoring.metric_set import MetricSet, MetricsLike, as_metric_set
-from knnframe.scoring.shared_classes import EventLevel
+from knnframe.scoring.shared_classes import EventLevel, event_position
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,8 @@ class HeldOutScorer:
 
     outcome: Outcome
     metrics: MetricSet
-    event: int
+    event: int  # the positive class's position
+    named_event: Level | None = None  # that class, if it travels with the results
 
     @classmethod
     def of(
@@ -28,14 +32,26 @@ class HeldOutScorer:
         pipeline: Pipeline,
         data: pl.DataFrame,
         metrics: MetricsLike | None,
+        event: Level | None,
         event_level: EventLevel | None,
     ) -> "HeldOutScorer":
         """A scorer for this frame. The classes come from all of it, so every fold has the same."""
         outcome = pipeline.outcome_in(data)
-        chosen = as_metric_set(metrics, outcome.levels)
-        return cls(
-            outcome, chosen, chosen.event_position(outcome.levels, pipeline.event, event_level)
-        )
+        levels, chosen = outcome.levels, as_metric_set(metrics, outcome.levels)
+        own = named_class(levels, pipeline.event)
+        if event is None and event_level is None:
+            event, event_level = chosen.event, chosen.event_level
+        position = event_position(levels, event_or_own(own, event, event_level), event_level)
+        # A threshold means nothing without its class, so even one chosen by position travels.
+        has_threshold = pipeline.tailor.threshold is not None
+        travels = own is not None or event is not None or (has_threshold and event_level)
+        named = levels.values[position] if levels and travels else None
+        if has_threshold and own is not None and named != own:
+            raise KnnframeError(
+                f"The workflow's threshold is for {own!r}, but this call makes {named!r} the "
+                "positive class. Leave out `event` and `event_level`, or change set_event()."
+            )
+        return cls(outcome, chosen, position, named)
 
     def score(self, predictions: Predictions, rows: Ints) -> Floats:
         """(metrics, candidates)."""
@@ -43,6 +59,23 @@ class HeldOutScorer:
         return self.metrics.score(
             truth, predictions.estimate, predictions.probabilities, levels, self.event
         )
+
+    def score_classes(
+        self, classes: Array, predictions: Predictions, model: Ints, rows: Ints
+    ) -> Floats:
+        """`score` for candidates with their own classes, and the probabilities of their `model`."""
+        of_classes = tuple(metric for metric in self.metrics.metrics if metric.kind == "class")
+        of_chances = self.metrics.metrics[len(of_classes) :]  # a set has its class metrics first
+        parts = []
+        if of_classes:
+            parts.append(
+                replace(self, metrics=MetricSet(of_classes)).score(Predictions(classes), rows)
+            )
+        if of_chances:
+            parts.append(
+                replace(self, metrics=MetricSet(of_chances)).score(predictions, rows)[:, model]
+            )
+        return np.vstack(parts)
 
     @property
     def null_guess(self) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag, one_of, whole_number
+from knnframe.core.display import ShowsTable
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import FrameLike
@@ -18,6 +19,7 @@ from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.spec import Spec
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.positive_class import event_columns
 from knnframe.plots.kit import AnyChart
 from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HeldOutResults(SuggestsNames):
+class HeldOutResults(ShowsTable, SuggestsNames):
     """A pipeline, scored on held-out rows."""
 
     pipeline: Pipeline
@@ -47,10 +49,14 @@ class HeldOutResults(SuggestsNames):
 
         `n` counts the resamples where the metric was defined. `summarize=False` gives each
         resample's `.estimate`, as a last fit always does. `type="wide"` gives a column per metric.
+
+        When every fold has one row, as in `loo_cv`, `mean` is the score of all the held-out
+        predictions together, `n` is their number, and `std_err` is null.
         """
         is_wide = one_of(type, "type", ("long", "wide")) == "wide"
         if flag(summarize, "summarize"):
             return self.scores.wide_summary_table() if is_wide else self.scores.summary_table()
+        self.scores.refuse_pooled("summarize=False", "Use collect_predictions()")
         return self.scores.wide_fold_table() if is_wide else self.scores.fold_table()
 
     @explains_calls
@@ -107,6 +113,7 @@ class TuneResults(HeldOutResults):
     """Every candidate's scores on every resample, from `tune_grid` or `fit_resamples`."""
 
     default_metric: str  # what ranks the candidates when no metric is named
+    workflow_event: Level | None = None  # the workflow's own positive class, if it has one
 
     @explains_calls
     def show_best(self, metric: str | Metric | None = None, n: int = 5) -> pl.DataFrame:
@@ -126,7 +133,7 @@ class TuneResults(HeldOutResults):
         if (name := self.pipeline.neighbors_column) is not None:
             most = fewest_training_rows(self.scores.resamples)
             selection.advise_on_edge(self.scores.candidates.get_column(name), best, most)
-        return self.scores.candidates[best]
+        return self._parameters(best)
 
     @explains_calls
     def select_by_one_std_err(
@@ -146,7 +153,7 @@ class TuneResults(HeldOutResults):
             simplest_first = (Descending(self.pipeline.neighbors_column),)
         position = self._metric_or_default(metric)
         chosen = selection.simplest_within_one_std_err(self.scores, position, simplest_first)
-        return self.scores.candidates[chosen]
+        return self._parameters(chosen)
 
     @overload
     def conf_mat_resampled(
@@ -202,12 +209,19 @@ class TuneResults(HeldOutResults):
         """The workflow that was scored, with its `tune()` marks."""
         from knnframe.workflows.workflow import Workflow
 
-        return Workflow(self.recipe, self.spec)
+        return Workflow(self.recipe, self.spec, self.pipeline.tailor, self.pipeline.event)
 
     @explains_calls
     def extract_recipe(self) -> Recipe:
         """The recipe, not prepared: each resample learned its own."""
         return self.recipe
+
+    def _parameters(self, candidate: int) -> pl.DataFrame:
+        """A candidate's row. A threshold takes its class along, if the workflow does not know it."""
+        row, scorer = self.scores.candidates[candidate], self.scores.scorer
+        if self.scores.thresholds is None or self.workflow_event is not None:
+            return row
+        return row.hstack(event_columns(scorer.outcome.levels, scorer.named_event, 1))
 
     def _metric_or_default(self, metric: str | Metric | None) -> int:
         names = self.scores.metric_names
@@ -217,10 +231,15 @@ class TuneResults(HeldOutResults):
                 warn(f'No `metric` was given, so {metric} is used. Pass metric="{metric}".')
         return selection.metric_position(self.scores, metric)
 
-    def __repr__(self) -> str:
-        candidates = counted(self.scores.candidates.height, "candidate")
-        top = heading(self, f"{self.spec.title}: {candidates}. {self.scores.resamples.title}")
-        return f"{top}\n{self.collect_metrics()}"
+    def _printout(self) -> tuple[str, pl.DataFrame]:
+        scores = self.scores
+        what = f"{self.spec.title}: {counted(scores.candidates.height, 'candidate')}"
+        if scores.candidates.height > 1:
+            what += f", best {self.default_metric} first"
+        ranking = selection.ranking(scores, scores.metric_names.index(self.default_metric))
+        metrics = np.argsort(scores.metric_names)
+        table = scores.summary_table(ranking.repeat(len(metrics)), np.tile(metrics, len(ranking)))
+        return heading(self, f"{what}. {scores.resamples.title}"), table
 
 
 _TUNED = "the result of tune_grid or fit_resamples"

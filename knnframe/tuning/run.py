@@ -15,48 +15,61 @@ from knnframe.models.spec import check_rows
 from knnframe.pipeline.advice import Advice
 from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.resampling.split import Resamples
-from knnframe.scoring.metric_set import MetricsLike
-from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.executors import check_executor, run_folds
 from knnframe.tuning.fold_work import FoldPlan, FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
+from knnframe.tuning.pooling import has_one_row_folds, pooled
 from knnframe.tuning.scores import Scores
 
 
 def run_resamples(
     candidates: Candidates,
     resamples: Resamples,
-    metrics: MetricsLike | None,
-    event_level: EventLevel | None,
+    scorer: HeldOutScorer,
     save_pred: bool,
     executor: Executor | None,
     own_seed: int | None,
 ) -> Scores:
     """Score every candidate on every resample. `own_seed` is only put on record."""
-    pipeline = candidates.groups[0][0]
+    pipeline = candidates.pipeline
     recipe = pipeline.recipe
     check_executor(executor)
     data = frame_of(columns(resamples.data, recipe.inputs, "the resamples' data"))
-    scorer = HeldOutScorer.of(pipeline, data, metrics, event_level)
     # Upsampling adds rows, so only the fold itself can then tell whether K is too large.
     if not any(step.action.adds_rows for step in recipe.steps):
         fewest = fewest_training_rows(resamples)
         for group in candidates.groups:
-            for candidate in reversed(group):
+            for candidate in reversed(group.models):
                 check_rows(candidate.spec, fewest, "analysis rows of the smallest resample")
-    if flag(save_pred, "save_pred"):
+    is_pooled = has_one_row_folds(resamples)
+    if flag(save_pred, "save_pred") or is_pooled:
         held = sum(split.sizes[1] for split in resamples) * len(candidates) * scorer.outcome.width
+        if is_pooled:
+            PREDICTIONS_HELD.check(held, "Pooling one-row folds", "Use a smaller grid.")
         PREDICTIONS_HELD.check(held, "save_pred=True", "Use a smaller grid, or leave it False.")
 
     advice = Advice.of(data, recipe.predictors, scorer.outcome)
-    plan = FoldPlan(candidates, scorer, advice, save_pred, current_stream().fingerprint())
+    plan = FoldPlan(
+        candidates, scorer, advice, save_pred, current_stream().fingerprint(), is_pooled
+    )
     splits = [replace(split, data=data) for split in resamples]
     with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:
         folds = run_folds(plan, splits, executor, step)
 
-    scores = Scores(candidates.table, resamples, scorer, tuple(folds), own_seed, last_seed())
     notes += [*folds[0].advice, *_fold_warnings(folds)]
+    if is_pooled:
+        folds = [pooled(plan, resamples, folds)]
+        notes += folds[0].warnings
+    scores = Scores(
+        candidates.table,
+        resamples,
+        scorer,
+        tuple(folds),
+        own_seed,
+        last_seed(),
+        thresholds=candidates.thresholds,
+    )
     if not pipeline.spec.traits.ignores_predictors:
         notes += _against_null(scores)
     warn_once(notes)

@@ -6,6 +6,8 @@ import polars as pl
 from knnframe.core.arrays import Floats, Ints, run_numbers
 from knnframe.core.errors import KnnframeError
 from knnframe.models.predictions import Predictions
+from knnframe.pipeline.positive_class import event_columns
+from knnframe.pipeline.tailor import classes_at
 from knnframe.tuning.scores import Scores, tidy_frame
 
 
@@ -43,7 +45,10 @@ def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool
         if support is None or all(item.kind == "class" for item in scores.scorer.metrics.metrics):
             is_class = answers.estimate[:, None] == np.arange(len(levels))[:, None]
             support = averaged(is_class.astype(np.float64))
-        answers = Predictions(support.argmax(axis=1), chances)
+        classes, event = support.argmax(axis=1), scores.scorer.event
+        if support is chances and scores.thresholds is not None:
+            classes = classes_at(support[:, event], scores.thresholds[chosen, None], event)
+        answers = Predictions(classes, chances)
     rows, candidates = np.tile(distinct, len(chosen)), np.repeat(chosen, len(distinct))
     # R sorts by the outcome, the row, and then each parameter in turn.
     parameters = [column.rank("dense").to_numpy()[candidates] for column in scores.candidates]
@@ -80,6 +85,7 @@ def _table(
         [
             answers.estimate_column(outcome.levels),
             *answers.probability_columns(outcome.levels),
+            *event_columns(outcome.levels, scores.scorer.named_event, len(row)),
             *ids,
             outcome.of_rows(row).column(),
             pl.Series(".row", row),

@@ -1,6 +1,6 @@
 """The numbers of a run, and R's tidy tables of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,20 @@ class Scores:
     own_seed: int | None  # the run's `seed=`
     shared_seed: int | None  # the last `set_seed` before it
     advice: tuple[str, ...] = ()
+    thresholds: Floats | None = None  # each candidate's, if a tailor sets one
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether folds of one row each were scored together, as the one entry of `folds`."""
+        return len(self.folds) < len(self.resamples)
+
+    def refuse_pooled(self, purpose: str, remedy: str) -> None:
+        """Stop what needs a score for each resample. `purpose` is the subject of the message."""
+        if self.is_pooled:
+            raise KnnframeError(
+                f"{purpose} needs a score for each resample, but every fold here has one row, so "
+                f"their predictions were scored together. {remedy}, or resample with kf.vfold_cv()."
+            )
 
     @cached_property
     def by_fold(self) -> Floats:
@@ -54,12 +68,12 @@ class Scores:
     @cached_property
     def summary(self) -> Summary:
         """The candidates' means."""
-        return Summary.of(self.by_fold)
+        return self._summary_of(self.by_fold)
 
     @cached_property
     def null_summary(self) -> Summary:
         """The null model's means, as one candidate."""
-        return Summary.of(np.stack([fold.null_scores for fold in self.folds])[:, :, None])
+        return self._summary_of(np.stack([fold.null_scores for fold in self.folds])[:, :, None])
 
     @property
     def metric_names(self) -> list[str]:
@@ -110,6 +124,10 @@ class Scores:
     def ids(self) -> pl.DataFrame:
         """`id`, and `id2` for repeats, with a row for each resample."""
         return pl.DataFrame([split.ids for split in self.resamples])
+
+    def _summary_of(self, scores: Floats) -> Summary:
+        summary = Summary.of(scores)
+        return replace(summary, n=summary.n * len(self.resamples)) if self.is_pooled else summary
 
     def _metric_columns(self, metric: Ints) -> list[pl.Series]:
         estimators = self.scorer.metrics.estimators(self.scorer.outcome.levels)

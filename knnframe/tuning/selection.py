@@ -75,6 +75,7 @@ def simplest_within_one_std_err(
     scores: Scores, metric: int, keys: Sequence[str | Descending]
 ) -> int:
     """The first by `keys` of the candidates that are within a standard error of the best."""
+    scores.refuse_pooled("The one-standard-error rule", "Use select_best()")
     best, loss = best_first(scores, metric)[0], losses(scores, metric)
     std_err = scores.summary.std_err[metric, best]
     if np.isnan(std_err):

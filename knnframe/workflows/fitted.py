@@ -19,6 +19,8 @@ from knnframe.models.regression.linear import LinearModel
 from knnframe.models.regression.logistic import LogisticModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.positive_class import event_columns
+from knnframe.pipeline.tailor import decision_lines
 from knnframe.plots.kit import AnyChart
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
@@ -35,7 +37,8 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
     """A prepared recipe and a trained model. `fit` makes one.
 
     `levels` holds the classes, or None for regression. `training` holds the columns that were
-    learned from, as they were given, and `advice` what the fit warned about.
+    learned from, as they were given, and `advice` what the fit warned about. `event` is the
+    positive class if one was named, and `threshold` that of a tailor.
     """
 
     @overload
@@ -76,7 +79,8 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         """`new_data` with every prediction column in front, ready for the metrics.
 
         Those are `.pred_class` and each `.pred_<level>`; or `.pred`, and `.resid` if the outcome
-        is there. A LazyFrame gives a LazyFrame that scores in batches.
+        is there. `.event` holds the positive class, if one was named. A LazyFrame gives a
+        LazyFrame that scores in batches.
         """
         if isinstance(new_data, pl.LazyFrame):
             return in_batches(new_data, self._augmented)
@@ -248,6 +252,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
         answers = predict_arrays(self, rows)
         added = [answers.estimate_column(self.levels), *answers.probability_columns(self.levels)]
+        added += event_columns(self.levels, self.event, rows.height)
         is_known = self.outcome in rows.columns and self.levels is None
         if is_known and kind(rows.schema[self.outcome]) in ("numeric", "boolean"):
             truth = floats(column(rows, self.outcome))
@@ -283,9 +288,11 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         classes = "" if self.levels is None else f", with classes {listed(self.levels.values)}"
         rows = counted(self.training.height, "row")
         spec = self.spec.set_mode("regression" if self.levels is None else "classification")
-        return (
-            f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}\n{self.recipe}\n{spec}"
-        )
+        event = self.event
+        if self.threshold is not None and self.levels:
+            event = self.levels.values[self.levels.event(event)]
+        top = f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}"
+        return "\n".join([top, str(self.recipe), str(spec), *decision_lines(self.threshold, event)])
 
 
 def as_fitted(value: object) -> FittedWorkflow:

@@ -74,10 +74,10 @@ class LastFit(HeldOutResults):
 
         return report(self, path, metric=metric)
 
-    def __repr__(self) -> str:
+    def _printout(self) -> tuple[str, pl.DataFrame]:
         training, testing = self.scores.resamples[0].sizes
         what = f"{self.spec.title}: fitted to {training:,} rows and scored on {testing:,}"
-        return f"{heading(self, what)}\n{self.collect_metrics()}"
+        return heading(self, what), self.collect_metrics()
 
 
 def fit_and_score(

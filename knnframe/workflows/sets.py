@@ -10,6 +10,7 @@ from typing import Any, Literal
 import polars as pl
 
 from knnframe.core.checks import flag, one_of
+from knnframe.core.display import ShowsTable
 from knnframe.core.errors import (
     KnnframeError,
     Message,
@@ -42,7 +43,7 @@ from knnframe.workflows.workflow import Workflow, pipeline_of, workflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WorkflowSet(SuggestsNames):
+class WorkflowSet(ShowsTable, SuggestsNames):
     """Workflows by id and, after `workflow_map`, their results. `workflow_set` makes one."""
 
     workflows: Mapping[str, Workflow]
@@ -142,8 +143,9 @@ class WorkflowSet(SuggestsNames):
 
     @explains_calls
     def extract_workflow(self, id: str) -> Workflow:
-        """One of the workflows."""
-        return self.workflows[one_of(id, "id", self.workflows)]
+        """One of the workflows, with the positive class that `workflow_map` was given."""
+        member = self.workflows[one_of(id, "id", self.workflows)]
+        return replace(member, event=self.results[id].pipeline.event) if self.results else member
 
     @explains_calls
     def extract_workflow_set_result(self, id: str) -> TuneResults:
@@ -205,12 +207,12 @@ class WorkflowSet(SuggestsNames):
         rebuild = dict if isinstance(grid, Mapping) else pl.DataFrame
         return {id: rebuild(share) if share else None for id, share in shares.items()}
 
-    def __repr__(self) -> str:
+    def _printout(self) -> tuple[str, pl.DataFrame | None]:
         if not self.results:
-            return f"Workflow set, not yet scored: {listed(self.workflows, most=50)}"
+            return f"Workflow set, not yet scored: {listed(self.workflows, most=50)}", None
         first = first_result(self)
         what = f"Workflow set: the best of each workflow. {first.scores.resamples.title}"
-        return f"{heading(first, what)}\n{self.rank_results(select_best=True)}"
+        return heading(first, what), self.rank_results(select_best=True)
 
 
 def first_result(workflows: WorkflowSet) -> TuneResults:

@@ -7,17 +7,20 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+import numpy as np
 import polars as pl
 
-from knnframe.core.checks import instance
+from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import ChartFrame
+from knnframe.core.frames import ChartFrame, require_columns
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
-from knnframe.core.placeholders import Tunable, refuse_unfilled
+from knnframe.core.placeholders import Tunable, chosen, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.positive_class import EVENT_COLUMN
+from knnframe.pipeline.tailor import NO_TAILOR, Tailor, decision_lines
 from knnframe.plots.kit import alt
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
@@ -35,6 +38,7 @@ from knnframe.workflows.last_fit import LastFit, as_split, fit_and_score
 
 _A_RECIPE = "a recipe, from kf.recipe(formula, data)"
 _A_FORMULA = 'a formula in quotes, such as "y ~ a + b"'
+_A_TAILOR = "a post-processor, such as kf.tailor().adjust_probability_threshold(0.2)"
 _A_SPEC = "a model spec, such as kf.knn_spec()"
 
 
@@ -44,6 +48,8 @@ class Workflow(SuggestsNames):
 
     preprocessor: Recipe | str | None = None
     spec: Spec | None = None
+    tailor: Tailor = NO_TAILOR
+    event: Level | None = None
 
     @explains_calls
     def add_recipe(self, recipe: Recipe) -> Self:
@@ -77,6 +83,35 @@ class Workflow(SuggestsNames):
     def update_model(self, spec: Spec) -> Self:
         """Put a model spec in place of the present one."""
         return replace(self, spec=instance(spec, "spec", Spec, _A_SPEC))  # type: ignore[type-abstract]
+
+    @explains_calls
+    def add_tailor(self, tailor: Tailor) -> Self:
+        """Adjust the model's predictions with a post-processor from `kf.tailor`."""
+        self._refuse_second(self.tailor.threshold, "a tailor", "update_tailor")
+        return self.update_tailor(tailor)
+
+    @explains_calls
+    def update_tailor(self, tailor: Tailor) -> Self:
+        """Put a post-processor in place of the present one."""
+        return replace(self, tailor=instance(tailor, "tailor", Tailor, _A_TAILOR))
+
+    @explains_calls
+    def set_event(self, event: Level) -> Self:
+        """Name the positive class of two, once for all that follows.
+
+        It holds for tuning, thresholds, the last fit, the fitted and the saved model, and their
+        charts and reports. Their frames carry it in an `.event` column, which the metrics read.
+
+        Examples:
+            >>> data = pl.DataFrame({"x": [1, 2, 3], "y": ["no", "no", "yes"]})
+            >>> fitted = kf.workflow("y ~ x", kf.knn_spec(3)).set_event("yes").fit(data)
+            >>> kf.recall(fitted.augment(data), "y")[".estimate"].item()
+            0.0
+        """
+        level = event.item() if isinstance(event, np.generic) else event
+        if not isinstance(level, str | int | float):
+            raise KnnframeError(f'`event` must be a class, such as "yes", not {described(event)}.')
+        return replace(self, event=level)
 
     @explains_calls
     def fit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
@@ -139,27 +174,28 @@ class Workflow(SuggestsNames):
                 the usual range. By default, every K from 1 to 15 that fits the resamples.
             metrics: A `metric_set`. By default accuracy, roc_auc and brier_class, or rmse and rsq.
             save_pred: Keep the held-out predictions, for `collect_predictions`.
-            event: The positive class, by name.
+            event: The positive class, by name, in place of that of `set_event`.
             event_level: The positive class as R's "first" or "second", for this call alone.
             executor: A `concurrent.futures.Executor` to run the resamples on.
         """
         resamples = as_resamples(resamples)
-        pipeline = pipeline_of(self, resamples.data, event)
+        pipeline = pipeline_of(self, resamples.data)
         if grid is not None and not self.tunables:
             raise KnnframeError(
                 "There is a grid, but nothing is marked for tuning. Write neighbors=kf.tune() in "
                 "the spec, or use fit_resamples() to score the workflow as it is."
             )
+        require_columns(resamples.data.columns, pipeline.recipe.inputs, "the resamples' data")
+        scorer = HeldOutScorer.of(pipeline, resamples.data, metrics, event, event_level)
+        pipeline = replace(pipeline, event=scorer.named_event)
         with seeded(seed):
             most = fewest_training_rows(resamples)
             table = resolve_grid(grid, self.tunables, most) if self.tunables else None
             candidates = Candidates.of(pipeline, table)
-            scores = run_resamples(
-                candidates, resamples, metrics, event_level, save_pred, executor, seed
-            )
+            scores = run_resamples(candidates, resamples, scorer, save_pred, executor, seed)
         prefers_auc = metrics is None and "roc_auc" in scores.metric_names
         default_metric = "roc_auc" if prefers_auc else scores.metric_names[0]
-        return TuneResults(pipeline, scores, default_metric)
+        return TuneResults(pipeline, scores, default_metric, self.event)
 
     @explains_calls
     def finalize_workflow(self, parameters: FrameLike) -> Self:
@@ -170,7 +206,9 @@ class Workflow(SuggestsNames):
             raise KnnframeError(
                 f"`parameters` has no value for {listed(absent)}; it has {listed(values)}."
             )
-        if isinstance(parameters, Mapping) and (extra := values.keys() - {*ids, ".config"}):
+        if isinstance(parameters, Mapping) and (
+            extra := values.keys() - {*ids, ".config", EVENT_COLUMN}
+        ):
             name = min(extra)
             raise KnnframeError(f"Nothing is marked tune() for {name!r}. {suggestion(name, ids)}")
         recipe = self.preprocessor
@@ -178,6 +216,8 @@ class Workflow(SuggestsNames):
             self,
             preprocessor=recipe.with_values(values) if isinstance(recipe, Recipe) else recipe,
             spec=None if self.spec is None else self.spec.with_values(values),
+            tailor=replace(self.tailor, **chosen(self.tailor.tunables, values)),
+            event=values.get(EVENT_COLUMN, self.event),
         )
 
     @explains_calls
@@ -193,9 +233,9 @@ class Workflow(SuggestsNames):
         """Fit on the split's training rows, then predict and score its testing rows."""
         split = as_split(split)
         refuse_unfilled(self.tunables)
-        pipeline = pipeline_of(self, split.data, event)
-        scorer = HeldOutScorer.of(pipeline, split.data, metrics, event_level)
-        return fit_and_score(pipeline, split, scorer, seed)
+        pipeline = pipeline_of(self, split.data)
+        scorer = HeldOutScorer.of(pipeline, split.data, metrics, event, event_level)
+        return fit_and_score(replace(pipeline, event=scorer.named_event), split, scorer, seed)
 
     @explains_calls
     def extract_recipe(self) -> Recipe:
@@ -306,9 +346,11 @@ class Workflow(SuggestsNames):
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:
-        """The arguments marked with `tune()`: the model's, then the recipe's."""
-        parts = (self.spec, self.preprocessor)
-        return tuple(t for part in parts if isinstance(part, Spec | Recipe) for t in part.tunables)
+        """The arguments marked with `tune()`: the model's, the recipe's, then the tailor's."""
+        parts = (self.spec, self.preprocessor, self.tailor)
+        return tuple(
+            t for part in parts if isinstance(part, Spec | Recipe | Tailor) for t in part.tunables
+        )
 
     @staticmethod
     def _refuse_second(present: object, what: str, remedy: str) -> None:
@@ -318,12 +360,13 @@ class Workflow(SuggestsNames):
     def __repr__(self) -> str:
         recipe = self.preprocessor
         preprocessor = f"Formula: {recipe}" if isinstance(recipe, str) else recipe
-        return (
-            f"Workflow\n{preprocessor or 'No recipe or formula yet'}\n{self.spec or 'No model yet'}"
+        parts = [preprocessor or "No recipe or formula yet", self.spec or "No model yet"]
+        return "\n".join(
+            ["Workflow", *map(str, parts), *decision_lines(self.tailor.threshold, self.event)]
         )
 
 
-def pipeline_of(workflow: Workflow, data: pl.DataFrame, event: Level | None = None) -> Pipeline:
+def pipeline_of(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
     """The pipeline of a complete workflow. A formula becomes a recipe for `data`."""
     if workflow.spec is None:
         raise KnnframeError(
@@ -338,7 +381,7 @@ def pipeline_of(workflow: Workflow, data: pl.DataFrame, event: Level | None = No
     recipe = workflow.preprocessor
     if isinstance(recipe, str):
         recipe = formula_recipe(recipe, data, dummies=workflow.spec.traits.formula_makes_dummies)
-    return Pipeline(recipe, workflow.spec, event)
+    return Pipeline(recipe, workflow.spec, workflow.tailor, workflow.event)
 
 
 def fit_bare_spec(spec: Spec, formula: Any, data: Any, seed: int | None) -> FittedWorkflow:
@@ -362,8 +405,12 @@ def _draw_as_r_does(recipe: Recipe) -> None:
 
 
 @explains_calls
-def workflow(preprocessor: Recipe | str | None = None, spec: Spec | None = None) -> Workflow:
-    """Bundle a recipe or formula with a model spec. Either may be added later.
+def workflow(
+    preprocessor: Recipe | str | None = None,
+    spec: Spec | None = None,
+    postprocessor: Tailor | None = None,
+) -> Workflow:
+    """Bundle a recipe or formula with a model spec, and a tailor. Each may be added later.
 
     Examples:
         >>> iris = kf.datasets.iris()
@@ -378,4 +425,6 @@ def workflow(preprocessor: Recipe | str | None = None, spec: Spec | None = None)
         built = built.add_formula(preprocessor)
     elif preprocessor is not None:
         built = built.add_recipe(preprocessor)
+    if postprocessor is not None:
+        built = built.add_tailor(postprocessor)
     return built if spec is None else built.add_model(spec)

@@ -1,0 +1,28 @@
+"""How a value shows in a notebook."""
+
+from abc import ABC, abstractmethod
+from html import escape
+
+import polars as pl
+
+
+def html_display(printout: str, table: pl.DataFrame | None = None) -> str:
+    """A printout with its first line in bold, then a table. Users' text stays text."""
+    title, *lines = map(escape, printout.splitlines())
+    text = "\n".join([f"<strong>{title}</strong>", *lines])
+    rows = "" if table is None else table._repr_html_()
+    return f'<div><p style="white-space: pre-wrap">{text}</p>{rows}</div>'
+
+
+class ShowsTable(ABC):
+    """A value that shows as a heading and a table, in a terminal and in a notebook."""
+
+    @abstractmethod
+    def _printout(self) -> tuple[str, pl.DataFrame | None]:
+        """The heading and the table, if there is one yet."""
+
+    def __repr__(self) -> str:
+        return "\n".join(str(part) for part in self._printout() if part is not None)
+
+    def _repr_html_(self) -> str:
+        return html_display(*self._printout())

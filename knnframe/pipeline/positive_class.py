@@ -1,0 +1,29 @@
+"""The positive class: who names it, and how it travels with frames of predictions."""
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.levels import Level, Levels
+from knnframe.scoring.shared_classes import EventLevel, event_position
+
+EVENT_COLUMN = ".event"
+
+
+def named_class(levels: Levels | None, event: Level | None) -> Level | None:
+    """The level that `event` names, in the outcome's own spelling."""
+    position = event_position(levels, event, None)
+    return None if event is None or not levels else levels.values[position]
+
+
+def event_or_own(
+    own: Level | None, event: Level | None, event_level: EventLevel | None
+) -> Level | None:
+    """A call's `event`, or else a model's own, unless the call chose by `event_level`."""
+    return own if event is None and event_level is None else event
+
+
+def event_columns(levels: Levels | None, event: Level | None, rows: int) -> list[pl.Series]:
+    """The column from which metrics read a named positive class; none if no class was named."""
+    if event is None or levels is None:
+        return []
+    return [levels.decode(np.full(rows, levels.event(event)), EVENT_COLUMN)]

@@ -1,0 +1,116 @@
+"""Post-processing: the probability at which a row is called positive."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Floats
+from knnframe.core.checks import number
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.function_forms import function_form
+from knnframe.core.hints import SuggestsNames, explains_calls
+from knnframe.core.levels import Level, Levels
+from knnframe.core.placeholders import (
+    Tunable,
+    Tune,
+    TuningRange,
+    argument,
+    check_arguments,
+    tunables,
+)
+from knnframe.models.predictions import Predictions
+
+_THRESHOLDS = TuningRange([tenths / 10 for tenths in range(1, 10)], ends=(0, 1))
+
+
+@dataclass(frozen=True, repr=False)
+class Tailor(SuggestsNames):
+    """What is done to a model's predictions. `kf.tailor` starts one."""
+
+    threshold: float | Tune | None = argument(
+        number, optional=True, low=0, high=1, tuning=_THRESHOLDS
+    )
+
+    def __post_init__(self) -> None:
+        check_arguments(self)
+
+    @explains_calls
+    def adjust_probability_threshold(self, threshold: float | Tune = 0.5) -> Self:
+        """Predict the positive class whenever its probability is at least `threshold`.
+
+        It is for two classes; name the positive one with the workflow's `set_event`. The
+        probabilities do not change. Tuning a threshold needs no further search.
+
+        Args:
+            threshold: From 0 to 1, or `tune()`.
+
+        Examples:
+            >>> data = pl.DataFrame({"x": [1, 2, 3, 4], "y": ["no", "no", "no", "yes"]})
+            >>> post = kf.tailor().adjust_probability_threshold(0.25)
+            >>> wary = kf.workflow("y ~ x", kf.knn_spec(4), post).set_event("yes")
+            >>> wary.fit(data).predict({"x": [0]}).item()
+            'yes'
+        """
+        return replace(self, threshold=threshold)
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The threshold, if it is marked with `tune()`."""
+        return tunables({"threshold": self.threshold}, "adjust_probability_threshold", self)
+
+    def __repr__(self) -> str:
+        if self.threshold is None:
+            return "Tailor with no adjustments"
+        return f"Tailor: positive from a probability of {self.threshold!r}"
+
+
+NO_TAILOR = Tailor(None)
+
+
+@explains_calls
+def tailor() -> Tailor:
+    """Start a post-processor, for a workflow's `add_tailor`.
+
+    Examples:
+        >>> kf.tailor().adjust_probability_threshold(0.2)
+        Tailor: positive from a probability of 0.2
+    """
+    return NO_TAILOR
+
+
+def decision_lines(threshold: float | Tune | None, event: Level | None) -> list[str]:
+    """What a workflow's printout says of its positive class and its threshold."""
+    named = [] if event is None else [f"Positive class: {event!r}"]
+    return named + ([] if threshold is None else [repr(Tailor(threshold))])
+
+
+def require_two_classes(levels: Levels | None) -> None:
+    """Refuse an outcome that a threshold cannot divide."""
+    if levels is None or len(levels) != 2:
+        found = "this is a regression" if levels is None else f"there are {listed(levels.values)}"
+        raise KnnframeError(
+            f"A probability threshold is for two classes, but {found}. Leave the tailor out, or "
+            "recode the outcome as one class against the rest."
+        )
+
+
+def chances_of(predictions: Predictions, event: int) -> Floats:
+    """(candidates, rows): the positive class's probabilities."""
+    if predictions.probabilities is None:
+        raise KnnframeError(
+            "This model gives no probabilities, which a threshold needs. Leave the tailor out, or "
+            "use a model that gives them."
+        )
+    return predictions.probabilities[:, event]
+
+
+def classes_at(chances: Floats, thresholds: float | Floats, event: int) -> Array:
+    """Positions among two levels. The chances and the thresholds broadcast."""
+    is_second = chances >= thresholds if event else chances < thresholds
+    return is_second.view(np.int8)
+
+
+adjust_probability_threshold = function_form(
+    Tailor.adjust_probability_threshold, "tailor", "a tailor, from kf.tailor()"
+)
