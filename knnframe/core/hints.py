@@ -16,7 +16,6 @@ _OUR_WORDS = {
     "n_neighbors": ("neighbors",),
     "kernel": ("weight_func",),
     "weights": ("weight_func",),
-    "distance": ("dist_power",),
     "p": ("dist_power", "prop"),
     "train_size": ("prop", "p"),
     "stratify": ("strata",),

@@ -20,7 +20,7 @@ from knnframe.core.placeholders import Tunable, chosen, tunables
 from knnframe.models.outcome import MODES, Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.recipes.recipe import Recipe
-from knnframe.resampling.split import Resamples, Split, ValidationSplit
+from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit
 
 if TYPE_CHECKING:
     from knnframe.scoring.metric_set import MetricsLike
@@ -121,7 +121,7 @@ class Spec(SuggestsNames, ABC):
     def fit_resamples(
         self,
         preprocessor: Recipe | str,
-        resamples: Resamples | Split,
+        resamples: ResamplesLike,
         metrics: MetricsLike | None = None,
         *,
         save_pred: bool = False,
@@ -145,7 +145,7 @@ class Spec(SuggestsNames, ABC):
     def tune_grid(
         self,
         preprocessor: Recipe | str,
-        resamples: Resamples | Split,
+        resamples: ResamplesLike,
         grid: Grid = None,
         metrics: MetricsLike | None = None,
         *,

@@ -4,9 +4,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.levels import Level, Levels
-from knnframe.scoring.shared_classes import EventLevel, event_position
-
-EVENT_COLUMN = ".event"
+from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel, event_position
 
 
 def named_class(levels: Levels | None, event: Level | None) -> Level | None:

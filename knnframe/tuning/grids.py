@@ -14,7 +14,7 @@ from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.core.placeholders import Tunable, TuningRange
-from knnframe.pipeline.positive_class import EVENT_COLUMN
+from knnframe.scoring.shared_classes import EVENT_COLUMN
 from knnframe.tuning.designs import crossed, distinct_rows, space_filling
 from knnframe.tuning.parameters import Choice, Parameter, Span
 

@@ -217,7 +217,7 @@ class TuneResults(HeldOutResults):
         return self.recipe
 
     def _parameters(self, candidate: int) -> pl.DataFrame:
-        """A candidate's row. A threshold takes its class along, if the workflow does not know it."""
+        """A candidate's row. A threshold takes its class along, unless the workflow has it."""
         row, scorer = self.scores.candidates[candidate], self.scores.scorer
         if self.scores.thresholds is None or self.workflow_event is not None:
             return row

@@ -103,5 +103,5 @@ def fit_and_score(
 def as_split(split: object) -> Split:
     """A two-way split. Of a three-way one, the validation rows are left out, as in R."""
     if isinstance(split, ValidationSplit):
-        return Split(split.data, split.drawn_rows, split.testing_rows)
+        return Split(split.data, split.drawn_rows, split.testing_rows, scheme=split.scheme)
     return instance(split, "split", Split, "one split, as from kf.initial_split(data)")

@@ -30,7 +30,7 @@ from knnframe.models.spec import Spec
 from knnframe.plots.kit import AnyChart
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe
-from knnframe.resampling.split import Resamples, Split, as_resamples
+from knnframe.resampling.split import Resamples, ResamplesLike, as_resamples
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EventLevel
@@ -52,8 +52,8 @@ class WorkflowSet(ShowsTable, SuggestsNames):
     @explains_calls
     def workflow_map(
         self,
-        fn: Literal["tune_grid", "fit_resamples"] | Resamples | Split = "tune_grid",
-        resamples: Resamples | Split | None = None,
+        fn: Literal["tune_grid", "fit_resamples"] | ResamplesLike = "tune_grid",
+        resamples: ResamplesLike | None = None,
         *,
         grid: Grid = None,
         metrics: MetricsLike | None = None,
@@ -68,7 +68,7 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         Each workflow takes from `grid` the columns that it tunes. The other arguments are those
         of `tune_grid`.
         """
-        if isinstance(fn, Resamples | Split) and resamples is None:
+        if not isinstance(fn, str) and not callable(fn) and resamples is None:
             resamples = fn
             fn = "tune_grid"
         resamples = as_resamples(resamples)

@@ -19,14 +19,13 @@ from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, chosen, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
 from knnframe.pipeline.pipeline import Pipeline
-from knnframe.pipeline.positive_class import EVENT_COLUMN
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, decision_lines
 from knnframe.plots.kit import alt
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
-from knnframe.resampling.split import Resamples, Split, ValidationSplit, as_resamples
+from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit, as_resamples
 from knnframe.scoring.metric_set import MetricsLike
-from knnframe.scoring.shared_classes import EventLevel
+from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.grids import Grid, resolve_grid
 from knnframe.tuning.held_out_scorer import HeldOutScorer
@@ -127,7 +126,7 @@ class Workflow(SuggestsNames):
     @explains_calls
     def fit_resamples(
         self,
-        resamples: Resamples | Split,
+        resamples: ResamplesLike,
         metrics: MetricsLike | None = None,
         *,
         save_pred: bool = False,
@@ -155,7 +154,7 @@ class Workflow(SuggestsNames):
     @explains_calls
     def tune_grid(
         self,
-        resamples: Resamples | Split,
+        resamples: ResamplesLike,
         grid: Grid = None,
         metrics: MetricsLike | None = None,
         *,

@@ -1,0 +1,140 @@
+"""Thresholds: for the positive class, tuned with K from one search, and saved."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, strategies as st
+from polars.testing import assert_frame_equal
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import knnframe as kf
+from knnframe.search.index import NeighborIndex
+
+pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+FORMULA = "sex ~ bill_len + bill_dep"
+METRICS = kf.metric_set(kf.accuracy, kf.recall, kf.error_cost, kf.roc_auc)
+
+
+def at(threshold):
+    return kf.tailor().adjust_probability_threshold(threshold)
+
+
+@pytest.fixture(scope="module")
+def folds(penguins):
+    return kf.vfold_cv(penguins, v=3, seed=1)
+
+
+@pytest.mark.parametrize("event", ["female", "male"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        kf.knn_spec(),
+        kf.nearest_neighbor(),
+        kf.knn_spec(engine="knn3"),
+        kf.logistic_reg(),
+        kf.null_model(),
+        kf.sklearn_spec(DecisionTreeClassifier(max_depth=3)),
+    ],
+    ids=lambda spec: spec.engine,
+)
+def test_a_row_is_positive_from_the_threshold_up(penguins, spec, event):
+    scored = kf.workflow(FORMULA, spec, at(0.4)).set_event(event).fit(penguins).augment(penguins)
+    assert ((scored[".pred_class"] == event) == (scored[f".pred_{event}"] >= 0.4)).all()
+
+
+@pytest.mark.parametrize("engine", ["numpy", "kknn"])
+def test_tuning_equals_one_run_for_each_candidate(folds, engine):
+    wf = kf.workflow(FORMULA, kf.knn_spec(kf.tune(), engine=engine), at(kf.tune()))
+    wf = wf.set_event("male")
+    grid = pl.DataFrame({"neighbors": [9, 3, 9, 3, 5], "threshold": [1, 0.6, 0.2, 0, 0.4]})
+    tuned = wf.tune_grid(folds, grid, METRICS, save_pred=True)
+    table = tuned.collect_metrics()
+    assert table[".config"].unique().sort().to_list() == [
+        f"pre0_mod{k}_post{t}" for k, t in [(1, 1), (1, 4), (2, 3), (3, 2), (3, 5)]
+    ]
+    for row in grid.iter_rows(named=True):
+        alone = wf.finalize_workflow(row).fit_resamples(folds, METRICS, save_pred=True)
+        assert table.filter(**row)["mean"].to_list() == alone.collect_metrics()["mean"].to_list()
+        for summarize in (False, True):
+            ours = tuned.collect_predictions(summarize, row)
+            assert_frame_equal(ours[:, :3], alone.collect_predictions(summarize)[:, :3])
+            is_positive = ours[".pred_male"] >= row["threshold"]
+            assert ((ours[".pred_class"] == "male") == is_positive).all()
+
+
+def test_thresholds_need_no_further_search(monkeypatch, folds):
+    calls, search = [], NeighborIndex.search
+    monkeypatch.setattr(NeighborIndex, "search", lambda *a, **k: calls.append(1) or search(*a, **k))
+    tuned = kf.workflow(FORMULA, kf.knn_spec(kf.tune()), at(kf.tune())).tune_grid(folds)
+    assert (len(calls), tuned.collect_metrics().height) == (3, 15 * 9 * 3)
+
+
+@given(
+    st.lists(st.floats(0, 1), max_size=6), st.integers(1, 20), st.sampled_from(["female", "male"])
+)
+def test_recall_starts_at_one_and_never_rises(folds, thresholds, k, event):
+    wf = kf.workflow(FORMULA, kf.knn_spec(k, "triangular"), at(kf.tune())).set_event(event)
+    table = wf.tune_grid(folds, {"threshold": [0.0, *thresholds]}, kf.recall).collect_metrics()
+    recalls = table.sort("threshold")["mean"].to_numpy()
+    assert recalls[0] == 1
+    assert (np.diff(recalls) <= 0).all()
+
+
+@pytest.mark.parametrize("naming", [{"event": "male"}, {"event_level": "second"}])
+def test_a_tuned_threshold_keeps_its_class_to_the_saved_model(penguins, folds, naming, tmp_path):
+    wf = kf.workflow(FORMULA, kf.knn_spec(10)).add_tailor(at(kf.tune()))
+    best = wf.tune_grid(folds, {"threshold": [0.1, 0.9]}, kf.recall, **naming).select_best()
+    wf.finalize_workflow(best).fit(penguins).save(tmp_path / "model.knn")
+    scored = kf.load(tmp_path / "model.knn").augment(penguins.lazy()).collect()
+    assert ((scored[".pred_class"] == "male") == (scored[".pred_male"] >= 0.1)).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d, f: at(1.5), "at most 1"),
+        (
+            lambda d, f: kf.workflow("species ~ bill_len", kf.knn_spec(), at(0.2)).fit(d),
+            "two classes",
+        ),
+        (
+            lambda d, f: kf.workflow("bill_dep ~ bill_len", kf.knn_spec(), at(0.2)).fit(d),
+            "regression",
+        ),
+        (lambda d, f: kf.workflow(FORMULA, kf.knn_spec(), at(kf.tune())).fit(d), "still tune"),
+        (
+            lambda d, f: kf.workflow(FORMULA, kf.knn_spec(), at(0.2)).add_tailor(at(0.3)),
+            "update_tailor",
+        ),
+        (
+            lambda d, f: kf.workflow(FORMULA, kf.sklearn_spec(SVC()), at(0.2)).fit(d).predict(d),
+            "no probabilities",
+        ),
+        (
+            lambda d, f: kf.workflow(FORMULA, kf.knn_spec(), at(kf.tune())).tune_grid(
+                f, {"threshold": [2]}
+            ),
+            "at most 1",
+        ),
+        (
+            lambda d, f: (
+                kf.workflow(FORMULA, kf.knn_spec(), at(0.2))
+                .set_event("male")
+                .fit_resamples(f, event="female")
+            ),
+            "threshold is for 'male'",
+        ),
+        (
+            lambda d, f: kf.workflow(
+                kf.recipe(FORMULA, d).step_corr(kf.all_predictors(), threshold=kf.tune()),
+                kf.knn_spec(),
+                at(kf.tune()),
+            ).tune_grid(f),
+            "both tune 'threshold'",
+        ),
+    ],
+)
+def test_mistakes_get_plain_messages(penguins, folds, call, message):
+    with pytest.raises(kf.KnnframeError, match=message):
+        call(penguins, folds)
