@@ -16,7 +16,7 @@ from knnframe.models.spec import Spec
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, require_two_classes
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe
+from knnframe.recipes.recipe import Recipe, prepare_for_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,12 @@ class Pipeline:
 
     def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":
         """Learn the recipe from the training rows, whose outcome is given."""
-        recipe = self.recipe.prep(training)
+        recipe = prepare_for_model(
+            self.recipe,
+            training,
+            outcome_is_classes=outcome.levels is not None,
+            refuses_gaps=not self.spec.traits.ignores_predictors,
+        )
         return ModelInput(recipe, recipe.training_predictors, outcome.of_rows(recipe.training_rows))
 
 
