@@ -32,6 +32,7 @@ from knnframe.models.regression.linear import linear_reg
 from knnframe.models.regression.logistic import logistic_reg
 from knnframe.models.scikit import sklearn_spec
 from knnframe.models.spec import Spec, set_args, set_engine, set_mode
+from knnframe.pipeline.tailor import Tailor, adjust_probability_threshold, tailor
 from knnframe.plots.class_scatter import plot_classes
 from knnframe.rcompat.sampling import rnorm, runif, sample
 from knnframe.rcompat.stream import set_seed
@@ -147,6 +148,7 @@ from knnframe.workflows.functions import (
     add_formula,
     add_model,
     add_recipe,
+    add_tailor,
     augment,
     bias_variance,
     collect_metrics,
@@ -164,10 +166,12 @@ from knnframe.workflows.functions import (
     last_fit,
     null_metrics,
     predict,
+    set_event,
     tune_grid,
     update_formula,
     update_model,
     update_recipe,
+    update_tailor,
 )
 from knnframe.workflows.knn_call import knn
 from knnframe.workflows.last_fit import LastFit
@@ -185,8 +189,9 @@ __version__ = "0.1.0"
 __all__ = [
     "ChartFrame", "ConfusionMatrix", "FittedWorkflow", "FrameLike", "KernelName", "KnnSpec",
     "KnnframeError", "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe",
-    "Recipe", "Resamples", "Selector", "Spec", "Split", "Tune", "TuneResults", "ValidationSplit",
-    "Workflow", "WorkflowSet", "accuracy", "add_formula", "add_model", "add_recipe", "all_nominal",
+    "Recipe", "Resamples", "Selector", "Spec", "Split", "Tailor", "Tune", "TuneResults",
+    "ValidationSplit", "Workflow", "WorkflowSet", "accuracy", "add_formula", "add_model",
+    "add_recipe", "add_tailor", "adjust_probability_threshold", "all_nominal",
     "all_nominal_predictors", "all_numeric", "all_numeric_predictors", "all_outcomes",
     "all_predictors", "analysis", "assessment", "augment", "autoplot", "average_precision", "bake",
     "bal_accuracy", "bias_variance", "bootstraps", "brier_class", "class_metric", "clean_names",
@@ -205,15 +210,16 @@ __all__ = [
     "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
     "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif", "sample", "save", "scale",
     "select_best", "select_by_one_std_err", "sens", "sensitivity", "set_args", "set_engine",
-    "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec", "sliding_period",
-    "sliding_window", "spec", "specificity", "starts_with", "step_center", "step_corr",
-    "step_downsample", "step_dummy", "step_impute_knn", "step_impute_linear", "step_impute_mean",
-    "step_impute_median", "step_impute_mode", "step_interact", "step_log", "step_naomit",
-    "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca", "step_range", "step_rm",
-    "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv", "summary",
-    "testing", "threshold", "tidy", "training", "tune", "tune_grid", "under_ratio", "unique_cut",
-    "update_formula", "update_model", "update_recipe", "update_role", "validation",
-    "validation_set", "vfold_cv", "weight_func", "workflow", "workflow_map", "workflow_set",
+    "set_event", "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec",
+    "sliding_period", "sliding_window", "spec", "specificity", "starts_with", "step_center",
+    "step_corr", "step_downsample", "step_dummy", "step_impute_knn", "step_impute_linear",
+    "step_impute_mean", "step_impute_median", "step_impute_mode", "step_interact", "step_log",
+    "step_naomit", "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca",
+    "step_range", "step_rm", "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson",
+    "step_zv", "summary", "tailor", "testing", "threshold", "tidy", "training", "tune", "tune_grid",
+    "under_ratio", "unique_cut", "update_formula", "update_model", "update_recipe", "update_role",
+    "update_tailor", "validation", "validation_set", "vfold_cv", "weight_func", "workflow",
+    "workflow_map", "workflow_set",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
