@@ -68,7 +68,7 @@ def test_windows_with_nothing_to_test_on_can_be_left_out():
     with pytest.warns(kf.KnnframeWarning, match=r"1 of the 2 windows.*if split.sizes\[1\]"):
         windows = kf.sliding_period(gappy, "day", "month")
     kept = [split for split in windows if split.sizes[1]]
-    results = kf.workflow("y ~ x", kf.knn_spec(3)).fit_resamples(kept)
+    results = kf.workflow("y ~ x", kf.knn_spec(3, mode="regression")).fit_resamples(kept)
     assert results.collect_metrics()["n"].max() == 1
 
 
