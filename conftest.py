@@ -1,10 +1,14 @@
 """Settings shared by the tests and the docstrings' examples."""
 
+import warnings
+
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
 
 import knnframe as kf
+from knnframe.core import blas
 
 collect_ignore = ["tests/typing/every_verb.py", "tests/typing/mistakes.py"]  # scripts, not tests
 
@@ -17,6 +21,21 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs_80_bits: holds R's last bit, which x86's sums give")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("needs_80_bits") and np.finfo(np.longdouble).nmant != 63:
+        pytest.skip("R's last bit needs 80-bit sums, which NumPy lacks on Windows and ARM")
+
+
+@pytest.fixture(autouse=True)
+def _no_false_alarms():
+    """pytest sets aside the filter that knnframe adds as it is imported."""
+    warnings.filterwarnings("ignore", blas.FALSE_ALARM, RuntimeWarning, blas.OUR_MODULES)
 
 
 @pytest.fixture(autouse=True)

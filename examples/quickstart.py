@@ -12,6 +12,7 @@ import polars as pl
 import knnframe as kf
 
 pl.Config.set_tbl_rows(40)
+pl.Config.set_ascii_tables(True)  # Windows cannot redirect the usual borders to a file
 
 penguins = kf.datasets.penguins().drop_nulls()
 

@@ -1,14 +1,19 @@
 """Taking in users' frames, of Polars or of another library."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol, TypeAlias, cast
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from types import NoneType
+from typing import Any, Protocol, TypeAlias, TypeGuard, cast
 
 import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import frame_of
+from knnframe.core.levels import label
 
 
 class ForeignFrame(Protocol):
@@ -19,24 +24,29 @@ class ForeignFrame(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
-EagerFrame: TypeAlias = pl.DataFrame | ForeignFrame | Mapping[str, object]
+EagerFrame: TypeAlias = (
+    pl.DataFrame | ForeignFrame | Mapping[str, object] | Sequence[Mapping[str, object]]
+)
 FrameLike: TypeAlias = EagerFrame | pl.LazyFrame
-"""What serves as data: a Polars, pandas or Arrow frame, or a dict of columns."""
+"""What serves as data: a Polars, pandas or Arrow frame, a dict of columns, or a list of dicts."""
 
 
 def as_frame(data: object, argument: str = "data") -> pl.DataFrame:
-    """A Polars frame from a Polars, pandas or Arrow one, or from a dict of columns."""
+    """A Polars frame from a Polars, pandas or Arrow one, a dict of columns, or a list of dicts."""
     if isinstance(data, pl.DataFrame):
         return data
     if isinstance(data, pl.LazyFrame):
         return data.collect()
     try:
-        if type(data).__module__.startswith("pandas") and hasattr(data, "columns"):
+        if _is_pandas(data, "DataFrame"):
             return _from_pandas(data)
         if isinstance(data, Mapping):
-            return pl.DataFrame(data, strict=False)
+            return _from_columns(data)
+        if _is_records(data):
+            names = dict.fromkeys(name for row in data for name in row)
+            return _from_columns({name: [row.get(name) for row in data] for name in names})
         if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-            return pl.DataFrame(cast(Any, data))
+            return _from_arrow(data)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise KnnframeError(f"`{argument}` could not be made a Polars frame: {error}") from None
     raise KnnframeError(
@@ -56,14 +66,74 @@ def _way_to_a_frame(data: object) -> str:
     return " Make it a frame with .to_frame()." if hasattr(data, "to_frame") else ""
 
 
+def _is_pandas(data: object, class_name: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, getattr(pandas, class_name))
+
+
+def _is_records(data: object) -> TypeGuard[Sequence[Mapping[str, object]]]:
+    is_rows = isinstance(data, list | tuple) and len(data) > 0
+    return is_rows and all(isinstance(row, Mapping) for row in cast(Sequence[object], data))
+
+
+def _from_columns(data: Mapping[str, object]) -> pl.DataFrame:
+    return pl.DataFrame({name: _column(values) for name, values in data.items()}, strict=False)
+
+
+def _column(values: Any) -> Any:
+    """A dict's value, ready for Polars, which would make the label "NaN" of a gap among text."""
+    if _is_pandas(values, "Series") or _is_pandas(values, "Categorical"):
+        return _from_pandas_column(sys.modules["pandas"].Series(values))
+    is_objects = isinstance(values, np.ndarray) and values.dtype == object
+    if not (is_objects or isinstance(values, list | tuple)):
+        return values
+    if all(issubclass(kind, float | NoneType) for kind in set(map(type, values))):
+        return list(values)
+    return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
+
+
 def _from_pandas(data: Any) -> pl.DataFrame:
-    # Polars would sort a categorical's levels; an Enum keeps the declared order.
-    declared = {
-        str(name): pl.Enum(list(dtype.categories))
-        for name, dtype in data.dtypes.items()
-        if dtype == "category" and all(isinstance(level, str) for level in dtype.categories)
-    }
-    frame: pl.DataFrame = pl.from_pandas(data)
+    parts = [_from_pandas_column(values).alias(str(name)) for name, values in data.items()]
+    return frame_of(parts) if parts else pl.DataFrame()
+
+
+def _from_pandas_column(values: Any) -> pl.Series:
+    if values.dtype == "category":
+        return _categories(values.cat.categories.tolist(), values.cat.codes.to_numpy())
+    if hasattr(values.dtype, "pyarrow_dtype") and _is_ordered(values.dtype.pyarrow_dtype):
+        return _from_arrow_dictionary(values.array.__arrow_array__())
+    try:
+        series: pl.Series = pl.from_pandas(values)
+    except ImportError:  # Polars wants pyarrow for all but NumPy's own types
+        return pl.Series(values.to_numpy(dtype=object, na_value=None).tolist(), strict=False)
+    return series
+
+
+def _from_arrow(data: Any) -> pl.DataFrame:
+    frame = pl.DataFrame(data)
+    if not hasattr(data, "column") or not frame.width:  # a stream can be read only once
+        return frame
     return frame_of(
-        s.cast(pl.String).cast(declared[s.name]) if s.name in declared else s for s in frame
+        _from_arrow_dictionary(values).alias(series.name) if _is_ordered(values.type) else series
+        for series, values in zip(frame, map(data.column, range(frame.width)), strict=True)
     )
+
+
+def _is_ordered(arrow_type: object) -> bool:
+    return getattr(arrow_type, "ordered", False)
+
+
+def _from_arrow_dictionary(values: Any) -> pl.Series:
+    whole = values.combine_chunks() if hasattr(values, "chunks") else values
+    codes = whole.indices.cast("int64").fill_null(-1).to_numpy()
+    return _categories(whole.dictionary.to_pylist(), codes)
+
+
+def _categories(levels: list[Any], codes: Ints) -> pl.Series:
+    """The levels at these codes, -1 being a gap. An Enum keeps their order, as an R factor does."""
+    if levels == [0, 1]:  # or False and True: as text, the second would not be the positive class
+        choices = pl.Series([*levels, None])
+    else:
+        labels = [label(level) for level in levels]
+        choices = pl.Series([*labels, None], dtype=pl.Enum(labels))
+    return choices.gather(codes.astype(np.int64))

@@ -1,5 +1,7 @@
 """A progress bar that appears only once a run has proved slow."""
 
+import io
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,10 +44,17 @@ class _LateBar:
                 self._bar.close()
 
 
+def _is_watched() -> bool:
+    """Whether standard error is a terminal or a notebook. A log would keep every update."""
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        return sys.stderr.isatty()
+    return sys.stderr is not None  # a notebook puts a stream of its own there
+
+
 @contextmanager
 def progress(total: int, title: str, unit: str) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each step. Of nested runs, only the outermost has a bar."""
-    if _inside_a_bar.get():
+    if _inside_a_bar.get() or not _is_watched():
         yield lambda: None
         return
     bar = _LateBar(total, title, unit)

@@ -3,14 +3,15 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+import polars as pl
 
+from knnframe.core.blas import blas_controller
 from knnframe.core.checks import whole_number
 from knnframe.core.hints import explains_calls
 
@@ -18,6 +19,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _ROWS_TO_REPAY_THREADS = 200_000
+_SECONDS_BETWEEN_WAKINGS = 0.1
 
 _chosen_threads: int | None = None
 _ceiling: ContextVar[int | None] = ContextVar("thread_ceiling", default=None)
@@ -30,9 +32,10 @@ class AbandonedError(Exception):
 
 @explains_calls
 def set_threads(count: int | None) -> None:
-    """Set how many threads knnframe uses. None means every CPU that the process may use.
+    """Set how many threads knnframe uses. None means as many as Polars uses.
 
-    Results never depend on it.
+    That is every CPU that the process may use, within a container's quota. Results never depend
+    on it.
 
     Examples:
         >>> kf.set_threads(1)
@@ -51,9 +54,10 @@ def get_threads() -> int:
 
 
 def _usable_cpus() -> int:
+    # Polars has read any CPU quota, but only once: the affinity may have narrowed since.
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return min(pl.thread_pool_size(), len(os.sched_getaffinity(0)))
+    return pl.thread_pool_size()
 
 
 @contextmanager
@@ -67,11 +71,34 @@ def one_thread() -> Iterator[None]:
         _ceiling.reset(token)
 
 
+@contextmanager
+def abandoned_when(event: threading.Event) -> Iterator[None]:
+    """Let the work inside end at its next `check_abandoned` once the event is set."""
+    token = _abandoned.set(event)
+    try:
+        check_abandoned()
+        yield
+    finally:
+        _abandoned.reset(token)
+
+
 def check_abandoned() -> None:
     """Call between pieces of long work, so that Ctrl-C also stops the pool's threads."""
     abandoned = _abandoned.get()
     if abandoned is not None and abandoned.is_set():
         raise AbandonedError
+
+
+def as_finished(futures: Iterable[Future[R]]) -> Iterator[Future[R]]:
+    """`as_completed`, but open to Ctrl-C: under Polars' handler, an untimed wait never wakes."""
+    pending = set(futures)
+    while pending:
+        finished, pending = wait(pending, _SECONDS_BETWEEN_WAKINGS, FIRST_COMPLETED)
+        yield from finished
+
+
+def _result(future: Future[R]) -> R:
+    return (future if future.done() else next(as_finished([future]))).result()
 
 
 def map_threads(
@@ -92,9 +119,8 @@ def map_threads(
 
     def run(item: T) -> R:
         _ceiling.set(1)
-        _abandoned.set(abandoned)
-        check_abandoned()
-        return task(item)
+        with abandoned_when(abandoned):
+            return task(item)
 
     futures = []
     with single_threaded_blas():
@@ -102,11 +128,11 @@ def map_threads(
             for item in items:
                 futures.append(_pool(threads, os.getpid()).submit(copy_context().run, run, item))
             for future in futures:
-                results.append(future.result())
+                results.append(_result(future))
                 on_result()
         finally:
             abandoned.set()
-            wait([future for future in futures if not future.cancel()])
+            list(as_finished(future for future in futures if not future.cancel()))
     return results
 
 
@@ -121,11 +147,6 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="knnframe")
 
 
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
 _blas_lock = threading.Lock()
 
 
@@ -138,5 +159,5 @@ def single_threaded_blas() -> Iterator[None]:
     with ExitStack() as stack:
         if _blas_lock.acquire(blocking=False):
             stack.callback(_blas_lock.release)
-            stack.enter_context(_blas().limit(limits=1))
+            stack.enter_context(blas_controller().limit(limits=1))
         yield

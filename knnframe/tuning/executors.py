@@ -1,15 +1,18 @@
 """Where the folds run: on this process's threads, or on the user's executor."""
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
+from uuid import UUID, uuid4
 
 import numpy as np
 
 from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, counted, warn
-from knnframe.core.threads import map_threads, one_thread
+from knnframe.core.threads import abandoned_when, as_finished, map_threads, one_thread
 from knnframe.resampling.split import Split
 from knnframe.tuning.fold_work import FoldPlan, FoldResult
 
@@ -27,10 +30,11 @@ def check_executor(executor: Executor | None) -> None:
     wanted = "a concurrent.futures.Executor (with Dask, pass client.get_executor())"
     instance(executor, "executor", Executor, wanted)
     context = getattr(executor, "_mp_context", None)
-    if context is not None and context.get_start_method() == "fork":
+    # A fork server first imports the main script, which may use Polars above its main guard.
+    if context is not None and (method := context.get_start_method()) in ("fork", "forkserver"):
         raise KnnframeError(
-            "`executor` starts its workers with fork, and Polars hangs in a forked process. Use "
-            'ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")).'
+            f"`executor` starts its workers with {method}, and Polars hangs in a forked process. "
+            'Use ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")).'
         )
 
 
@@ -66,28 +70,43 @@ def _run_remotely(
     edges = np.linspace(0, len(splits), min(len(splits), _MOST_TASKS) + 1).astype(int).tolist()
     futures: list[Future[dict[int, FoldResult]]] = []
     done: dict[int, FoldResult] = {}
+    run_id = uuid4()
+    abandoned = _abandonment(run_id)
     try:
         with suppress(BrokenExecutor):
             for start, stop in pairwise(edges):
-                futures.append(executor.submit(_Task(plan, splits[start:stop], start)))
-        for future in as_completed(futures):
+                futures.append(executor.submit(_Task(plan, splits[start:stop], start, run_id)))
+        for future in as_finished(futures):
             with suppress(BrokenExecutor):
                 for number, result in future.result().items():
                     done[number] = result
                     step()
     finally:
+        abandoned.set()
         for future in futures:
             future.cancel()
     return done
 
 
+@lru_cache(maxsize=256)
+def _abandonment(run_id: UUID) -> threading.Event:
+    """Tells a run's tasks in this process to stop. An event itself cannot be sent to a worker."""
+    return threading.Event()
+
+
 class _Task:
     """Consecutive splits for a worker. It keeps to one thread, with other workers beside it."""
 
-    def __init__(self, plan: FoldPlan, splits: Sequence[Split], first_number: int) -> None:
-        self.plan, self.splits, self.first_number = plan, splits, first_number
+    def __init__(self, plan: FoldPlan, splits: Sequence[Split], first: int, run_id: UUID) -> None:
+        self.plan, self.splits, self.first_number, self.run_id = plan, splits, first, run_id
 
     def __call__(self) -> dict[int, FoldResult]:
-        with one_thread():
-            numbered = enumerate(self.splits, start=self.first_number)
-            return {number: self.plan.run(number, split) for number, split in numbered}
+        abandoned = _abandonment(self.run_id)
+        try:
+            with one_thread(), abandoned_when(abandoned):
+                numbered = enumerate(self.splits, start=self.first_number)
+                return {number: self.plan.run(number, split) for number, split in numbered}
+        except KeyboardInterrupt:
+            # Ctrl-C reaches worker processes too, and what is in their queue cannot be cancelled.
+            abandoned.set()
+            raise

@@ -30,7 +30,7 @@ class DiesOnce(KnnSpec):
     def train(self, predictors, outcome):
         if os.getpid() != self.parent and not os.path.exists(self.marker):
             with open(self.marker, "w"):
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(1)
         return super().train(predictors, outcome)
 
 
@@ -112,10 +112,11 @@ def test_the_data_is_not_sent_again_for_every_candidate():
     assert pool.sent < 3 * 1.7 * data.estimated_size()
 
 
-def test_a_forking_pool_is_refused(folds):
+@pytest.mark.parametrize("method", sorted({*multiprocessing.get_all_start_methods()} - {"spawn"}))
+def test_a_forking_pool_is_refused(folds, method):
     with (
-        ProcessPoolExecutor(2, mp_context=multiprocessing.get_context("fork")) as pool,
-        pytest.raises(kf.KnnframeError, match="fork.*spawn"),
+        ProcessPoolExecutor(2, mp_context=multiprocessing.get_context(method)) as pool,
+        pytest.raises(kf.KnnframeError, match=f"with {method},.*spawn"),
     ):
         tuned(folds, pool)
 
@@ -152,7 +153,7 @@ def test_ctrl_c_stops_a_run_and_leaves_the_process_usable(large_folds):
     def interrupts(truth, probabilities):
         folds_begun.append(1)
         if started.acquire(blocking=False):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
         return 0.0
 
     many, before = kf.bootstraps(large_folds.data, times=200, seed=1), threadpool_info()

@@ -1,0 +1,95 @@
+"""Other libraries' frames arrive with their gaps and the order of their levels."""
+
+import subprocess
+import sys
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import knnframe as kf
+from knnframe.core.frame_intake import as_frame
+
+SIZES = pa.DictionaryArray.from_arrays([2, None, 0], ["low", "mid", "high"], ordered=True)
+
+
+def test_pandas_needs_no_pyarrow():
+    script = """
+import sys
+class NoArrow:
+    def find_spec(name, *others):
+        if name == "pyarrow":
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NoArrow)
+import pandas as pd
+from knnframe.core.frame_intake import as_frame
+data = pd.DataFrame({
+    "text": ["a", None], "level": pd.Categorical(["b", None]), "x": [1.5, None],
+    "count": pd.array([1, None]), "flag": pd.array([True, None]),
+})
+print(as_frame(data).rows())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.strip() == str([("a", "b", 1.5, 1, True), (None,) * 5])
+
+
+@pytest.mark.parametrize("container", [dict, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("values", "labels", "levels"),
+    [
+        (pd.Categorical([10, None, 2], [10, 2, 3]), ["10", None, "2"], ["10", "2", "3"]),
+        (pd.Categorical([1.0, 2.5]), ["1", "2.5"], ["1", "2.5"]),
+        (pd.cut([15, 7, 99], [5, 10, 20]), ["(10, 20]", "(5, 10]", None], ["(5, 10]", "(10, 20]"]),
+        (
+            pd.Series(pd.arrays.ArrowExtensionArray(SIZES)),
+            ["high", None, "low"],
+            ["low", "mid", "high"],
+        ),
+    ],
+)
+def test_categories_are_levels_in_their_order(container, values, labels, levels):
+    column = as_frame(container({"a": values}))["a"]
+    assert (column.to_list(), column.dtype) == (labels, pl.Enum(levels))
+
+
+@pytest.mark.parametrize("classes", [[0, 1], [False, True]])
+def test_categories_of_0_and_1_keep_their_positive_class(classes):
+    data = pd.DataFrame({"x": [0.5, 2.5, 0.7, 2.1] * 2, "y": pd.Categorical(classes * 4)})
+    results = kf.knn_spec(1).fit_resamples("y ~ x", kf.vfold_cv(data, 2, strata="y", seed=1))
+    assert results.event == 1
+
+
+@pytest.mark.parametrize("container", [pa.table, pa.record_batch])
+def test_an_ordered_arrow_dictionary_keeps_its_order(container):
+    column = as_frame(container({"x": [1, 2, 3], "a": SIZES}))["a"]
+    assert column.to_list() == ["high", None, "low"]
+    assert column.dtype == pl.Enum(["low", "mid", "high"])
+
+
+@pytest.mark.parametrize("value", ["x", True, date(2020, 1, 1)])
+@pytest.mark.parametrize("container", [list, tuple, lambda v: np.array(v, dtype=object)])
+def test_nan_is_a_gap_among_other_values(container, value):
+    column = as_frame({"a": container([np.nan, value])})["a"]
+    assert (column.to_list(), column.dtype) == ([None, value], pl.Series([value]).dtype)
+
+
+def test_a_list_of_dicts_is_rows(penguins):
+    rows = [{"a": "x"}] * 200 + [{"a": np.nan, "b": 2}]
+    assert as_frame(rows).tail(2).rows() == [("x", None), (None, 2)]
+    fitted = kf.workflow("sex ~ bill_len + bill_dep", kf.knn_spec()).fit(penguins)
+    assert fitted.predict(penguins.head(9).to_dicts()).equals(fitted.predict(penguins.head(9)))
+
+
+def test_a_subclass_of_pandas_frame_is_a_frame():
+    class Survey(pd.DataFrame):
+        pass
+
+    assert as_frame(Survey({"a": [1.5], 2: ["x"]})).to_dicts() == [{"a": 1.5, "2": "x"}]
+
+
+def test_two_pandas_columns_of_one_name_are_refused():
+    with pytest.raises(kf.KnnframeError, match="could not be made a Polars frame"):
+        as_frame(pd.DataFrame([[1, 2]], columns=["a", "a"]))
