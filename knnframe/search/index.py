@@ -24,15 +24,24 @@ _PAIRS_TO_REPAY_THREADS = 1_000_000
 class NeighborIndex:
     """Finite training rows, ready to be searched by Minkowski distance.
 
-    Equal rows collapse into one point, unless their `labels` differ.
+    Equal rows collapse into one point, unless their `labels` differ. If the rows are rounded
+    versions of others, those can be given as `told_apart_by`, and must then be equal too.
     """
 
-    def __init__(self, rows: Floats, power: float = 2.0, labels: Ints | None = None) -> None:
+    def __init__(
+        self,
+        rows: Floats,
+        power: float = 2.0,
+        labels: Ints | None = None,
+        told_apart_by: Floats | None = None,
+    ) -> None:
         TRAINING_ROWS.check(len(rows), "The training data", "Fit on a sample of the rows.")
         self.rows = np.ascontiguousarray(rows, dtype=np.float64)
         self.power = power
-        self._labels = labels
-        self.duplicates = find_duplicates(self.rows, labels)
+        self._labels, self._told_apart_by = labels, told_apart_by
+        self.duplicates = find_duplicates(
+            self.rows if told_apart_by is None else told_apart_by, labels
+        )
         self.points = (
             self.rows if self.duplicates is None else self.rows.take(self.duplicates.first_rows, 0)
         )
@@ -40,7 +49,7 @@ class NeighborIndex:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the inputs are pickled. The rest is larger, and quick to build again.
-        return NeighborIndex, (self.rows, self.power, self._labels)
+        return NeighborIndex, (self.rows, self.power, self._labels, self._told_apart_by)
 
     def search(
         self, queries: Floats, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False

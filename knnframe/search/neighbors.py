@@ -117,8 +117,11 @@ def by_exact_distance(
     """The shortlist's points and their exact distances, each query's by distance, then point."""
     counts, found = shortlist.counts, shortlist.points
     owners = run_numbers(counts)
-    distances = pair_distances(points, found, queries, owners, power)
+    return in_order(counts, owners, found, pair_distances(points, found, queries, owners, power))
 
+
+def in_order(counts: Ints, owners: Ints, found: Ints, distances: Floats) -> tuple[Ints, Floats]:
+    """Sort each query's points and distances, in place: by distance, then point."""
     # Shortlists come nearly sorted, so only queries with a tie or a misplaced entry are sorted.
     not_rising = np.flatnonzero((distances[1:] <= distances[:-1]) & (owners[1:] == owners[:-1]))
     if len(not_rising):

@@ -1,7 +1,7 @@
 """The default engine: the textbook rule, in which row and column order never matter."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -10,19 +10,19 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Ints
 from knnframe.core.caching import cached_property
-from knnframe.core.limits import EXPLAINED_CELLS, NEIGHBORS_HELD
-from knnframe.core.threads import map_threads
-from knnframe.models.knn.default_vote import VoteCounter, needs_bandwidth
-from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
+from knnframe.core.errors import Argument, KnnframeError, counted
+from knnframe.core.limits import EXPLAINED_CELLS
+from knnframe.models.knn.default_vote import needs_bandwidth
+from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
+from knnframe.models.knn.vote_tally import VoteTally, in_row_order, point_outcomes
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
+from knnframe.search.cosine import CosineIndex, unit_rows
 from knnframe.search.distance import distance_shares
 from knnframe.search.duplicates import find_duplicates
 from knnframe.search.index import NeighborIndex
 from knnframe.search.neighbors import Neighbors
-
-_TOTALS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,42 +31,42 @@ class DefaultEngine(KnnEngine):
 
     notes = ("no scaling but the recipe's; rows tied at the K-th distance all vote",)
     takes_vote_ties = True
+    takes_cosine = True
 
     rows: Array
     outcome: Outcome
     power: float
+    distance: str = "minkowski"
 
     @classmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
         """Keep the rows as they are: all must be numbers."""
         return cls(numeric_matrix(predictors), outcome, power)
 
+    def by_cosine(self) -> Self:
+        """The same rows, to be searched by cosine distance."""
+        _refuse_zeros(self.rows, "training row")
+        return replace(self, distance="cosine")
+
     def predict(
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once for the largest K, and count every rule's votes from that."""
-        queries = numeric_matrix(new)
+        queries = self._queries(new)
         query_of_row = None
         if repeats := find_duplicates(queries):
             queries, query_of_row = queries[repeats.first_rows], repeats.group_of_rows()
         k = max(rule.neighbors for rule in rules)
-        search = partial(self._index.search, queries, k, beyond=any(map(needs_bandwidth, rules)))
-
-        # With one block of rules, each batch is counted and let go. With more, all are kept.
-        rule_runs = rule_blocks(rules, new.height, self.outcome)
-        kept = None
-        if len(rule_runs) > 1:
-            NEIGHBORS_HELD.check(len(queries) * k, f"K = {k:,}", "Use a smaller K, or more folds.")
-            kept = search(lambda batch: batch)
-        for run in rule_runs:
-            count = partial(self._count, rules=rules[run])
-            counted = search(count) if kept is None else map_threads(count, kept)
-            parts = [part for batch in counted for part in batch]
-            yield run, self._joined(parts, len(rules[run]), query_of_row)
+        search = partial(self.index.search, queries, k, beyond=any(map(needs_bandwidth, rules)))
+        for run, parts in self._tally.answers(search, rules, len(queries), new.height):
+            if parts:
+                yield run, in_row_order(parts, query_of_row)
+            else:
+                yield run, Predictions.empty(len(rules[run]), self.outcome.levels)
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with the K-th."""
-        return self._voters(numeric_matrix(new), rule)
+        return self._voters(self._queries(new), rule)
 
     def voters_among_others(self, rule: VoteRule, origins: Ints) -> Voters:
         """For each distinct origin, the voters once the rows of that origin are left out."""
@@ -90,66 +90,61 @@ class DefaultEngine(KnnEngine):
         # The first four fields of `Voters`, empty, so that no queries still give the right types.
         no_voters = [np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0)]
         cells_per_voter = len(no_voters) + self.rows.shape[1]
+        tally = VoteTally(self.outcome, self.outcome.values, self.rows.shape[1])
         sizes: list[int] = []  # of the batches so far; threads may append to a list at once
 
         def voter_fields(batch: Neighbors) -> list[Array]:
             sizes.append(len(batch.points) if batch.copies is None else int(batch.copies.sum()))
             cells = sum(sizes) * cells_per_voter
             EXPLAINED_CELLS.check(cells, "The voters", "Ask about fewer rows at a time.")
-            found = eligible(self._index.as_rows(batch))
-            counter = self._counter(found, self.outcome.values, k)
+            found = eligible(self.index.as_rows(batch))
+            counter = tally.counter(found, k)
             votes = found.rows_nearer < k
             owners = found.owners[votes]
             weights = counter.weights(rule)[found.rows_nearer[votes], owners]
             weights /= np.bincount(owners, weights)[owners]
             return [found.queries[owners], found.points[votes], found.distances[votes], weights]
 
-        batches = self._index.search(queries, k + spare, voter_fields, beyond=needs_bandwidth(rule))
+        batches = self.index.search(queries, k + spare, voter_fields, beyond=needs_bandwidth(rule))
         fields = [np.concatenate(field) for field in zip(no_voters, *batches, strict=True)]
         order = fields[0].argsort(kind="stable")
         new_row, training_row, distance, weight = (field[order] for field in fields)
-        shares = distance_shares(self.rows[training_row] - queries[new_row], self.power)
+        theirs = self.rows[training_row].astype(np.float64, copy=False)
+        if self.distance == "cosine":
+            theirs, queries = unit_rows(theirs), unit_rows(queries)
+        shares = distance_shares(theirs - queries[new_row], self.power)
+        shares[distance == 0] = 0  # rows in one direction differ by rounding at unit length
         return Voters(new_row, training_row, distance, weight, shares)
 
-    @cached_property
-    def _index(self) -> NeighborIndex:
-        labels = None if self.outcome.levels is None else self.outcome.values
-        return NeighborIndex(self.rows, self.power, labels)
+    def _queries(self, new: pl.DataFrame) -> Array:
+        queries = numeric_matrix(new)
+        if self.distance == "cosine":
+            _refuse_zeros(queries, "new row")
+        return queries
+
+    @property
+    def labels(self) -> Ints | None:
+        """The classes, which keep equal rows apart in an index."""
+        return None if self.outcome.levels is None else self.outcome.values
 
     @cached_property
-    def _point_outcomes(self) -> Array:
-        """Each point's class, or the mean outcome of its rows."""
-        values, groups = self.outcome.values, self._index.duplicates
-        if groups is None:
-            return values
-        if self.outcome.levels is not None:
-            return values[groups.first_rows]
-        return np.add.reduceat(values[groups.members], groups.starts) / groups.sizes
+    def index(self) -> NeighborIndex:
+        """The training rows, ready to be searched."""
+        if self.distance == "cosine":
+            return CosineIndex(self.rows, self.labels)
+        return NeighborIndex(self.rows, self.power, self.labels)
 
-    def _counter(self, neighbors: Neighbors, outcomes: Array, largest_k: int) -> VoteCounter:
-        classes = None if self.outcome.levels is None else len(self.outcome.levels)
-        voting = outcomes.take(neighbors.points)
-        return VoteCounter(neighbors, voting, classes, self.rows.shape[1], largest_k)
+    @cached_property
+    def _tally(self) -> VoteTally:
+        outcomes = point_outcomes(self.outcome, self.index.duplicates)
+        return VoteTally(self.outcome, outcomes, self.rows.shape[1])
 
-    def _count(self, batch: Neighbors, rules: Sequence[VoteRule]) -> list[tuple[Ints, Predictions]]:
-        """The batch's queries and their answers, in parts small enough for the cache."""
-        k = max(rule.neighbors for rule in rules)
-        depth = len(rules) + (0 if all(rule.kernel == "rectangular" for rule in rules) else k)
-        return [
-            (part.queries, self._counter(part, self._point_outcomes, k).predictions(rules))
-            for part in batch.parts(_TOTALS_AT_ONCE // (depth * (self.outcome.width + 1)))
-        ]
 
-    def _joined(
-        self, parts: list[tuple[Ints, Predictions]], rules: int, query_of_row: Ints | None
-    ) -> Predictions:
-        """The parts' answers, in the order of the new rows."""
-        if not parts:
-            return Predictions.empty(rules, self.outcome.levels)
-        queries = np.concatenate([positions for positions, _ in parts])
-        joined = Predictions.side_by_side([answers for _, answers in parts])
-        if query_of_row is None and (queries[1:] > queries[:-1]).all():
-            return joined
-        places = np.empty_like(queries)
-        places[queries] = np.arange(len(queries))
-        return joined.of_rows(places if query_of_row is None else places[query_of_row])
+def _refuse_zeros(rows: Array, kind: str) -> None:
+    if zeros := len(rows) - int(np.count_nonzero(rows.any(axis=1))):
+        raise KnnframeError(
+            f"Every predictor is 0 in {counted(zeros, kind)}, after any steps. Such a row has no "
+            "direction, and so no cosine distance. Leave those rows out, or use ",
+            Argument("distance", "minkowski"),
+            ".",
+        )

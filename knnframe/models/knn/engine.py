@@ -41,6 +41,7 @@ class KnnEngine(ABC):
     default_kernel: ClassVar[str] = "rectangular"
     takes_kernel_and_power: ClassVar[bool] = True  # or else is a plain, Euclidean vote
     takes_vote_ties: ClassVar[bool] = False
+    takes_cosine: ClassVar[bool] = False
     scales_itself: ClassVar[bool] = False
     follows_tidymodels: ClassVar[bool] = False  # in a formula's dummies, and in averaging votes
 
@@ -48,6 +49,10 @@ class KnnEngine(ABC):
     @abstractmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
         """Keep what the search and the vote need. `power` is the Minkowski power."""
+
+    def by_cosine(self) -> Self:
+        """The same rows, to be searched by cosine distance. For an engine that `takes_cosine`."""
+        raise NotImplementedError
 
     @abstractmethod
     def predict(

@@ -1,10 +1,8 @@
 """The K-nearest-neighbours spec, which serves all three engines."""
 
-# ruff: noqa: RUF009  (`argument` makes a dataclass field, not a shared default)
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self, TypeAlias, get_args
 
 import polars as pl
@@ -31,6 +29,7 @@ from knnframe.models.spec import ModelTraits, Spec, check_rows
 
 KnnEngineName: TypeAlias = Literal["numpy", "kknn", "knn3"]
 VoteTies: TypeAlias = Literal["first", "nearest"]
+Distance: TypeAlias = Literal["minkowski", "cosine"]
 KernelName: TypeAlias = Literal[
     "rectangular", "triangular", "epanechnikov", "biweight", "triweight",
     "cos", "inv", "gaussian", "rank", "optimal",
@@ -47,6 +46,7 @@ TUNED_KERNELS = tuple(name for name in KERNELS if name != "optimal")  # as in R
 _NEIGHBORS = TuningRange(range(1, 16), ends=(1, 15), whole_from=1, counts_rows=True)
 _KERNELS = TuningRange(tuple(KERNELS), names=TUNED_KERNELS)
 _POWERS = TuningRange((1.0, 2.0), ends=(0.1, 2))
+_DISTANCES = TuningRange(get_args(Distance), names=get_args(Distance))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +80,10 @@ class KnnSpec(Spec):
     )
     dist_power: float | Tune = argument(number, low=0, inclusive=False, tuning=_POWERS)
     vote_ties: VoteTies | Tune = argument(one_of, options=get_args(VoteTies))
+    distance: Distance | Tune = field(  # with a default, for files that were saved without it
+        default="minkowski",
+        metadata=argument(one_of, options=get_args(Distance), tuning=_DISTANCES).metadata,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,6 +98,16 @@ class KnnSpec(Spec):
             raise KnnframeError(
                 f"The {self.engine} engine settles tied votes as R does. "
                 'For `vote_ties`, use engine="numpy".'
+            )
+        if self.distance != "minkowski" and not ENGINES[self.engine].takes_cosine:
+            raise KnnframeError(
+                f"The {self.engine} engine has no cosine distance. "
+                'For `distance`, use engine="numpy".'
+            )
+        if self.distance != "minkowski" and self.dist_power != 2:
+            raise KnnframeError(
+                f"Cosine distance has no power, so distance={self.distance!r} cannot go with "
+                f"dist_power={self.dist_power!r}. Leave one of the two out."
             )
 
     @property
@@ -120,6 +134,9 @@ class KnnSpec(Spec):
             formula_makes_dummies=engine.follows_tidymodels,
             depends_on_scale=not engine.scales_itself,
             recounts_averaged_votes=engine.follows_tidymodels,
+            keeps_euclidean_distance=(
+                not engine.scales_itself and self.dist_power == 2 and self.distance == "minkowski"
+            ),
         )
 
     @property
@@ -132,7 +149,8 @@ class KnnSpec(Spec):
         """Keep the training rows."""
         assert isinstance(self.dist_power, float)
         check_rows(self, predictors.height)
-        return KnnModel(ENGINES[self.engine].learn(predictors, outcome, self.dist_power), self.rule)
+        engine = ENGINES[self.engine].learn(predictors, outcome, self.dist_power)
+        return KnnModel(engine.by_cosine() if self.distance == "cosine" else engine, self.rule)
 
     def predict_candidates(
         self,
@@ -141,11 +159,8 @@ class KnnSpec(Spec):
         outcome: Outcome,
         new: pl.DataFrame,
     ) -> Iterator[tuple[list[int], Predictions]]:
-        """One search for each `dist_power` serves every K and every kernel."""
-        sharing_a_search = defaultdict(list)
-        for position, candidate in enumerate(candidates):
-            sharing_a_search[candidate.dist_power].append(position)
-        for positions in sharing_a_search.values():
+        """One search for each distance serves every K and every kernel."""
+        for positions in sharing_a_search(candidates):
             rules = [candidates[position].rule for position in positions]
             widest = max(range(len(rules)), key=lambda at: rules[at].neighbors)
             engine = candidates[positions[widest]].train(predictors, outcome).engine
@@ -159,10 +174,20 @@ class KnnSpec(Spec):
         return [
             f"neighbors = {self.neighbors!r}",
             f"weight_func = {self.kernel!r}{weights}",
-            f"dist_power = {self.dist_power!r}",
+            f"dist_power = {self.dist_power!r}"
+            if self.distance == "minkowski"
+            else f"distance = {self.distance!r}",
             *([f"vote_ties = {self.vote_ties!r}"] if engine.takes_vote_ties else []),
             *engine.notes,
         ]
+
+
+def sharing_a_search(candidates: Sequence[KnnSpec]) -> list[list[int]]:
+    """The candidates' positions, grouped by the distance that they measure."""
+    groups = defaultdict(list)
+    for position, candidate in enumerate(candidates):
+        groups[candidate.distance, candidate.dist_power].append(position)
+    return list(groups.values())
 
 
 @explains_calls
@@ -174,6 +199,7 @@ def knn_spec(
     engine: KnnEngineName = "numpy",
     *,
     vote_ties: VoteTies | Tune = "first",
+    distance: Distance | Tune = "minkowski",
 ) -> KnnSpec:
     """K-nearest neighbours, by default the textbook rule: a plain vote, with no hidden scaling.
 
@@ -185,6 +211,8 @@ def knn_spec(
         mode: "classification" or "regression". None follows the outcome where that is plain.
         engine: "numpy", or R's "kknn" or "knn3", with R's own scaling and ties.
         vote_ties: A tied vote goes to the "first" level, or to the "nearest" of the tied classes.
+        distance: "minkowski", or "cosine": 1 minus the cosine of the angle between two rows,
+            which suits embeddings. Cosine takes no `dist_power`, and no row that is all zeros.
 
     Examples:
         >>> data = pl.DataFrame({"x": [1.0, 2.0, 9.0], "y": ["a", "a", "b"]})
@@ -198,6 +226,7 @@ def knn_spec(
         mode=mode,
         engine=engine,
         vote_ties=vote_ties,
+        distance=distance,
     )
 
 

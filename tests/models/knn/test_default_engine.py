@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import knnframe as kf
-from knnframe.models.knn import default_engine
+from knnframe.models.knn import vote_tally
 from knnframe.models.knn.kernels import KERNELS, DistanceKernel
 from knnframe.search.index import NeighborIndex
 
@@ -205,7 +205,7 @@ def test_tuning_equals_a_separate_fit_at_each_k(problem, short_of_memory):
     with pytest.MonkeyPatch.context() as patch:
         if short_of_memory:
             patch.setattr("knnframe.models.knn.engine._NUMBERS_PER_BLOCK", 60)
-            patch.setattr(default_engine, "_TOTALS_AT_ONCE", 60)
+            patch.setattr(vote_tally, "_TOTALS_AT_ONCE", 60)
         saved = tunable.tune_grid("y ~ .", split, grid, save_pred=True).collect_predictions()
     for (k, kernel), tuned in saved.partition_by(*grid, as_dict=True).items():
         separate = answers(spec.set_args(neighbors=k, weight_func=kernel), training, new)

@@ -1,0 +1,143 @@
+"""Leave-one-out predictions of the default engine, from one search in place of many fits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Bools, Floats, run_numbers
+from knnframe.models.knn.default_engine import DefaultEngine
+from knnframe.models.knn.default_vote import needs_bandwidth
+from knnframe.models.knn.engine import VoteRule
+from knnframe.models.knn.knn_spec import ENGINES, KnnSpec, sharing_a_search
+from knnframe.models.knn.vote_tally import Answered, VoteTally, in_row_order, point_outcomes
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
+from knnframe.models.predictors import numeric_matrix
+from knnframe.models.spec import Spec, check_rows
+from knnframe.search.duplicates import Duplicates
+from knnframe.search.index import NeighborIndex
+from knnframe.search.left_out import OwnScales, OwnScaleSearch, points_of_rows, without_own_row
+from knnframe.search.neighbors import Neighbors
+
+
+def is_one_search(candidates: Sequence[Spec], rescales: bool) -> bool:
+    """Whether `predict_left_out` serves these specs. `rescales`: a column is centred or scaled."""
+    return all(
+        isinstance(spec, KnnSpec)
+        and ENGINES[spec.engine] is DefaultEngine
+        and not (rescales and spec.distance == "cosine")
+        for spec in candidates
+    )
+
+
+def predict_left_out(
+    candidates: Sequence[KnnSpec],
+    predictors: pl.DataFrame,
+    outcome: Outcome,
+    centred: Sequence[bool],
+    scaled: Sequence[bool],
+    by_fold: Callable[[int], Predictions],
+) -> Iterator[tuple[list[int], Predictions]]:
+    """Predict every row from all the others, a block of candidates at a time.
+
+    Args:
+        candidates: Filled-in specs that pass `is_one_search`.
+        predictors: All the rows, before they are centred or scaled.
+        outcome: Their outcome.
+        centred: For each column, whether the other rows' mean is first taken off.
+        scaled: For each column, whether it is then divided by the other rows' standard deviation.
+        by_fold: Every candidate's answer for one row, from a fit on the others. It is asked about
+            a row that holds most of a column's spread, or whose ties are left to rounding.
+
+    Yields:
+        Positions in `candidates`, and their answers for all the rows, in order.
+    """
+    check_rows(max(candidates, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
+    by_fold, scales = cache(by_fold), None
+    if any(centred) or any(scaled):
+        flags = (_by_number(flag, predictors) for flag in (centred, scaled))
+        scales = OwnScales.of(numeric_matrix(predictors), *flags)
+    for positions in sharing_a_search(candidates):
+        spec, rules = candidates[positions[0]], [candidates[at].rule for at in positions]
+        for run, parts in _answers(spec, rules, predictors, outcome, scales):
+            is_open = np.ones(predictors.height, dtype=bool)
+            for rows, _ in parts:
+                is_open[rows] = False
+            block = np.array(positions[run])
+            for row in np.flatnonzero(is_open).tolist():
+                parts.append((np.array([row]), by_fold(row).of_candidates(block)))
+            yield positions[run], in_row_order(parts)
+
+
+def _by_number(flags: Sequence[bool], predictors: pl.DataFrame) -> Bools:
+    """The columns' flags, with an Array column's repeated for each of its numbers."""
+    widths = [numeric_matrix(series.head(1).to_frame()).shape[1] for series in predictors]
+    return np.repeat(np.array(flags, dtype=bool), widths)
+
+
+def _answers(
+    spec: KnnSpec,
+    rules: list[VoteRule],
+    predictors: pl.DataFrame,
+    outcome: Outcome,
+    scales: OwnScales | None,
+) -> Iterator[tuple[slice, list[Answered]]]:
+    """Blocks of rules, with their answers for the rows that one search settles."""
+    k, beyond = max(rule.neighbors for rule in rules), any(map(needs_bandwidth, rules))
+    engine = spec.train(predictors, outcome).engine
+    assert isinstance(engine, DefaultEngine)
+    if scales is None:
+        index = engine.index
+        search = partial(_search_others, index, engine.rows)
+    elif scales.is_usable.any():
+        own_scale = OwnScaleSearch(scales, engine.power, engine.labels)
+        index, search = own_scale.index, own_scale.search
+    else:
+        return iter([(slice(None), [])])
+
+    outcomes, own_points = point_outcomes(outcome, index.duplicates), points_of_rows(index)
+    has_means = outcome.levels is None and index.duplicates is not None
+    if has_means and index.duplicates is not None:
+        outcomes = np.concatenate([outcomes, _means_of_copies(outcome.values, index.duplicates)])
+
+    def without_own_outcome(found: Neighbors) -> Neighbors:
+        """A row's own point must vote with the mean of its other rows, kept after the points'."""
+        if not has_means:
+            return found
+        rows = found.queries[found.owners]
+        is_own = found.points == own_points[rows]
+        return replace(found, points=np.where(is_own, len(index.points) + rows, found.points))
+
+    return VoteTally(outcome, outcomes, engine.rows.shape[1]).answers(
+        lambda use: search(k, lambda found: use(without_own_outcome(found)), beyond=beyond),
+        rules,
+        predictors.height,
+        predictors.height,
+    )
+
+
+def _search_others(
+    index: NeighborIndex, rows: Floats, k: int, use: Callable[[Neighbors], Any], *, beyond: bool
+) -> list[Any]:
+    """A row is its own nearest neighbour, so its k nearest others are among its k + 1 nearest."""
+    own_points = points_of_rows(index)
+    return index.search(
+        rows, k + 1, lambda found: use(without_own_row(found, own_points)), beyond=beyond
+    )
+
+
+def _means_of_copies(values: Floats, groups: Duplicates) -> Floats:
+    """For each row, the mean value of the other rows in its group, or 0 if there are none."""
+    # Taking a row's value off its group's total would leave a trace of it in the rounding.
+    value = pl.col("value")
+    before = value.shift(1, fill_value=0).cum_sum()
+    after = value.shift(-1, fill_value=0).cum_sum(reverse=True)
+    grouped = pl.DataFrame({"value": values[groups.members], "group": run_numbers(groups.sizes)})
+    sums = grouped.select((before + after).over("group")).to_series().to_numpy()
+    means = np.empty(len(values))
+    means[groups.members] = sums / np.repeat(np.maximum(groups.sizes - 1, 1), groups.sizes)
+    return means
