@@ -7,6 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.r_names import REMEDY_FOR_R_NAME
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,12 +40,11 @@ _OUR_WORDS = {
     "train_test_split": ("initial_split",),
     "KFold": ("vfold_cv",),
     "StratifiedKFold": ("vfold_cv",),
-    "trainControl": ("vfold_cv",),
+    "preProcess": ("pre_process", "step_normalize"),
     "GridSearchCV": ("tune_grid",),
     "cross_val_score": ("fit_resamples",),
     "KNeighborsClassifier": ("knn_spec",),
     "KNeighborsRegressor": ("knn_spec",),
-    "knn": ("knn_spec",),
     "knn3": ("knn_spec",),
     "kknn": ("nearest_neighbor",),
     "StandardScaler": ("step_normalize",),
@@ -106,6 +106,8 @@ def refuse_attribute(owner: str, name: str, present: Collection[str]) -> NoRetur
     advice = hint(name, known) if known else ""
     if name.startswith("step_") and not any(word.startswith("step_") for word in known):
         advice = "Steps go on a recipe, before it is prepared or added to a workflow."
+    elif name in REMEDY_FOR_R_NAME:
+        advice = f"R has {name}(), but knnframe does not. {REMEDY_FOR_R_NAME[name]}"
     # With no `name` set, Python does not add a guess of its own to the message.
     raise AttributeError(f"{owner} has no attribute {name!r}. {advice}".strip(), name=None)
 

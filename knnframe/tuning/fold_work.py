@@ -1,8 +1,9 @@
 """The work of one resample: learn each recipe, predict with each candidate, and score."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -36,6 +37,10 @@ class ModelAnswers(NamedTuple):
     predictions: Predictions
 
 
+# Given a resample's number, it settles tied votes anew, with draws that are not the fold's own.
+Redraw: TypeAlias = Callable[[int, ModelAnswers], ModelAnswers]
+
+
 @dataclass(frozen=True, eq=False)
 class FoldPlan:
     """What all the resamples of a run have in common."""
@@ -46,6 +51,7 @@ class FoldPlan:
     save_pred: bool
     stream_key: int
     is_pooled: bool  # each fold has one row, and gives back its models' answers unscored
+    redraw: Redraw | None = None
 
     def run(self, number: int, split: Split) -> FoldResult:
         """Score every candidate on one split, with a random stream of the split's own."""
@@ -53,6 +59,8 @@ class FoldPlan:
         try:
             with private_stream(self.stream_key, number), collected_warnings() as warnings:
                 answers = self._answers(split, advice if number == 0 else None, warnings)
+                if self.redraw is not None:
+                    answers = map(partial(self.redraw, number), answers)
                 if self.is_pooled:
                     scores = null_scores = np.empty(0)
                     kept: Predictions | None = Predictions.in_order(

@@ -1,7 +1,7 @@
 """Folds of one row each, as in leave-one-out. One row has no recall or AUC, and its RMSE is its
 absolute error, so the held-out predictions are scored together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -21,9 +21,21 @@ def pooled(plan: FoldPlan, resamples: Resamples, folds: Sequence[FoldResult]) ->
     """The unscored folds as one, whose rows are in the order of the resamples."""
     predictions = Predictions.side_by_side([f.predictions for f in folds if f.predictions])
     models = [same for group in plan.candidates.groups for same in group.positions]
-    rows = np.concatenate([split.testing_rows for split in resamples])
+    return scored_together(plan, resamples, [ModelAnswers(models, predictions)])
+
+
+def held_out_rows(resamples: Resamples) -> Ints:
+    """Each fold's row."""
+    return np.concatenate([split.testing_rows for split in resamples])
+
+
+def scored_together(
+    plan: FoldPlan, resamples: Resamples, answers: Iterable[ModelAnswers]
+) -> FoldResult:
+    """The one result of answers for all the `held_out_rows`."""
+    rows = held_out_rows(resamples)
     with collected_warnings() as warnings:
-        scores, kept = plan.score([ModelAnswers(models, predictions)], rows)
+        scores, kept = plan.score(answers, rows)
     # One constant for all rows. A mean that leaves out each row in turn falls whenever that row
     # is high, which would give the null model an R squared of 1 and an AUC of 0.
     null_scores = plan.scorer.null_scores(_trained_on(resamples), rows)

@@ -17,7 +17,7 @@ from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.executors import check_executor, run_folds
-from knnframe.tuning.fold_work import FoldPlan, FoldResult
+from knnframe.tuning.fold_work import FoldPlan, FoldResult, Redraw
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.pooling import has_one_row_folds, pooled
 from knnframe.tuning.scores import Scores
@@ -30,6 +30,7 @@ def run_resamples(
     save_pred: bool,
     executor: Executor | None,
     own_seed: int | None,
+    redraw: Redraw | None = None,
 ) -> Scores:
     """Score every candidate on every resample. `own_seed` is only put on record."""
     pipeline = candidates.pipeline
@@ -51,7 +52,7 @@ def run_resamples(
 
     advice = Advice.of(data, recipe.predictors, scorer.outcome)
     plan = FoldPlan(
-        candidates, scorer, advice, save_pred, current_stream().fingerprint(), is_pooled
+        candidates, scorer, advice, save_pred, current_stream().fingerprint(), is_pooled, redraw
     )
     splits = [replace(split, data=data) for split in resamples]
     with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:

@@ -3,6 +3,7 @@
 import pytest
 
 import knnframe as kf
+from knnframe.core.r_names import REMEDY_FOR_R_NAME
 from knnframe.models.knn.knn_spec import KnnSpec
 from knnframe.workflows.workflow import Workflow
 
@@ -34,3 +35,14 @@ def test_a_users_wrong_keyword_gets_a_hint_in_either_form(call, iris):
 def test_a_function_form_takes_its_first_argument_by_name(iris):
     fitted = kf.knn_spec().fit("Species ~ .", iris)
     assert kf.explain(fitted=fitted, new_data=iris[0]).equals(fitted.explain(iris[0]))
+
+
+@pytest.mark.parametrize("name", ["rbinom", "rpois", "step_impute_bag", "sliding_index", "mase"])
+def test_an_r_name_that_we_lack_is_not_taken_for_a_misspelling(name):
+    with pytest.raises(AttributeError, match=rf"R has {name}\(\), but knnframe does not") as caught:
+        getattr(kf, name)
+    assert "Did you mean" not in str(caught.value)
+
+
+def test_no_name_that_we_have_is_said_to_be_lacking():
+    assert not REMEDY_FOR_R_NAME.keys() & set(kf.__all__)

@@ -47,7 +47,7 @@ def test_a_row_is_positive_from_the_threshold_up(penguins, spec, event):
 def test_tuning_equals_one_run_for_each_candidate(folds, engine):
     wf = kf.workflow(FORMULA, kf.knn_spec(kf.tune(), engine=engine), at(kf.tune()))
     wf = wf.set_event("male")
-    grid = pl.DataFrame({"neighbors": [9, 3, 9, 3, 5], "threshold": [1, 0.6, 0.2, 0, 0.4]})
+    grid = pl.DataFrame({"neighbors": [9, 3, 9, 3, 5], "threshold": [1.0, 0.6, 0.2, 0.0, 0.4]})
     tuned = wf.tune_grid(folds, grid, METRICS, save_pred=True)
     table = tuned.collect_metrics()
     assert table[".config"].unique().sort().to_list() == [

@@ -146,8 +146,10 @@ def test_a_class_absent_from_a_fold_keeps_its_column():
 
 
 def test_undefined_folds_are_left_out_with_one_warning(penguins):
+    data = penguins.sort("sex")[135:195]  # 30 of each sex, so each pair below is of one sex
+    pairs = [kf.manual_split(data, [row, row + 1]) for row in range(0, 60, 2)]
     with pytest.warns(kf.KnnframeWarning, match="In 30 of 30 resamples.*roc_auc") as caught:
-        results = kf.knn_spec(3).fit_resamples(FORMULA, kf.loo_cv(penguins[:30], seed=1))
+        results = kf.knn_spec(3).fit_resamples(FORMULA, pairs)
     assert len(caught) == 1
     assert caught[0].filename == __file__
     table = results.collect_metrics()
