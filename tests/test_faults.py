@@ -256,8 +256,9 @@ def test_public_functions_can_be_sent_to_a_worker():
 
 @quietly
 def test_a_standard_error_of_huge_scores_is_finite():
-    data = pl.DataFrame({"x": [1.0, 2], "y": [1e-200, 1.0]})
-    results = kf.null_model().fit_resamples("y ~ x", kf.loo_cv(data), kf.mape)
+    data = pl.DataFrame({"x": [1.0, 1, 2, 2], "y": [1e-200, 1e-200, 1.0, 1.0]})
+    halves = [kf.manual_split(data, [0, 1]), kf.manual_split(data, [2, 3])]
+    results = kf.null_model().fit_resamples("y ~ x", halves, kf.mape)
     assert results.collect_metrics()["std_err"].item() == pytest.approx(5e201)
 
 

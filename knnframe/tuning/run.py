@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from knnframe.core.checks import flag
 from knnframe.core.errors import Message, Remedy, collected_warnings, counted, warn_once
@@ -19,6 +20,7 @@ from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.executors import check_executor, run_folds
 from knnframe.tuning.fold_work import FoldPlan, FoldResult, Redraw
 from knnframe.tuning.held_out_scorer import HeldOutScorer
+from knnframe.tuning.leave_one_out_run import in_one_search
 from knnframe.tuning.pooling import has_one_row_folds, pooled
 from knnframe.tuning.scores import Scores
 
@@ -54,14 +56,10 @@ def run_resamples(
     plan = FoldPlan(
         candidates, scorer, advice, save_pred, current_stream().fingerprint(), is_pooled, redraw
     )
-    splits = [replace(split, data=data) for split in resamples]
-    with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:
-        folds = run_folds(plan, splits, executor, step)
-
-    notes += [*folds[0].advice, *_fold_warnings(folds)]
-    if is_pooled:
-        folds = [pooled(plan, resamples, folds)]
-        notes += folds[0].warnings
+    if is_pooled and (searched_once := in_one_search(plan, resamples, data)):
+        folds, notes = [searched_once], [*searched_once.advice, *searched_once.warnings]
+    else:
+        folds, notes = _fold_by_fold(plan, resamples, data, executor)
     scores = Scores(
         candidates.table,
         resamples,
@@ -75,6 +73,20 @@ def run_resamples(
         notes += _against_null(scores)
     warn_once(notes)
     return replace(scores, advice=tuple(notes))
+
+
+def _fold_by_fold(
+    plan: FoldPlan, resamples: Resamples, data: pl.DataFrame, executor: Executor | None
+) -> tuple[list[FoldResult], list[str]]:
+    """The folds' results, or their pooled one, and all that they have to say."""
+    splits = [replace(split, data=data) for split in resamples]
+    with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:
+        folds = run_folds(plan, splits, executor, step)
+    notes += [*folds[0].advice, *_fold_warnings(folds)]
+    if not plan.is_pooled:
+        return folds, notes
+    together = pooled(plan, resamples, folds)
+    return [together], [*notes, *together.warnings]
 
 
 def fewest_training_rows(resamples: Resamples) -> int:

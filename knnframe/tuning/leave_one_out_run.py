@@ -1,0 +1,118 @@
+"""Leave-one-out from one search, where that gives what a fit for each row would."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.frames import kind, unnamed
+from knnframe.models.knn.knn_spec import KnnSpec
+from knnframe.models.knn.leave_one_out import is_one_search, predict_left_out
+from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.steps.scaling import FittedCenterOrScale
+from knnframe.resampling.split import Resamples, other_rows
+from knnframe.tuning.candidates import RecipeGroup
+from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
+from knnframe.tuning.pooling import held_out_rows, scored_together
+
+
+@dataclass(frozen=True, eq=False)
+class _Unscaled:
+    """All rows as a recipe leaves them but for centring and scaling, which differ by fold."""
+
+    recipe: PreparedRecipe
+    predictors: pl.DataFrame
+    centred: list[bool]
+    scaled: list[bool]
+
+
+def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> FoldResult | None:
+    """The pooled result, or None if this run has to go fold by fold."""
+    groups, outcome = plan.candidates.groups, plan.scorer.outcome
+    if plan.redraw is not None or not _leaves_each_row_out(resamples):
+        return None
+    with collected_warnings() as warnings:
+        prepared = [_unscaled(group, data, outcome) for group in groups]
+        ready = [rows for rows in prepared if rows is not None]
+        if len(ready) < len(groups):
+            return None
+        advice = plan.advice.on(ready[0].recipe, plan.candidates.pipeline.spec, warnings)
+        order = held_out_rows(resamples)
+        answers = (
+            block
+            for group, rows in zip(groups, ready, strict=True)
+            for block in _answers(group, rows, data, outcome, order)
+        )
+        try:
+            result = scored_together(plan, resamples, answers)
+        except KnnframeError as error:
+            raise KnnframeError(plan.advice.added_to(error)) from None
+    return replace(result, advice=advice, warnings=(*warnings, *result.warnings))
+
+
+def _leaves_each_row_out(resamples: Resamples) -> bool:
+    rows = resamples.data.height
+    is_all_others = (split.sizes == (rows - 1, 1) for split in resamples)
+    return resamples.scheme.kind == "folds" and len(resamples) == rows and all(is_all_others)
+
+
+def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unscaled | None:
+    """None unless every fold would learn the same, apart from its means and sds."""
+    pipeline, specs = group.models[0], [model.spec for model in group.models]
+    actions = [step.action for step in pipeline.recipe.steps]
+    scales = [action.learns == "center_and_scale" for action in actions]
+    if not is_one_search(specs, any(scales)) or _has_a_lone_level(pipeline, data):
+        return None
+    if any(action.learns == "more" or action.chooses_rows for action in actions):
+        return None
+    if any(action.arguments.get("factor", 1) != 1 for action in actions):  # not one sd
+        return None
+    try:
+        recipe = pipeline.prepare(data, outcome).recipe
+    except KnnframeError:
+        return None  # the folds will say where it happens
+    centred, scaled = dict[str, bool](), set[str]()
+    for step in recipe.steps:
+        if isinstance(step.learned, FittedCenterOrScale):
+            centred = dict.fromkeys(step.columns, bool(step.learned.means)) | centred
+            scaled.update(step.columns if step.learned.sds else ())
+        elif centred.keys() & step.learned.reads(step.columns):
+            return None
+    others = tuple(step for step, does in zip(recipe.steps, scales, strict=True) if not does)
+    return _Unscaled(
+        recipe,
+        replace(recipe, steps=others).bake_predictors(data),
+        [centred.get(name, False) for name in recipe.predictors],
+        [name in scaled for name in recipe.predictors],
+    )
+
+
+def _has_a_lone_level(pipeline: Pipeline, data: pl.DataFrame) -> bool:
+    """Whether some fold would meet a level that its training rows lack."""
+    columns = (unnamed(data.get_column(name)) for name in pipeline.recipe.predictors)
+    texts = (s for s in columns if kind(s.dtype) == "nominal" and not isinstance(s.dtype, pl.Enum))
+    return any(text.is_unique().any() for text in texts)
+
+
+def _answers(
+    group: RecipeGroup, rows: _Unscaled, data: pl.DataFrame, outcome: Outcome, order: Ints
+) -> Iterator[ModelAnswers]:
+    """The group's answers for the rows in `order`, each from all the other rows."""
+
+    def by_fold(row: int) -> Predictions:
+        others = other_rows(np.array([row]), data.height)
+        prepared = group.models[0].prepare(data[others], outcome.of_rows(others))
+        return Predictions.in_order(list(prepared.predict_candidates(group.models, data[row])))
+
+    specs = [cast(KnnSpec, model.spec) for model in group.models]
+    for block, predictions in predict_left_out(
+        specs, rows.predictors, outcome, rows.centred, rows.scaled, by_fold
+    ):
+        yield ModelAnswers([group.positions[model] for model in block], predictions.of_rows(order))
