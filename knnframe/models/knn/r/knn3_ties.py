@@ -1,4 +1,4 @@
-"""The ties of knn3 and `class::knn`: which rows vote along with the k-th, and who wins a tied vote."""
+"""The ties of knn3 and `class::knn`: who votes along with the k-th, and who wins a tied vote."""
 
 from bisect import bisect_right
 from itertools import groupby

@@ -1,0 +1,170 @@
+"""What `train` returns: ordinary tuning results and a fitted workflow, in caret's words."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.errors import counted, listed
+from knnframe.core.files import PathLike
+from knnframe.core.frame_intake import EagerFrame, FrameLike
+from knnframe.core.hints import SuggestsNames, explains_calls
+from knnframe.core.text_table import text_table
+from knnframe.plots.kit import AnyChart
+from knnframe.tuning import selection
+from knnframe.tuning.results import TuneResults
+from knnframe.workflows.fitted import FittedWorkflow, PredictionType
+from knnframe.workflows.train_control import TrainControl
+
+CARET_NAMES = {
+    "accuracy": "Accuracy",
+    "kap": "Kappa",
+    "roc_auc": "ROC",
+    "sens": "Sens",
+    "spec": "Spec",
+    "rmse": "RMSE",
+    "rsq": "Rsquared",
+    "mae": "MAE",
+}
+_MOST_SIZES_PRINTED = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainResult(SuggestsNames):
+    """A model that `train` has tuned and then fitted to all the rows.
+
+    `final_model` is the fitted workflow, with `explain`, `tidy`, `plot_boundary` and the rest.
+    `tuning` holds the resampled scores as `tune_grid` gives them.
+    """
+
+    tuning: TuneResults
+    final_model: FittedWorkflow
+    control: TrainControl
+    _parameters: pl.Series  # caret's column for the candidates, in the order of `tuning`
+
+    @property
+    def metric(self) -> str:
+        """What chose the best candidate, by caret's name."""
+        return CARET_NAMES[self.tuning.default_metric]
+
+    @property
+    def results(self) -> pl.DataFrame:
+        """A row for each candidate: each metric's mean, then its sd over the resamples."""
+        summary = self.tuning.scores.summary
+        names = [CARET_NAMES[name] for name in self.tuning.scores.metric_names]
+        figures = dict(zip(names, summary.mean, strict=True))
+        if self.control.method != "LOOCV":
+            spreads = summary.std_err * np.sqrt(summary.n)
+            figures |= {f"{name}SD": sd for name, sd in zip(names, spreads, strict=True)}
+        table = pl.DataFrame(figures, nan_to_null=True)
+        return table.insert_column(0, self._parameters).sort(self._parameters.name)
+
+    @property
+    def best_tune(self) -> pl.DataFrame:
+        """The chosen candidate, as one row. Of equally good ones, it has the largest k."""
+        return self._parameters[[self._best]].to_frame()
+
+    @property
+    def resample(self) -> pl.DataFrame:
+        """The chosen candidate's scores on each resample. Leave-one-out has none."""
+        scores = self.tuning.scores
+        table = self.tuning.collect_metrics(summarize=False, type="wide")
+        chosen = table.filter(pl.col(".config") == scores.candidates[".config"][self._best])
+        return chosen.select(**{CARET_NAMES[n]: n for n in scores.metric_names}, Resample="id")
+
+    @property
+    def _best(self) -> int:
+        return best_candidate(self.tuning)
+
+    @overload
+    def predict(
+        self, new_data: pl.LazyFrame, type: PredictionType | None = None
+    ) -> pl.LazyFrame: ...
+    @overload
+    def predict(self, new_data: EagerFrame, type: PredictionType | None = None) -> pl.DataFrame: ...
+    @explains_calls
+    def predict(
+        self, new_data: FrameLike, type: PredictionType | None = None
+    ) -> pl.DataFrame | pl.LazyFrame:
+        """The final model's `.pred_class` or `.pred`; with `type="prob"`, each `.pred_<level>`."""
+        return self.final_model.predict(new_data, type)
+
+    @overload
+    def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
+    @overload
+    def augment(self, new_data: EagerFrame) -> pl.DataFrame: ...
+    @explains_calls
+    def augment(self, new_data: FrameLike) -> pl.DataFrame | pl.LazyFrame:
+        """`new_data` with the final model's predictions in front, ready for the metrics."""
+        return self.final_model.augment(new_data)
+
+    @explains_calls
+    def autoplot(self) -> AnyChart:
+        """The metric against k, like caret's `plot`. `tuning.autoplot()` has every metric."""
+        return self.tuning.autoplot(metric=self.tuning.default_metric)
+
+    @explains_calls
+    def report(self, path: PathLike) -> Path:
+        """Write the tuning results as one HTML page, and give its path; see `kf.report`."""
+        return self.tuning.report(path)
+
+    @explains_calls
+    def save(self, path: PathLike) -> None:
+        """Store the final model, which `kf.load` gives back as a fitted workflow."""
+        self.final_model.save(path)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map("\n".join, [self._data_lines(), self._score_lines()]))
+
+    def _data_lines(self) -> list[str]:
+        fitted, resamples = self.final_model, self.tuning.scores.resamples
+        lines = [fitted.spec.title, "", counted(fitted.training.height, "sample")]
+        lines.append(counted(len(self.tuning.recipe.predictors), "predictor"))
+        if fitted.levels is not None:
+            lines.append(f"{len(fitted.levels):,} classes: {listed(fitted.levels.values)}")
+        steps = [
+            f"{step.name.removeprefix('step_')} ({len(step.columns)})"
+            for step in fitted.recipe.steps
+        ]
+        sizes = [str(split.sizes[0]) for split in resamples[:_MOST_SIZES_PRINTED]]
+        if len(resamples) > len(sizes):
+            sizes.append("...")
+        return [
+            *lines,
+            "",
+            f"Pre-processing: {', '.join(steps)}" if steps else "No pre-processing",
+            f"Resampling: {resamples.title}",
+            f"Summary of sample sizes: {', '.join(sizes)}",
+        ]
+
+    def _score_lines(self) -> list[str]:
+        scores, is_tuned = self.tuning.scores, bool(self.tuning.pipeline.tunables)
+        means = self.results[:, int(not is_tuned) : 1 + len(scores.metric_names)]
+        rows = [[_cell(value) for value in row] for row in means.rows()]
+        lines = [f"  {line}" for line in text_table([means.columns, *rows])]
+        if "sens" in scores.metric_names:
+            lines += ["", f"The positive class is {self.tuning.event!r}."]
+        if is_tuned:
+            metric = scores.scorer.metrics.metrics[
+                scores.metric_names.index(self.tuning.default_metric)
+            ]
+            end = "largest" if metric.direction == "maximize" else "smallest"
+            lines += [
+                "",
+                f"The final model has k = {self.best_tune.item()}, for the {end} {self.metric}.",
+            ]
+        return lines
+
+
+def best_candidate(tuning: TuneResults) -> int:
+    """The position of the first of the best candidates."""
+    metric = selection.metric_position(tuning.scores, tuning.default_metric)
+    return int(selection.best_first(tuning.scores, metric)[0])
+
+
+def _cell(value: float | None) -> str:
+    if value is None:
+        return "NA"
+    return f"{value:#.7g}" if isinstance(value, float) else str(value)
