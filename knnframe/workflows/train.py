@@ -30,8 +30,11 @@ from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import metric_set
 from knnframe.scoring.numeric_metrics import mae, rmse, rsq
 from knnframe.scoring.probability_metrics import roc_auc
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.candidates import Candidates
+from knnframe.tuning.fold_work import ModelAnswers
 from knnframe.tuning.grids import resolve_grid
+from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.results import TuneResults
 from knnframe.tuning.run import run_resamples
 from knnframe.workflows.fitted import fit_and_advise
@@ -96,6 +99,8 @@ def train(
     pipeline = Pipeline(recipe, _spec(method, recipe))
     outcome = pipeline.outcome_in(recipe.data)
     metrics, chosen = _metrics(outcome, metric, control)
+    event_level: EventLevel | None = "first" if outcome.width == 2 else None
+    scorer = HeldOutScorer.of(pipeline, recipe.data, metric_set(*metrics), None, event_level)
     grid = _grid(pipeline, tune_grid, whole_number(tune_length, "tune_length"))
     candidates = _largest_k_first(Candidates.of(pipeline, grid))
 
@@ -108,16 +113,8 @@ def train(
         if grid is not None and outcome.levels is not None:
             in_grid = [grid["k"].index_of(k) for k in candidates.table["k"]]
             votes = _SeededVotes(np.reshape(seeds, (len(resamples), -1))[:, in_grid])
-        event_level = "first" if outcome.width == 2 else None
         scores = run_resamples(
-            candidates,
-            resamples,
-            metric_set(*metrics),
-            event_level,
-            control.save_predictions,
-            None,
-            seed,
-            votes,
+            candidates, resamples, scorer, control.save_predictions, None, seed, votes
         )
         tuning = TuneResults(pipeline, scores, chosen.name)
         [best] = pipeline.candidates([candidates.table.row(best_candidate(tuning), named=True)])
@@ -134,15 +131,14 @@ class _SeededVotes:
 
     seeds: Ints  # (resamples, candidates)
 
-    def __call__(self, resample: int, positions: list[int], answers: Predictions) -> Predictions:
-        assert answers.probabilities is not None
+    def __call__(self, resample: int, answers: ModelAnswers) -> ModelAnswers:
+        positions, chances = answers.positions, answers.predictions.probabilities
+        assert chances is not None
         winners = []
-        for seed, shares in zip(
-            self.seeds[resample, positions], answers.probabilities, strict=True
-        ):
-            with seeded(seed):
+        for [candidate], shares in zip(positions, chances, strict=True):
+            with seeded(self.seeds[resample, candidate]):
                 winners.append(drawn_winners(shares))
-        return replace(answers, estimate=np.array(winners))
+        return ModelAnswers(positions, Predictions(np.array(winners), chances))
 
 
 def _fit_seeds(count: int) -> Ints:
@@ -212,4 +208,5 @@ def _grid(pipeline: Pipeline, grid: FrameLike | None, length: int) -> pl.DataFra
 def _largest_k_first(candidates: Candidates) -> Candidates:
     """Of equally good candidates the first is chosen, and caret's choice is the largest k."""
     [group] = candidates.groups
-    return replace(candidates, table=candidates.table.reverse(), groups=(group[::-1],))
+    group = replace(group, models=group.models[::-1])
+    return replace(candidates, table=candidates.table.reverse(), groups=(group,))

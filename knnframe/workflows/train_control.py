@@ -13,6 +13,7 @@ from knnframe.core.labels import numbered
 from knnframe.rcompat.stream import current_stream
 from knnframe.resampling.assembly import repetitions
 from knnframe.resampling.caret_splits import create_data_partition, create_folds
+from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split
 
 ResamplingMethod: TypeAlias = Literal["boot", "cv", "repeatedcv", "LOOCV", "LGOCV"]
@@ -114,4 +115,5 @@ def draw_resamples(control: TrainControl, data: pl.DataFrame, outcome: str) -> R
 def _one_split(control: TrainControl, data: pl.DataFrame, outcome: str) -> Split:
     if control.method == "LGOCV":
         return create_data_partition(data, outcome, control.p)
-    return Split(data, np.sort(current_stream().indices(data.height, data.height)), None)
+    rows = np.sort(current_stream().indices(data.height, data.height))
+    return Split(data, rows, None, scheme=Scheme("bootstraps"))

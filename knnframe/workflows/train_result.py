@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 import polars as pl
 
+from knnframe.core.display import html_display
 from knnframe.core.errors import counted, listed
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import EagerFrame, FrameLike
@@ -117,6 +118,9 @@ class TrainResult(SuggestsNames):
 
     def __repr__(self) -> str:
         return "\n\n".join(map("\n".join, [self._data_lines(), self._score_lines()]))
+
+    def _repr_html_(self) -> str:
+        return html_display("\n".join(self._data_lines()), self.results)
 
     def _data_lines(self) -> list[str]:
         fitted, resamples = self.final_model, self.tuning.scores.resamples

@@ -43,7 +43,7 @@ def learn_scaling(predictors: pl.DataFrame, power: float) -> tuple[KknnScaling, 
     # R adds the widest column first. Most of these are 1 but for rounding, which sets the order.
     spreads = weights * [mean_sd(column)[1] for column in columns]
     order = np.argsort(-spreads, kind="stable")
-    space = RSearchSpace(columns[order], weights[order], sources[order], predictors.width, power)
+    space = RSearchSpace(columns[order], weights[order], sources[order], len(coding.levels), power)
     return KknnScaling(coding, divisors, order), space
 
 

@@ -51,9 +51,9 @@ class Knn3Engine(KnnEngine):
         refuse_no_predictors(predictors)
         coding = TreatmentCoding.learn(predictors)
         columns = np.ascontiguousarray(_matrix(coding, predictors).T)
-        position = {name: at for at, name in enumerate(predictors.columns)}
+        position = {name: at for at, name in enumerate(coding.levels)}
         sources = np.array([position[name] for name in coding.sources] or [0])
-        space = RSearchSpace(columns, np.ones(len(columns)), sources, predictors.width, power)
+        space = RSearchSpace(columns, np.ones(len(columns)), sources, len(coding.levels), power)
         return cls(coding, space, outcome)
 
     def predict(
