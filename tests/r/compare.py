@@ -2,10 +2,10 @@
 
     python -m tests.r.compare --scripts 200 --seed 1
 
-Run it from the repository root, with Rscript (tidymodels, kknn, jsonlite) on the PATH. R takes
-about a second for each script. Rows must match exactly and numbers to 1e-9. A script that differs
-only for a reason in departures.py, or that meets an unseen level, is counted apart. Any other
-mismatch makes the exit status 1.
+Run it from the repository root, with Rscript (tidymodels, kknn, caret, jsonlite) on the PATH. R
+takes about a second for each script. Rows must match exactly and numbers to 1e-9. A script that
+differs only for a reason in departures.py, or that meets an unseen level, is counted apart. Any
+other mismatch makes the exit status 1.
 """
 
 import argparse
@@ -21,12 +21,14 @@ from itertools import combinations
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import polars as pl
 
 import knnframe as kf
 from tests.r.departures import DEPARTURES
-from tests.r.random_scripts import draw_script
-from tests.r.running import ROOT, differences, read, run_script, with_levels
+from tests.r.random_course_scripts import CourseWriter
+from tests.r.random_scripts import ScriptWriter
+from tests.r.running import HELPERS, ROOT, differences, run_script
 from tests.r.translate import to_r
 
 MATCH, MISMATCH = "match", "MISMATCH"
@@ -39,6 +41,14 @@ for (path in readLines("stdin")) {
   flush(stdout())
 }
 """
+
+
+def draw_script(seed, number, path):
+    """A frame, and the source of a function `script` that reads it from `path`."""
+    kind = CourseWriter if number % 3 == 2 else ScriptWriter
+    writer = kind(np.random.default_rng([seed, number]))
+    source = writer.source(path)
+    return writer.table.frame, source
 
 
 def write_script(folder, seed, number, r_code=""):
@@ -70,7 +80,7 @@ def results_from_r(stems):
 
 
 def run_source(source):
-    names = {"kf": kf, "pl": pl, "read": read, "with_levels": with_levels}
+    names = {"kf": kf, "pl": pl, **HELPERS}
     exec(source, names)
     return run_script(names["script"])
 
@@ -118,7 +128,7 @@ def main(arguments=None):
     parser.add_argument("--folder", type=Path, help="keep the files here, and reuse R's results")
     options = parser.parse_args(arguments)
     if not shutil.which("Rscript"):
-        parser.error("Rscript is not on the PATH. Install R with tidymodels, kknn and jsonlite.")
+        parser.error("Rscript is not on the PATH. Install R with tidymodels, kknn and caret.")
     folder = (options.folder or Path(tempfile.mkdtemp(prefix="knnframe-r-"))).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     numbers = range(options.scripts) if options.only is None else [options.only]

@@ -1,6 +1,6 @@
 """Small random data sets for whole scripts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ class Table:
     texts: list[str]
     # Complete columns whose extremes are in every fold, so R's Gower ranges ignore the batch.
     coarse: tuple[str, ...] = ()
+    has_days: bool = False  # the rows are in the order of a column "day"
 
 
 def draw_table(rng, classes):
@@ -29,6 +30,14 @@ def draw_table(rng, classes):
     site = pl.Series("site", [f"s{number}" for number in rng.integers(9, size=len(table.frame))])
     table.frame.insert_column(0, site)
     return table
+
+
+def in_time_order(rng, table):
+    """The rows shuffled, and then dated over eight months that cross a new year. Days repeat."""
+    size = len(table.frame)
+    days = np.datetime64("2019-10-01") + np.sort(rng.integers(245, size=size))
+    frame = table.frame[rng.permutation(size)].with_columns(day=days)
+    return replace(table, frame=frame, has_days=True)
 
 
 def _bundled(rng, classes):

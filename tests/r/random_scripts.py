@@ -5,10 +5,8 @@ What knnframe leaves R on by design is not drawn: incomplete rows that reach a m
 and steps whose result in a fold depends on a draw or on the batch.
 """
 
-import numpy as np
-
 from knnframe.models.knn.kernels import KERNELS
-from tests.r.random_data import draw_table
+from tests.r.random_data import draw_table, in_time_order
 
 NUMERIC, NOMINAL = "kf.all_numeric_predictors()", "kf.all_nominal_predictors()"
 PREDICTORS = "kf.all_predictors()"
@@ -19,13 +17,7 @@ CLASS_METRICS = (
     *("average_precision", "mn_log_loss", "brier_class"),
 )
 NUMERIC_METRICS = ("rmse", "rsq", "mae", "mape", "rsq_trad")
-
-
-def draw_script(seed, number, path):
-    """A frame, and the source of a function `script` that reads it from `path`."""
-    writer = ScriptWriter(np.random.default_rng([seed, number]))
-    lines = "".join(f"    {line}\n" for line in writer.lines(path))
-    return writer.table.frame, f"def script():\n{lines}"
+DATE_FEATURES = ("dow", "month", "year", "doy", "week", "quarter", "semester")
 
 
 def call(name, *arguments, **options):
@@ -43,6 +35,9 @@ class ScriptWriter:
         rivals = {0: ["linear_reg"] * 2, 2: ["logistic_reg"] * 2}.get(self.table.classes, [])
         self.model = self.pick(*["nearest_neighbor"] * 9, *rivals, "null_model")
         self.tuned = {}
+        self.has_threshold = (
+            self.table.classes == 2 and self.model != "null_model" and self.chance(0.5)
+        )
 
     def pick(self, *options):
         return options[self.rng.integers(len(options))]
@@ -63,19 +58,33 @@ class ScriptWriter:
         self.tuned[id or name] = self.some(values, 2, 3), f"kf.{name}({limits!r})"
         return f"{name}=kf.tune({id!r})" if id else f"{name}=kf.tune()"
 
-    def lines(self, path):
+    def source(self, path):
+        """A function `script` that reads the table from `path`."""
+        return "def script():\n" + "".join(f"    {line}\n" for line in self.lines(path))
+
+    def reading(self, path):
         table = self.table
         yield f"data = {call('read', repr(path), classes=table.outcome if table.classes else None)}"
         for name in [*table.texts, *([table.outcome] if table.classes else [])]:
             if self.chance(0.2):
                 levels = table.frame[name].drop_nulls().unique(maintain_order=True).to_list()
                 yield f"data = with_levels(data, {name!r}, {levels})"
+
+    def lines(self, path):
+        if self.chance(0.3):
+            self.table = in_time_order(self.rng, self.table)
+        table = self.table
+        yield from self.reading(path)
+        if table.has_days:
+            yield "data = with_dates(data, 'day')"
         has_recipe = self.chance(0.8)
         if not has_recipe:
             yield "data = data.drop_nulls()"
         yield f"kf.set_seed({self.rng.integers(100_000)})"
-        is_three_way = self.chance(0.1)
-        if is_three_way:
+        is_three_way = not table.has_days and self.chance(0.1)
+        if table.has_days:
+            split = call("kf.initial_time_split", "data", prop=self.pick(None, 0.8, 0.85))
+        elif is_three_way:
             split = call("kf.initial_validation_split", "data", prop=(0.6, 0.2), **self.strata())
         else:
             split = call(
@@ -90,8 +99,8 @@ class ScriptWriter:
             yield "yield 'loo', kf.loo_cv(train.head(12))"
         yield f"folds = {'split.validation_set()' if is_three_way else self.resamples()}"
         yield "yield 'folds', folds"
-        yield f"wf = kf.workflow(rec, {self.spec()})"
-        yield from self.tuning(has_std_err=not is_three_way)
+        yield f"wf = {call('kf.workflow', 'rec', self.spec(), self.tailor())}"
+        yield from self.tuning(has_std_err=not is_three_way and not table.has_days)
         yield "yield 'last metrics', final.collect_metrics()"
         yield "yield 'last predictions', final.collect_predictions()"
         yield "yield 'next uniform', kf.runif(1)"
@@ -100,7 +109,20 @@ class ScriptWriter:
         table = self.table
         return {"strata": self.pick(None, *[table.outcome] * 3, table.numbers[0], *table.texts)}
 
+    def windows(self):
+        rows = {"assess_start": self.pick(None, 3), "assess_stop": 12, "step": self.pick(9, 14)}
+        weeks = {"assess_stop": self.pick(1, 2), "every": 3, "step": 2}
+        return self.pick(
+            call("kf.sliding_window", "train", lookback=self.pick(24, 27), **rows),
+            call("kf.sliding_window", "train", "lookback=None", skip=25, **rows),
+            call("kf.sliding_period", "train", "'day'", "'month'", lookback=3),
+            call("kf.sliding_period", "train", "'day'", "'month'", "lookback=None", skip=3),
+            call("kf.sliding_period", "train", "'day'", "'week'", lookback=4, **weeks),
+        )
+
     def resamples(self):
+        if self.table.has_days:
+            return self.windows()
         return self.pick(
             call("kf.vfold_cv", "train", v=self.pick(2, 3), **self.strata()),
             call("kf.vfold_cv", "train", v=3, **self.strata()),
@@ -113,7 +135,16 @@ class ScriptWriter:
         )
 
     def recipe(self, formula):
-        if self.chance(0.25):
+        reads_dates = self.table.has_days and self.chance(0.7)
+        if reads_dates:
+            yield f"rec = kf.recipe('{formula} + day', train)"
+            features = self.some(DATE_FEATURES, 1, 3)
+            yield "rec = rec." + call(
+                "step_date", "'day'", features=features, keep_original_cols=False
+            )
+            if not self.table.texts:
+                yield f"rec = rec.step_dummy({NOMINAL})"
+        elif not self.table.has_days and self.chance(0.25):
             yield f"rec = kf.recipe('{self.table.outcome} ~ .', train)"
             yield "rec = rec." + self.pick("update_role('site', new_role='id')", "step_rm('site')")
         else:
@@ -149,7 +180,9 @@ class ScriptWriter:
             yield call("step_log", repr(self.pick(*positive)), base=base, offset=self.pick(1, 0.5))
         if self.chance(0.12):
             yield call("step_yeo_johnson", *map(repr, self.some(table.numbers[:3], 1, 2)))
-        if table.texts:
+        if table.texts and self.chance(0.2):
+            yield call("step_integer", NOMINAL, zero_based=self.pick(None, True))
+        elif table.texts:
             if self.chance(0.25):
                 yield call("step_novel", NOMINAL)
             if self.chance(0.25):
@@ -157,8 +190,11 @@ class ScriptWriter:
                 yield call("step_other", NOMINAL, share)
             if self.chance(0.7) or self.model == "null_model":  # R's null model refuses text
                 yield call("step_dummy", NOMINAL, one_hot=self.pick(None, None, True))
-        if self.chance(0.12):
-            yield call("step_interact", repr("~ " + ":".join(self.some(table.numbers[:3], 2, 2))))
+        if self.chance(0.2):
+            terms = repr("~ " + self.pick(":", "*").join(self.some(table.numbers[:3], 2, 2)))
+            yield call("step_interact", self.pick(terms, f"terms={terms}"))
+        if self.chance(0.15):
+            yield call("step_poly", repr(table.numbers[0]), degree=self.pick(None, 1, 3))
 
     def scaling_steps(self):
         if self.chance(0.15):
@@ -190,6 +226,22 @@ class ScriptWriter:
             arguments.append(self.argument("dist_power", (1.0, 1.5, 2.0, 3.0), (1, 2), 0.3))
         return call("kf.nearest_neighbor", *arguments, mode=mode)
 
+    def tailor(self):
+        if not self.has_threshold:
+            return ""
+        # Plain votes often give exactly these probabilities.
+        threshold = self.argument("threshold", (0.2, 0.25, 0.4, 0.5, 0.6, 0.75), None, 0.7, "cut")
+        return f"kf.tailor().adjust_probability_threshold({threshold})"
+
+    def threshold_tuning(self, metrics):
+        """tune 2.0.1 can ignore the threshold at its largest K, so R scores each candidate alone."""
+        rows = {
+            id: [self.pick(*listed) for _ in range(4)] for id, (listed, _) in self.tuned.items()
+        }
+        yield f"grid = pl.DataFrame({rows})"
+        yield f"yield 'metrics', {call('each_candidate', 'wf', 'folds', 'grid', metrics)}"
+        yield "wf = wf.finalize_workflow(grid.head(1))"
+
     def grid(self):
         values = {id: listed for id, (listed, _) in self.tuned.items()}
         ranges = [f"{id}={parameter}" for id, (_, parameter) in self.tuned.items()]
@@ -204,13 +256,22 @@ class ScriptWriter:
 
     def tuning(self, has_std_err):
         classes = self.table.classes
-        event_level = self.pick(None, "first", "second") if classes == 2 else None
+        # R's threshold is always for the first level.
+        is_open = classes == 2 and not self.has_threshold
+        event_level = self.pick(None, "first", "second") if is_open else None
         usual = ["accuracy", "roc_auc", "brier_class"] if classes else ["rmse", "rsq"]
         names, metrics = usual, None
         if event_level == "second" or self.chance(0.7):
             offered = CLASS_METRICS[: -1 if event_level == "second" else None]
             names = self.some(offered if classes else NUMERIC_METRICS, 1, 3)
             metrics = "metrics=" + call("kf.metric_set", *(f"kf.{name}" for name in names))
+        if self.has_threshold and self.tuned:
+            yield from self.threshold_tuning(metrics)
+        else:
+            yield from self.resampling(names, metrics, event_level, has_std_err)
+        yield "final = wf." + call("last_fit", "split", metrics, event_level=event_level)
+
+    def resampling(self, names, metrics, event_level, has_std_err):
         save_pred = self.pick(None, True)
         verb, grid = ("tune_grid", f"grid={self.grid()}") if self.tuned else ("fit_resamples", "")
         yield "res = wf." + call(
@@ -229,4 +290,3 @@ class ScriptWriter:
             yield f"best = res.{self.pick(*selections)}"
             yield "yield 'best', best"
             yield "wf = wf.finalize_workflow(best)"
-        yield "final = wf." + call("last_fit", "split", metrics, event_level=event_level)

@@ -21,6 +21,24 @@ def with_levels(data, name, levels):
     return data.cast({name: pl.Enum(levels)})
 
 
+def with_dates(data, name):
+    return data.cast({name: pl.Date})
+
+
+def select_columns(data, names):
+    return data.select(names)
+
+
+def each_candidate(workflow, folds, grid, metrics=None):
+    """Each row of the grid's scores. Here one run gives them all; R runs once for each row."""
+    scores = workflow.tune_grid(folds, grid, metrics).collect_metrics()
+    rows = (scores.filter(**row) for row in grid.iter_rows(named=True))
+    return pl.concat(rows).drop(*grid.columns, ".config")
+
+
+HELPERS = {f.__name__: f for f in (read, with_levels, with_dates, select_columns, each_candidate)}
+
+
 def run_script(script):
     """What a script yielded, and why it stopped if it did."""
     records = {}

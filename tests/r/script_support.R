@@ -1,5 +1,7 @@
 # What the scripts that translate.py writes need, beyond tidymodels. running.py is its twin.
 source("tests/r/common.R")
+# Last on the search path, so that it does not mask yardstick's precision and recall.
+suppressMessages(library(caret, pos = length(search())))
 
 # R's own parser can be off in the last bit, which is enough to reorder tied neighbours.
 read <- function(path, classes = NULL) {
@@ -12,6 +14,27 @@ read <- function(path, classes = NULL) {
 }
 
 with_levels <- function(data, name, levels) mutate(data, across(all_of(name), \(x) factor(x, levels)))
+
+with_dates <- function(data, name) mutate(data, across(all_of(name), as.Date))
+
+select_columns <- function(data, names) data[names]
+
+each_candidate <- function(workflow, folds, grid, metrics = NULL) {
+  scores <- \(row) collect_metrics(fit_resamples(finalize_workflow(workflow, grid[row, ]), folds, metrics = metrics))
+  select(bind_rows(lapply(seq_len(nrow(grid)), scores)), -.config)
+}
+
+# class::knn's and caret's predictions, in knnframe's columns.
+class_knn <- function(..., prob = FALSE) {
+  classes <- class::knn(..., prob = prob)
+  if (prob) tibble(.pred_class = as.character(classes), prob = attr(classes, "prob")) else classes
+}
+
+caret_predict <- function(model, new_data, type = "raw") {
+  values <- stats::predict(model, new_data, type = type)
+  if (type == "prob") return(setNames(values, paste0(".pred_", model$levels)))
+  if (is.factor(values)) tibble(.pred_class = values) else tibble(.pred = unname(values))
+}
 
 # A result as a table of plain columns, with row numbers from 0.
 as_table <- function(value) {
@@ -49,6 +72,7 @@ run_script <- function(script) {
   }
   environment(script) <- list2env(list(
     record = record,
+    predict = \(model, ...) (if (inherits(model, "train")) caret_predict else stats::predict)(model, ...),
     tune_grid = \(...) stop_on_failure(tune::tune_grid(...)),
     fit_resamples = \(...) stop_on_failure(tune::fit_resamples(...)),
     last_fit = \(wf, split, ...) rows_of_all_data(stop_on_failure(tune::last_fit(wf, split, ...)), split)

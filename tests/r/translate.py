@@ -8,7 +8,8 @@ import ast
 import json
 
 RENAMED = {"set_seed": "set.seed", "step_yeo_johnson": "step_YeoJohnson", "drop_nulls": "drop_na"}
-RENAMED |= {"spec": "yardstick::spec"}
+RENAMED |= {"spec": "yardstick::spec", "knn": "class_knn", "train_control": "trainControl"}
+CAMEL_CASE = ("train", "train_control")  # in their arguments
 CONTROLS = {
     "tune_grid": "control_grid",
     "workflow_map": "control_grid",
@@ -49,6 +50,10 @@ def _expression(node):
             return json.dumps(value)
         case ast.Name(name) | ast.Attribute(ast.Name("kf"), name):
             return RENAMED.get(name, name)
+        case ast.Attribute(subject, name):
+            return f"{_expression(subject)}${_camel_case(name)}"
+        case ast.Subscript(subject, name):
+            return f"{_expression(subject)}[[{_expression(name)}]]"
         case ast.UnaryOp(ast.USub(), value):
             return f"-{_expression(value)}"
         case ast.List(items) | ast.Tuple(items):
@@ -75,13 +80,25 @@ def _call(name, node):
             text = f"imp_vars({_joined(keyword.value.elts)})"
         elif keyword.arg == "grid" and isinstance(keyword.value, ast.Dict):
             text = f"expand_grid({_entries(keyword.value)})"
+        elif keyword.arg == "tune_grid":
+            text = f"data.frame({_entries(keyword.value)})"
+        elif keyword.arg == "summary_function":
+            text = keyword.value.value
+        elif keyword.arg == "lookback" and text == "NULL":
+            text = "Inf"
+        argument = _camel_case(keyword.arg) if name in CAMEL_CASE else keyword.arg
         is_control = name in CONTROLS and keyword.arg in CONTROLLED
-        (control if is_control else arguments).append(f"{keyword.arg} = {text}")
+        (control if is_control else arguments).append(f"{argument} = {text}")
     if name in ("grid_regular", "grid_random") and not node.args:
         arguments = [f"parameters(list({', '.join(arguments[:-1])}))", arguments[-1]]
     if control:
         arguments.append(f"control = {CONTROLS[name]}({', '.join(control)})")
     return f"{RENAMED.get(name, name)}({', '.join(arguments)})"
+
+
+def _camel_case(name):
+    first, *others = name.split("_")
+    return first + "".join(map(str.title, others))
 
 
 def _joined(nodes):
