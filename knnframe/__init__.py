@@ -182,6 +182,9 @@ from knnframe.workflows.sets import (
     workflow_map,
     workflow_set,
 )
+from knnframe.workflows.train import train
+from knnframe.workflows.train_control import TrainControl, train_control
+from knnframe.workflows.train_result import TrainResult
 from knnframe.workflows.workflow import Workflow, workflow
 
 __version__ = "0.1.0"
@@ -189,9 +192,9 @@ __version__ = "0.1.0"
 __all__ = [
     "ChartFrame", "ConfusionMatrix", "FittedWorkflow", "FrameLike", "KernelName", "KnnSpec",
     "KnnframeError", "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe",
-    "Recipe", "Resamples", "Selector", "Spec", "Split", "Tailor", "Tune", "TuneResults",
-    "ValidationSplit", "Workflow", "WorkflowSet", "accuracy", "add_formula", "add_model",
-    "add_recipe", "add_tailor", "adjust_probability_threshold", "all_nominal",
+    "Recipe", "Resamples", "Selector", "Spec", "Split", "Tailor", "TrainControl", "TrainResult",
+    "Tune", "TuneResults", "ValidationSplit", "Workflow", "WorkflowSet", "accuracy", "add_formula",
+    "add_model", "add_recipe", "add_tailor", "adjust_probability_threshold", "all_nominal",
     "all_nominal_predictors", "all_numeric", "all_numeric_predictors", "all_outcomes",
     "all_predictors", "analysis", "assessment", "augment", "autoplot", "average_precision", "bake",
     "bal_accuracy", "bias_variance", "bootstraps", "brier_class", "class_metric", "clean_names",
@@ -216,10 +219,10 @@ __all__ = [
     "step_impute_mean", "step_impute_median", "step_impute_mode", "step_interact", "step_log",
     "step_naomit", "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca",
     "step_range", "step_rm", "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson",
-    "step_zv", "summary", "tailor", "testing", "threshold", "tidy", "training", "tune", "tune_grid",
-    "under_ratio", "unique_cut", "update_formula", "update_model", "update_recipe", "update_role",
-    "update_tailor", "validation", "validation_set", "vfold_cv", "weight_func", "workflow",
-    "workflow_map", "workflow_set",
+    "step_zv", "summary", "tailor", "testing", "threshold", "tidy", "train", "train_control",
+    "training", "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula", "update_model",
+    "update_recipe", "update_role", "update_tailor", "validation", "validation_set", "vfold_cv",
+    "weight_func", "workflow", "workflow_map", "workflow_set",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
