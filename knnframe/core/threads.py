@@ -82,6 +82,29 @@ def abandoned_when(event: threading.Event) -> Iterator[None]:
         _abandoned.reset(token)
 
 
+@contextmanager
+def ended_by_ctrl_c() -> Iterator[None]:
+    """For work on one of Polars' threads, which Python's signal handler never reaches."""
+    interrupted, finished = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        try:
+            while not finished.wait(_SECONDS_BETWEEN_WAKINGS):
+                # Once a query has been interrupted, so is every other that runs beside it.
+                pl.LazyFrame({"x": [0]}).select(pl.col("x") + 1).collect()
+        except KeyboardInterrupt:
+            interrupted.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        with abandoned_when(interrupted):
+            yield
+    except AbandonedError:
+        raise KeyboardInterrupt from None
+    finally:
+        finished.set()
+
+
 def check_abandoned() -> None:
     """Call between pieces of long work, so that Ctrl-C also stops the pool's threads."""
     abandoned = _abandoned.get()
@@ -98,7 +121,10 @@ def as_finished(futures: Iterable[Future[R]]) -> Iterator[Future[R]]:
 
 
 def _result(future: Future[R]) -> R:
-    return (future if future.done() else next(as_finished([future]))).result()
+    while not future.done():
+        check_abandoned()
+        wait([future], _SECONDS_BETWEEN_WAKINGS)
+    return future.result()
 
 
 def map_threads(
