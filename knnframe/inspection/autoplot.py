@@ -13,6 +13,7 @@ from knnframe.core.frames import kind
 from knnframe.core.hints import explains_calls
 from knnframe.inspection.error_curve_charts import bias_variance_chart, error_chart
 from knnframe.inspection.importance_chart import importance_chart
+from knnframe.plots.calibration_chart import CALIBRATION_COLUMNS, calibration_chart
 from knnframe.plots.confusion_chart import confusion_chart
 from knnframe.plots.curve_charts import pr_chart, roc_chart
 from knnframe.plots.kit import AnyChart, positive_note, short
@@ -30,6 +31,7 @@ from knnframe.workflows.sets import WorkflowSet, first_result
 _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
     (".threshold", "specificity", "sensitivity"): roc_chart,
     (".threshold", "recall", "precision"): pr_chart,
+    CALIBRATION_COLUMNS: calibration_chart,
     ("neighbors", "set", ".estimate"): error_chart,
     ("neighbors", "bias", "variance"): bias_variance_chart,
     ("predictor", "importance"): importance_chart,
@@ -37,7 +39,7 @@ _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
 _LABEL_COLUMNS = ("set", "predictor")
 _DRAWABLE = (
     "tuning results, a last fit, a workflow set, a confusion matrix, or the frame from roc_curve, "
-    "pr_curve, error_curve, bias_variance or importance"
+    "pr_curve, calibration_curve, error_curve, bias_variance or importance"
 )
 
 
@@ -58,8 +60,9 @@ def autoplot(
     - A workflow set: the workflows, ranked by `rank_metric`. `select_best=False` shows every
       candidate, rather than the best of each workflow.
     - A last fit: its confusion matrix, or predicted against observed.
-    - A confusion matrix, or the frame from `roc_curve`, `pr_curve`, `error_curve`, `bias_variance`
-      or `importance`. Frames may be filtered, or stacked with a column that names each model.
+    - A confusion matrix, or the frame from `roc_curve`, `pr_curve`, `calibration_curve`,
+      `error_curve`, `bias_variance` or `importance`. Frames may be filtered, or stacked with a
+      column that names each model.
 
     Examples:
         >>> folds = kf.vfold_cv(kf.datasets.iris(), v=5, seed=1)

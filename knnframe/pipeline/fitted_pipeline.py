@@ -1,5 +1,6 @@
 """A pipeline that has learned from data, and predicts arrays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,10 +16,12 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
 from knnframe.pipeline.advice import Advice
+from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import named_class
 from knnframe.pipeline.tailor import chances_of, classes_at
 from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.shared_classes import event_position
 
 _NUMBERS_PER_BLOCK = 8_000_000
@@ -37,6 +40,8 @@ class FittedPipeline:
     advice: tuple[str, ...]
     event: Level | None = None  # the positive class, if it was named
     threshold: float | None = None
+    recipe_outline: str = ""  # by which it knows its own candidate among a run's
+    intervals: ConformalIntervals | None = None
 
     @classmethod
     def learn(cls, pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome) -> Self:
@@ -63,18 +68,31 @@ class FittedPipeline:
             notes,
             event,
             threshold,
+            outline(pipeline.recipe),
         )
+
+
+def outline(recipe: Recipe) -> str:
+    """A recipe's columns, steps and arguments, without the ids that its steps drew."""
+    steps = [(step.name, step.columns, step.skip, step.action.arguments) for step in recipe.steps]
+    return repr((recipe.outcome, recipe.predictors, steps))
+
+
+def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """New rows as the model takes them, in blocks that keep the working memory small."""
+    width = len(fitted.recipe.predictors) + (len(fitted.levels) if fitted.levels else 1) + 8
+    for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
+        rows = new_data if block == slice(0, new_data.height) else new_data[block]
+        yield fitted.recipe.bake_predictors(rows)
 
 
 def predict_arrays(
     fitted: FittedPipeline, new_data: pl.DataFrame, probabilities: bool = True
 ) -> Predictions:
-    """The answers for new rows. Blocks of rows keep the working memory small."""
-    width = len(fitted.recipe.predictors) + (len(fitted.levels) if fitted.levels else 1) + 8
+    """The answers for new rows."""
     parts = []
-    for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
-        rows = new_data if block == slice(0, new_data.height) else new_data[block]
-        answers = post_processed(fitted, fitted.model.predict(fitted.recipe.bake_predictors(rows)))
+    for block in baked_blocks(fitted, new_data):
+        answers = post_processed(fitted, fitted.model.predict(block))
         parts.append(answers if probabilities else Predictions(answers.estimate))
     return Predictions.side_by_side(parts)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -19,9 +19,12 @@ from knnframe.plots.kit import (
     grouping_columns,
     layered,
     panels,
+    positive_note,
     tooltip,
 )
 from knnframe.plots.palette import class_color, series_color
+from knnframe.scoring.curves import CurveFrame
+from knnframe.scoring.shared_classes import EVENT_COLUMN
 
 _KEYS = (".threshold", ".level")
 _VALUES = ("specificity", "sensitivity", "recall", "precision")
@@ -37,9 +40,23 @@ def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
 
 
 def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
-    """`pr_curve`'s frame."""
+    """`pr_curve`'s frame, with the level line that guessing would give: the prevalence."""
     across, up = frame["recall"], frame["precision"]
     return _curves(frame, across, up, "Precision-recall curve", notes, with_diagonal=False)
+
+
+def curve_groups(frame: pl.DataFrame, keys: Collection[str], values: Collection[str]) -> list[str]:
+    """The columns that tell stacked curves apart. `.event` is one only if its values differ."""
+    is_shared = EVENT_COLUMN in frame.columns and frame[EVENT_COLUMN].n_unique() == 1
+    return grouping_columns(frame, keys, [*values, EVENT_COLUMN] if is_shared else values)
+
+
+def with_positive_note(frame: pl.DataFrame, notes: Sequence[str]) -> list[str]:
+    """The notes, and one that states the positive class if the curves share one that is known."""
+    positive = frame.positive if isinstance(frame, CurveFrame) else None
+    if EVENT_COLUMN in frame.columns and frame[EVENT_COLUMN].n_unique() == 1:
+        positive = frame[EVENT_COLUMN][0]
+    return list(dict.fromkeys([*notes, *positive_note(positive)]))
 
 
 def _curves(
@@ -51,7 +68,7 @@ def _curves(
     with_diagonal: bool,
 ) -> AnyChart:
     """Classes share a panel, unless there are several models: then each class has its own."""
-    groups, has_classes = grouping_columns(frame, _KEYS, _VALUES), ".level" in frame.columns
+    groups, has_classes = curve_groups(frame, _KEYS, _VALUES), ".level" in frame.columns
     points = pl.DataFrame(
         {
             "x": across,
@@ -62,10 +79,12 @@ def _curves(
         }
     )
     classes, series = distinct(points["class"]), distinct(points["series"])
-    notes = list(notes)
+    notes = with_positive_note(frame, notes)
     if has_classes:
         notes.append("Each class is set against all the others.")
     points = points.drop_nulls().sort("order")
+    if not with_diagonal:
+        notes += _prevalence_note(_prevalences(points))
     if (thinned := _thinned(points)).height < points.height:
         notes.append("Points too close together to see are left out.")
 
@@ -75,17 +94,34 @@ def _curves(
     x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=across.name, tickCount=5))
     y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=up.name, tickCount=5))
     tips = [tooltip("x", across.name, ".3f"), tooltip("y", up.name, ".3f")]
-    chance_line = [diagonal(0, 1).encode(x, y)] if with_diagonal else []
+
+    def chance(rows: pl.DataFrame) -> alt.Chart:
+        if with_diagonal:
+            return diagonal(0, 1).encode(x, y)
+        level = chart_of(_prevalences(rows)).mark_rule(strokeDash=[4, 4], strokeWidth=1)
+        return level.encode(y, color, tooltip=[tooltip("y", "prevalence", ".3f")])
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
         curve = line.encode(x, y, color, alt.Order("order:Q"), tooltip=tips)
-        return layered(*chance_line, curve, width=side, height=side)
+        return layered(chance(rows), curve, width=side, height=side)
 
     if by_class or len(classes) == 1:
         return finished(panel(thinned, 340), title, notes)
     charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
     return finished(panels(charts), title, notes)
+
+
+def _prevalences(points: pl.DataFrame) -> pl.DataFrame:
+    """The last point of each whole precision-recall curve, where every row is called positive."""
+    ends = points.unique(["series", "class"], keep="last", maintain_order=True)
+    return ends.filter(pl.col("x") == 1)
+
+
+def _prevalence_note(ends: pl.DataFrame) -> list[str]:
+    value = f", {ends['y'][0]:.3g}" if ends["y"].n_unique() == 1 else ""
+    note = f"Dashed: the prevalence (the precision at the lowest threshold){value}."
+    return [note] if ends.height else []
 
 
 def _level_color(level: pl.Series) -> alt.Color:

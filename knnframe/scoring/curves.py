@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -55,7 +56,8 @@ def roc_curve(
         [(-inf, 0.0, 1.0), (0.3, 0.0, 1.0), (0.8, 1.0, 1.0), (inf, 1.0, 0.0)]
     """
     call = MetricCall("roc_curve", data, truth, columns, estimate, by, event, event_level)
-    return _curves(call, _roc, [".threshold", "specificity", "sensitivity"])
+    names = [".threshold", "specificity", "sensitivity"]
+    return curve_frame(call, partial(_at_thresholds, _roc), names, any_scores=True)
 
 
 @explains_calls
@@ -78,7 +80,8 @@ def pr_curve(
         [(inf, 0.0, 1.0), (0.8, 1.0, 1.0), (0.3, 1.0, 0.5)]
     """
     call = MetricCall("pr_curve", data, truth, columns, estimate, by, event, event_level)
-    return _curves(call, _precision_recall, [".threshold", "recall", "precision"])
+    names = [".threshold", "recall", "precision"]
+    return curve_frame(call, partial(_at_thresholds, _precision_recall), names, any_scores=True)
 
 
 def _roc(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
@@ -91,17 +94,37 @@ def _precision_recall(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:
     return [values[::-1] for values in rising]
 
 
-def _curves(call: MetricCall, formula: CurveFormula, names: list[str]) -> ChartFrame:
-    observed, kept = call.read(["probability"], any_scores=True)
+def curve_frame(
+    call: MetricCall,
+    of_class: Callable[[TruthAndPredictions, int], Floats],
+    names: list[str],
+    *,
+    any_scores: bool,
+    counts: Collection[str] = (),
+) -> ChartFrame:
+    """A curve for each group and class. `of_class` gives one, shaped (names, points).
+
+    The columns among `counts` hold whole numbers.
+    """
+
+    def curve_of(group: TruthAndPredictions, positive: int) -> Floats:
+        if len(group.truth):
+            return of_class(group, positive)
+        warn("There are no rows to score, so the curve has no points.")
+        return np.empty((len(names), 0))
+
+    observed, kept = call.read(["probability"], any_scores=any_scores)
     levels = observed.levels
     assert levels is not None
     classes = range(len(levels)) if len(levels) > 2 else [observed.event]
     groups = ByGroups.of(call.frame, call.by, kept)
-    by_group = groups.each(observed, lambda group: [_curve(group, c, formula) for c in classes])
+    by_group = groups.each(observed, lambda group: [curve_of(group, c) for c in classes])
     curves = [curve for group in by_group for curve in group]
 
     points = np.concatenate([np.empty((len(names), 0)), *curves], axis=1)
     result = pl.DataFrame(dict(zip(names, points, strict=True)), nan_to_null=True)
+    if counts:
+        result = result.with_columns(pl.col(counts).cast(pl.Int64))
     curve_numbers = np.repeat(np.arange(len(curves)), [curve.shape[1] for curve in curves])
     if len(levels) > 2:
         level = Levels.of_text(levels.labels).decode(curve_numbers % len(classes), ".level")
@@ -115,11 +138,8 @@ def _curves(call: MetricCall, formula: CurveFormula, names: list[str]) -> ChartF
     return curve
 
 
-def _curve(observed: TruthAndPredictions, positive: int, formula: CurveFormula) -> Floats:
+def _at_thresholds(formula: CurveFormula, observed: TruthAndPredictions, positive: int) -> Floats:
     """One class's curve, shaped (3, points)."""
-    if not len(observed.truth):
-        warn("There are no rows to score, so the curve has no points.")
-        return np.empty((3, 0))
     scores = observed.scores[:, positive : positive + 1]
     counts = thresholds(observed.truth, scores, np.array([positive]))
     # The scores of a complement are p - 1, so 1 is added back.

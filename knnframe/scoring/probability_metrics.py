@@ -121,6 +121,12 @@ def brier_class(truth: Ints, probabilities: Floats, event: int) -> Floats:
     return np.asarray(sum(map(of_class, range(classes))) / 2)
 
 
+def log_loss(given: Floats) -> Floats:
+    """Each row's loss, from the probability given to its true class."""
+    tiny = np.finfo(float).eps
+    return np.asarray(-np.log(given.clip(tiny, 1 - tiny)))
+
+
 @_of_probabilities()
 def mn_log_loss(truth: Ints, probabilities: Floats, sum: bool = False) -> Floats:
     """Mean log loss: minus the log of the probability given to the true class. 0 is perfect.
@@ -128,8 +134,8 @@ def mn_log_loss(truth: Ints, probabilities: Floats, sum: bool = False) -> Floats
     Probabilities are kept 2**-52 away from 0 and 1, so a certain miss costs about 36.
     `sum=True` adds up the rows' losses instead.
     """
-    tiny, rows = np.finfo(float).eps, len(truth)
+    rows = len(truth)
     cells = np.multiply(truth, rows, dtype=np.intp) + np.arange(rows)
     given = probabilities.reshape(len(probabilities), -1).take(cells, axis=1)
-    loss = -row_mean(lambda p: np.log(p.clip(tiny, 1 - tiny)), given)
+    loss = row_mean(log_loss, given)
     return loss * rows if flag(sum, "sum") else loss

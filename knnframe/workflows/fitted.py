@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, overload
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias, overload
 
 import polars as pl
 
@@ -27,9 +27,11 @@ from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.resampling.split import Split
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.shared_classes import EventLevel
+from knnframe.tuning.results import HeldOutResults
+from knnframe.workflows.held_out_errors import estimates_and_spreads, learn_intervals
 from knnframe.workflows.lazy import in_batches
 
-PredictionType: TypeAlias = Literal["class", "prob", "numeric"]
+PredictionType: TypeAlias = Literal["class", "prob", "numeric", "pred_int"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,22 +45,40 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
 
     @overload
     def predict(
-        self, new_data: pl.LazyFrame, type: PredictionType | None = None
+        self,
+        new_data: pl.LazyFrame,
+        type: PredictionType | None = None,
+        *,
+        level: float | None = None,
     ) -> pl.LazyFrame: ...
     @overload
-    def predict(self, new_data: EagerFrame, type: PredictionType | None = None) -> pl.DataFrame: ...
+    def predict(
+        self,
+        new_data: EagerFrame,
+        type: PredictionType | None = None,
+        *,
+        level: float | None = None,
+    ) -> pl.DataFrame: ...
     @explains_calls
     def predict(
-        self, new_data: FrameLike, type: PredictionType | None = None
+        self, new_data: FrameLike, type: PredictionType | None = None, *, level: float | None = None
     ) -> pl.DataFrame | pl.LazyFrame:
         """One prediction for each row of `new_data`, in order. Columns are matched by name.
 
         The result has `.pred_class`, or `.pred` for regression; `type="prob"` gives a
         `.pred_<level>` column for each class. A LazyFrame gives a LazyFrame that scores in batches.
+
+        After `add_intervals`, `type="pred_int"` gives `.pred_lower` and `.pred_upper`, between
+        which the share `level` of new outcomes should fall. By default that is 0.95.
         """
         wants_probabilities = self._checked_type(type) == "prob"
+        if level is not None and type != "pred_int":
+            raise KnnframeError('`level` is for intervals. Give type="pred_int" too.')
 
         def predicted(rows: pl.DataFrame) -> pl.DataFrame:
+            if self.intervals is not None and type == "pred_int":
+                estimates, spreads = estimates_and_spreads(self, rows)
+                return self.intervals.bounds(estimates, spreads, 0.95 if level is None else level)
             answers = predict_arrays(self, rows, probabilities=wants_probabilities)
             if not wants_probabilities:
                 return answers.estimate_column(self.levels).to_frame()
@@ -85,6 +105,27 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         if isinstance(new_data, pl.LazyFrame):
             return in_batches(new_data, self._augmented)
         return self._augmented(as_frame(new_data, "new_data"))
+
+    @explains_calls
+    def add_intervals(self, held_out: FrameLike | HeldOutResults) -> Self:
+        """A copy of a regression that can also `predict(type="pred_int")`.
+
+        The intervals come from errors on rows that were held out (split conformal prediction).
+        For KNN they are wider where the neighbours disagree. They keep their level on average over
+        new rows that are like the held-out ones: not for each row, and not if the data drifts.
+
+        Args:
+            held_out: Rows with the outcome that the model has not seen. Or the result of
+                `fit_resamples` or `tune_grid` in which this model was a candidate. It is fitted
+                again on each resample, unless it has no neighbours and `save_pred=True` was given.
+
+        Examples:
+            >>> fitted = kf.knn_spec(1).fit("y ~ x", {"x": [0, 10], "y": [0.5, 7.5]})
+            >>> banded = fitted.add_intervals({"x": [1, 2, 8], "y": [1.0, 1.5, 5.5]})
+            >>> banded.predict({"x": [9]}, type="pred_int", level=0.75).row(0)
+            (5.5, 9.5)
+        """
+        return replace(self, intervals=learn_intervals(self, held_out))
 
     @explains_calls
     def tidy(
@@ -267,7 +308,12 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         return frame_of([*added, *rows])
 
     def _checked_type(self, type: object) -> str:
-        allowed = ("numeric",) if self.levels is None else ("class", "prob")
+        allowed = ("numeric", "pred_int") if self.levels is None else ("class", "prob")
+        if self.levels is None and type == "pred_int" and self.intervals is None:
+            raise KnnframeError(
+                "This model has no intervals yet. They come from its errors on rows that it has "
+                "not seen: banded = fitted.add_intervals(held_out), then banded.predict(...)."
+            )
         if self.levels is None and type in ("class", "prob"):
             raise KnnframeError(
                 f"type={type!r} needs classes, but this model is a regression. Leave `type` out, "
@@ -292,7 +338,11 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         if self.threshold is not None and self.levels:
             event = self.levels.values[self.levels.event(event)]
         top = f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}"
-        return "\n".join([top, str(self.recipe), str(spec), *decision_lines(self.threshold, event)])
+        model = str(spec)
+        if isinstance(self.model, LinearModel | LogisticModel):
+            model = "\n  ".join([model, *self.model.details()])
+        lines = [top, str(self.recipe), model, *decision_lines(self.threshold, event)]
+        return "\n".join(lines if self.intervals is None else [*lines, repr(self.intervals)])
 
 
 def as_fitted(value: object) -> FittedWorkflow:

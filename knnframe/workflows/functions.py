@@ -35,9 +35,11 @@ finalize_workflow = function_form(Workflow.finalize_workflow, "workflow", _WORKF
 error_curve = function_form(Workflow.error_curve, "workflow", _UNFITTED)
 bias_variance = function_form(Workflow.bias_variance, "workflow", _UNFITTED)
 explore_k = function_form(Workflow.explore_k, "workflow", _UNFITTED)
+add_intervals = function_form(FittedWorkflow.add_intervals, "fitted", _FITTED)
 glance = function_form(FittedWorkflow.glance, "fitted", _FITTED)
 explain = function_form(FittedWorkflow.explain, "fitted", _FITTED)
 importance = function_form(FittedWorkflow.importance, "fitted", _FITTED)
+int_pctl = function_form(LastFit.int_pctl, "final", "the result of last_fit")
 
 
 class _Fits(Protocol[P]):
@@ -128,18 +130,33 @@ def null_metrics(results: Results, /) -> pl.DataFrame:
 
 @overload
 def predict(
-    fitted: FittedWorkflow, /, new_data: pl.LazyFrame, type: PredictionType | None = None
+    fitted: FittedWorkflow,
+    /,
+    new_data: pl.LazyFrame,
+    type: PredictionType | None = None,
+    *,
+    level: float | None = None,
 ) -> pl.LazyFrame: ...
 @overload
 def predict(
-    fitted: FittedWorkflow, /, new_data: EagerFrame, type: PredictionType | None = None
+    fitted: FittedWorkflow,
+    /,
+    new_data: EagerFrame,
+    type: PredictionType | None = None,
+    *,
+    level: float | None = None,
 ) -> pl.DataFrame: ...
 @takes_first(_FITTED)
 def predict(
-    fitted: FittedWorkflow, /, new_data: FrameLike, type: PredictionType | None = None
+    fitted: FittedWorkflow,
+    /,
+    new_data: FrameLike,
+    type: PredictionType | None = None,
+    *,
+    level: float | None = None,
 ) -> pl.DataFrame | pl.LazyFrame:
     """One prediction for each row of `new_data`; see `FittedWorkflow.predict`."""
-    return fitted.predict(new_data, type)
+    return fitted.predict(new_data, type, level=level)
 
 
 class _Augments(Protocol[P]):

@@ -17,10 +17,12 @@ from knnframe.rcompat.stream import last_seed, seeded
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.resampling.split import Split, ValidationSplit, as_resamples
 from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import MetricsLike
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.fold_work import FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.results import HeldOutResults, heading
+from knnframe.tuning.score_intervals import percentile_intervals
 from knnframe.tuning.scores import Scores
 from knnframe.workflows.fitted import FittedWorkflow
 
@@ -44,6 +46,34 @@ class LastFit(HeldOutResults):
         """The null model's metrics on the testing rows, in the order of `collect_metrics`."""
         estimates = pl.Series(".estimate", self.scores.folds[0].null_scores, nan_to_null=True)
         return self.collect_metrics().select(".metric", ".estimator", estimates)
+
+    @explains_calls
+    def int_pctl(
+        self,
+        metrics: MetricsLike | None = None,
+        *,
+        times: int = 1001,
+        alpha: float = 0.05,
+        seed: int | None = None,
+    ) -> pl.DataFrame:
+        """Each score as `.estimate`, with `.lower` and `.upper` limits from the bootstrap.
+
+        They show how much the score owes to which rows were tested, taking those as independent.
+        The model is not refitted. With few testing rows, or few of a class, they are too narrow.
+
+        Args:
+            metrics: By default those of the last fit.
+            times: How many bootstrap samples of the testing rows are scored.
+            alpha: The share of them that falls outside the limits.
+            seed: Draw from this seed, and leave the shared stream alone.
+
+        Examples:
+            >>> split = kf.initial_split(kf.datasets.kelp(), seed=1)
+            >>> final = kf.knn_spec().last_fit("status ~ temp_anomaly", split)
+            >>> final.int_pctl(kf.accuracy, seed=1).columns
+            ['.metric', '.estimator', '.lower', '.estimate', '.upper']
+        """
+        return percentile_intervals(self.scores, metrics, times, alpha, seed)
 
     @explains_calls
     def extract_workflow(self) -> FittedWorkflow:

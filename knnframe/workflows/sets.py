@@ -34,6 +34,7 @@ from knnframe.resampling.split import Resamples, ResamplesLike, as_resamples
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EventLevel
+from knnframe.tuning.comparison import comparison_table
 from knnframe.tuning.grids import Grid
 from knnframe.tuning.results import TuneResults, heading
 from knnframe.tuning.selection import MetricChoice
@@ -135,6 +136,34 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         """
         only_best = flag(select_best, "select_best")
         return set_tables.ranked(self.workflows, self._mapped(), rank_metric, only_best)
+
+    @explains_calls
+    def compare_models(
+        self, metric: str | Metric | None = None, *, alpha: float = 0.05
+    ) -> pl.DataFrame:
+        """Whether each workflow is really worse than the best, or tied with it as far as is known.
+
+        Each is judged by its best candidate. `difference` is its `mean` less the best one's, paired
+        by resample. The `verdict` is "worse" if the limits `.lower` and `.upper` leave out 0.
+        "tied" does not prove that two are equal: the limits show how far apart they could be.
+
+        The limits are those of the corrected resampled t test, which allows for overlapping
+        training sets. They are widened for the number of workflows, and for the luck of being the
+        best of many candidates. Bootstraps, windows in time and one-row folds are refused. A single
+        split needs `save_pred=True`, and compares only the models fitted to it, by the bootstrap.
+
+        Args:
+            metric: By default the one that `rank_results` uses.
+            alpha: The chance to allow that any of several equally good workflows is called worse.
+
+        Examples:
+            >>> folds = kf.vfold_cv(kf.datasets.iris(), seed=1)
+            >>> models = {"knn": kf.knn_spec(), "null": kf.null_model()}
+            >>> rivals = kf.workflow_set({"all": "Species ~ ."}, models).workflow_map(folds)
+            >>> rivals.compare_models("accuracy").select("wflow_id", "verdict").rows()
+            [('all_knn', 'best'), ('all_null', 'worse')]
+        """
+        return comparison_table(self._mapped(), metric, alpha)
 
     @explains_calls
     def null_metrics(self) -> pl.DataFrame:
@@ -267,6 +296,7 @@ def _named(items: Any, argument: str) -> dict[str, Any]:
 
 _SET = "a workflow set, from kf.workflow_set()"
 workflow_map = function_form(WorkflowSet.workflow_map, "workflows", _SET)
+compare_models = function_form(WorkflowSet.compare_models, "workflows", _SET)
 rank_results = function_form(WorkflowSet.rank_results, "workflows", _SET)
 extract_workflow_set_result = function_form(
     WorkflowSet.extract_workflow_set_result, "workflows", _SET

@@ -1,0 +1,155 @@
+"""A fitted regression's errors on rows that it did not learn from, for its intervals."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import column, columns, floats, kind
+from knnframe.core.progress import progress
+from knnframe.models.knn.knn_spec import KnnModel
+from knnframe.models.outcome import Outcome
+from knnframe.models.spec import Spec
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, outline
+from knnframe.pipeline.intervals import ConformalIntervals
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.rcompat.stream import private_stream
+from knnframe.recipes.columns import refuse_huge
+from knnframe.resampling.split import Resamples
+from knnframe.tuning.results import HeldOutResults
+
+
+def learn_intervals(
+    fitted: FittedPipeline, held_out: FrameLike | HeldOutResults
+) -> ConformalIntervals:
+    """Intervals from rows with the outcome, or from the resampling of the same workflow."""
+    if fitted.levels is not None:
+        raise KnnframeError(
+            "Intervals are for a regression, but this model predicts classes. To see how sure it "
+            'is, use predict(new_data, type="prob").'
+        )
+    if isinstance(held_out, HeldOutResults):
+        return _from_resamples(fitted, held_out)
+    return _from_rows(fitted, as_frame(held_out, "held_out"))
+
+
+def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
+    """(2, rows): the predictions, and their neighbours' spreads, or 0 if the model has none."""
+    model = fitted.model
+    parts = [
+        _with_spread(model, block, fitted)
+        if isinstance(model, KnnModel)
+        else (model.predict(block).estimate[0], np.zeros(block.height))
+        for block in baked_blocks(fitted, rows)
+    ]
+    return np.hstack(parts)
+
+
+def _with_spread(model: KnnModel, new: pl.DataFrame, fitted: FittedPipeline) -> list[Floats]:
+    voters, estimates = model.voters(new), model.predict(new).estimate[0]
+    outcomes = floats(fitted.training.get_column(fitted.outcome))[fitted.recipe.training_rows]
+    squares = voters.weight * (outcomes[voters.training_row] - estimates[voters.new_row]) ** 2
+    return [estimates, np.sqrt(np.bincount(voters.new_row, squares, new.height))]
+
+
+def _from_rows(fitted: FittedPipeline, rows: pl.DataFrame) -> ConformalIntervals:
+    truth = Outcome.of(column(rows, fitted.outcome, "`held_out`"), None).values
+    refuse_huge(fitted.outcome, truth)
+    if rows.is_empty():
+        raise KnnframeError("`held_out` has no rows, so there are no errors to learn from.")
+    estimates, spreads = estimates_and_spreads(fitted, rows)
+    _refuse_training_rows(rows, fitted.training)
+    return ConformalIntervals.of(truth - estimates, spreads, rows.height)
+
+
+def _refuse_training_rows(rows: pl.DataFrame, training: pl.DataFrame) -> None:
+    """Coarse data repeats by chance: a new row about as often as the training rows do."""
+    new, known = _row_hashes(rows, training)
+    copies, by_chance = int(new.is_in(known.implode()).sum()), known.is_duplicated().sum()
+    rate = (by_chance + 1) / (len(known) + 2)
+    noise = math.sqrt(rate * (1 - rate) * (1 / len(new) + 1 / len(known)))
+    if copies > 1 and copies / len(new) > rate + 4 * noise + 0.05:
+        raise KnnframeError(
+            f"{copies:,} of the {len(new):,} rows of `held_out` are training rows, whose errors "
+            "are too small to speak for new rows. Give rows that the model has not seen, or the "
+            "result of fit_resamples() or tune_grid()."
+        )
+
+
+def _row_hashes(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """A number for each row, from the columns that both frames have, whatever their exact types."""
+    common: dict[str, pl.DataType] = {"numeric": pl.Float64(), "nominal": pl.String()}
+    names = [name for name in first.columns if name in second.columns]
+
+    def hashes(frame: pl.DataFrame) -> pl.Series:
+        parts = [s.cast(common.get(kind(s.dtype), s.dtype)) for s in columns(frame, names)]
+        return pl.DataFrame({str(at): part for at, part in enumerate(parts)}).hash_rows()
+
+    return hashes(first), hashes(second)
+
+
+def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> ConformalIntervals:
+    if not fitted.recipe_outline:
+        raise KnnframeError(
+            "This model was saved without a note of its recipe, so results cannot be matched to "
+            "it. Fit it again, or give add_intervals() a frame of held-out rows."
+        )
+    candidate, pipeline = _own_candidate(fitted, results)
+    scores, outcome = results.scores, results.scores.scorer.outcome
+    _refuse_other_data(scores.resamples.data, fitted.training)
+    rows = np.concatenate([split.testing_rows for split in scores.resamples])
+    saved = [fold.predictions for fold in scores.folds if fold.predictions is not None]
+    if saved and not isinstance(fitted.model, KnnModel):
+        estimates = np.concatenate([answers.estimate[candidate] for answers in saved])
+        spreads = np.zeros(len(rows))
+    else:
+        estimates, spreads = _predicted_again(pipeline, scores.resamples, outcome)
+    return ConformalIntervals.of(outcome.values[rows] - estimates, spreads, len(np.unique(rows)))
+
+
+def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome) -> Floats:
+    """The estimates and the spreads of every resample's held-out rows: (2, rows)."""
+    parts = []
+    with collected_warnings(), progress(len(resamples), "Intervals", "resample") as step:
+        for number, split in enumerate(resamples):
+            # A bootstrap's copies of a row would crowd out other neighbours, and shrink the spread
+            # below what the fitted model will see.
+            rows = np.unique(split.training_rows)
+            with private_stream(0, number):
+                refitted = FittedPipeline.learn(pipeline, split.data[rows], outcome.of_rows(rows))
+                parts.append(estimates_and_spreads(refitted, split.testing()))
+            step()
+    return np.hstack(parts)
+
+
+def _own_candidate(fitted: FittedPipeline, results: HeldOutResults) -> tuple[int, Pipeline]:
+    """The candidate that has the fitted model's recipe and settings, with its position."""
+    if results.scores.scorer.outcome.levels is None:
+        for position, row in enumerate(results.scores.candidates.iter_rows(named=True)):
+            [candidate] = results.pipeline.candidates([row])
+            is_same_model = _settings(candidate.spec) == _settings(fitted.spec)
+            if is_same_model and outline(candidate.recipe) == fitted.recipe_outline:
+                return position, candidate
+    raise KnnframeError(
+        "No candidate in these results has this model's recipe and settings, so their errors are "
+        "not its own. Give the results that it was chosen from, or those of fit_resamples() for "
+        "the workflow that was fitted."
+    )
+
+
+def _settings(spec: Spec) -> str:
+    """As text, since an estimator of scikit-learn does not equal its own copy."""
+    return repr(spec.set_mode("regression"))
+
+
+def _refuse_other_data(resampled: pl.DataFrame, training: pl.DataFrame) -> None:
+    """Either may be a part of the other, as when the last fit takes in the testing rows too."""
+    fewer, more = sorted(_row_hashes(resampled, training), key=len)
+    if fewer.is_in(more.implode()).sum() < len(fewer) / 2:
+        raise KnnframeError(
+            "These results come from other data than the model was fitted to. Resample its own "
+            "training rows, or give add_intervals() a frame of held-out rows."
+        )

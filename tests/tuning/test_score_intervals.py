@@ -1,0 +1,74 @@
+"""Bootstrap intervals for a last fit's scores."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+from knnframe.tuning.score_intervals import differences_from_null
+
+RNG = np.random.default_rng(1)
+X = RNG.normal(size=1600)
+AMOUNTS = pl.DataFrame({"x": X, "y": X + RNG.normal(size=1600)})
+CLASSES = AMOUNTS.with_columns(
+    y=pl.when(pl.col("y") > 0.5).then(pl.lit("b")).otherwise(pl.lit("a"))
+)
+
+
+def final(data, *metrics, **options):
+    return kf.knn_spec(15).last_fit("y ~ x", kf.initial_split(data, seed=1), *metrics, **options)
+
+
+def test_the_estimate_is_the_observed_score_and_accuracy_has_binomial_limits():
+    result = final(CLASSES)
+    table = kf.int_pctl(result, times=4000, alpha=0.1, seed=1)
+    assert table.drop(".lower", ".upper").equals(result.collect_metrics().drop(".config"))
+    _, _, lower, accuracy, upper = table.row(0)
+    reach = 1.645 * np.sqrt(accuracy * (1 - accuracy) / 400)
+    assert (lower, upper) == pytest.approx((accuracy - reach, accuracy + reach), abs=0.004)
+
+
+def test_a_seed_repeats_and_leaves_the_shared_stream_alone():
+    result = final(AMOUNTS)
+    kf.set_seed(1)
+    assert result.int_pctl(seed=1).equals(result.int_pctl(seed=1))
+    assert not result.int_pctl(seed=1).equals(result.int_pctl(seed=2))
+    assert result.int_pctl().equals(result.int_pctl(seed=1))
+
+
+def test_other_metrics_keep_the_positive_class():
+    result = final(CLASSES, event="b")
+    for metrics, event in [(kf.recall, "b"), (kf.metric_set(kf.recall, event="a"), "a")]:
+        _, _, lower, estimate, upper = result.int_pctl(metrics, seed=1).row(0)
+        assert lower < estimate < upper
+        assert estimate == kf.recall(result.augment(), "y", event=event)[".estimate"].item()
+
+
+def test_a_users_metric_gets_the_limits_of_its_built_in_twin():
+    own = kf.numeric_metric("minimize")(lambda truth, guess: abs(truth - guess).mean())
+    limits = final(AMOUNTS, [kf.mae, own]).int_pctl(times=100, seed=1)[:, 2:]
+    assert limits.row(0) == pytest.approx(limits.row(1))
+
+
+def test_the_difference_from_the_null_model_is_paired():
+    result = final(AMOUNTS, [kf.mae, kf.rsq])
+    scored, center = result.augment(), result.extract_workflow().training["y"].mean()
+    gains = scored[".resid"].abs() - (scored["y"] - center).abs()
+    reach = 1.96 * gains.std() / 20
+    mae, rsq = differences_from_null(result.scores, 4000)[:, 2:].rows()
+    assert mae == pytest.approx(gains.mean() + np.array([-reach, 0, reach]), abs=0.006)
+    assert rsq == (None, None, None)
+
+
+def test_limits_that_cannot_be_trusted_say_so():
+    data = pl.DataFrame({"x": [0.0] * 18 + [1.0] * 2, "y": ["a"] * 18 + ["b"] * 2})
+    result = kf.knn_spec(1).last_fit("y ~ x", kf.manual_split(data, [0, 1, 2, 19]), kf.roc_auc)
+    with pytest.warns(kf.KnnframeWarning) as caught:
+        result.int_pctl(seed=1)
+    assert "undefined in" in str(caught[0].message)
+    assert "no width" in str(caught[1].message)
+
+
+def test_too_few_samples_are_refused():
+    with pytest.raises(kf.KnnframeError, match="at least 40"):
+        final(AMOUNTS).int_pctl(times=10)

@@ -1,0 +1,168 @@
+"""`add_intervals` and `predict(type="pred_int")`."""
+
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, strategies as st
+
+import knnframe as kf
+from knnframe.pipeline.intervals import ConformalIntervals
+
+ENGINES = [kf.knn_spec(12), kf.nearest_neighbor(neighbors=12), kf.knn_spec(12, engine="knn3")]
+
+
+def rows(count, seed):
+    """The noise is ten times as large where x is above 0."""
+    rng = np.random.default_rng(seed)
+    x, z = rng.uniform(-1, 1, (2, count))
+    return pl.DataFrame({"x": x, "z": z, "y": x + rng.normal(0, np.where(x > 0, 1, 0.1))})
+
+
+TRAIN, HELD_OUT, NEW = rows(600, 1), rows(600, 2), rows(4000, 3)
+FOLDS = kf.vfold_cv(TRAIN, v=4, seed=1)
+BANDED = kf.knn_spec(12).fit("y ~ .", TRAIN).add_intervals(HELD_OUT)
+
+
+def bounds(model, level=0.9, data=NEW):
+    return model.predict(data, type="pred_int", level=level)
+
+
+def widths(model, **options):
+    return np.diff(bounds(model, **options).to_numpy()).ravel()
+
+
+def coverage(model):
+    return NEW["y"].is_between(*bounds(model)).mean()
+
+
+def test_a_model_without_neighbours_takes_the_conformal_rank_of_its_errors():
+    fitted, held_out = kf.linear_reg().fit("y ~ x", TRAIN), HELD_OUT.head(19)
+    errors = np.sort(fitted.augment(held_out)[".resid"].abs().to_numpy())
+    banded = kf.add_intervals(fitted, held_out)
+    for level, rank in [(0.5, 10), (0.9, 18), (0.91, 19), (0.95, 19)]:
+        assert widths(banded, level=level) == pytest.approx(2 * errors[rank - 1])
+    with pytest.raises(kf.KnnframeError, match="at least 24 held-out rows.* from 19"):
+        bounds(banded, 0.96, NEW.lazy())
+
+
+@pytest.mark.parametrize("spec", ENGINES)
+def test_knn_intervals_cover_and_are_wider_where_neighbours_disagree(spec):
+    banded = spec.fit("y ~ .", TRAIN).add_intervals(HELD_OUT)
+    width, x = widths(banded), NEW["x"].to_numpy()
+    assert coverage(banded) == pytest.approx(0.9, abs=0.03)
+    assert width[x > 0.3].mean() > 2 * width[x < -0.3].mean()
+    middles = bounds(banded).mean_horizontal().to_numpy()
+    assert middles == pytest.approx(banded.predict(NEW)[".pred"].to_numpy())
+
+
+def test_neighbours_that_agree_still_get_an_interval():
+    banded = kf.knn_spec(1).fit("y ~ .", TRAIN).add_intervals(HELD_OUT)
+    assert coverage(banded) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("spec", [kf.knn_spec(12), kf.linear_reg()])
+@pytest.mark.parametrize(
+    "resamples",
+    [FOLDS, kf.vfold_cv(TRAIN, v=3, repeats=2, seed=1), kf.bootstraps(TRAIN, 8, seed=1)],
+)
+def test_intervals_from_resampling_cover(spec, resamples):
+    workflow = kf.workflow("y ~ .", spec)
+    results = workflow.fit_resamples(resamples, save_pred=True)
+    assert coverage(workflow.fit(TRAIN).add_intervals(results)) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("resamples", [FOLDS, kf.loo_cv(TRAIN.head(30))])
+def test_saved_predictions_give_what_fitting_again_gives(resamples):
+    workflow = kf.workflow("y ~ .", kf.linear_reg())
+    saved, again = (
+        workflow.fit(TRAIN).add_intervals(workflow.fit_resamples(resamples, save_pred=keep))
+        for keep in (True, False)
+    )
+    assert widths(saved) == pytest.approx(widths(again))
+
+
+def test_repeats_do_not_count_as_more_rows():
+    few, workflow = TRAIN.head(15), kf.workflow("y ~ .", kf.knn_spec(3))
+    results = workflow.fit_resamples(kf.vfold_cv(few, v=3, repeats=4, seed=1), kf.rmse)
+    with pytest.raises(kf.KnnframeError, match="at least 19 held-out rows.* from 15"):
+        bounds(workflow.fit(few).add_intervals(results), 0.95)
+
+
+def test_tuning_results_give_the_models_own_candidate():
+    recipe = kf.recipe("y ~ .", TRAIN).step_pca("x", "z", num_comp=kf.tune())
+    workflow = kf.workflow(recipe, kf.knn_spec(kf.tune()))
+    results = workflow.tune_grid(FOLDS, {"neighbors": [3, 9], "num_comp": [1, 2]})
+    chosen = workflow.finalize_workflow({"neighbors": 9, "num_comp": 2})
+    own = chosen.fit(TRAIN).add_intervals(chosen.fit_resamples(FOLDS))
+    assert bounds(chosen.fit(TRAIN).add_intervals(results)).equals(bounds(own))
+
+
+@pytest.mark.parametrize(
+    ("other", "data", "message"),
+    [
+        (kf.workflow("y ~ .", kf.knn_spec(5)), TRAIN, "No candidate"),
+        (kf.workflow("y ~ x", kf.knn_spec(12)), TRAIN, "No candidate"),
+        (kf.workflow("y ~ .", kf.linear_reg()), TRAIN, "No candidate"),
+        (kf.workflow(kf.recipe("y ~ .", TRAIN).step_range("x"), ENGINES[0]), TRAIN, "No candidate"),
+        (kf.workflow("y ~ .", ENGINES[0]), TRAIN.with_columns(pl.col("y") * 2), "other data"),
+    ],
+)
+def test_results_of_something_else_are_refused(other, data, message):
+    results = other.fit_resamples(kf.vfold_cv(data, v=2, seed=1))
+    with pytest.raises(kf.KnnframeError, match=message):
+        BANDED.add_intervals(results)
+
+
+@pytest.mark.parametrize("seen", [TRAIN, TRAIN.head(20), pl.concat([HELD_OUT, TRAIN])])
+def test_training_rows_are_refused(seen):
+    with pytest.raises(kf.KnnframeError, match="are training rows"):
+        BANDED.add_intervals(seen)
+
+
+def test_rows_that_repeat_by_chance_are_not_taken_for_training_rows():
+    train, held_out = (data.select(pl.all().round(0)) for data in (TRAIN, HELD_OUT))
+    banded = kf.linear_reg().fit("y ~ .", train).add_intervals(held_out)
+    assert "from 600 held-out rows" in repr(banded)
+
+
+def test_intervals_save_pickle_and_score_lazily(tmp_path):
+    BANDED.save(tmp_path / "model.knn")
+    for copy in (kf.load(tmp_path / "model.knn"), pickle.loads(pickle.dumps(BANDED))):
+        assert bounds(copy).equals(bounds(BANDED))
+    lazy = kf.predict(BANDED, NEW.lazy(), type="pred_int", level=0.9)
+    assert lazy.collect().equals(bounds(BANDED))
+    assert bounds(BANDED, data=NEW.clear()).columns == [".pred_lower", ".pred_upper"]
+
+
+@given(
+    st.lists(st.tuples(st.floats(-1e6, 1e6), st.floats(0, 1e6)), min_size=19, max_size=40),
+    st.lists(st.floats(0.01, 0.95), min_size=2, max_size=2).map(sorted),
+)
+def test_intervals_nest_as_the_level_grows(held_out, levels):
+    errors, spreads = np.array(held_out).T
+    intervals = ConformalIntervals.of(errors, spreads, len(errors))
+    inner, outer = (intervals.bounds(errors, spreads[::-1], level).to_numpy() for level in levels)
+    assert (outer[:, 0] <= inner[:, 0]).all()
+    assert (inner[:, 0] <= inner[:, 1]).all()
+    assert (inner[:, 1] <= outer[:, 1]).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bounds(kf.knn_spec().fit("y ~ .", TRAIN)), "add_intervals"),
+        (lambda: BANDED.predict(NEW, level=0.9), 'type="pred_int"'),
+        (lambda: bounds(BANDED, 90), "`level` must be"),
+        (lambda: BANDED.add_intervals(HELD_OUT.drop("y")), "no column 'y'"),
+        (lambda: BANDED.add_intervals(HELD_OUT.clear()), "no rows"),
+        (
+            lambda: kf.knn_spec(1).fit("y ~ x", {"x": [1, 2], "y": ["a", "b"]}).add_intervals(NEW),
+            "for a regression",
+        ),
+    ],
+)
+def test_wrong_calls_get_a_plain_message(call, message):
+    with pytest.raises(kf.KnnframeError, match=message):
+        call()
