@@ -21,6 +21,7 @@ from knnframe.models.null import NullModel, NullSpec
 from knnframe.models.outcome import Outcome
 from knnframe.models.regression.linear import LinearModel, LinearSpec
 from knnframe.models.regression.logistic import LogisticModel, LogisticSpec
+from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.recipes.prepared import PreparedRecipe, PreparedStep
 from knnframe.recipes.steps.categories import FittedNovel, FittedOther, FittedUnknown
 from knnframe.recipes.steps.dummies import FittedDummy, FittedFormulaDummy, Indicators
@@ -92,6 +93,7 @@ CLASSES: dict[str, type] = {
     "NullSpec": NullSpec,
     "NullModel": NullModel,
     "ClassEngine": ClassEngine,
+    "ConformalIntervals": ConformalIntervals,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,
