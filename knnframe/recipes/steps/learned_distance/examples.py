@@ -1,0 +1,91 @@
+"""The rows that a distance is learned from, and their outcome as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.errors import KnnframeError
+from knnframe.core.frames import numbers, unnamed
+from knnframe.core.levels import Levels
+from knnframe.recipes.columns import refuse_huge
+from knnframe.recipes.steps.learned_distance.encoders import tamed
+
+_POOL_ROWS = 200_000  # searched for the rows of rare classes
+_MOST_CLASSES = 100
+_DISAGREEMENT_OF_COPIES = 0.1  # as a share of that between any two rows
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Positions of training rows, each with its outcome: a class's code, or an amount."""
+
+    rows: Ints
+    outcome: Array
+    is_classes: bool
+
+    @classmethod
+    def of(cls, outcome: pl.Series, levels: Levels | None) -> Self:
+        """Every row that has an outcome."""
+        rows = np.flatnonzero(unnamed(outcome).is_not_null().to_numpy())
+        if not len(rows):
+            raise KnnframeError(f"The outcome {outcome.name!r} has no values to learn from.")
+        if levels is not None:
+            return cls(rows, levels.encode(outcome)[rows], is_classes=True)
+        amounts = numbers(outcome)[rows]
+        refuse_huge(outcome.name, amounts)
+        return cls(rows, amounts, is_classes=False)
+
+    def values_of(self, series: pl.Series) -> pl.Series:
+        """A training column at these rows."""
+        if len(self.rows) == len(series):
+            return series
+        return unnamed(series).gather(self.rows).alias(series.name)
+
+    def at_most(self, count: int, random: np.random.Generator) -> Self:
+        """A sample. Common classes give up rows first, so that rare ones keep theirs."""
+        if len(self.rows) <= count:
+            return self
+        pool = random.choice(len(self.rows), min(len(self.rows), _POOL_ROWS), replace=False)
+        if self.is_classes:
+            pool = pool[np.argsort(self.outcome[pool], kind="stable")]
+            codes = self.outcome[pool]
+            place_in_class = np.arange(len(pool)) - np.searchsorted(codes, codes)
+            pool = pool[np.argsort(place_in_class, kind="stable")]
+        return self._only(pool[:count])
+
+    def without_copies(self, columns: Sequence[pl.Series]) -> Self:
+        """One of each row that upsampling, a bootstrap or a join has repeated.
+
+        A row that is left out must not be predicted from its own copy. Rows that are alike by
+        chance, as with a few categories, often differ in their outcome: those all stay.
+        """
+        predictors = pl.DataFrame({str(at): self.values_of(s) for at, s in enumerate(columns)})
+        hashes = predictors.hash_rows().to_numpy()
+        _, firsts, pattern = np.unique(hashes, return_index=True, return_inverse=True)
+        repeats = len(self.rows) - len(firsts)
+        disagreeing = np.count_nonzero(self.outcome != self.outcome[firsts][pattern])
+        shares = np.unique(self.outcome, return_counts=True)[1] / len(self.rows)
+        by_chance = repeats * (1 - (shares**2).sum())
+        return self._only(firsts) if disagreeing < _DISAGREEMENT_OF_COPIES * by_chance else self
+
+    def targets(self) -> Floats | None:
+        """The outcome as centred columns whose variances add up to 1; None if it never varies."""
+        if self.is_classes:
+            counts = np.bincount(self.outcome)
+            classes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            flagged = classes[: 1 if len(classes) == 2 else _MOST_CLASSES]
+            columns = (self.outcome[:, None] == flagged).astype(np.float64)
+        else:
+            columns = tamed(self.outcome)[:, None]
+        if not (extent := np.ptp(columns)):
+            return None
+        centred = (columns - columns.mean(axis=0)) / extent
+        return np.asarray(centred / np.sqrt(centred.var(axis=0).sum()))
+
+    def _only(self, positions: Ints) -> Self:
+        ordered = np.sort(positions)
+        return replace(self, rows=self.rows[ordered], outcome=self.outcome[ordered])

@@ -1,0 +1,100 @@
+"""A learned distance: the map from rows to coordinates, and each column's part in it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats, blocks
+from knnframe.core.caching import cached_property
+from knnframe.core.least_squares import weighted_sums
+from knnframe.core.selectors import Table
+from knnframe.core.threads import map_if_large
+from knnframe.recipes.columns import without
+from knnframe.recipes.step import FittedDistance
+from knnframe.recipes.steps.learned_distance.encoders import Encoder
+
+_CELLS_AT_ONCE = 2**18
+_FEWEST_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedColumn:
+    """What one column gives: coordinates of its own, and a term in each score."""
+
+    name: str
+    encoder: Encoder
+    weights: Floats  # one for each axis; with 0, an axis serves the scores alone
+    score_weights: Floats  # (axes, scores)
+
+    def coordinates(self, series: pl.Series) -> tuple[Floats, Floats]:
+        """Its own (coordinates, rows), and its terms of the (scores, rows)."""
+        axes, kept = self.encoder.encode(series), np.flatnonzero(self.weights)
+        own = axes[kept]
+        own *= self.weights[kept, None]
+        return own, weighted_sums(list(axes), self.score_weights, len(series))
+
+    def squared_distances(self, one: pl.Series, other: pl.Series) -> Floats:
+        """What changing this column alone, from each of `one` to each of `other`, makes."""
+        changes = np.vstack(self.coordinates(one)) - np.vstack(self.coordinates(other))
+        return np.asarray((changes**2).sum(axis=0))
+
+    def mean_squared_distance(self, series: pl.Series) -> float:
+        """The mean of `squared_distances` over all pairs of these values."""
+        return 2 * sum(float(part.var(axis=1).sum()) for part in self.coordinates(series))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedLearnDistance(FittedDistance):
+    """Replaces the columns by Float32 coordinates: each column's own, and then the scores."""
+
+    columns: tuple[str, ...]
+    parts: Floats  # each column's part of the distance
+    weighted: tuple[WeightedColumn, ...]  # the columns that have axes
+    scores: int
+
+    def bake(self, table: Table) -> Table:
+        names, rows = self.axes(), len(table[self.columns[0]])
+        coordinates = np.empty((len(names), rows), np.float32)
+        widest = max((len(column.weights) for column in self.weighted), default=1)
+        size = max(_CELLS_AT_ONCE // widest, _FEWEST_ROWS_AT_ONCE)
+        map_if_large(lambda block: self._fill(coordinates, table, block), blocks(rows, size), rows)
+        made = dict(zip(names, map(pl.Series, names, coordinates), strict=True))
+        return without(table, self.columns) | made
+
+    def _fill(self, coordinates: Array, table: Table, block: slice) -> None:
+        rows, filled = block.stop - block.start, 0
+        scores = np.zeros((self.scores, rows))
+        for column in self.weighted:
+            series = table[column.name]
+            own, terms = column.coordinates(series if rows == len(series) else series[block])
+            coordinates[filled : filled + len(own), block] = own
+            filled += len(own)
+            scores += terms
+        coordinates[filled:, block] = scores
+
+    def axes(self) -> tuple[str, ...]:
+        return (*self._origins, *(f"learned_score{at + 1}" for at in range(self.scores)))
+
+    def origins(self) -> dict[str, str]:
+        return dict(self._origins)
+
+    @cached_property
+    def _origins(self) -> dict[str, str]:
+        return {
+            f"{column.name}_axis{at + 1}": column.name
+            for column in self.weighted
+            for at in range(np.count_nonzero(column.weights))
+        }
+
+    def share_terms(self, one: Table, other: Table) -> dict[str, Floats]:
+        terms = {name: np.zeros(len(one[name])) for name in self.columns}
+        with np.errstate(over="ignore"):  # the encoders clip what overflows
+            return terms | {
+                column.name: column.squared_distances(one[column.name], other[column.name])
+                for column in self.weighted
+            }
+
+    def tidy(self) -> dict[str, Any]:
+        return {"terms": self.columns, "value": self.parts}

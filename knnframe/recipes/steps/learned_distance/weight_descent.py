@@ -1,0 +1,107 @@
+"""Finding the weights of the axes and of the score, by Adam on the soft vote's loss.
+
+Small tables overfit unless each step sees only some of the rows and some of the columns.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.threads import check_abandoned
+from knnframe.recipes.steps.learned_distance.ridge_score import RidgeScore
+from knnframe.recipes.steps.learned_distance.soft_vote import soft_vote_loss
+
+_STEPS = 60
+_HIDDEN_COLUMNS = 0.3
+_VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS = 0.35, 64, 1536
+_MOST_QUERIES = 256
+_START_OF_AXES, _START_OF_SCORE = 14.0, 4.0
+
+
+class _LogWeights:
+    """Logs of weights that start at 0, are pulled back towards it, and move by Adam's rule."""
+
+    def __init__(self, count: int, rate: float, penalty: float, damping: float = 0) -> None:
+        self.logs, self._mean_slopes, self._mean_squares = np.zeros((3, count))
+        self._rate, self._penalty = rate, penalty
+        self._damping = damping  # with 1, a weight whose slope is faint beside others' moves little
+
+    def move(self, slopes: Floats, step: int) -> None:
+        """Take step number `step`, from 1. The rate falls to nothing over the second half."""
+        slopes = slopes + self._penalty * self.logs
+        self._mean_slopes = 0.9 * self._mean_slopes + 0.1 * slopes
+        self._mean_squares = 0.99 * self._mean_squares + 0.01 * slopes**2
+        squares = self._mean_squares + self._damping * self._mean_squares.mean()
+        sizes = np.sqrt(squares / (1 - 0.99**step)) + 1e-9
+        rate = self._rate * min(1, 2 * (1 - (step - 1) / _STEPS))
+        self.logs = self.logs - rate * self._mean_slopes / (1 - 0.9**step) / sizes
+
+
+@dataclass(frozen=True, eq=False)
+class VotingRows:
+    """Rows that take part in a vote. The first of them are also the ones predicted."""
+
+    axes: Array
+    scores: Array
+    left_out_scores: Array
+    targets: Array
+
+    def at(self, rows: Ints) -> "VotingRows":
+        """Some of the rows."""
+        parts = self.axes, self.scores, self.left_out_scores, self.targets
+        return VotingRows(*(part[rows] for part in parts))
+
+    def loss(self, axis_weights: Floats, score_weight: float) -> tuple[float, Floats, float]:
+        """The vote's loss, and its slopes for the logs of the axes' weights and of the score's."""
+        shown = np.flatnonzero(axis_weights)
+        scales = np.append(axis_weights[shown], [score_weight] * self.scores.shape[1])
+        scales, axes = scales.astype(self.axes.dtype), self.axes[:, shown]
+        # A query's score must not have seen its own outcome, as a new row's will not have.
+        queries = np.hstack([axes[:_MOST_QUERIES], self.left_out_scores[:_MOST_QUERIES]])
+        voters = np.hstack([axes, self.scores])
+        loss, slopes = soft_vote_loss(queries * scales, voters * scales, self.targets)
+        axis_slopes = np.zeros(len(axis_weights))
+        axis_slopes[shown] = slopes[: len(shown)]
+        return loss, axis_slopes, float(slopes[len(shown) :].sum())
+
+
+def learn_weights(
+    axes: Floats, column_of: Ints, score: RidgeScore, targets: Floats, random: np.random.Generator
+) -> tuple[Floats, float]:
+    """The weight of each of the (rows, axes), and that of the score.
+
+    An axis's weight is the product of its own, its column's, and one that all the axes share.
+    """
+    parts = axes, score.fitted, score.left_out, targets
+    everyone = VotingRows(*(part.astype(np.float32, order="C") for part in parts))
+    rows, columns = len(axes), int(column_of.max()) + 1
+    voters = int(np.clip(rows * _VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS))
+    of_columns = _LogWeights(columns, rate=0.08, penalty=3 / rows)
+    of_axes = _LogWeights(len(column_of), rate=0.06, penalty=10 / rows, damping=1)
+    of_all_axes = _LogWeights(1, rate=0.03, penalty=0)
+    of_score = _LogWeights(1, rate=0.06, penalty=10 / rows)
+
+    def weights() -> tuple[Floats, float]:
+        logs = of_columns.logs[column_of] + of_axes.logs + of_all_axes.logs
+        score_weight = _START_OF_SCORE * float(np.exp(of_score.logs[0]))
+        return _START_OF_AXES / np.sqrt(columns) * np.exp(logs), score_weight
+
+    usual_loss = None
+    for step in range(1, _STEPS + 1):
+        check_abandoned()
+        batch, draws = everyone.at(random.permutation(rows)[:voters]), random.random(columns)
+        is_shown = draws >= min(_HIDDEN_COLUMNS, draws.max())  # one column always is
+        axis_weights, score_weight = weights()
+        axis_weights *= is_shown[column_of] / np.sqrt(1 - _HIDDEN_COLUMNS)
+        # The score is hidden on every other step, so that the axes learn to predict without it.
+        loss, axis_slopes, score_slope = batch.loss(axis_weights, score_weight * (step % 2))
+
+        # Relative to the loss, a penalty means the same on an easy table as on a hard one.
+        usual_loss = loss if usual_loss is None else 0.9 * usual_loss + 0.1 * loss
+        unit = 2 * usual_loss + 1e-6
+        of_columns.move(np.bincount(column_of, axis_slopes) / unit, step)
+        of_axes.move(axis_slopes / unit, step)
+        of_all_axes.move(axis_slopes.sum(keepdims=True) / unit, step)
+        of_score.move(np.array([score_slope / unit]), step)
+    return weights()
