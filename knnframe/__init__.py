@@ -85,6 +85,7 @@ from knnframe.resampling.split import (
 )
 from knnframe.resampling.time_splits import initial_time_split, sliding_period, sliding_window
 from knnframe.saving.model_file import load, save
+from knnframe.scoring.calibration import calibration_curve
 from knnframe.scoring.class_metrics import (
     accuracy,
     bal_accuracy,
@@ -146,6 +147,7 @@ from knnframe.tuning.selection import desc
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.functions import (
     add_formula,
+    add_intervals,
     add_model,
     add_recipe,
     add_tailor,
@@ -163,6 +165,7 @@ from knnframe.workflows.functions import (
     fit_resamples,
     glance,
     importance,
+    int_pctl,
     last_fit,
     null_metrics,
     predict,
@@ -177,6 +180,7 @@ from knnframe.workflows.knn_call import knn
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import (
     WorkflowSet,
+    compare_models,
     extract_workflow_set_result,
     rank_results,
     workflow_map,
@@ -194,20 +198,21 @@ __all__ = [
     "KnnframeError", "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe",
     "Recipe", "Resamples", "Selector", "Spec", "Split", "Tailor", "TrainControl", "TrainResult",
     "Tune", "TuneResults", "ValidationSplit", "Workflow", "WorkflowSet", "accuracy", "add_formula",
-    "add_model", "add_recipe", "add_tailor", "adjust_probability_threshold", "all_nominal",
-    "all_nominal_predictors", "all_numeric", "all_numeric_predictors", "all_outcomes",
-    "all_predictors", "analysis", "assessment", "augment", "autoplot", "average_precision", "bake",
-    "bal_accuracy", "bias_variance", "bootstraps", "brier_class", "class_metric", "clean_names",
-    "collect_metrics", "collect_predictions", "conf_mat", "conf_mat_resampled", "contains",
-    "create_data_partition", "create_folds", "datasets", "desc", "detection_prevalence",
-    "dist_power", "ends_with", "error_cost", "error_curve", "error_rate", "everything", "explain",
-    "explore_k", "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
+    "add_intervals", "add_model", "add_recipe", "add_tailor", "adjust_probability_threshold",
+    "all_nominal", "all_nominal_predictors", "all_numeric", "all_numeric_predictors",
+    "all_outcomes", "all_predictors", "analysis", "assessment", "augment", "autoplot",
+    "average_precision", "bake", "bal_accuracy", "bias_variance", "bootstraps", "brier_class",
+    "calibration_curve", "class_metric", "clean_names", "collect_metrics", "collect_predictions",
+    "compare_models", "conf_mat", "conf_mat_resampled", "contains", "create_data_partition",
+    "create_folds", "datasets", "desc", "detection_prevalence", "dist_power", "ends_with",
+    "error_cost", "error_curve", "error_rate", "everything", "explain", "explore_k",
+    "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
     "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
     "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_time_split",
-    "initial_validation_split", "j_index", "kap", "knn", "knn_spec", "last_fit", "linear_reg",
-    "load", "logistic_reg", "loo_cv", "mae", "make_splits", "manual_rset", "manual_split", "mape",
-    "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics", "mn_log_loss",
-    "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model", "num_comp",
+    "initial_validation_split", "int_pctl", "j_index", "kap", "knn", "knn_spec", "last_fit",
+    "linear_reg", "load", "logistic_reg", "loo_cv", "mae", "make_splits", "manual_rset",
+    "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics",
+    "mn_log_loss", "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model", "num_comp",
     "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
     "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision", "predict", "prep",
     "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
