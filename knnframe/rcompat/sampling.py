@@ -1,6 +1,7 @@
 """R's `sample`, `runif` and `rnorm`."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any, TypeVar, overload
 
@@ -18,6 +19,7 @@ from knnframe.rcompat.weighted_draws import weighted_draw
 T = TypeVar("T")
 Vector = TypeVar("Vector", Array, pl.Series)
 Weights = Iterable[float] | None
+Numbers = float | Sequence[float] | Array | pl.Series
 
 _LARGEST_POPULATION = 4_500_000_000_000_000  # as in R
 
@@ -92,31 +94,66 @@ def sample(
 
 
 @explains_calls
-def runif(n: int, min: float = 0, max: float = 1, *, seed: int | None = None) -> Floats:
+def runif(n: int, min: Numbers = 0, max: Numbers = 1, *, seed: int | None = None) -> Floats:
     """`n` numbers spread uniformly between `min` and `max`, as from R's `runif`.
+
+    `min` and `max` may each hold several numbers, which are used in turn and recycled.
 
     Examples:
         >>> kf.runif(2, seed=123)
         array([0.28757752, 0.78830514])
     """
-    n, low = _count(n, "n"), number(min, "min")
-    width = number(max, "max", low) - low
+    n = _count(n, "n")
+    low = _recycled(min, "min", n)
+    width = _recycled(max, "max", n) - low
+    if (width < 0).any():
+        raise KnnframeError("`max` must be at least `min`. Swap them, or raise `max`.")
     with seeded(seed):
-        # R draws nothing when there is only one possible value.
-        return low + width * (current_stream().uniforms(n) if width else np.zeros(n))
+        return low + _spread(width, current_stream().uniforms)
 
 
 @explains_calls
-def rnorm(n: int, mean: float = 0, sd: float = 1, *, seed: int | None = None) -> Floats:
+def rnorm(n: int, mean: Numbers = 0, sd: Numbers = 1, *, seed: int | None = None) -> Floats:
     """`n` normal numbers with this `mean` and `sd`, as from R's `rnorm`.
+
+    `mean` and `sd` may each hold several numbers, which are used in turn and recycled.
 
     Examples:
         >>> kf.rnorm(2, seed=123)
         array([-0.56047565, -0.23017749])
     """
-    n, mean, sd = _count(n, "n"), number(mean, "mean"), number(sd, "sd", 0)
+    n = _count(n, "n")
+    means, sds = _recycled(mean, "mean", n), _recycled(sd, "sd", n, least=0)
     with seeded(seed):
-        return mean + sd * (current_stream().normals(n) if sd else np.zeros(n))
+        return means + _spread(sds, current_stream().normals)
+
+
+def _spread(scales: Floats, draw: Callable[[int], Floats]) -> Floats:
+    """A draw times each scale. R draws nothing where there is only one possible value."""
+    varies = scales != 0
+    if varies.all():
+        return scales * draw(len(scales))
+    result = np.zeros(len(scales))
+    result[varies] = scales[varies] * draw(int(varies.sum()))
+    return result
+
+
+def _recycled(value: object, argument: str, n: int, least: float = -math.inf) -> Floats:
+    """`n` numbers: one repeated, or several over and over."""
+    if not isinstance(value, Sequence | np.ndarray | pl.Series) or isinstance(value, str):
+        return np.broadcast_to(number(value, argument, least), n)
+    try:
+        values = np.asarray(value)
+    except ValueError:  # lists of unequal lengths
+        values = np.array(None)
+    if values.ndim != 1 or not values.size or values.dtype.kind not in "biuf":
+        raise KnnframeError(
+            f"`{argument}` must be a number, or a flat list of one or more numbers."
+        )
+    values = values.astype(np.float64)
+    for extreme in (values.min(), values.max()):
+        number(float(extreme), argument, least)
+    return np.resize(values, n)
 
 
 def _count(value: object, argument: str) -> int:

@@ -7,6 +7,7 @@ from knnframe.rcompat.stream import Stream
 
 # R changes to the alias method when more items than this have a fair chance.
 _MOST_ITEMS_SEARCHED = 200
+_MOST_PLACES_FOR_A_LOOP = 512
 
 
 def weighted_draw(stream: Stream, weights: Floats, size: int, replace: bool) -> Ints:
@@ -18,6 +19,8 @@ def weighted_draw(stream: Stream, weights: Floats, size: int, replace: bool) -> 
     shares, uniforms = shares[order], stream.uniforms(size)
     if replace:
         return order[np.cumsum(shares[:-1]).searchsorted(uniforms)]
+    if shares[0] == shares[-1]:
+        return order[_among_equals(shares, uniforms)]
     drawn, mass = np.empty(size, np.int64), 1.0
     for step, uniform in enumerate(uniforms):
         place = np.cumsum(shares[:-1]).searchsorted(mass * uniform)
@@ -26,8 +29,30 @@ def weighted_draw(stream: Stream, weights: Floats, size: int, replace: bool) -> 
     return drawn
 
 
+def _among_equals(shares: Floats, uniforms: Floats) -> Ints:
+    """Draws without replacement in bulk: whichever item goes, the same running totals remain."""
+    steps = np.arange(len(uniforms))
+    masses = np.subtract.accumulate(np.append(1.0, shares))[steps]
+    places = np.cumsum(shares).searchsorted(masses * uniforms)
+    return _original_places(np.minimum(places, len(shares) - 1 - steps))
+
+
+def _original_places(places: Ints) -> Ints:
+    """Where each item stood at first, given its place among those left when it was taken."""
+    if len(places) <= _MOST_PLACES_FOR_A_LOOP:
+        places = places.copy()
+        for step in reversed(range(len(places) - 1)):
+            places[step + 1 :] += places[step + 1 :] >= places[step]
+        return places
+    early, late = map(_original_places, np.array_split(places, 2))
+    left_before_each = np.sort(early) - np.arange(len(early))
+    return np.concatenate([early, late + left_before_each.searchsorted(late, "right")])
+
+
 def _heaviest_first(shares: Floats) -> Ints:
     """Positions by falling share. Equal shares come in the order that a heap sort leaves them."""
+    if (shares == shares[0]).all():
+        return np.roll(np.arange(len(shares)), -1)
     if len(np.unique(shares)) == len(shares):
         return np.argsort(-shares)
     share, heap = shares.tolist(), list(range(len(shares)))

@@ -1,5 +1,6 @@
-"""Steps that add a level to text: for new, missing and rare values."""
+"""Steps that make or recode categories, such as levels for new, missing and rare values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,8 @@ from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import from_codes, level_counts, missing_rows, with_gaps_filled
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
+from knnframe.recipes.steps.dates import DateFeature, DateParts
+from knnframe.recipes.steps.integer_codes import IntegerCodes
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Novel(StepAction):
     name: ClassVar = "novel"
     words: ClassVar = "Allow for new levels in {}"
     accepts: ClassVar = ("nominal",)
+    learns: ClassVar = "levels"
     learned: ClassVar[type[FittedNovel]] = FittedNovel
     new_level: str = argument(instance, kind=str, wanted="text")
 
@@ -121,7 +125,7 @@ class Other(StepAction):
 
 
 class CategorySteps(AddsSteps):
-    """These go before `step_dummy`."""
+    """These go before `step_dummy`, or in its place."""
 
     @explains_calls
     def step_novel(
@@ -156,3 +160,57 @@ class CategorySteps(AddsSteps):
         Unseen values join the level `other` too, if anything was pooled.
         """
         return self._add(Other.of(threshold, other), columns, id)
+
+    @explains_calls
+    def step_integer(
+        self,
+        *columns: Columns,
+        strict: bool = True,
+        zero_based: bool | Tune = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace each value by the number of its level, from 1. An unseen value gets 0.
+
+        The levels are an Enum's, in their order, or else the sorted training values. This suits
+        ranks such as small, medium and large; for categories with no order, use `step_dummy`.
+        `zero_based=True` counts from 0, and gives an unseen value the number after the last.
+        `strict=False` gives floats.
+
+        Examples:
+            >>> rec = kf.recipe("~ g", pl.DataFrame({"g": ["b", "a"]})).step_integer("g")
+            >>> rec.prep().bake(pl.DataFrame({"g": ["a", "b", "c", None]}))["g"].to_list()
+            [1, 2, 0, None]
+        """
+        return self._add(IntegerCodes.of(strict, zero_based), columns, id)
+
+    @explains_calls
+    def step_date(
+        self,
+        *columns: Columns,
+        features: DateFeature | Sequence[DateFeature] = ("dow", "month", "year"),
+        abbr: bool = True,
+        label: bool | Tune = True,
+        keep_original_cols: bool = True,
+        id: str | None = None,
+    ) -> Self:
+        """Add parts of the calendar from Date or Datetime columns, named like `day_month`.
+
+        Args:
+            *columns: The dates. A Datetime is read by the clock of its own time zone.
+            features: Any of "year", "semester", "quarter", "month", "week" (of seven days, from
+                1 January), "doy", "mday" and "dow" (the day of the year, month and week), and
+                "decimal" (the year with its fraction, for a trend).
+            abbr: Whether days and months have short names, such as "Mon" and "Jan".
+            label: Whether days and months are text, for `step_dummy`. If not, they are numbers,
+                from 1 for Sunday and for January.
+            keep_original_cols: Whether the dates stay, as they do in R. A model cannot use a
+                date itself, so for one pass False, or give the dates the role "id".
+            id: A name for the step.
+
+        Examples:
+            >>> from datetime import date
+            >>> rec = kf.recipe("~ day", pl.DataFrame({"day": [date(2024, 2, 29)]}))
+            >>> rec.step_date("day", keep_original_cols=False).prep().bake().to_dicts()
+            [{'day_dow': 'Thu', 'day_month': 'Feb', 'day_year': 2024}]
+        """
+        return self._add(DateParts.of(features, abbr, label, keep_original_cols), columns, id)

@@ -8,7 +8,15 @@ import polars as pl
 
 from knnframe.core.checks import number, one_of
 from knnframe.core.errors import listed, warn
-from knnframe.core.frames import floats, nan_as_null, numbers, refuse_infinite, unnamed, unusable
+from knnframe.core.frames import (
+    floats,
+    is_array,
+    nan_as_null,
+    numbers,
+    refuse_infinite,
+    unnamed,
+    unusable,
+)
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
@@ -37,6 +45,7 @@ class FittedRemove(FittedAction):
 class Remove(StepAction):
     name: ClassVar = "rm"
     words: ClassVar = "Remove {}"
+    learns: ClassVar = "nothing"
     accepts: ClassVar = ANY_KIND
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -45,7 +54,7 @@ class Remove(StepAction):
 
 def _present_values(series: pl.Series) -> pl.Series:
     """The values that are not missing, for counting."""
-    if series.dtype.is_nested() or series.dtype.is_object():
+    if (series.dtype.is_nested() and not is_array(series.dtype)) or series.dtype.is_object():
         raise unusable(series, "in this step")
     if series.dtype.is_float():
         refuse_infinite(series.name, floats(series))
@@ -61,6 +70,7 @@ def _has_fewer_distinct(values: pl.Series, count: float) -> bool:
 class ZeroVariance(StepAction):
     name: ClassVar = "zv"
     words: ClassVar = "Remove any constant column among {}"
+    spares_outcome: ClassVar = True
     accepts: ClassVar = ANY_KIND
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -73,6 +83,7 @@ class ZeroVariance(StepAction):
 class NearZeroVariance(StepAction):
     name: ClassVar = "nzv"
     words: ClassVar = "Remove any nearly constant column among {}"
+    spares_outcome: ClassVar = True
     accepts: ClassVar = ANY_KIND
     freq_cut: float = argument(number, low=0, tuning=TuningRange((5.0, 15.0, 25.0), ends=(5, 25)))
     unique_cut: float = argument(
@@ -97,6 +108,7 @@ class NearZeroVariance(StepAction):
 class Correlation(StepAction):
     name: ClassVar = "corr"
     words: ClassVar = "Remove highly correlated columns among {}"
+    spares_outcome: ClassVar = True
     threshold: float = argument(
         number, low=0, high=1, tuning=TuningRange((0.7, 0.8, 0.9), ends=(0, 1))
     )
@@ -120,7 +132,7 @@ class Correlation(StepAction):
 
 
 class FilterSteps(AddsSteps):
-    """`tidy` lists the columns that went."""
+    """`tidy` lists the columns that went. The filters pass over the outcome, if it is chosen."""
 
     @explains_calls
     def step_rm(self, *columns: Columns, id: str | None = None) -> Self:

@@ -43,6 +43,7 @@ class FittedInteract(FittedAction):
 class Interact(StepAction):
     name: ClassVar = "interact"
     words: ClassVar = "Add the interactions of {}"
+    learns: ClassVar = "nothing"
     terms: Terms = field(repr=False)
     sep: str = argument(instance, kind=str, wanted="text")
 
@@ -57,22 +58,28 @@ class InteractionSteps(AddsSteps):
     """The step that multiplies columns."""
 
     @explains_calls
-    def step_interact(self, *terms: Columns, sep: str = "_x_", id: str | None = None) -> Self:
+    def step_interact(
+        self, *columns: Columns, terms: str | None = None, sep: str = "_x_", id: str | None = None
+    ) -> Self:
         """Add products of numeric columns, named `a_x_b`. Text needs `step_dummy` first.
 
         Give R's formula, such as `"~ a:b + starts_with('sex'):fare"`, `"a*b*c"` or
-        `"(a + b + c)^2"`; or several names or selectors, to cross them.
+        `"(a + b + c)^2"`, first or as `terms`; or several names or selectors, to cross them.
 
         Examples:
             >>> rec = kf.recipe("~ .", pl.DataFrame({"a": [2], "b1": [3], "b2": [4]}))
             >>> rec.step_interact("a", kf.starts_with("b")).prep().predictors
             ('a', 'b1', 'b2', 'a_x_b1', 'a_x_b2')
         """
-        is_formula = any(isinstance(term, str) and set(term) & set(":*^") for term in terms)
-        if len(terms) < 2 and not is_formula:
+        if terms is not None:
+            if columns:
+                raise KnnframeError("Give the formula once: first, or as `terms`.")
+            columns = (instance(terms, "terms", str, 'a formula in quotes, such as "~ a:b"'),)
+        is_formula = any(isinstance(term, str) and set(term) & set(":*^") for term in columns)
+        if len(columns) < 2 and not is_formula:
             raise KnnframeError(
                 'step_interact() needs columns to multiply: step_interact("a:b"), or '
                 'step_interact("a", kf.starts_with("b")).'
             )
-        crossed = Terms(tuple(t if isinstance(t, str) else as_selector(t) for t in terms))
+        crossed = Terms(tuple(t if isinstance(t, str) else as_selector(t) for t in columns))
         return self._add(Interact.of(crossed, sep), crossed, id)

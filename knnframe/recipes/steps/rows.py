@@ -16,6 +16,7 @@ from knnframe.core.limits import NEW_CELLS, NEW_ROWS
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.rcompat.weighted_draws import weighted_draw
 from knnframe.recipes.columns import level_counts, missing_rows, nothing_to_learn
 from knnframe.recipes.step import (
     ANY_KIND,
@@ -66,6 +67,8 @@ class FittedSampling(FittedRowChoice):
     target: int
     upwards: bool
     seed: int
+    # themis passes equal weights, which changes R's draws. Format version 1 drew without them.
+    weighted: bool = False
 
     def rows(self, table: Table, height: int) -> Ints:
         levels = Levels.of(table[self.column])
@@ -78,9 +81,11 @@ class FittedSampling(FittedRowChoice):
         count = len(rows)
         if count in (0, self.target):
             return rows
-        if self.upwards:
-            return rows[current_stream().indices(count, max(count, self.target))]
-        return rows[current_stream().draw(count, min(count, self.target))]
+        stream = current_stream()
+        size = max(count, self.target) if self.upwards else min(count, self.target)
+        if self.weighted:
+            return rows[weighted_draw(stream, np.ones(count), size, replace=self.upwards)]
+        return rows[stream.indices(count, size) if self.upwards else stream.draw(count, size)]
 
     def tidy(self) -> dict[str, Any]:
         return {"terms": [self.column]}
@@ -119,7 +124,7 @@ class Upsample(StepAction):
         rows, remedy = target * len(counts), "Lower `over_ratio`, or use step_downsample()."
         NEW_ROWS.check(rows, "Upsampling", remedy)
         NEW_CELLS.check(rows * len(training.table), "Upsampling", remedy)
-        return FittedSampling(columns[0].name, target, upwards=True, seed=self.seed)
+        return FittedSampling(columns[0].name, target, upwards=True, seed=self.seed, weighted=True)
 
 
 @dataclass(frozen=True)
@@ -137,12 +142,13 @@ class Downsample(StepAction):
             raise KnnframeError(
                 f"An `under_ratio` of {self.under_ratio:g} leaves no rows. Raise it."
             )
-        return FittedSampling(columns[0].name, target, upwards=False, seed=self.seed)
+        return FittedSampling(columns[0].name, target, upwards=False, seed=self.seed, weighted=True)
 
 
 def _id_and_seed(name: str, id: str | None, seed: int | None) -> tuple[str, int]:
-    """Drawn in this order when the step is added, as R's themis draws them."""
-    return step_id(name, id), current_stream().index(100_000) + 1 if seed is None else seed
+    """Drawn when the step is added, the seed first, as R's themis draws them."""
+    seed = current_stream().index(100_000) + 1 if seed is None else seed
+    return step_id(name, id), seed
 
 
 class RowSteps(AddsSteps):

@@ -1,9 +1,10 @@
-"""Steps that make numbers less skewed: log and Yeo-Johnson."""
+"""Steps that bend numbers: log, Yeo-Johnson and polynomials."""
 
 import math
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ from knnframe.rcompat.brent import minimum
 from knnframe.rcompat.sums import total, variance
 from knnframe.recipes.columns import map_columns, number_column
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
+from knnframe.recipes.steps.polynomials import Poly
 
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
 
@@ -64,6 +66,8 @@ class FittedLog(FittedAction):
 class Log(StepAction):
     name: ClassVar = "log"
     words: ClassVar = "Take the logarithm of {}"
+    rescales: ClassVar = True
+    learns: ClassVar = "nothing"
     base: float = argument(number, low=0, inclusive=False)
     offset: float = argument(number)
     signed: bool = argument(flag)
@@ -120,6 +124,7 @@ def _limits(value: object, name: str) -> tuple[float, float]:
 class YeoJohnson(StepAction):
     name: ClassVar = "yeo_johnson"
     words: ClassVar = "Apply the Yeo-Johnson transformation to {}"
+    rescales: ClassVar = True
     limits: tuple[float, float] = argument(_limits)
     num_unique: int = argument(whole_number)
 
@@ -186,3 +191,28 @@ class TransformSteps(AddsSteps):
         best lambda lies at one of the `limits`.
         """
         return self._add(YeoJohnson.of(limits, num_unique), columns, id)
+
+    @explains_calls
+    def step_poly(
+        self,
+        *columns: Columns,
+        degree: int | Tune = 2,
+        options: Mapping[Literal["raw"], bool] | None = None,
+        keep_original_cols: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace each column by its polynomials up to `degree`: `x_poly_1`, `x_poly_2` and so on.
+
+        Over the training rows they are uncorrelated and of length 1, as from R's `poly`.
+        `options={"raw": True}` gives the plain powers instead.
+
+        Examples:
+            >>> rec = kf.recipe("~ x", pl.DataFrame({"x": [1, 2, 3]}))
+            >>> rec.step_poly("x", options={"raw": True}).prep().bake().rows()
+            [(1.0, 1.0), (2.0, 4.0), (3.0, 9.0)]
+        """
+        options = {} if options is None else options
+        if not isinstance(options, Mapping) or set(options) - {"raw"}:
+            raise KnnframeError(f'`options` can only be {{"raw": True}}, not {options!r}.')
+        poly = Poly.of(degree, options.get("raw", False), keep_original_cols)
+        return self._add(poly, columns, id)

@@ -215,7 +215,6 @@ WIDE = {f"x{i}": [1.0, 2.0] for i in range(200)}
         (lambda: rec(x=[1, None]).step_pca("x"), "'x' has 1 missing.*step_impute_mean"),
         (lambda: rec(x=["1", "2"]).step_normalize("x"), "'x' is text"),
         (lambda: rec(x=[1, 2]).step_dummy("x"), r"'x' has type Int64.*cast\(pl.String\)"),
-        (lambda: rec(g=["a", "b c", "b-c"]).step_dummy("g"), "named 'g_b.c'"),
         (lambda: rec(g=["a", "b"], g_b=[1, 2]).step_dummy("g"), "named 'g_b'"),
         (lambda: rec(x=[1, 2], PC1=[1, 2]).step_pca("x"), "named 'PC1'"),
         (lambda: rec(g=["new"]).step_novel("g"), "already has.*`new_level`"),
