@@ -44,6 +44,7 @@ from knnframe.recipes.scale_frame import scale
 from knnframe.recipes.step_functions import (
     step_center,
     step_corr,
+    step_date,
     step_downsample,
     step_dummy,
     step_impute_knn,
@@ -51,6 +52,7 @@ from knnframe.recipes.step_functions import (
     step_impute_mean,
     step_impute_median,
     step_impute_mode,
+    step_integer,
     step_interact,
     step_log,
     step_naomit,
@@ -59,6 +61,7 @@ from knnframe.recipes.step_functions import (
     step_nzv,
     step_other,
     step_pca,
+    step_poly,
     step_range,
     step_rm,
     step_scale,
@@ -72,6 +75,7 @@ from knnframe.resampling.caret_splits import create_data_partition, create_folds
 from knnframe.resampling.folds import group_vfold_cv, loo_cv, vfold_cv
 from knnframe.resampling.holdouts import bootstraps, initial_split, initial_validation_split, mc_cv
 from knnframe.resampling.manual_splits import make_splits, manual_rset, manual_split
+from knnframe.resampling.row_samples import slice_sample
 from knnframe.resampling.split import (
     Resamples,
     Split,
@@ -218,16 +222,17 @@ __all__ = [
     "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
     "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif", "sample", "save", "scale",
     "select_best", "select_by_one_std_err", "sens", "sensitivity", "set_args", "set_engine",
-    "set_event", "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec",
+    "set_event", "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec", "slice_sample",
     "sliding_period", "sliding_window", "spec", "specificity", "starts_with", "step_center",
-    "step_corr", "step_downsample", "step_dummy", "step_impute_knn", "step_impute_linear",
-    "step_impute_mean", "step_impute_median", "step_impute_mode", "step_interact", "step_log",
-    "step_naomit", "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca",
-    "step_range", "step_rm", "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson",
-    "step_zv", "summary", "tailor", "testing", "threshold", "tidy", "train", "train_control",
-    "training", "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula", "update_model",
-    "update_recipe", "update_role", "update_tailor", "validation", "validation_set", "vfold_cv",
-    "weight_func", "workflow", "workflow_map", "workflow_set",
+    "step_corr", "step_date", "step_downsample", "step_dummy", "step_impute_knn",
+    "step_impute_linear", "step_impute_mean", "step_impute_median", "step_impute_mode",
+    "step_integer", "step_interact", "step_log", "step_naomit", "step_normalize", "step_novel",
+    "step_nzv", "step_other", "step_pca", "step_poly", "step_range", "step_rm", "step_scale",
+    "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv", "summary", "tailor", "testing",
+    "threshold", "tidy", "train", "train_control", "training", "tune", "tune_grid", "under_ratio",
+    "unique_cut", "update_formula", "update_model", "update_recipe", "update_role", "update_tailor",
+    "validation", "validation_set", "vfold_cv", "weight_func", "workflow", "workflow_map",
+    "workflow_set",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
