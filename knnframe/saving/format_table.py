@@ -24,6 +24,7 @@ from knnframe.models.regression.logistic import LogisticModel, LogisticSpec
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.recipes.prepared import PreparedRecipe, PreparedStep
 from knnframe.recipes.steps.categories import FittedNovel, FittedOther, FittedUnknown
+from knnframe.recipes.steps.dates import FittedDateParts
 from knnframe.recipes.steps.dummies import FittedDummy, FittedFormulaDummy, Indicators
 from knnframe.recipes.steps.filters import FittedRemove
 from knnframe.recipes.steps.imputers import (
@@ -94,6 +95,7 @@ CLASSES: dict[str, type] = {
     "NullModel": NullModel,
     "ClassEngine": ClassEngine,
     "ConformalIntervals": ConformalIntervals,
+    "DateParts": FittedDateParts,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,
