@@ -35,6 +35,7 @@ from knnframe.recipes.steps.imputers import (
 )
 from knnframe.recipes.steps.interactions import FittedInteract
 from knnframe.recipes.steps.pca import FittedPca
+from knnframe.recipes.steps.polynomials import FittedPoly
 from knnframe.recipes.steps.rows import FittedOmitMissing, FittedSampling
 from knnframe.recipes.steps.scaling import FittedCenterOrScale, FittedNormalize, FittedRange
 from knnframe.recipes.steps.transforms import FittedLog, FittedYeoJohnson
@@ -96,6 +97,7 @@ CLASSES: dict[str, type] = {
     "ClassEngine": ClassEngine,
     "ConformalIntervals": ConformalIntervals,
     "DateParts": FittedDateParts,
+    "Poly": FittedPoly,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,
