@@ -33,6 +33,7 @@ from knnframe.recipes.steps.imputers import (
     FittedImputeMode,
     FittedImputeNumber,
 )
+from knnframe.recipes.steps.integer_codes import FittedIntegerCodes
 from knnframe.recipes.steps.interactions import FittedInteract
 from knnframe.recipes.steps.pca import FittedPca
 from knnframe.recipes.steps.polynomials import FittedPoly
@@ -98,6 +99,7 @@ CLASSES: dict[str, type] = {
     "ConformalIntervals": ConformalIntervals,
     "DateParts": FittedDateParts,
     "Poly": FittedPoly,
+    "IntegerCodes": FittedIntegerCodes,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,
