@@ -35,6 +35,11 @@ from knnframe.recipes.steps.imputers import (
 )
 from knnframe.recipes.steps.integer_codes import FittedIntegerCodes
 from knnframe.recipes.steps.interactions import FittedInteract
+from knnframe.recipes.steps.learned_distance.encoders import ElementAxes, LevelAxes, NumberAxes
+from knnframe.recipes.steps.learned_distance.fitted_distance import (
+    FittedLearnDistance,
+    WeightedColumn,
+)
 from knnframe.recipes.steps.pca import FittedPca
 from knnframe.recipes.steps.polynomials import FittedPoly
 from knnframe.recipes.steps.rows import FittedOmitMissing, FittedSampling
@@ -100,6 +105,11 @@ CLASSES: dict[str, type] = {
     "DateParts": FittedDateParts,
     "Poly": FittedPoly,
     "IntegerCodes": FittedIntegerCodes,
+    "LearnDistance": FittedLearnDistance,
+    "WeightedColumn": WeightedColumn,
+    "NumberAxes": NumberAxes,
+    "LevelAxes": LevelAxes,
+    "ElementAxes": ElementAxes,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,
