@@ -3,14 +3,23 @@
 An Array of numbers stays one column in a recipe, and counts as its elements side by side.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, blocks
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import is_array, is_number_list, list_lengths, refuse_infinite, unnamed
+from knnframe.core.frames import (
+    frame_of,
+    is_array,
+    is_number_list,
+    list_lengths,
+    numbers,
+    refuse_infinite,
+    unnamed,
+)
 
 _ELEMENTS_AT_ONCE = 16  # neighbouring elements come from memory together
 
@@ -18,6 +27,11 @@ _ELEMENTS_AT_ONCE = 16  # neighbouring elements come from memory together
 def width_of(dtype: pl.DataType) -> int:
     """How many values a column has in each row."""
     return dtype.size if isinstance(dtype, pl.Array) else 1
+
+
+def total_width(dtypes: Iterable[pl.DataType]) -> int:
+    """How many values these columns have in each row."""
+    return sum(map(width_of, dtypes))
 
 
 def as_array(series: pl.Series) -> pl.Series:
@@ -63,6 +77,18 @@ def array_numbers(series: pl.Series) -> Floats:
     return values
 
 
+def numbers_or_rows(series: pl.Series) -> Floats:
+    """A column's `numbers`, or an Array's as (rows, width)."""
+    return array_numbers(series) if is_array(series.dtype) else numbers(series)
+
+
+def array_column(name: str, values: Floats, *, nan_to_null: bool = False) -> pl.Series:
+    """A (rows, width) array as a column."""
+    if not len(values):
+        return pl.Series(name, dtype=pl.Array(pl.Float64, values.shape[1]))
+    return pl.Series("", values.ravel(), nan_to_null=nan_to_null).reshape(values.shape).alias(name)
+
+
 def element_names(name: str, width: int) -> list[str]:
     """What an Array's elements are called in tables and messages: `e[0]`, `e[1]`."""
     return [f"{name}[{position}]" for position in range(width)]
@@ -77,3 +103,14 @@ def elements(series: pl.Series) -> Iterator[pl.Series]:
     names = element_names(series.name, values.shape[1])
     for block in blocks(len(names), _ELEMENTS_AT_ONCE):
         yield from map(pl.Series, names[block], values[:, block].copy().T.copy())
+
+
+def widened(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with each Array spread into a column for each element."""
+    if not any(map(is_array, frame.dtypes)):
+        return frame
+    parts = [part for series in frame for part in elements(series)]
+    for name, uses in Counter(part.name for part in parts).items():
+        if uses > 1:
+            raise KnnframeError(f"Column {name!r} has the name of an Array's element. Rename it.")
+    return frame_of(parts)

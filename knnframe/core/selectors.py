@@ -11,7 +11,7 @@ import polars.selectors as cs
 
 from knnframe.core.checks import described, flag, instance
 from knnframe.core.errors import KnnframeError, first_line
-from knnframe.core.frames import Kind, kind, require_columns
+from knnframe.core.frames import Kind, is_array, kind, require_columns
 from knnframe.core.hints import explains_calls
 
 Table: TypeAlias = Mapping[str, pl.Series]
@@ -104,8 +104,11 @@ class ByRoleOrType(Selector):
             name
             for name, series in table.items()
             if (not self.role or roles.get(name) == self.role)
-            and (not self.kind or kind(series.dtype) == self.kind)
+            and (not self.kind or self._has_kind(series.dtype))
         ]
+
+    def _has_kind(self, dtype: pl.DataType) -> bool:
+        return kind(dtype) == self.kind or (self.kind == "numeric" and is_array(dtype))
 
     def words(self) -> str:
         return " ".join(filter(None, ["all", self.kind, f"{self.role or 'column'}s"]))
@@ -254,7 +257,7 @@ def all_predictors() -> Selector:
 
 @explains_calls
 def all_numeric_predictors() -> Selector:
-    """The predictors that hold numbers. As in R, Booleans are not among them."""
+    """The predictors that hold numbers, or Arrays of them. As in R, Booleans are not among them."""
     return ByRoleOrType("all_numeric_predictors", "predictor", "numeric")
 
 
@@ -272,7 +275,7 @@ def all_outcomes() -> Selector:
 
 @explains_calls
 def all_numeric() -> Selector:
-    """The columns that hold numbers, whatever their role."""
+    """The columns that hold numbers or Arrays of them, whatever their role."""
     return ByRoleOrType("all_numeric", kind="numeric")
 
 

@@ -19,6 +19,7 @@ from knnframe.inspection.by_k import Neighbors
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
 from knnframe.pipeline.fitted_pipeline import predict_arrays
+from knnframe.pipeline.positive_class import event_or_own
 from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, positive_note
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
@@ -49,7 +50,7 @@ def plot_boundary(
     compared = Panels.of(model, neighbors)
     if isinstance(model, LastFit):
         data = model.scores.resamples[0].testing() if data is None else data
-        event = model.event if event is None and event_level is None else event
+        event = event_or_own(model.event, event, event_level)
     sets = _point_sets(data)
     canvas = canvas_for(compared.fits, list(sets.values()), x, y)
     if flag(outcome_type, "outcome_type") and canvas.labels is None:
@@ -94,10 +95,11 @@ def _estimates(fitted: FittedWorkflow, plane: Plane, canvas: Canvas) -> Array:
     """The predictions on the canvas's grid: numbers, or positions among its classes."""
     grid = plane.grid(boundary_chart.cells_for(canvas))
     try:
-        estimates: Array = predict_arrays(fitted, grid, probabilities=False).estimate[0]
+        parts = [predict_arrays(fitted, rows, probabilities=False).estimate[0] for rows in grid]
     except KnnframeError as error:
         names = " and ".join(repr(axis.name) for axis in axis_predictors(canvas))
         raise KnnframeError(f"The model cannot predict across {names}. {error}") from None
+    estimates = np.concatenate(parts)
     if fitted.levels is None or canvas.labels is None:
         return estimates
     positions: Array = np.array([canvas.labels.index(text) for text in fitted.levels.labels])
@@ -112,6 +114,7 @@ def _outcome_marks(
     assert levels is not None
     truth = levels.encode(column(rows, fitted.outcome))
     predicted = predict_arrays(fitted, rows, probabilities=False).estimate[0]
+    event = event_or_own(fitted.event, event, event_level)
     if len(levels) != 2 and event is None:
         verdicts = pl.Series(np.where(truth == predicted, "right", "wrong"))
         return verdicts, boundary_chart.VERDICT_SHAPES, None

@@ -15,6 +15,7 @@ from knnframe.core.limits import GRID_CANDIDATES, PREDICTIONS_HELD
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
 from knnframe.models.spec import Spec, check_rows
+from knnframe.pipeline.fitted_pipeline import post_processed
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.workflow import Workflow, pipeline_of
@@ -75,4 +76,4 @@ def estimates_by_k(fitted: FittedWorkflow, new: pl.DataFrame, counts: Sequence[i
     assert isinstance(widest, KnnModel)
     rules = [replace(widest.rule, neighbors=count) for count in counts]
     blocks = widest.engine.predict(fitted.recipe.bake_predictors(new), rules)
-    return np.concatenate([answers.estimate for _, answers in blocks])
+    return np.concatenate([post_processed(fitted, answers).estimate for _, answers in blocks])

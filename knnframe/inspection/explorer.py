@@ -12,6 +12,7 @@ from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_pipeline, ne
 from knnframe.inspection.error_curves import errors_by_k, first_fold_stream
 from knnframe.inspection.explorer_chart import explorer_chart
 from knnframe.inspection.plane import Plane, canvas_for
+from knnframe.pipeline.positive_class import event_or_own
 from knnframe.plots.kit import alt, positive_note
 from knnframe.plots.scatter import drawable
 from knnframe.rcompat.stream import seeded
@@ -38,6 +39,7 @@ def k_explorer(
     split = as_split(split)
     pipeline = knn_pipeline(workflow, split.data)
     outcome = pipeline.outcome_in(split.data)
+    event = event_or_own(pipeline.event, event, event_level)
     positive = event_position(outcome.levels, event, event_level)
     EXPLORED_CLASSES.check(outcome.width, f"Column {outcome.name!r}", "Use error_curve() instead.")
     if neighbors is not None:
@@ -55,7 +57,8 @@ def k_explorer(
         tested = estimates_by_k(fitted, pl.concat([learned, sets["test"]]), counts)
         canvas = canvas_for([fitted], [sets["test"]], x, y)
         plane = Plane.of(fitted, canvas)
-        surfaces = estimates_by_k(fitted, plane.grid(cells_for(canvas)), counts)
+        grid = plane.grid(cells_for(canvas))
+        surfaces = np.hstack([estimates_by_k(fitted, rows, counts) for rows in grid])
 
     matrices = []
     if (levels := outcome.levels) is not None:

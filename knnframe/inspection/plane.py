@@ -1,20 +1,33 @@
 """The part of a model's predictor space that a picture shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import array_column, as_array, elements, total_width
+from knnframe.core.arrays import blocks
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import column, floats, kind, unnamed
+from knnframe.core.frames import (
+    column,
+    columns,
+    floats,
+    frame_of,
+    is_array,
+    kind,
+    nan_as_null,
+    unnamed,
+)
 from knnframe.core.levels import sorted_like_r
 from knnframe.plots.axes import Extent, chosen_axes
 from knnframe.plots.kit import short
 from knnframe.plots.scatter import Canvas
+from knnframe.recipes.step import rows_of
 from knnframe.workflows.fitted import FittedWorkflow
 
 _MOST_NAMED = 6
+_NUMBERS_AT_ONCE = 3_000_000
 
 
 def canvas_for(
@@ -75,33 +88,45 @@ class Plane:
 
     axes: tuple[Extent, ...]
     held: tuple[pl.Series, ...]
+    width: int  # of a row, before or after the recipe, whichever is more
 
     @classmethod
     def of(cls, fitted: FittedWorkflow, canvas: Canvas) -> "Plane":
         """Hold numbers at their training median, and anything else at its commonest value."""
         axes = tuple(axis_predictors(canvas))
         others = [n for n in fitted.recipe.required if all(n != axis.name for axis in axes)]
-        return cls(axes, tuple(_typical(column(fitted.training, name)) for name in others))
+        held = tuple(_typical(as_array(series)) for series in columns(fitted.training, others))
+        return cls(axes, held, max(fitted.recipe.width, total_width(s.dtype for s in held), 1))
 
-    def grid(self, cells: int) -> pl.DataFrame:
-        """Rows to predict, `cells` along each axis. The answers reshape to [x, y]."""
+    def grid(self, cells: int) -> Iterator[pl.DataFrame]:
+        """Blocks of rows to predict, `cells` along each axis. The answers reshape to [x, y]."""
         mesh = np.meshgrid(*(axis.centres(cells) for axis in self.axes), indexing="ij")
         moving = [pl.Series(a.name, m.ravel()) for a, m in zip(self.axes, mesh, strict=True)]
-        same = np.zeros(mesh[0].size, np.intp)
-        return pl.DataFrame([*moving, *(unnamed(s).gather(same).alias(s.name) for s in self.held)])
+        runs = blocks(mesh[0].size, _NUMBERS_AT_ONCE // self.width)
+        same = np.zeros(runs[0].stop, np.intp)
+        held = rows_of({series.name: series for series in self.held}, same).values()
+        for run in runs:
+            height = run.stop - run.start
+            yield frame_of([*(s[run] for s in moving), *(s.slice(0, height) for s in held)])
 
     @property
     def notes(self) -> list[str]:
         """What the chart must say about the predictors that it does not show."""
         if not self.held:
             return []
-        values = [f"{s.name} = {short(s[0])}" for s in self.held[:_MOST_NAMED]]
+        values = [
+            f"{s.name} = {'its medians' if is_array(s.dtype) else short(s[0])}"
+            for s in self.held[:_MOST_NAMED]
+        ]
         hidden = len(self.held) - len(values)
         more = f" and {hidden:,} more" if hidden else ""
         return [f"Held at typical values: {', '.join(values)}{more}."]
 
 
 def _typical(series: pl.Series) -> pl.Series:
+    if is_array(series.dtype):
+        medians = [floats(_typical(nan_as_null(part))) for part in elements(series)]
+        return array_column(series.name, np.column_stack(medians))
     present = unnamed(series).drop_nulls()
     if present.is_empty():
         return series.clear(1)

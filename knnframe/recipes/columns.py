@@ -5,9 +5,18 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import array_column, array_floats, array_numbers
 from knnframe.core.arrays import Floats, Ints, code_counts
 from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frames import floats, kind, nan_as_null, refuse_infinite, unnamed, unusable
+from knnframe.core.frames import (
+    floats,
+    is_array,
+    kind,
+    nan_as_null,
+    refuse_infinite,
+    unnamed,
+    unusable,
+)
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.core.threads import map_if_large
@@ -34,11 +43,12 @@ def nothing_to_learn(name: str) -> KnnframeError:
 
 def number_column(name: str, values: Floats) -> pl.Series:
     """A step's result as a column, with null for NaN. It must not have overflowed."""
-    if np.isfinite(values).all():
-        return pl.Series(name, values)
-    if np.isinf(values).any():
+    has_gaps = not np.isfinite(values).all()
+    if has_gaps and np.isinf(values).any():
         raise too_large(name)
-    return pl.Series(name, values, nan_to_null=True)
+    if values.ndim == 2:
+        return array_column(name, values, nan_to_null=has_gaps)
+    return pl.Series(name, values, nan_to_null=has_gaps)
 
 
 def map_columns(
@@ -64,7 +74,9 @@ def too_large(name: str) -> KnnframeError:
 
 
 def missing_rows(series: pl.Series) -> Ints:
-    """The positions of the nulls and NaNs."""
+    """The positions of the nulls and NaNs, or of an Array's rows that have any."""
+    if is_array(series.dtype):
+        return np.flatnonzero(np.isnan(array_floats(series)).any(axis=1))
     if series.dtype.is_float():
         return np.flatnonzero(np.isnan(floats(series)))
     return np.flatnonzero(unnamed(series).is_null().to_numpy())
@@ -73,7 +85,9 @@ def missing_rows(series: pl.Series) -> Ints:
 def refuse_incomplete(predictors: pl.DataFrame) -> None:
     """Name the columns with missing or infinite values, or of a type that no engine can use."""
     for series in predictors:
-        if kind(series.dtype) == "other":
+        if is_array(series.dtype):
+            refuse_array_gaps(series)
+        elif kind(series.dtype) == "other":
             raise unusable(series, "as a predictor")
     gaps = [series for series in map(nan_as_null, predictors) if series.has_nulls()]
     if gaps:
@@ -89,6 +103,15 @@ def refuse_incomplete(predictors: pl.DataFrame) -> None:
     for series in predictors:
         if series.dtype.is_float():
             refuse_infinite(series.name, series.to_numpy())
+
+
+def refuse_array_gaps(series: pl.Series) -> None:
+    """Name an Array column with a missing row, a missing element or infinity."""
+    if len(gaps := np.flatnonzero(np.isnan(array_numbers(series)).any(axis=1))):
+        raise KnnframeError(
+            f"Column {series.name!r} has missing values in {counted(len(gaps), 'row')}. Fill them "
+            f"in a recipe with step_impute_mean({series.name!r}), or remove those rows first."
+        )
 
 
 def level_codes(series: pl.Series, levels: Levels) -> Ints:

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import as_array, as_array_like
+from knnframe.core.array_columns import as_array, as_array_like, total_width
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import one_of
+from knnframe.core.display import html_display
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import (
@@ -97,6 +98,11 @@ class PreparedRecipe(SuggestsNames):
             return _frame(self._replay(new, names, steps), new.height)
 
     @property
+    def width(self) -> int:
+        """How many values a model gets for each row: an Array counts as its elements."""
+        return total_width(self.baked_training.get_column(name).dtype for name in self.predictors)
+
+    @property
     def training_predictors(self) -> pl.DataFrame:
         """What `bake_predictors` gives for new rows, for the prepared training rows."""
         return self._for_model(self.baked_training.to_dict(), self.baked_training.height)
@@ -176,6 +182,9 @@ class PreparedRecipe(SuggestsNames):
         title = f"Recipe, prepared on {counted(self.baked_training.height, 'row')}"
         return printout(title, self.outcome, self.predictors, [], self.describe())
 
+    def _repr_html_(self) -> str:
+        return html_display(repr(self))
+
 
 def original_columns(steps: Iterable[PreparedStep]) -> dict[str, str]:
     """For each column that the steps made from a single column, the one that it goes back to."""
@@ -221,11 +230,8 @@ def prepare(
         with errors_attributed_to(step.name):
             if not len(rows):
                 raise KnnframeError("There are no training rows to learn from.")
-            names = _chosen(step, table, roles, prepared)
-            if step.action.refuses_gaps:
-                refuse_text_gaps(table, _text_origins(names, prepared, types))
-            learned = step.action.learn(
-                [table[name] for name in names], TrainingTable(table, roles, outcome_is_classes)
+            names, learned = _learn(
+                step, TrainingTable(table, roles, outcome_is_classes), prepared, types
             )
             if isinstance(learned, FittedRowChoice):
                 kept = learned.rows(table, len(rows))
@@ -249,9 +255,11 @@ def prepare(
     )
 
 
-def _chosen(step: Step, table: Table, roles: Roles, earlier: list[PreparedStep]) -> tuple[str, ...]:
-    """The step's columns, once it is clear that it may work on them."""
-    action, names = step.action, step.columns.resolve(table, roles)
+def _learn(
+    step: Step, training: TrainingTable, earlier: list[PreparedStep], types: dict[str, pl.DataType]
+) -> tuple[tuple[str, ...], FittedAction]:
+    action, table, roles = step.action, training.table, training.roles
+    names = step.columns.resolve(table, roles)
     if action.spares_outcome:
         names = [name for name in names if roles[name] != "outcome"]
     if not action.chooses_rows:
@@ -259,8 +267,11 @@ def _chosen(step: Step, table: Table, roles: Roles, earlier: list[PreparedStep])
     if action.rescales:
         distances = [s.learned for s in earlier if isinstance(s.learned, FittedDistance)]
         refuse_rescaling(names, {axis for learned in distances for axis in learned.axes()})
-    refuse_wrong_types((table[name] for name in names), action.accepts, action.takes_arrays)
-    return tuple(names)
+    columns = [table[name] for name in names]
+    refuse_wrong_types(columns, action.accepts, action.takes_arrays)
+    if action.refuses_gaps:
+        refuse_text_gaps(table, _text_origins(names, earlier, types))
+    return tuple(names), action.learn(columns, training)
 
 
 def _frame(table: Table, height: int) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn, ParamSpec, Protocol, Self, cast, ove
 import polars as pl
 
 from knnframe.core.checks import flag, instance
+from knnframe.core.display import html_display
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frame_intake import FrameLike, as_frame
@@ -173,6 +174,9 @@ class Recipe(
         if self.left_out:
             notes.append(f"Left out of `.`, as row names: {listed(self.left_out)}")
         return printout("Recipe", self.outcome, self.predictors, notes, self.describe())
+
+    def _repr_html_(self) -> str:
+        return html_display(repr(self))
 
 
 @overload

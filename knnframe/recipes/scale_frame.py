@@ -4,6 +4,7 @@ import math
 
 import polars as pl
 
+from knnframe.core.array_columns import as_array
 from knnframe.core.arrays import Floats
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.hints import explains_calls
@@ -28,8 +29,9 @@ def scale(data: FrameLike, *columns: Columns) -> pl.DataFrame:
     table = as_frame(data).to_dict()
     with errors_attributed_to("scale"):
         names = as_selector(columns or all_numeric()).resolve(table, roles={})
+        table |= {name: as_array(table[name]) for name in names}
         chosen = [table[name] for name in names]
-        refuse_wrong_types(chosen, ("numeric", "boolean"))
+        refuse_wrong_types(chosen, ("numeric", "boolean"), arrays=True)
         means, sds = means_and_sds("scale", [s for s in chosen if len(s)], _mean_and_spread)
         return pl.DataFrame(FittedCenterOrScale(tuple(names), means, sds).bake(table))
 

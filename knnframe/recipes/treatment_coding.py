@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import widened
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, listed
-from knnframe.core.frames import columns, kind, numbers, unnamed
+from knnframe.core.frames import columns, is_array, kind, numbers, unnamed
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
-from knnframe.recipes.columns import level_codes, refuse_incomplete
+from knnframe.recipes.columns import level_codes, refuse_array_gaps, refuse_incomplete
 from knnframe.recipes.step_checks import refuse_too_many
 
 _FEWER_LEVELS = "Leave out columns that name rows, or pool rare levels with step_other()."
@@ -38,13 +39,13 @@ def term_names(column: str, levels: Levels | None) -> tuple[str, ...]:
 class TreatmentCoding:
     """A number stays as it is; text and Booleans get a 0/1 column for each level but the first."""
 
-    levels: dict[str, Levels | None]  # for each predictor, in order; None for a number
+    levels: dict[str, Levels | None]  # for each predictor or Array element; None for a number
 
     @classmethod
     def learn(cls, predictors: pl.DataFrame, *, drop_unused: bool = False) -> "TreatmentCoding":
         """Find the levels. An Enum keeps those that no row has, unless `drop_unused`."""
         refuse_incomplete(predictors)
-        coding = cls({series.name: _levels(series, drop_unused) for series in predictors})
+        coding = cls({series.name: _levels(series, drop_unused) for series in widened(predictors)})
         coding._check_size(predictors.height)
         return coding
 
@@ -70,7 +71,10 @@ class TreatmentCoding:
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
         """A finite (rows, columns) array of our own, with no intercept."""
-        table = {series.name: series for series in columns(frame, list(self.levels))}
+        for series in frame:
+            if is_array(series.dtype):
+                refuse_array_gaps(series)
+        table = {series.name: series for series in columns(widened(frame), list(self.levels))}
         refuse_incomplete(pl.DataFrame(table))
         self._check_size(frame.height)
         matrix = np.empty((frame.height, len(self.sources)), order="F")

@@ -58,13 +58,14 @@ class PredictorMatrix:
     lines: Ints  # positions among `_coded_lines`
     row_axis: int
     fortran_order: bool
+    dtype: str = "float64"
 
-    def restored(self, predictors: pl.DataFrame) -> Floats:
+    def restored(self, predictors: pl.DataFrame) -> Array:
         """The array, laid out as it was: the order of a sum can follow the layout."""
         available = _coded_lines(self.coder, predictors)
         shape = [len(self.lines)]
         shape.insert(self.row_axis, predictors.height)
-        array = np.empty(shape, order="F" if self.fortran_order else "C")
+        array = np.empty(shape, self.dtype, order="F" if self.fortran_order else "C")
         for line, source in zip(_lines(array, self.row_axis), self.lines, strict=True):
             line[:] = available[source]
         return array
@@ -83,7 +84,7 @@ def without_copies(fitted: FittedWorkflow) -> FittedWorkflow:
     def stand_in(part: object) -> object:
         if isinstance(part, Outcome) and is_same_outcome(part, outcome):
             return TrainingOutcome()
-        if isinstance(part, np.ndarray) and part.ndim == 2 and part.dtype == np.float64:
+        if isinstance(part, np.ndarray) and part.ndim == 2 and part.dtype.kind in "fiu":
             found = (_matrix_stand_in(part, coder, predictors) for coder in coders)
             return next(filter(None, found), part)
         return part
@@ -146,7 +147,7 @@ def _baked_stand_in(fitted: FittedWorkflow) -> BakedRows | pl.DataFrame:
 
 
 def _matrix_stand_in(
-    array: Floats, coder: Coder | None, predictors: pl.DataFrame
+    array: Array, coder: Coder | None, predictors: pl.DataFrame
 ) -> PredictorMatrix | None:
     row_axes = [axis for axis, size in enumerate(array.shape) if size == predictors.height]
     if not row_axes:
@@ -156,7 +157,8 @@ def _matrix_stand_in(
         for axis in row_axes:
             lines = [known.get(_digest(line)) for line in _lines(array, axis)]
             if None not in lines:
-                return PredictorMatrix(coder, np.array(lines, np.intp), axis, np.isfortran(array))
+                found = np.array(lines, np.intp)
+                return PredictorMatrix(coder, found, axis, np.isfortran(array), array.dtype.name)
     return None
 
 
@@ -165,9 +167,9 @@ def _coded_lines(coder: Coder | None, predictors: pl.DataFrame) -> list[Floats]:
     return [np.ones(len(matrix)), *matrix.T]
 
 
-def _lines(array: Floats, row_axis: int) -> Floats:
+def _lines(array: Array, row_axis: int) -> Array:
     return array if row_axis else array.T
 
 
 def _digest(line: Array) -> bytes:
-    return hashlib.sha256(line.tobytes()).digest()
+    return hashlib.sha256(line.astype(np.float64).tobytes()).digest()

@@ -5,7 +5,11 @@ from contextvars import copy_context
 
 import polars as pl
 
+from knnframe.core.array_columns import total_width
+from knnframe.core.frames import is_number_list
+
 ROWS_PER_BATCH = 1 << 17
+_CELLS_PER_BATCH = 1 << 24
 
 
 def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:
@@ -24,10 +28,20 @@ def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]
         wanted: list[str] | None, condition: pl.Expr | None, first: int | None, _size: int | None
     ) -> Iterator[pl.DataFrame]:
         source = rows if first is None else rows.head(first)
-        for batch in source.collect_batches(chunk_size=ROWS_PER_BATCH):
+        for batch in source.collect_batches(chunk_size=_rows_per_batch(rows)):
             scored = context.copy().run(score, batch)
             if condition is not None:
                 scored = scored.filter(condition)
             yield scored if wanted is None else scored[:, wanted]
 
     return register_io_source(batches, schema=schema)
+
+
+def _rows_per_batch(rows: pl.LazyFrame) -> int:
+    """Fewer for wide rows. Only a List's values show how wide it is, so the first row is read."""
+    schema = rows.collect_schema()
+    lists = [at for at, dtype in enumerate(schema.dtypes()) if is_number_list(dtype)]
+    width = total_width(schema.dtypes())
+    if lists:
+        width += sum(rows.head(1).select(pl.nth(lists).list.len().sum()).collect().row(0))
+    return max(1, min(ROWS_PER_BATCH, _CELLS_PER_BATCH // max(1, width)))

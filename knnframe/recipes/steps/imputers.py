@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import numbers_or_rows
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import warn
 from knnframe.core.frames import numbers
@@ -14,6 +15,7 @@ from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.rcompat.stream import current_stream
 from knnframe.recipes.columns import missing_rows, number_column, with_gaps_filled
+from knnframe.recipes.statistics import Statistic, terms_and_values
 from knnframe.recipes.step import FittedAction, rows_of
 from knnframe.recipes.step_checks import refuse_clashes
 from knnframe.recipes.treatment_coding import TreatmentCoding
@@ -26,7 +28,7 @@ def drawn_mode(counts: Ints) -> int:
     return int(modes[current_stream().index(len(modes))])
 
 
-def _with_numbers_filled(series: pl.Series, gaps: Ints, fill: float | Floats) -> pl.Series:
+def _with_numbers_filled(series: pl.Series, gaps: Ints, fill: Floats) -> pl.Series:
     values = numbers(series)
     if len(gaps):
         values = values.copy()
@@ -38,16 +40,19 @@ def _with_numbers_filled(series: pl.Series, gaps: Ints, fill: float | Floats) ->
 class FittedImputeNumber(FittedAction):
     """One number for each column's gaps."""
 
-    values: dict[str, float]
+    values: dict[str, Statistic]
 
     def bake(self, table: Table) -> Table:
         baked = dict(table)
         for name, value in self.values.items():
-            baked[name] = _with_numbers_filled(table[name], missing_rows(table[name]), value)
+            given = numbers_or_rows(table[name])
+            gaps = np.isnan(given)
+            baked[name] = number_column(name, np.where(gaps, value, given) if gaps.any() else given)
         return baked
 
     def tidy(self) -> dict[str, Any]:
-        return {"terms": list(self.values), "value": np.array(list(self.values.values()))}
+        terms, values = terms_and_values(self.values)
+        return {"terms": terms, "value": values}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import kind, numbers
+from knnframe.core.frames import is_array, kind, numbers
 from knnframe.core.hints import explains_calls
 from knnframe.core.least_squares import least_squares
 from knnframe.core.levels import Levels
@@ -19,9 +19,9 @@ from knnframe.recipes.columns import (
     level_counts,
     missing_rows,
     nothing_to_learn,
-    present,
     refuse_huge,
 )
+from knnframe.recipes.statistics import statistic_of
 from knnframe.recipes.step import USABLE_KINDS, AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_outcome, refuse_too_many, refuse_wrong_types
 from knnframe.recipes.steps.imputers import (
@@ -41,19 +41,21 @@ _PREDICTORS = all_predictors()
 class ImputeMean(StepAction):
     name: ClassVar = "impute_mean"
     words: ClassVar = "Fill the gaps in {} with the mean"
+    takes_arrays: ClassVar = True
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        return FittedImputeNumber({series.name: mean(present(series)) for series in columns})
+        return FittedImputeNumber({series.name: statistic_of(series, mean) for series in columns})
 
 
 @dataclass(frozen=True)
 class ImputeMedian(StepAction):
     name: ClassVar = "impute_median"
     words: ClassVar = "Fill the gaps in {} with the median"
+    takes_arrays: ClassVar = True
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         return FittedImputeNumber(
-            {series.name: float(np.median(present(series))) for series in columns}
+            {series.name: statistic_of(series, np.median) for series in columns}
         )
 
 
@@ -84,6 +86,11 @@ def _imputation_inputs(
     names = impute_with.resolve(training.table, training.roles) if columns else []
     refuse_outcome(names, training.roles)
     involved = {name: training.table[name] for name in names}
+    if arrays := [name for name, series in involved.items() if is_array(series.dtype)]:
+        raise KnnframeError(
+            f"Column {arrays[0]!r} is an Array, which this step cannot impute from. Leave it out: "
+            f"impute_with=kf.all_predictors() - {arrays[0]!r}."
+        )
     refuse_wrong_types(involved.values(), USABLE_KINDS)
     predictors = {}
     for series in columns:

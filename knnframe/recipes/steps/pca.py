@@ -6,16 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import elements
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, instance, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import numbers
+from knnframe.core.frames import is_array, numbers
 from knnframe.core.hints import explains_calls
 from knnframe.core.labels import numbered
 from knnframe.core.least_squares import triangular_factor, weighted_sums
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
-from knnframe.recipes.columns import number_column, refuse_huge, without
+from knnframe.recipes.columns import number_column, refuse_array_gaps, refuse_huge, without
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_clashes
 
@@ -34,19 +35,21 @@ class FittedPca(FittedAction):
     variances: Floats
     names: tuple[str, ...]
     keep_original: bool
+    terms: tuple[str, ...] = ()  # the rows of `loadings`, if Arrays make them differ from `columns`
 
     def bake(self, table: Table) -> Table:
         if not self.names:
             return table
-        columns = [numbers(table[name]) for name in self.columns]
+        columns = [numbers(part) for name in self.columns for part in elements(table[name])]
         scores = weighted_sums(columns, self.loadings[:, : len(self.names)], len(columns[0]))
         made = {name: number_column(name, x) for name, x in zip(self.names, scores, strict=True)}
         return without(table, () if self.keep_original else self.columns) | made
 
     def tidy(self) -> dict[str, Any]:
-        labels = [f"PC{number + 1}" for number in range(len(self.variances)) for _ in self.columns]
+        terms = self.terms or self.columns
+        labels = [f"PC{number + 1}" for number in range(len(self.variances)) for _ in terms]
         return {
-            "terms": self.columns * len(self.variances),
+            "terms": terms * len(self.variances),
             "value": self.loadings.T.flatten(),
             "component": pl.Series(labels, dtype=pl.String),
         }
@@ -82,6 +85,7 @@ def _complete(series: pl.Series) -> Floats:
 class Pca(StepAction):
     name: ClassVar = "pca"
     words: ClassVar = "Take the principal components of {}"
+    takes_arrays: ClassVar = True
     refuses_gaps: ClassVar = True
     num_comp: int = argument(whole_number, minimum=0, tuning=_COMPONENTS)
     threshold: float | None = argument(number, optional=True, low=0, high=1, tuning=_SHARES)
@@ -91,7 +95,11 @@ class Pca(StepAction):
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         if not columns or (not self.num_comp and self.threshold is None):
             return FittedPca((), np.empty((0, 0)), np.empty(0), (), keep_original=True)
-        values, rows = [_complete(series) for series in columns], len(columns[0])
+        for series in columns:
+            if is_array(series.dtype):
+                refuse_array_gaps(series)
+        parts = [part for series in columns for part in elements(series)]
+        values, rows = [_complete(part) for part in parts], len(columns[0])
         matrix = np.array(values).T if rows <= _MOST_ROWS_AT_ONCE else triangular_factor(values)
         _, singular, directions = np.linalg.svd(matrix, full_matrices=False)
         variances = singular**2 / max(rows - 1, 1)
@@ -101,7 +109,9 @@ class Pca(StepAction):
         names = tuple(numbered(self.prefix, min(count, len(variances))))
         chosen = tuple(series.name for series in columns)
         refuse_clashes(names, without(training.table, () if self.keep_original_cols else chosen))
-        return FittedPca(chosen, directions.T.copy(), variances, names, self.keep_original_cols)
+        terms = tuple(part.name for part in parts)
+        loadings, keep = directions.T.copy(), self.keep_original_cols
+        return FittedPca(chosen, loadings, variances, names, keep, () if terms == chosen else terms)
 
 
 class PcaSteps(AddsSteps):
@@ -121,6 +131,7 @@ class PcaSteps(AddsSteps):
 
         As in R, it neither centres nor scales: put `step_normalize` first. `threshold` keeps
         instead as many as explain that share of the variance. `num_comp=0` changes nothing.
+        An Array counts as its elements.
 
         Examples:
             >>> iris = kf.datasets.iris()

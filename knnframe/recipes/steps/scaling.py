@@ -8,21 +8,26 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import elements, numbers_or_rows
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import KnnframeError, listed, warn
-from knnframe.core.frames import numbers
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.rcompat.sums import is_constant, mean, mean_sd
 from knnframe.recipes.columns import map_columns, number_column, present, too_large
+from knnframe.recipes.statistics import Statistic, as_statistic, statistic_of, terms_and_values
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 
 
-def _warn_constant(function: str, names: list[str]) -> None:
-    """Say that these columns have no spread to divide by."""
-    if names:
+def _warn_constant(function: str, names: list[str], columns: list[pl.Series]) -> None:
+    """Say that these columns have no spread to divide by.
+
+    An Array's constant element passes in silence: it does no harm, and no step could remove it.
+    """
+    whole = {series.name for series in columns}
+    if names := [name for name in names if name in whole]:
         warn(
             f"{function}() cannot scale {listed(names)}: the training values are all the same, "
             "so they cannot tell rows apart. Remove such columns first with step_zv()."
@@ -34,21 +39,21 @@ class FittedCenterOrScale(FittedAction):
     """`(x - mean) / sd`, or either half of it."""
 
     columns: tuple[str, ...]
-    means: dict[str, float]
-    sds: dict[str, float]
+    means: dict[str, Statistic]
+    sds: dict[str, Statistic]
 
     def bake(self, table: Table) -> Table:
         return map_columns(table, self.columns, self._scaled)
 
     def _scaled(self, series: pl.Series) -> pl.Series:
-        values = numbers(series) - self.means.get(series.name, 0.0)
+        values = numbers_or_rows(series) - self.means.get(series.name, 0.0)
         if self.sds:
             values /= self.sds[series.name]
         return number_column(series.name, values)
 
     def tidy(self) -> dict[str, Any]:
-        values = [*self.means.values(), *self.sds.values()]
-        return {"terms": self.columns, "value": np.array(values)}
+        terms, values = terms_and_values(self.means or self.sds)
+        return {"terms": terms, "value": values}
 
 
 @dataclass(frozen=True)
@@ -56,27 +61,32 @@ class FittedNormalize(FittedCenterOrScale):
     """Both means and sds, so `tidy` says which each value is."""
 
     def tidy(self) -> dict[str, Any]:
-        statistics = pl.Series(["mean"] * len(self.means) + ["sd"] * len(self.sds), dtype=pl.String)
-        values = super().tidy()["value"]
-        return {"terms": self.columns * 2, "statistic": statistics, "value": values}
+        (terms, means), (_, sds) = terms_and_values(self.means), terms_and_values(self.sds)
+        statistics = pl.Series(["mean"] * len(terms) + ["sd"] * len(terms), dtype=pl.String)
+        return {"terms": terms * 2, "statistic": statistics, "value": np.append(means, sds)}
 
 
 def means_and_sds(
     function: str,
     columns: list[pl.Series],
     estimate: Callable[[Floats], tuple[float, float]] = mean_sd,
-) -> tuple[dict[str, float], dict[str, float]]:
+) -> tuple[dict[str, Statistic], dict[str, Statistic]]:
     """Each column's mean and what to divide it by: 1, with a warning, if it is constant."""
     means, sds, constant = {}, {}, []
     for series in columns:
-        center, spread = estimate(present(series))
-        if not math.isfinite(spread):
-            raise too_large(series.name)
-        if is_constant(center, spread):
-            constant.append(series.name)
-            spread = 1.0
-        means[series.name], sds[series.name] = center, spread
-    _warn_constant(function, constant)
+        centers, spreads = [], []
+        for part in elements(series):
+            center, spread = estimate(present(part))
+            if not math.isfinite(spread):
+                raise too_large(part.name)
+            if is_constant(center, spread):
+                constant.append(part.name)
+                spread = 1.0
+            centers.append(center)
+            spreads.append(spread)
+        means[series.name] = as_statistic(series, centers)
+        sds[series.name] = as_statistic(series, spreads)
+    _warn_constant(function, constant, columns)
     return means, sds
 
 
@@ -84,6 +94,7 @@ def means_and_sds(
 class Normalize(StepAction):
     name: ClassVar = "normalize"
     words: ClassVar = "Centre and scale {}"
+    takes_arrays: ClassVar = True
     rescales: ClassVar = True
     learns: ClassVar = "center_and_scale"
 
@@ -96,10 +107,11 @@ class Normalize(StepAction):
 class Center(StepAction):
     name: ClassVar = "center"
     words: ClassVar = "Centre {}"
+    takes_arrays: ClassVar = True
     learns: ClassVar = "center_and_scale"
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        means = {series.name: mean(present(series)) for series in columns}
+        means = {series.name: statistic_of(series, mean) for series in columns}
         return FittedCenterOrScale(tuple(means), means, {})
 
 
@@ -107,22 +119,24 @@ class Center(StepAction):
 class Scale(StepAction):
     name: ClassVar = "scale"
     words: ClassVar = "Scale {}"
+    takes_arrays: ClassVar = True
     rescales: ClassVar = True
     learns: ClassVar = "center_and_scale"
     factor: float = argument(number, low=0, inclusive=False)
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         _, sds = means_and_sds("step_scale", columns)
-        return FittedCenterOrScale(
-            tuple(sds), {}, {name: sd * self.factor for name, sd in sds.items()}
-        )
+        for series in columns:
+            stretched = np.atleast_1d(sds[series.name]) * self.factor
+            sds[series.name] = as_statistic(series, stretched.tolist())
+        return FittedCenterOrScale(tuple(sds), {}, sds)
 
 
 @dataclass(frozen=True)
 class FittedRange(FittedAction):
     """Each column's training range, mapped onto `low` to `high`."""
 
-    ranges: dict[str, tuple[float, float]]
+    ranges: dict[str, tuple[Statistic, Statistic]]
     low: float
     high: float
     clipping: bool
@@ -130,9 +144,10 @@ class FittedRange(FittedAction):
     def bake(self, table: Table) -> Table:
         baked = dict(table)
         for name, (least, most) in self.ranges.items():
-            values = numbers(table[name]) - least
+            values = numbers_or_rows(table[name]) - least
             values *= self.high - self.low
-            values /= 1.0 if is_constant(least, most - least) else most - least
+            ends = zip(np.atleast_1d(least), np.subtract(most, least).ravel(), strict=True)
+            values /= [1.0 if is_constant(start, span) else span for start, span in ends]
             values += self.low
             if self.clipping:
                 np.clip(values, self.low, self.high, out=values)
@@ -140,14 +155,16 @@ class FittedRange(FittedAction):
         return baked
 
     def tidy(self) -> dict[str, Any]:
-        least, most = np.array(list(self.ranges.values())).reshape(-1, 2).T
-        return {"terms": list(self.ranges), "min": least, "max": most}
+        terms, least = terms_and_values({name: ends[0] for name, ends in self.ranges.items()})
+        _, most = terms_and_values({name: ends[1] for name, ends in self.ranges.items()})
+        return {"terms": terms, "min": least, "max": most}
 
 
 @dataclass(frozen=True)
 class Range(StepAction):
     name: ClassVar = "range"
     words: ClassVar = "Rescale {} to a range"
+    takes_arrays: ClassVar = True
     rescales: ClassVar = True
     min: float = argument(number)
     max: float = argument(number)
@@ -158,18 +175,26 @@ class Range(StepAction):
             raise KnnframeError(f"`min` ({self.min:g}) must be below `max` ({self.max:g}).")
         ranges, constant = {}, []
         for series in columns:
-            values = present(series)
-            least, most = ranges[series.name] = float(values.min()), float(values.max())
-            if math.isinf(most - least):
-                raise too_large(series.name)
-            if is_constant(least, most - least):
-                constant.append(series.name)
-        _warn_constant("step_range", constant)
+            lows, highs = [], []
+            for part in elements(series):
+                values = present(part)
+                least, most = float(values.min()), float(values.max())
+                if math.isinf(most - least):
+                    raise too_large(part.name)
+                if is_constant(least, most - least):
+                    constant.append(part.name)
+                lows.append(least)
+                highs.append(most)
+            ranges[series.name] = as_statistic(series, lows), as_statistic(series, highs)
+        _warn_constant("step_range", constant, columns)
         return FittedRange(ranges, self.min, self.max, self.clipping)
 
 
 class ScalingSteps(AddsSteps):
-    """Missing values are passed over in learning, and stay missing."""
+    """Missing values are passed over in learning, and stay missing.
+
+    An Array stays one column, and each of its elements is scaled by itself.
+    """
 
     @explains_calls
     def step_normalize(self, *columns: Columns, id: str | None = None) -> Self:
