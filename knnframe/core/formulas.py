@@ -12,7 +12,8 @@ from knnframe.core.frames import require_columns
 
 ROW_NAMES = ".row_name"
 # R's unnamed first column, as read_data, Polars and pandas name it.
-ROW_NAME_COLUMNS = (ROW_NAMES, "", "Unnamed: 0")
+ROW_NAME_COLUMNS = (ROW_NAMES, "", "Unnamed: 0", "__index_level_0__")
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # as Arrow and Parquet keep it
 _PIECE = re.compile(r"`(?:\\.|[^`\\])*`|.", re.DOTALL)
 _CALL = re.compile(r"([\w.]+)\s*\((.*)\)", re.DOTALL)
 
@@ -42,7 +43,9 @@ def parse_formula(formula: str, data: pl.DataFrame) -> Formula:
     left_out: list[str] = []
     for sign, term in _signed_terms(sides[1][1], names):
         if term == ".":
-            left_out = [name for name in others if name in ROW_NAME_COLUMNS]
+            left_out = [
+                name for name in others if name in ROW_NAME_COLUMNS or _PANDAS_INDEX.fullmatch(name)
+            ]
             chosen = [name for name in others if name not in left_out]
         elif term == "1" and sign == "+" and term not in names:
             chosen = []

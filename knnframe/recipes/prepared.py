@@ -15,6 +15,7 @@ from knnframe.core.display import html_display
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import (
+    ChartFrame,
     frame_of,
     is_array,
     is_number_list,
@@ -156,14 +157,14 @@ class PreparedRecipe(SuggestsNames):
         *,
         id: str | None = None,
         type: Literal["coef", "variance"] = "coef",
-    ) -> pl.DataFrame:
+    ) -> ChartFrame:
         """The list of steps, or what one step learned: by its `number` (from 1) or its `id`.
 
         For `step_pca`, `type="variance"` gives the variance that each component explains.
         """
         position = step_position([step.id for step in self.steps], number, id)
         if position is None:
-            return steps_frame(self.steps, trained=True)
+            return ChartFrame(steps_frame(self.steps, trained=True))
         step = self.steps[position]
         if one_of(type, "type", ("coef", "variance")) == "coef":
             columns = step.learned.tidy()
@@ -172,7 +173,7 @@ class PreparedRecipe(SuggestsNames):
         else:
             raise KnnframeError(f'type="variance" is for step_pca(), not for {step.name}().')
         frame = pl.DataFrame(columns, schema_overrides={"terms": pl.String})
-        return frame.with_columns(id=pl.lit(step.id, pl.String))
+        return ChartFrame(frame.with_columns(id=pl.lit(step.id, pl.String)))
 
     def describe(self) -> list[str]:
         """Each step in words, with the columns that it chose."""

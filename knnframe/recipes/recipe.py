@@ -31,6 +31,7 @@ from knnframe.recipes.steps.dummies import DummySteps, FormulaDummy
 from knnframe.recipes.steps.filters import FilterSteps
 from knnframe.recipes.steps.imputing import ImputingSteps
 from knnframe.recipes.steps.interactions import InteractionSteps
+from knnframe.recipes.steps.learned_distance.distance_step import DistanceSteps
 from knnframe.recipes.steps.pca import PcaSteps
 from knnframe.recipes.steps.rows import RowSteps
 from knnframe.recipes.steps.scaling import ScalingSteps
@@ -49,6 +50,7 @@ class Recipe(
     DummySteps,
     InteractionSteps,
     PcaSteps,
+    DistanceSteps,
     ImputingSteps,
     FilterSteps,
     RowSteps,

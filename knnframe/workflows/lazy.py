@@ -7,6 +7,7 @@ import polars as pl
 
 from knnframe.core.array_columns import total_width
 from knnframe.core.frames import is_number_list
+from knnframe.core.threads import ended_by_ctrl_c
 
 ROWS_PER_BATCH = 1 << 17
 _CELLS_PER_BATCH = 1 << 24
@@ -29,7 +30,7 @@ def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]
     ) -> Iterator[pl.DataFrame]:
         source = rows if first is None else rows.head(first)
         for batch in source.collect_batches(chunk_size=_rows_per_batch(rows)):
-            scored = context.copy().run(score, batch)
+            scored = context.copy().run(ended_by_ctrl_c()(score), batch)
             if condition is not None:
                 scored = scored.filter(condition)
             yield scored if wanted is None else scored[:, wanted]

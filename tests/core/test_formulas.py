@@ -63,3 +63,8 @@ def test_the_dot_passes_over_row_names_unless_they_are_named(name):
 def test_mistakes(formula, message):
     with pytest.raises(kf.KnnframeError, match=message):
         parse_formula(formula, DATA)
+
+
+def test_the_index_that_pandas_wrote_is_left_out_of_the_dot():
+    data = pl.DataFrame({"y": [1], "x": [1], "__index_level_0__": [7], "__index_level_1__": [7]})
+    assert kf.recipe("y ~ .", data).predictors == ("x",)
