@@ -10,7 +10,7 @@ from knnframe.core.arrays import Array, Floats, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.least_squares import weighted_sums
 from knnframe.core.selectors import Table
-from knnframe.core.threads import map_if_large
+from knnframe.core.threads import check_abandoned, map_if_large
 from knnframe.recipes.columns import without
 from knnframe.recipes.step import FittedDistance
 from knnframe.recipes.steps.learned_distance.encoders import Encoder
@@ -64,6 +64,7 @@ class FittedLearnDistance(FittedDistance):
         return without(table, self.columns) | made
 
     def _fill(self, coordinates: Array, table: Table, block: slice) -> None:
+        check_abandoned()
         rows, filled = block.stop - block.start, 0
         scores = np.zeros((self.scores, rows))
         for column in self.weighted:

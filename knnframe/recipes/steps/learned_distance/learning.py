@@ -21,7 +21,7 @@ from knnframe.recipes.steps.learned_distance.weight_descent import learn_weights
 _SEED = 0
 # Learning sees a sample, which bounds its time and memory. Very wide tables get the fewest rows.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 10_000, 2_000, 3_000_000
-_NEGLIGIBLE_SHARE = 0.01
+_NEGLIGIBLE_SHARE = 0.02  # dropping this much of the distance saves about a quarter of the axes
 
 
 def learn_distance(columns: Sequence[pl.Series], examples: Examples) -> FittedLearnDistance:
