@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from knnframe.core.arrays import CACHED_NUMBERS, Floats, Ints, blocks
+from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks
 
 # Distances that differ by less than this share are tied.
 TIE_TOLERANCE = 1e-9
 # A sum of powers below this may have lost digits to underflow.
 SMALLEST_SAFE_SUM = 1e-290
+# So many bytes add up exactly in float32.
+_MOST_BYTE_COLUMNS = 1 << 16
 
 
 def minkowski(gaps: Floats, power: float) -> Floats:
@@ -25,17 +27,35 @@ def minkowski(gaps: Floats, power: float) -> Floats:
     return lengths
 
 
-def pair_distances(
-    points: Floats, point: Ints, queries: Floats, query: Ints, power: float
-) -> Floats:
+def pair_distances(points: Array, point: Ints, queries: Array, query: Ints, power: float) -> Floats:
     """The distance from `points[point[i]]` to `queries[query[i]]`, for each i."""
     distances = np.empty(len(point))
+    are_bytes = points.dtype == queries.dtype == np.uint8 and power in (1, 2)
+    are_bytes = are_bytes and points.shape[1] <= _MOST_BYTE_COLUMNS
+    numbers = CACHED_NUMBERS * (2 if are_bytes else 1)
     with np.errstate(over="ignore"):
-        for block in blocks(len(point), CACHED_NUMBERS // points.shape[1]):
-            gaps = points.take(point[block], axis=0)
-            gaps -= queries.take(query[block], axis=0)
-            distances[block] = minkowski(gaps, power)
+        for block in blocks(len(point), numbers // points.shape[1]):
+            theirs, ours = points.take(point[block], axis=0), queries.take(query[block], axis=0)
+            if are_bytes:
+                distances[block] = _byte_distances(theirs, ours, power)
+            else:
+                gaps = theirs.astype(np.float64, copy=False)
+                gaps -= ours
+                distances[block] = minkowski(gaps, power)
     return distances
+
+
+def _byte_distances(theirs: Array, ours: Array, power: float) -> Floats:
+    """For images and flags. Whole numbers add up exactly, so these equal `minkowski`'s."""
+    gaps = np.maximum(theirs, ours)
+    gaps -= np.minimum(theirs, ours, out=theirs)
+    if power == 1:
+        sums = np.einsum("ij->i", gaps.astype(np.float32)).astype(np.float64)
+    else:
+        wide = gaps.astype(np.float64)
+        sums = np.vecdot(wide, wide)
+    roots: Floats = sums ** (1 / power)
+    return roots
 
 
 def distance_shares(gaps: Floats, power: float) -> Floats:

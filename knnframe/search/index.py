@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints, blocks, run_starts, sorted_within_ties
+from knnframe.core.arrays import Array, Floats, Ints, blocks, run_starts, sorted_within_ties
 from knnframe.core.limits import NEIGHBORS_HELD, TRAINING_ROWS
 from knnframe.core.threads import get_threads, map_threads, single_threaded_blas
 from knnframe.search.duplicates import find_duplicates
 from knnframe.search.neighbors import Neighbors, by_exact_distance
-from knnframe.search.shortlist.method_choice import MORE_PRECISE, Method, Shortlisters
+from knnframe.search.shortlist.method_choice import Method, Shortlisters
 from knnframe.search.shortlist.passing_pairs import MOST_QUERIES
 from knnframe.search.shortlist.protocol import MOST_CANDIDATES, TooCoarseToRank, TooManyCandidates
 
@@ -24,19 +24,21 @@ _PAIRS_TO_REPAY_THREADS = 1_000_000
 class NeighborIndex:
     """Finite training rows, ready to be searched by Minkowski distance.
 
+    Rows and queries may have any type that float64 holds exactly. Narrow ones stay narrow.
+
     Equal rows collapse into one point, unless their `labels` differ. If the rows are rounded
     versions of others, those can be given as `told_apart_by`, and must then be equal too.
     """
 
     def __init__(
         self,
-        rows: Floats,
+        rows: Array,
         power: float = 2.0,
         labels: Ints | None = None,
         told_apart_by: Floats | None = None,
     ) -> None:
         TRAINING_ROWS.check(len(rows), "The training data", "Fit on a sample of the rows.")
-        self.rows = np.ascontiguousarray(rows, dtype=np.float64)
+        self.rows = np.ascontiguousarray(rows)
         self.power = power
         self._labels, self._told_apart_by = labels, told_apart_by
         self.duplicates = find_duplicates(
@@ -52,7 +54,7 @@ class NeighborIndex:
         return NeighborIndex, (self.rows, self.power, self._labels, self._told_apart_by)
 
     def search(
-        self, queries: Floats, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False
+        self, queries: Array, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False
     ) -> list[T]:
         """Call `use`, on several threads, with each batch of the queries' k nearest and their ties.
 
@@ -136,7 +138,10 @@ class NeighborIndex:
             retries = [(half, method) for half in np.array_split(positions, 2)]
         except TooCoarseToRank as error:
             marked = error.marked
-            retries = [(positions[~marked], method), (positions[marked], MORE_PRECISE[method])]
+            retries = [
+                (positions[~marked], method),
+                (positions[marked], self._methods.after(method)),
+            ]
         else:
             points, distances = by_exact_distance(shortlist, self.points, batch, self.power)
             copies = None if self.duplicates is None else self.duplicates.sizes.take(points)

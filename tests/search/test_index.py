@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 
 import knnframe as kf
 from knnframe.search.index import NeighborIndex
-from knnframe.search.shortlist import passing_pairs, protocol
+from knnframe.search.shortlist import kd_tree, passing_pairs, protocol
 from knnframe.search.shortlist.exhaustive import Exhaustive
 from knnframe.search.shortlist.method_choice import Shortlisters
 
@@ -190,3 +190,30 @@ def test_a_point_whose_gap_from_the_centre_overflows_is_still_found(monkeypatch,
     rows[7] = -1.2e308
     force(monkeypatch, method)
     assert NeighborIndex(rows).nearest(np.array([[-0.8e308]]), 1)[0].item() == 7
+
+
+@pytest.mark.parametrize("method", ["scan", "prune", "tree", "exhaustive"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int32, np.float32])
+@pytest.mark.parametrize("query_dtype", [None, np.float64])
+def test_narrow_types_change_no_bit(monkeypatch, method, dtype, query_dtype):
+    limits = np.finfo(dtype) if dtype == np.float32 else np.iinfo(dtype)
+    data = (
+        np.random.default_rng(7)
+        .uniform(float(limits.min), float(limits.max), (730, 9))
+        .astype(dtype)
+    )
+    force(monkeypatch, method)
+    for power in (2.0,) if method in ("scan", "prune") else (1.0, 2.0, 3.0):
+        narrow = NeighborIndex(data[:700], power).nearest(
+            data[700:].astype(query_dtype or dtype), 4
+        )
+        wide = NeighborIndex(data[:700].astype(float), power).nearest(data[700:].astype(float), 4)
+        assert all((a == b).all() for a, b in zip(narrow, wide, strict=True))
+
+
+def test_dear_tree_queries_can_be_interrupted(monkeypatch):
+    data, checks = np.random.default_rng(8).normal(size=(900, 6)), []
+    force(monkeypatch, "tree")
+    monkeypatch.setattr(kd_tree, "check_abandoned", lambda: checks.append(1))
+    NeighborIndex(data[:260], 3.0).nearest(data[260:], 2)
+    assert len(checks) == 10

@@ -3,4 +3,7 @@
 `full_scan.py` and `leaf_pruning.py` share three words, which `sketch.py` derives. A pair's *score*
 is its rough squared distance. A query's *limit* is a score that none of its true neighbours
 exceeds. Its *slack* is what the limit allows for rounding.
+
+`lower_bound.py` scores pairs through one of the maps in `embeddings.py`, and takes its limits from
+exact distances. `bound_trial.py` says where that pays.
 """

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnframe.core.arrays import CACHED_NUMBERS, Floats, blocks, unravel
+from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, blocks, unravel
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, minkowski
 from knnframe.search.shortlist.low_values import group_minima, kth_smallest
@@ -15,8 +15,8 @@ _WORTH_IMPORTING_SCIPY = 10_000_000
 class Exhaustive(Shortlister):
     """Measures every pair."""
 
-    def __init__(self, points: Floats, power: float) -> None:
-        self.points, self.power = points, power
+    def __init__(self, points: Array, power: float) -> None:
+        self.points, self.power = points.astype(np.float64, copy=False), power
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
         """The points no farther than a bound on each query's k-th distance, nearest first."""

@@ -1,23 +1,27 @@
 """Shortlists from SciPy's kd-tree: best for a few columns, and for powers other than 2."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Array, Floats, Ints, blocks
+from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import SMALLEST_SAFE_SUM
 from knnframe.search.shortlist.protocol import Shortlist, Shortlister, TooCoarseToRank, check_room
 
 # Covers the tie tolerance, and the tree's distances being rounded differently from ours.
 _RELATIVE_ERROR = 1e-7
 _GRID_CELLS = 4096
+_DEAR_QUERIES_AT_ONCE = 64
 
 
 class KdTree(Shortlister):
     """Asks the tree for one neighbour more than needed, and for still more while they tie."""
 
-    def __init__(self, points: Floats, power: float) -> None:
+    def __init__(self, points: Array, power: float) -> None:
         from scipy.spatial import KDTree  # slow to import
 
-        self.power = power
+        self.power, points = power, points.astype(np.float64, copy=False)
         # The grid of `locality`, on up to four columns. Halving keeps differences finite.
         sample = points[:: max(1, len(points) // 1024), :4]
         steps = round(_GRID_CELLS ** (1 / sample.shape[1]))
@@ -35,7 +39,9 @@ class KdTree(Shortlister):
         cells = np.zeros(len(queries), dtype=np.uint16)
         with np.errstate(over="ignore"):
             for axis, (low, step) in enumerate(zip(self._low, self._step, strict=True)):
-                along = np.clip((queries[:, axis] / 2 - low) / step, 0, self._steps - 1)
+                along = np.clip(
+                    (queries[:, axis].astype(np.float64) / 2 - low) / step, 0, self._steps - 1
+                )
                 cells = cells * self._steps + along.astype(np.uint16)
         return cells
 
@@ -65,8 +71,14 @@ class KdTree(Shortlister):
 
     def _ask(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
         """Distances and points, each (queries, count). After an overflow, only infinities."""
-        try:
-            distances, points = self._tree.query(queries, count, p=self.power)
-        except ValueError:  # SciPy's word for an overflow
-            return np.full((len(queries), count), np.inf), np.empty((0, count), dtype=np.intp)
-        return np.reshape(distances, (-1, count)), np.reshape(points, (-1, count))
+        distances = np.full((len(queries), count), np.inf)
+        points = np.empty(distances.shape, dtype=np.intp)
+        # SciPy cannot be interrupted, so dear queries are asked a few at a time.
+        is_cheap = self.power in (1, 2) and queries.shape[1] <= 4
+        for block in blocks(len(queries), len(queries) if is_cheap else _DEAR_QUERIES_AT_ONCE):
+            check_abandoned()
+            with suppress(ValueError):  # SciPy's word for an overflow
+                lengths, found = self._tree.query(queries[block], count, p=self.power)
+                distances[block] = np.reshape(lengths, (-1, count))
+                points[block] = np.reshape(found, (-1, count))
+        return distances, points

@@ -6,9 +6,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Array
 from knnframe.core.caching import cached_property
 from knnframe.search.distance import minkowski
+from knnframe.search.shortlist.bound_trial import best_bound, could_pay
 from knnframe.search.shortlist.exhaustive import Exhaustive
 from knnframe.search.shortlist.full_scan import FullScan
 from knnframe.search.shortlist.kd_tree import KdTree
@@ -16,9 +17,9 @@ from knnframe.search.shortlist.leaf_pruning import LeafPruning
 from knnframe.search.shortlist.protocol import Shortlister
 from knnframe.search.shortlist.sketch import Sketch
 
-Method: TypeAlias = Literal["scan", "scan64", "prune", "prune64", "tree", "exhaustive"]
+Method: TypeAlias = Literal["scan", "scan64", "prune", "prune64", "tree", "bound", "exhaustive"]
 
-_BUILDERS: dict[Method, Callable[[Floats, float], Shortlister]] = {
+_BUILDERS: dict[Method, Callable[[Array, float], Shortlister]] = {
     "scan": lambda points, power: FullScan(Sketch(points, np.float32)),
     "scan64": lambda points, power: FullScan(Sketch(points, np.float64)),
     "prune": lambda points, power: LeafPruning(Sketch(points, np.float32)),
@@ -28,7 +29,7 @@ _BUILDERS: dict[Method, Callable[[Floats, float], Shortlister]] = {
 }
 
 # What to try when a method cannot rank a batch's neighbours. "exhaustive" always can.
-MORE_PRECISE: dict[Method, Method] = {
+_MORE_PRECISE: dict[Method, Method] = {
     "scan": "scan64",
     "prune": "prune64",
     "scan64": "exhaustive",
@@ -50,10 +51,11 @@ _PAIRS_TO_REPAY_A_TREE = 100_000
 class Shortlisters:
     """A set of points' shortlisters, each built on first use and then kept."""
 
-    def __init__(self, points: Floats, power: float) -> None:
+    def __init__(self, points: Array, power: float) -> None:
         self.points, self.power = points, power
         self._built: dict[Method, Shortlister] = {}
         self._queries_seen = 0
+        self._has_tried_a_bound = False
 
     def choose(self, queries: int, k: int) -> Method:
         """The fastest method for this many more queries."""
@@ -64,7 +66,12 @@ class Shortlisters:
             return "exhaustive"
         if self.power != 2:
             repaid = count * self._queries_seen > _PAIRS_TO_REPAY_A_TREE
-            return "tree" if repaid and self._tree_prunes else "exhaustive"
+            if repaid and self._tree_prunes:
+                return "tree"
+        if self._bound_pays(k):
+            return "bound"
+        if self.power != 2:
+            return "exhaustive"
         if count <= max(_MOST_SCANNED_POINTS, 32 * k):  # too little to skip
             return "scan"
         # With many columns and a large k, boxes skip little, and a scan's first limits are tighter.
@@ -76,6 +83,20 @@ class Shortlisters:
         # The tree's cost grows faster with both the columns and k.
         return "tree" if columns == 1 or (columns <= 3 and k < 15) else "prune"
 
+    def after(self, method: Method) -> Method:
+        """What to try for the queries that a method has given up."""
+        if method == "bound":
+            return "prune" if self.power == 2 else "exhaustive"
+        return _MORE_PRECISE[method]
+
+    def _bound_pays(self, k: int) -> bool:
+        """Try a lower bound once enough queries have come, and keep it if it does well."""
+        if not self._has_tried_a_bound and could_pay(self.points, self.power, self._queries_seen):
+            self._has_tried_a_bound = True
+            if bound := best_bound(self.points, self.power, k):
+                self._built["bound"] = bound
+        return "bound" in self._built
+
     @cached_property
     def _tree_prunes(self) -> bool:
         """Whether a tree would pay: sampled points' neighbours are much nearer than the rest."""
@@ -83,7 +104,7 @@ class Shortlisters:
             return False
         if self.points.shape[1] <= _MOST_TREE_COLUMNS:
             return True
-        sample = self.points[:: 1 + len(self.points) // _SAMPLED_POINTS]
+        sample = self.points[:: 1 + len(self.points) // _SAMPLED_POINTS].astype(np.float64)
         with np.errstate(all="ignore"):
             lengths = [
                 minkowski(sample - point, self.power) for point in sample[:: 1 + len(sample) // 5]

@@ -38,11 +38,11 @@ _LARGEST_QUERY_NORM = 2.0**80
 # A clipped point scores above this, but lower than it should, so such a score proves nothing.
 # A limit this high is replaced by one that lets every point through.
 _LARGEST_SOUND_LIMIT = 2.0**88
-_NO_LIMIT = 2.0**112
+NO_LIMIT = 2.0**112
 NEVER = 2.0**120  # a score above every limit, for padding
 
 ROWS_MULTIPLE = 64  # `padded_rows` has a multiple of this many
-_UNDERFLOW = 2.0**-100  # eta, for each column
+UNDERFLOW = 2.0**-100  # eta, for each column
 # Covers the tie tolerance, and the low bits that `PassingPairs` drops from scores.
 _TRUNCATION = 2.0**-14
 _MOST_LOOSE_SHARE = 0.02
@@ -61,7 +61,7 @@ class SketchedQueries:
     def limits(self, kth_scores: Array, slack: Floats) -> Array:
         """The highest score that a true neighbour can have, if k points score `kth_scores`."""
         widened = (np.maximum(kth_scores, 0) + slack) * (1 + 8 * self.rounding + _TRUNCATION)
-        return np.where(widened < _LARGEST_SOUND_LIMIT, widened, _NO_LIMIT).astype(np.float32)
+        return np.where(widened < _LARGEST_SOUND_LIMIT, widened, NO_LIMIT).astype(np.float32)
 
     def first_limits(self, minima: Array, queries: slice, k: int) -> tuple[Array, int]:
         """These queries' limits, from `group_minima` of their scores, and how many are loose.
@@ -87,18 +87,18 @@ class SketchedQueries:
 class Sketch:
     """Points in the form that scores them by one matrix product."""
 
-    def __init__(self, points: Floats, dtype: type[np.floating]) -> None:
+    def __init__(self, points: Array, dtype: type[np.floating]) -> None:
         self.columns = points.shape[1]
         # Centring and norms round in float64. Beside float64 scores that counts, so u is doubled.
         roundoff = max(float(np.finfo(dtype).epsneg), 2.0**-52)
         self.rounding = (2 * self.columns + 16) * roundoff
         # A sample's median, and the spread of its middle three quarters: outliers move neither.
-        sample = np.sort(points[:: max(1, len(points) // 64)], axis=0)
+        sample = np.sort(points[:: max(1, len(points) // 64)].astype(np.float64), axis=0)
         median = sample[len(sample) // 2]
         self.centre = np.where(np.abs(median) < _LARGEST_CENTRE, median, 0)
         outer = len(sample) // 8
         half_spread = (sample[-1 - outer] / 2 - sample[outer] / 2).max()  # halves stay finite
-        half_spread = half_spread or points.max() / 2 - points.min() / 2
+        half_spread = half_spread or float(points.max()) / 2 - float(points.min()) / 2
         self.scale = 2.0 ** min(1000, -int(np.frexp(half_spread)[1]))  # a power of 2 is exact
         self._dtype = dtype
         self.padded_rows = self._augmented(points, padding=-len(points) % ROWS_MULTIPLE)
@@ -117,7 +117,7 @@ class Sketch:
         # From a point's form, [q, (1 - c)|q|^2, 1], to a query's.
         rows *= -2
         rows[:, -2], rows[:, -1] = 1, norms
-        slack = 7 * self.rounding * norms + 2 * self.columns * _UNDERFLOW
+        slack = 7 * self.rounding * norms + 2 * self.columns * UNDERFLOW
         return SketchedQueries(rows, slack, self.rounding)
 
     def _augmented(self, points: Floats, padding: int = 0) -> Array:

@@ -1,0 +1,90 @@
+"""A trial on a sample of the points: would a lower bound pay, and with which embedding?
+
+Costs are rough nanoseconds for each pair of a query and a point. Only their ratios matter.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from knnframe.core.arrays import Array, Floats
+from knnframe.search.distance import pair_distances
+from knnframe.search.shortlist.embeddings import Embedding, LeadingAxes, Ramps
+from knnframe.search.shortlist.lower_bound import LowerBound
+
+_SAMPLED_POINTS = 1536
+_PROBES = 16
+_AXES = (29, 61, 125, 253)  # with the rest's length and a row's two norms, multiples of 16
+_BINS = (1, 2, 3, 5)
+_MOST_SKETCH_BYTES = 1 << 29
+# Outside these, squares of the spread leave the range of floats.
+_LEAST_SPREAD, _MOST_SPREAD = 1e-100, 1e100
+# By power: the fewest columns, queries and pairs that can repay the trial and the embedding.
+_FEWEST = {1.0: (12, 64, 4_000_000), 2.0: (128, 500, 10_000_000)}
+_COST_OF_A_PRODUCT = 0.016  # for each column
+_WORTHWHILE = 0.7  # of the cost without a bound
+
+
+def could_pay(points: Array, power: float, queries: int) -> bool:
+    """Whether the search is large enough to be worth a trial."""
+    if power not in _FEWEST or len(points) < 2 * _SAMPLED_POINTS:
+        return False
+    columns, fewest_queries, pairs = _FEWEST[power]
+    return points.shape[1] >= columns and queries >= max(fewest_queries, pairs / len(points))
+
+
+def best_bound(points: Array, power: float, k: int) -> LowerBound | None:
+    """The lower bound that promises the least work, or None if none saves enough."""
+    if power == 2 and not _columns_move_together(points):
+        return None
+    step, columns = len(points) // _SAMPLED_POINTS, points.shape[1]
+    sample = points[::step].astype(np.float64)
+    probes = points[1 :: step * (_SAMPLED_POINTS // _PROBES)]  # none of them is in the sample
+    # The k-th nearest of all the points is about the (k / step)-th of the sample. If that is
+    # below 1, the sample's nearest lets more through, by about the root of the ratio.
+    rank = min(-(-k // step), len(sample))
+    excess = (rank * step / k) ** 0.5
+    probe, point = np.indices((len(probes), len(sample))).reshape(2, -1)
+    distances = pair_distances(sample, point, probes, probe, power).reshape(len(probes), -1)
+    reach = np.partition(distances, rank - 1, axis=1)[:, rank - 1]
+
+    unbounded = 0.3 + _COST_OF_A_PRODUCT * columns if power == 2 else 1 + 0.33 * columns
+    measuring = 40 + (0.3 if points.dtype == np.uint8 else 0.7) * columns
+    best, least = None, _WORTHWHILE * unbounded
+    for embedding in _embeddings(sample, power):
+        scoring = 1 + _COST_OF_A_PRODUCT * embedding.width
+        is_too_large = 4 * embedding.width * len(points) > max(_MOST_SKETCH_BYTES, points.nbytes)
+        if scoring > least or is_too_large:
+            break
+        share = LowerBound(sample, power, embedding).share_within(probes, reach) / excess
+        if (cost := scoring + share * measuring) < least:
+            best, least = embedding, cost
+    return None if best is None else LowerBound(points, power, best, unbounded / measuring)
+
+
+def _embeddings(sample: Floats, power: float) -> Iterator[Embedding]:
+    """Ever wider embeddings."""
+    with np.errstate(all="ignore"):
+        ordered = np.sort(sample[:: len(sample) // 64], axis=0)
+        spread = float((ordered[-3] - ordered[2]).max())
+    if not _LEAST_SPREAD < spread < _MOST_SPREAD:
+        return
+    if power == 1:
+        yield from (Ramps.of(sample, bins, spread) for bins in _BINS)
+        return
+    counts = [count for count in _AXES if 4 * count <= sample.shape[1]]
+    axes = LeadingAxes.of(sample, counts[-1], spread)
+    yield from map(axes.first, counts)
+
+
+def _columns_move_together(points: Array) -> bool:
+    """A first look, cheap enough for data that has no leading axes.
+
+    Among directions spread evenly over d dimensions, the mean squared cosine is 1 / d.
+    """
+    sample = points[:: len(points) // 96].astype(np.float64)
+    with np.errstate(all="ignore"):
+        sample -= np.median(sample, axis=0)
+        sample /= np.sqrt(np.vecdot(sample, sample))[:, None]
+        cosines = np.nan_to_num(sample @ sample.T)[np.triu_indices(len(sample), 1)]
+    return bool(np.mean(cosines**2) * points.shape[1] > 4)
