@@ -31,6 +31,10 @@ cases <- alist(
   log_base = step_log(r, i, m, base = 3, offset = 1),
   log_signed = step_log(r, b, base = 10, signed = TRUE),
   yeo_johnson = step_YeoJohnson(r, a, b, q, i),
+  poly = step_poly(r, b, a, degree = 4),
+  poly_raw = step_poly(r, c, i, degree = 3, options = list(raw = TRUE), keep_original_cols = TRUE),
+  integer = step_integer(r, g, h, e, a, m),
+  integer_from_zero = step_integer(r, h, e, q, strict = FALSE, zero_based = TRUE),
   pca = step_pca(r, a, b, c, i, num_comp = 2),
   pca_threshold = step_pca(r, c, a, b, threshold = 0.98, keep_original_cols = TRUE),
   dummy = step_dummy(r, g, e),
@@ -44,6 +48,8 @@ cases <- alist(
   rm_all_but = step_rm(r, -c(a, y)),
   zv = step_zv(r, all_predictors()),
   nzv = step_nzv(r, all_predictors()),
+  nzv_nominal = step_nzv(r, all_nominal()),
+  zv_everything = step_zv(r, everything()),
   nzv_loose = step_nzv(r, all_predictors(), freq_cut = 1.3, unique_cut = 12.5),
   corr = step_corr(r, a, b, c, i, j, threshold = 0.2),
   corr_gaps = step_corr(r, all_numeric_predictors(), threshold = 0.6),
@@ -59,6 +65,7 @@ cases <- alist(
   impute_knn_two = step_impute_knn(r, q, neighbors = 2, impute_with = imp_vars(i, j)),
   impute_linear = step_impute_linear(r, m, q, impute_with = imp_vars(a, e, b)),
   interact = step_interact(r, ~ b:a + i:a:m + c:starts_with("r")),
+  interact_terms = step_interact(r, terms = ~ a:b),
   interact_crossed = step_interact(r, ~ j * i * rare - j:i + (flat + j + i)^2, sep = "."),
   chain = {
     r <- step_impute_mode(r, h)
@@ -87,7 +94,7 @@ run <- function(case, training, new) {
   list(
     training = changes(bake(prepared, NULL), training), new = changes(baked, new),
     levels = lapply(Filter(is.factor, baked[names(baked) != "y"]), function(x) I(levels(x))),
-    tidy = tidied[!names(tidied) %in% c("model", "id")], tidy_names = names(tidied),
+    tidy = Filter(Negate(is.list), tidied[names(tidied) != "id"]), tidy_names = names(tidied),
     ids = I(tidy(prepared)$id), next_uniform = runif(1)
   )
 }

@@ -27,6 +27,9 @@ for (round in seq_len(rounds)) {
       draws <- c(draws, list(draw_case(length(draws), n, size, replace, weights)))
 }
 
+for (size in c(1500, 5000)) for (replace in c(FALSE, TRUE))
+  draws <- c(draws, list(draw_case(length(draws), 5000, size, replace, "equal")))
+
 set.seed(5)
 continuous <- list(runif = runif(20, -2, 7), fixed = c(runif(2, 3, 3), rnorm(2, 3, 0)),
                    rnorm = rnorm(200, 10, 0.3), after = runif(1))
@@ -45,5 +48,22 @@ moments_case <- function(seed) {
   list(seed = seed, shape = shape, mean = learned[1], sd = learned[2])
 }
 
-values <- list(draws = draws, continuous = continuous, moments = lapply(seq_len(200 * rounds), moments_case))
+set.seed(6)
+vectors <- list(runif = runif(7, c(0, 5, -1), c(5, 9)), rnorm = rnorm(7, c(0, 100), c(1, 0, 3)),
+                longer = rnorm(2, 1:5), after = runif(1))
+
+slice_case <- function(seed) {
+  set.seed(seed)
+  pick <- function(...) sample(list(...), 1)[[1]]
+  args <- c(pick(list(n = pick(0, 1, 4, 30, -2, -30)), list(prop = pick(0.1, 0.5, 1, 1.3, -0.3, -2))),
+            list(replace = pick(TRUE, FALSE)), pick(NULL, list(by = "g"), list(by = c("h", "g"))),
+            pick(NULL, list(weight_by = "w")))
+  data <- tibble(row = 0:22, g = c("b", "a", NA, "b")[row %% 4 + 1], h = row %% 2, w = row %% 3 + 1)
+  set.seed(seed)
+  drawn <- do.call(slice_sample, c(list(data), modifyList(args, list(weight_by = if (length(args$weight_by)) quote(w)))))
+  list(seed = seed, args = args, rows = I(drawn$row), after = runif(1))
+}
+
+values <- list(draws = draws, continuous = continuous, vectors = vectors,
+               slices = lapply(seq_len(60 * rounds), slice_case), moments = lapply(seq_len(200 * rounds), moments_case))
 if (length(arguments)) write_json_exactly(values, arguments[2]) else write_reference(values, "stream")

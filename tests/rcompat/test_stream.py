@@ -35,6 +35,17 @@ def test_runif_and_rnorm_match_r():
     assert kf.runif(1)[0] == expected["after"]
 
 
+def test_vectors_are_recycled_as_in_r():
+    expected = reference("stream")["vectors"]
+    kf.set_seed(6)
+    assert kf.runif(7, [0, 5, -1], np.array([5, 9])).tolist() == expected["runif"]
+    assert kf.rnorm(7, pl.Series([0, 100]), (1, 0, 3)) == pytest.approx(
+        expected["rnorm"], rel=1e-15
+    )
+    assert kf.rnorm(2, range(1, 6)) == pytest.approx(expected["longer"], rel=1e-15)
+    assert kf.runif(1)[0] == expected["after"]
+
+
 def test_a_million_row_shuffle_matches_r():
     kf.set_seed(1)
     shuffled = kf.sample(1_000_000)
@@ -117,6 +128,9 @@ def test_threads_take_whole_draws_in_turn():
         (lambda: kf.runif(10**12), "the limit is"),
         (lambda: kf.runif(1, 2, 1), "`max`"),
         (lambda: kf.rnorm(1, sd=-1), "`sd`"),
+        (lambda: kf.rnorm(2, sd=[1, -1]), "`sd`"),
+        (lambda: kf.rnorm(2, pl.Series([1, None])), "`mean`"),
+        (lambda: kf.rnorm(2, []), "`mean`"),
     ],
 )
 def test_mistakes_get_a_plain_message(call, message):

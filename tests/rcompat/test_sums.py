@@ -25,7 +25,7 @@ def _each_method(request, monkeypatch):
         monkeypatch.setattr(sums, "_MOST_ROWS_IN_80_BITS", 0)
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="NumPy has no 80-bit type here")
+@pytest.mark.needs_80_bits
 def test_means_and_sds_have_rs_bits():
     for case in reference("stream")["moments"]:
         x = rebuilt(case)
@@ -60,7 +60,7 @@ def test_no_values_have_no_mean():
     assert math.isnan(mean(np.array([])))
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="NumPy has no 80-bit type here")
+@pytest.mark.needs_80_bits
 @pytest.mark.parametrize("rows", [2, 7, 1000, 20_000])
 def test_values_are_added_one_by_one_from_the_left(rows):
     rng = np.random.default_rng(rows)

@@ -20,6 +20,12 @@ CASES = {
     "log_base": lambda r: r.step_log("i", "m", base=3, offset=1),
     "log_signed": lambda r: r.step_log("b", base=10, signed=True),
     "yeo_johnson": lambda r: r.step_yeo_johnson("a", "b", "q", "i"),
+    "poly": lambda r: r.step_poly("b", "a", degree=4),
+    "poly_raw": lambda r: r.step_poly(
+        "c", "i", degree=3, options={"raw": True}, keep_original_cols=True
+    ),
+    "integer": lambda r: r.step_integer(*"gheam"),
+    "integer_from_zero": lambda r: r.step_integer(*"heq", strict=False, zero_based=True),
     "pca": lambda r: r.step_pca("a", "b", "c", "i", num_comp=2),
     "pca_threshold": lambda r: r.step_pca("c", "a", "b", threshold=0.98, keep_original_cols=True),
     "dummy": lambda r: r.step_dummy("g", "e"),
@@ -33,6 +39,8 @@ CASES = {
     "rm_all_but": lambda r: r.step_rm(kf.everything() - ["a", "y"]),
     "zv": lambda r: r.step_zv(PREDICTORS),
     "nzv": lambda r: r.step_nzv(PREDICTORS),
+    "nzv_nominal": lambda r: r.step_nzv(kf.all_nominal()),
+    "zv_everything": lambda r: r.step_zv(kf.everything()),
     "nzv_loose": lambda r: r.step_nzv(PREDICTORS, freq_cut=1.3, unique_cut=12.5),
     "corr": lambda r: r.step_corr("a", "b", "c", "i", "j", threshold=0.2),
     "corr_gaps": lambda r: r.step_corr(NUMERIC, threshold=0.6),
@@ -48,6 +56,7 @@ CASES = {
     "impute_knn_two": lambda r: r.step_impute_knn("q", neighbors=2, impute_with=["i", "j"]),
     "impute_linear": lambda r: r.step_impute_linear("m", "q", impute_with=["a", "e", "b"]),
     "interact": lambda r: r.step_interact('~ b:a + i:a:m + c:starts_with("r")'),
+    "interact_terms": lambda r: r.step_interact(terms="~ a:b"),
     "interact_crossed": lambda r: r.step_interact("j * i * rare - j:i + (flat + j + i)^2", sep="."),
     "chain": lambda r: (
         r.step_impute_mode("h")

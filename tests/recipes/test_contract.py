@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from knnframe.core.errors import collected_warnings
 
 # Polars would read these names as patterns.
 A, B, GAPPY, TEXT, GAPPY_TEXT, Y = "*", "w [kg]", "^a.*$", "^t.*$", "^u.*$", "^y$"
+DAY = "^d.*$"
 COLUMNS = {
     "step_normalize": [A, GAPPY],
     "step_center": [A, GAPPY],
@@ -21,6 +23,9 @@ COLUMNS = {
     "step_range": [A, GAPPY],
     "step_log": [A, GAPPY],
     "step_yeo_johnson": [A, GAPPY],
+    "step_poly": [A, GAPPY],
+    "step_integer": [TEXT, GAPPY_TEXT, GAPPY],
+    "step_date": [DAY],
     "step_pca": [A, B, "twin"],
     "step_interact": [A, GAPPY],
     "step_dummy": [TEXT],
@@ -41,6 +46,7 @@ COLUMNS = {
     "step_downsample": [Y],
 }
 ROW_STEPS = {"step_naomit", "step_upsample", "step_downsample"}
+FILTERS = {"step_zv", "step_nzv", "step_corr"}
 every_step = pytest.mark.parametrize("step", COLUMNS)
 
 
@@ -57,6 +63,7 @@ def make_data(rows=60):
             GAPPY: gappy,
             TEXT: ["rare", *rng.choice(["p", "q", "r"], rows - 1).tolist()],
             GAPPY_TEXT: [None if i % 9 == 3 else "uv"[i % 2] for i in range(rows)],
+            DAY: [None if i == 3 else date(2024, 1, 1) + timedelta(i * 9) for i in range(rows)],
             Y: ["no" if i % 4 else "yes" for i in range(rows)],
         }
     )
@@ -65,9 +72,13 @@ def make_data(rows=60):
 DATA = make_data()
 
 
+def bare_recipe(data):
+    return kf.recipe(f"`{Y}` ~ .", data).update_role(DAY, new_role="id")
+
+
 def recipe_with(step, data=DATA):
     options = {"impute_with": [A, B, TEXT]} if step == "step_impute_linear" else {}
-    return getattr(kf.recipe(f"`{Y}` ~ .", data), step)(*COLUMNS[step], **options)
+    return getattr(bare_recipe(data), step)(*COLUMNS[step], **options)
 
 
 def assert_same(left, right):
@@ -83,7 +94,7 @@ def test_the_suite_has_every_step():
 @every_step
 def test_inputs_are_unchanged(step):
     data = make_data()
-    plain = kf.recipe(f"`{Y}` ~ .", data)
+    plain = bare_recipe(data)
     assert len(getattr(kf, step)(plain, *COLUMNS[step]).steps) == 1
     assert plain.steps == ()
     recipe_with(step, data).prep().bake(data)
@@ -93,7 +104,7 @@ def test_inputs_are_unchanged(step):
 @every_step
 def test_the_step_does_something_and_leaves_the_outcome_alone(step):
     prepared = recipe_with(step).prep()
-    baked, plain = prepared.bake(), kf.recipe(f"`{Y}` ~ .", DATA).prep().bake()
+    baked, plain = prepared.bake(), bare_recipe(DATA).prep().bake()
     assert (baked.schema, repr(baked.rows())) != (plain.schema, repr(plain.rows()))
     assert_same(baked[[Y]], DATA[[Y]][prepared.training_rows])
 
@@ -134,6 +145,9 @@ def test_learning_from_zero_rows_or_one(step):
     if step == "step_dummy":
         with pytest.raises(kf.KnnframeError, match="only the value 'rare'"):
             recipe_with(step).prep(DATA[:1])
+    elif step == "step_poly":
+        with pytest.raises(kf.KnnframeError, match="has 1 distinct value"):
+            recipe_with(step).prep(DATA[:1])
     else:
         with collected_warnings():
             baked = recipe_with(step).prep(DATA[:1]).bake()
@@ -143,7 +157,7 @@ def test_learning_from_zero_rows_or_one(step):
 
 @every_step
 def test_choosing_no_columns(step):
-    rec = getattr(kf.recipe(f"`{Y}` ~ .", DATA), step)(*[kf.starts_with("absent")] * 2)
+    rec = getattr(bare_recipe(DATA), step)(*[kf.starts_with("absent")] * 2)
     if step in ("step_upsample", "step_downsample"):
         with pytest.raises(kf.KnnframeError, match="one column of classes"):
             rec.prep()
@@ -183,6 +197,8 @@ def test_the_outcome_cannot_be_changed_or_built_upon(step):
     rec = getattr(kf.recipe(f"`{A}` ~ twin + flat", DATA), step)(A, "twin")
     if step in ROW_STEPS:
         assert rec.steps[0].skip
+    elif step in FILTERS:
+        assert rec.prep().bake().columns == ["twin", "flat", A]
     else:
         with pytest.raises(kf.KnnframeError, match=r"outcome '\*'.*beforehand"):
             rec.prep()
@@ -222,9 +238,8 @@ def test_every_type_works_or_is_refused_by_name(step, dtype):
     label=st.text(max_size=3),
 )
 def test_held_out_rows_never_change_what_is_learned(step, held_out, label):
-    changed = pl.DataFrame(
-        {s.name: held_out if s.dtype.is_float() else [label] * 20 for s in DATA}, DATA.schema
-    )
+    values = {pl.Float64(): held_out, pl.String(): [label] * 20, pl.Date(): [date(1999, 9, 9)] * 20}
+    changed = pl.DataFrame({s.name: values[s.dtype] for s in DATA}, DATA.schema)
     results = []
     for data in (DATA, pl.concat([DATA[:40], changed])):
         kf.set_seed(1)

@@ -2,12 +2,15 @@
 
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 import knnframe as kf
+
+VERSION_1 = Path(__file__).parents[2] / "saving" / "saved" / "version1"
 
 
 def rec(**columns):
@@ -170,10 +173,72 @@ def test_resampling_draws_its_seed_when_added_and_nothing_later():
     prepared = kf.recipe("y ~ x", data).step_downsample("y").prep()
     after = kf.runif(1)
     kf.set_seed(3)
-    kf.recipe("y ~ x", data).step_rm("x")
     seed = int(kf.sample(100_000, 1)[0]) + 1
+    kf.recipe("y ~ x", data).step_rm("x")
     assert kf.runif(1) == after
-    assert list(prepared.training_rows) == [8, 9, 10, *kf.sample(8, 3, seed=seed)]
+    assert list(prepared.training_rows) == [8, 9, 10, *kf.sample(8, 3, prob=[1] * 8, seed=seed)]
+
+
+def test_resampling_takes_the_rows_of_themis():
+    recipe = kf.recipe("y ~ x", pl.DataFrame({"x": range(1, 16), "y": list("aaaaaaaabbbbccc")}))
+    kf.set_seed(1)
+    down = recipe.step_downsample("y")
+    assert down.steps[0].id == "downsample_MaH8w"
+    assert baked(down)["x"] == [2, 7, 4, 10, 9, 11, 13, 14, 15]
+    assert baked(recipe.step_downsample("y", seed=42))["x"] == [1, 8, 3, 9, 11, 12, 13, 14, 15]
+    kf.set_seed(1)
+    added = [10, 12, 10, 10, 12, 10, 10, 9, 13, 14, 14, 15, 15, 15, 14, 14]
+    assert baked(recipe.step_upsample("y"))["x"] == [*range(1, 9), *added]
+
+
+def test_resampling_from_a_version_1_file_keeps_its_own_rows():
+    recipe = kf.load(VERSION_1 / "numpy.knn").extract_recipe()
+    [step] = [step for step in recipe.steps if step.name == "step_upsample"]
+    classes = pl.Series("sex", ["female"] * 3)
+    expected = kf.sample(3, step.learned.target, replace=True, seed=step.learned.seed)
+    assert step.learned.rows({"sex": classes}, 3).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("step", ["step_zv", "step_nzv"])
+def test_a_filter_keeps_an_array_that_varies_and_a_lopsided_outcome(step):
+    arrays = {"varies": np.arange(100.0).reshape(50, 2), "flat": np.ones((50, 2))}
+    recipe = kf.recipe("y ~ .", pl.DataFrame({**arrays, "y": ["a"] * 49 + ["b"]}))
+    assert getattr(recipe, step)(kf.everything()).prep().bake().columns == ["varies", "y"]
+
+
+def test_integer_codes_are_listed_and_only_seen_truth_values_have_one():
+    recipe = rec(g=["b", "a"], flag=[True, True]).step_integer("g", "flag")
+    assert baked(recipe, g=["a", "z"], flag=[True, False]) == {"g": [1, 0], "flag": [1, 0]}
+    key = recipe.prep().tidy(1)["value"][0].to_list()
+    assert key == [{"value": "a", "integer": 1}, {"value": "b", "integer": 2}]
+
+
+def test_the_degree_of_a_polynomial_is_tuned():
+    x = np.linspace(-2, 2, 40)
+    data = pl.DataFrame({"x": x, "y": x**3})
+    model = kf.workflow(kf.recipe("y ~ x", data).step_poly("x", degree=kf.tune()), kf.linear_reg())
+    results = model.tune_grid(kf.vfold_cv(data, 4, seed=1))
+    assert results.select_best(metric="rmse")["degree"].item() == 3
+
+
+def test_dates_polynomials_and_codes_are_saved(tmp_path):
+    data = (
+        kf.datasets.penguins()
+        .drop_nulls()
+        .with_columns(day=pl.date("year", pl.col("flipper_len") % 12 + 1, 1))
+    )
+    recipe = (
+        kf.recipe("sex ~ day + bill_len + island", data)
+        .step_date("day", features=["dow", "decimal"], keep_original_cols=False)
+        .step_integer("island", "day_dow")
+        .step_poly("bill_len")
+        .step_normalize(kf.all_predictors())
+    )
+    fitted = kf.workflow(recipe, kf.knn_spec(5)).fit(data)
+    fitted.save(tmp_path / "model.knn")
+    loaded = kf.load(tmp_path / "model.knn")
+    assert loaded.predict(data, type="prob").equals(fitted.predict(data, type="prob"))
+    assert repr(loaded) == repr(fitted)
 
 
 def test_an_absent_class_does_not_empty_the_others():
@@ -226,6 +291,10 @@ WIDE = {f"x{i}": [1.0, 2.0] for i in range(200)}
         (lambda: rec(a=[1], b=[1]).step_interact("a:"), "column is missing"),
         (lambda: rec(x=[1, None]).step_impute_knn("x"), "no other column"),
         (lambda: rec(a=[1, None], x=[None, 1]).step_impute_linear("x"), "No training row"),
+        (lambda: rec(a=[1], b=[1]).step_interact("a", terms="a:b"), "formula once"),
+        (lambda: rec(x=[1, 2, 2]).step_poly("x"), "2 distinct values.*needs 3"),
+        (lambda: rec(x=[1e200, 0, -1e200]).step_poly("x"), "too large"),
+        (lambda: rec(x=[1]).step_poly("x", options={"simple": True}), "`options` can only"),
         (lambda: rec(y=[0.5, 1]).step_upsample("y"), "not classes"),
         (lambda: rec(y=["a", "b"]).step_upsample("y", over_ratio=9e8), "Lower `over_ratio`"),
         (lambda: rec(y=["a", "b"]).step_downsample("y", under_ratio=0.1), "leaves no rows"),
