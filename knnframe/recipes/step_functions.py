@@ -15,6 +15,7 @@ step_impute_median = function_form(Recipe.step_impute_median, "recipe", "a recip
 step_impute_mode = function_form(Recipe.step_impute_mode, "recipe", "a recipe")
 step_integer = function_form(Recipe.step_integer, "recipe", "a recipe")
 step_interact = function_form(Recipe.step_interact, "recipe", "a recipe")
+step_learn_distance = function_form(Recipe.step_learn_distance, "recipe", "a recipe")
 step_log = function_form(Recipe.step_log, "recipe", "a recipe")
 step_naomit = function_form(Recipe.step_naomit, "recipe", "a recipe")
 step_normalize = function_form(Recipe.step_normalize, "recipe", "a recipe")

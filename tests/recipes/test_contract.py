@@ -29,6 +29,7 @@ COLUMNS = {
     "step_pca": [A, B, "twin"],
     "step_interact": [A, GAPPY],
     "step_dummy": [TEXT],
+    "step_learn_distance": [A, GAPPY, TEXT, GAPPY_TEXT, "flat"],
     "step_novel": [TEXT, GAPPY_TEXT],
     "step_unknown": [TEXT, GAPPY_TEXT],
     "step_other": [TEXT, GAPPY_TEXT],
