@@ -54,6 +54,7 @@ from knnframe.recipes.step_functions import (
     step_impute_mode,
     step_integer,
     step_interact,
+    step_learn_distance,
     step_log,
     step_naomit,
     step_normalize,
@@ -226,13 +227,13 @@ __all__ = [
     "sliding_period", "sliding_window", "spec", "specificity", "starts_with", "step_center",
     "step_corr", "step_date", "step_downsample", "step_dummy", "step_impute_knn",
     "step_impute_linear", "step_impute_mean", "step_impute_median", "step_impute_mode",
-    "step_integer", "step_interact", "step_log", "step_naomit", "step_normalize", "step_novel",
-    "step_nzv", "step_other", "step_pca", "step_poly", "step_range", "step_rm", "step_scale",
-    "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv", "summary", "tailor", "testing",
-    "threshold", "tidy", "train", "train_control", "training", "tune", "tune_grid", "under_ratio",
-    "unique_cut", "update_formula", "update_model", "update_recipe", "update_role", "update_tailor",
-    "validation", "validation_set", "vfold_cv", "weight_func", "workflow", "workflow_map",
-    "workflow_set",
+    "step_integer", "step_interact", "step_learn_distance", "step_log", "step_naomit",
+    "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca", "step_poly", "step_range",
+    "step_rm", "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv",
+    "summary", "tailor", "testing", "threshold", "tidy", "train", "train_control", "training",
+    "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula", "update_model",
+    "update_recipe", "update_role", "update_tailor", "validation", "validation_set", "vfold_cv",
+    "weight_func", "workflow", "workflow_map", "workflow_set",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
