@@ -11,13 +11,24 @@ from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.hints import explains_calls
 
 _SPELT_OUT = str.maketrans(
-    {"'": "", '"': "", "\u2019": "", "%": "_percent_", "#": "_number_"}
+    {
+        "'": "",
+        '"': "",
+        "\u02bc": "_",
+        "©": "_c_",
+        "®": "_r_",
+        "™": "_tm_",
+        "%": "_percent_",
+        "#": "_number_",
+    }
     | {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th"}
     | {"Æ": "AE", "Œ": "OE", "Ø": "O", "Ł": "L", "Đ": "D", "Ð": "D", "Þ": "TH"}
+    | {"\u0131": "i", "ħ": "h", "ŧ": "t", "ŋ": "n", "ĸ": "q", "ƒ": "f"}
+    | {"ẞ": "SS", "Ħ": "H", "Ŧ": "T", "Ŋ": "N"}
 )
 _LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
 _MICRO = re.compile(r"(?<![\u0386-\u03ce])\u03bc(?![\u0386-\u03ce])")  # a mu outside Greek words
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @explains_calls

@@ -1,87 +1,155 @@
-"""Turning columns of cells into numbers, Booleans and dates, without guessing at a number."""
+"""Turning columns of cells into numbers, Booleans, dates and labels, without guessing."""
 
-from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
-from knnframe.core.errors import Argument, KnnframeError, listed, warn
+from knnframe.core.caching import cached_property
+from knnframe.core.errors import Argument, KnnframeError, Message
+from knnframe.reading.cells import Cells
+from knnframe.reading.reading_options import ReadingOptions, list_argument
+from knnframe.reading.spellings import DECIMAL_POINT, GAPS, PLACEHOLDER, SPREADSHEET_ERRORS
 
-# These mean "missing" only among numbers; elsewhere they may be labels.
-_GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "?", "."]
 _OTHER_MARK = {".": ",", ",": "."}
-_DECORATED_NUMBER = r"^[-+(<>]?[$€£]? ?(\d[\d, ]*(\.\d+)?|\d[\d.]*,\d+)([eE][-+]?\d+)? ?[%€)-]?$"
-_TIMES = {
-    r"^\d{4}-\d\d-\d\d( 00:00:00)?$": pl.Date,
-    r"^\d{4}-\d\d-\d\d[ t]\d\d:\d\d:\d\d(\.\d+)?$": pl.Datetime,
+_DECORATED_NUMBER = (
+    r"^[-+(<>]?[$€£]? ?-?(\d+|\d{1,3}([,. ]\d{3})+)?(\d|[.,]\d+)(e[-+]?\d+)? ?[%€)-]?$"
+    r"|^\d{1,3}([,. ]\d{3})+ ?[%€]?$|^[-(]?[$€£]?\d{1,3}(,\d{3})+\)?$"
+)
+_OPEN_ENDED = r"^([<>≤≥]=? ?\d+|\d+ ?(\+|(or )?more))$"
+_MOST_CODES = 12  # more different whole numbers than this are amounts
+# Each shape of date with the formats that it may have.
+_DATES = {
+    r"\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"],
+    r"\d{4}/\d\d?/\d\d?": ["%Y/%m/%d"],
+    r"\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
+    r"\d\d?/\d\d?/\d{4}": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"],
+    r"\d\d? [a-z]{3} \d{4}": ["%d %b %Y"],
+    r"\d\d?-[a-z]{3}-\d{4}": ["%d-%b-%Y"],
 }
+_TIME = r"^\d{4}-\d\d-\d\d([ t]\d\d:\d\d:\d\d(\.\d+)?)?$"
 
 
-def typed_columns(
-    columns: dict[str, pl.Series],
-    text_columns: Collection[str],
-    missing: Sequence[str],
-    decimal: str | None,
-    separator: str | None,
-) -> pl.DataFrame:
-    """Give each column of text the type that all of its values have.
+@dataclass(frozen=True)
+class _Column:
+    """A column as it was written. Most questions are put to its distinct values alone."""
 
-    The keys are the names. The series must have plain ones, which Polars cannot take for patterns.
-    """
-    gaps = [*_GAPS, *(marker.strip().lower() for marker in missing)]
-    tidied = {
-        name: _tidied(cells, gaps)
-        for name, cells in columns.items()
-        if cells.dtype == pl.String and name not in text_columns and _may_convert(cells, gaps)
-    }
-    marks = {name: _possible_marks(cells, decimal) for name, cells in tidied.items()}
-    certain = {found[0]: name for name, found in marks.items() if len(found) == 1}
-    if len(certain) > 1 and separator == ",":  # "1,2" is then likelier to be a list
-        raise KnnframeError(
+    name: str
+    position: str
+    table: Cells
+    options: ReadingOptions
+
+    @property
+    def cells(self) -> pl.Series:
+        return self.table.frame[self.position]
+
+    @cached_property
+    def distinct(self) -> pl.Series:
+        return self.cells.unique().drop_nulls()
+
+    @cached_property
+    def tidied(self) -> pl.Series:
+        """`distinct` in lower case, with no padding or gaps, and with plain signs and digits."""
+        return self.tidy(self.distinct)
+
+    def tidy(self, cells: pl.Series) -> pl.Series:
+        plain = cells.str.strip_chars().str.to_lowercase()
+        plain = plain.str.replace_all(r"[\xa0\u202f](\d{3})\b", "${1}")  # between thousands
+        plain = plain.str.replace_all("\u2212", "-", literal=True)
+        gaps = [*GAPS, *(marker.strip().lower() for marker in self.options.markers)]
+        return _blanked(plain, plain.is_in(gaps))
+
+    def spread(self, values: pl.Series) -> pl.Series:
+        """The whole column, from a value for each of `distinct`."""
+        return self.cells.replace_strict(
+            self.distinct, values, default=None, return_dtype=values.dtype
+        )
+
+    def quoted(self) -> pl.Series:
+        if self.table.quoted is None:
+            return pl.repeat(False, len(self.cells), eager=True)
+        return self.table.quoted()[self.position].fill_null(False)
+
+    def first_of(self, values: pl.Series | list[str]) -> tuple[int, str]:
+        """The line and the text of the first cell that is one of `values`."""
+        row = self.cells.is_in(list(values)).arg_true()[0]
+        return self.table.lines[row], self.cells[row]
+
+    def as_text(self) -> str:
+        return list_argument("text_columns", [*self.options.text_columns, self.name])
+
+
+def typed_columns(table: Cells, names: dict[str, str], options: ReadingOptions) -> pl.DataFrame:
+    """Give each column the type that all of its values have. `names` has them by position."""
+    columns = [_Column(name, position, table, options) for position, name in names.items()]
+    free = [column for column in columns if column.name not in options.text_columns]
+    plain = {c.name: numbers for c in free if (numbers := _plain_numbers(c)) is not None}
+    unsettled = [c for c in free if c.name not in plain and _may_convert(c)]
+    marks = {column.name: _possible_marks(column) for column in unsettled}
+    known = marks | {name: ["."] for name, numbers in plain.items() if numbers.dtype.is_float()}
+    certain = {found[0]: name for name, found in known.items() if len(found) == 1}
+    markers = pl.Series(options.markers, dtype=pl.String).cast(pl.Float64, strict=False)
+    typed = {}
+    for column in columns:
+        values = plain.get(column.name)
+        if found := marks.get(column.name):
+            mark = _choose_mark(column, found, set(certain))
+            values = column.spread(_numbers(column.tidied, mark))
+        elif column.name in marks:
+            values = _truths_or_dates(column)
+            if values is None:
+                _refuse_words_among_numbers(column)
+        if values is not None and values.dtype.is_numeric():
+            if markers.count():  # a marker such as -999 may also be written -999.0
+                values = _blanked(values, values.cast(pl.Float64).is_in(markers.to_list()))
+            values = None if _merges_labels(column, values) else values
+        typed[column.name] = _labels(column) if values is None else values
+    if len(certain) > 1 and table.separator == "," and typed[certain[","]].dtype.is_numeric():
+        raise KnnframeError(  # "1,2" is then likelier to be a list
             f"Column {certain['.']!r} has decimal points, but {certain[',']!r} has decimal commas. "
-            "Pass ",
-            Argument("decimal", "."),
-            " or ",
-            Argument("decimal", ","),
-            ", or name the one that is not numbers in ",
+            "Mend one, or name the one that is not numbers in ",
             Argument("text_columns"),
             ".",
         )
-    typed = columns | {
-        name: _numbers(cells, _choose_mark(name, cells, marks[name], set(certain), separator))
-        if marks[name]
-        else _not_numbers(name, columns[name], cells)
-        for name, cells in tidied.items()
-    }
-    # A marker such as -999 may also be written -999.0.
-    markers = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-    return pl.DataFrame({name: _without(series, markers) for name, series in typed.items()})
+    return pl.DataFrame(typed)
 
 
-def _without(series: pl.Series, markers: pl.Series) -> pl.Series:
-    if markers.is_empty() or not series.dtype.is_numeric():
-        return series
-    return series.set(series.cast(pl.Float64).is_in(markers.to_list()).fill_null(False), None)
+def _blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None) if where.any() else values
 
 
-def _tidied(cells: pl.Series, gaps: list[str]) -> pl.Series:
-    """Lower case, with no padding or gaps, and with signs and digits as a keyboard types them."""
-    plain = cells.str.strip_chars().str.to_lowercase()
-    plain = plain.str.replace_all(r"[\xa0\u202f](\d{3})\b", "${1}")  # spaces between thousands
-    plain = plain.str.replace_all("\u2212", "-", literal=True)
-    return plain.set(plain.is_in(gaps).fill_null(False), None)
+def _plain_numbers(column: _Column) -> pl.Series | None:
+    """The numbers, if Polars can parse them as they stand and any point is surely decimal."""
+    cells = column.cells
+    if cells.dtype.is_float():
+        return _blanked(cells, cells.is_nan())
+    start = cells.head(200)
+    has_points = column.options.decimal != "," and start.str.contains(DECIMAL_POINT).any()
+    dtype = pl.Float64 if has_points else pl.Int64
+    if not start.cast(dtype, strict=False).count():
+        return None
+    numbers = cells.cast(dtype, strict=False)
+    if numbers.null_count() > cells.null_count():
+        others = cells.filter(numbers.is_null()).unique()
+        if column.tidy(others).count():
+            return None
+    if not has_points:
+        return numbers
+    # The point may have been that of a gap, such as "." itself.
+    is_sure = (start.str.contains(DECIMAL_POINT) & numbers.head(200).is_not_null()).any()
+    return numbers.fill_nan(None) if is_sure else None
 
 
-def _may_convert(cells: pl.Series, gaps: list[str]) -> bool:
+def _may_convert(column: _Column) -> bool:
     """A quick look that spares plain labels the full checks."""
-    start = _tidied(cells.drop_nulls().head(200), gaps).drop_nulls()
-    return start.is_empty() or start.str.contains(r"^\W*(\d|inf|true$|false$)").any()
+    start = column.tidy(column.cells.drop_nulls().head(200)).drop_nulls()
+    return start.n_unique() <= 3 or bool(start.str.contains(r"^\W*(\d|inf)").any())
 
 
-def _possible_marks(cells: pl.Series, decimal: str | None) -> list[str]:
+def _possible_marks(column: _Column) -> list[str]:
     """The decimal marks under which every cell is a number."""
-    if cells.null_count() == len(cells):
-        return []
-    return [mark for mark in decimal or ".," if _is_number(cells, mark).all()]
+    cells, marks = column.tidied, column.options.decimal or ".,"
+    return [mark for mark in marks if cells.count() and _is_number(cells, mark).all()]
 
 
 def _is_number(cells: pl.Series, mark: str) -> pl.Series:
@@ -90,21 +158,19 @@ def _is_number(cells: pl.Series, mark: str) -> pl.Series:
     return cells.str.contains(rf"^[-+]?({digits}(e[-+]?[0-9]+)?|inf|infinity)$")
 
 
-def _choose_mark(
-    name: str, cells: pl.Series, marks: list[str], elsewhere: set[str], separator: str | None
-) -> str:
-    doubtful = cells.filter(cells.str.contains("[.,]")) if len(marks) > 1 else cells.clear()
-    if doubtful.is_empty():
+def _choose_mark(column: _Column, marks: list[str], elsewhere: set[str]) -> str:
+    doubtful = column.distinct.filter(column.tidied.str.contains("[.,]"))
+    if len(marks) == 1 or doubtful.is_empty():
         return marks[0]
-    example = doubtful[0]
-    mark = "," if "," in example else "."
+    line, example = column.first_of(doubtful)
+    mark, separator = "," if "," in example else ".", column.table.separator
     if elsewhere == {mark} or (mark == "." and not elsewhere and separator != ";"):
         return mark
     if elsewhere == {"."} and separator == ",":
         return "."
     raise KnnframeError(
-        f"In column {name!r}, {example!r} could be {example.replace(mark, '')} or "
-        f"{example.replace(mark, '.')}. Pass ",
+        f"On line {line:,} of column {column.name!r}, {example!r} could be "
+        f"{example.replace(mark, '')} or {example.replace(mark, '.')}. Pass ",
         Argument("decimal", _OTHER_MARK[mark]),
         " for the first or ",
         Argument("decimal", mark),
@@ -122,35 +188,115 @@ def _numbers(cells: pl.Series, mark: str) -> pl.Series:
     return plain.str.replace(mark, ".", literal=True).cast(pl.Float64)
 
 
-def _not_numbers(name: str, cells: pl.Series, tidied: pl.Series) -> pl.Series:
-    present = tidied.drop_nulls()
-    if present.is_empty():
-        return cells
-    if present.is_in(["true", "false"]).all():
-        return tidied == "true"
-    for pattern, dtype in _TIMES.items():
-        if tidied.str.contains(pattern).all():
-            spaced = tidied.str.replace("t", " ").str.replace(r"^(.{10})$", "${1} 00:00:00")
-            times = spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).cast(dtype)
-            if times.null_count() == tidied.null_count():
-                return times
-    _warn_if_nearly_numbers(name, cells, tidied)
-    return cells
+def _merges_labels(column: _Column, numbers: pl.Series) -> bool:
+    """Whether one number would stand for two labels, such as 01 and 1, or "1.1" and "1.10"."""
+    cells = column.cells
+
+    def clash(rows: pl.Series) -> bool:
+        return cells.filter(rows).str.strip_chars().n_unique() > numbers.filter(rows).n_unique()
+
+    if cells.dtype != pl.String:
+        return False
+    present = numbers.is_not_null()
+    if numbers.dtype.is_integer():
+        padded = (cells.str.starts_with("0") & (numbers != 0)) | cells.str.starts_with("00")
+        may_be_padded = padded.any() or cells.str.starts_with(" ").any()
+        return bool(may_be_padded) and clash(present & cells.str.contains(r"^\s*\d+\s*$"))
+    return column.table.quoted is not None and clash(present) and clash(present & column.quoted())
 
 
-def _warn_if_nearly_numbers(name: str, cells: pl.Series, tidied: pl.Series) -> None:
-    words = tidied.filter(~tidied.str.contains(_DECORATED_NUMBER))
-    share = len(words) / tidied.count()
-    if share <= 0.1 or (share <= 0.5 and words.n_unique() <= 2):
-        odd = min((cells.filter(~_is_number(tidied, mark)) for mark in ".,"), key=len)
-        if odd.is_empty():  # numbers under the other decimal mark
-            odd = cells.filter(tidied.str.contains("[.,]"))
-        warn(
-            f"Column {name!r} looks like numbers but was read as text, because of "
-            f"{listed(odd.unique(maintain_order=True).head(3))}. Mend such cells, list those that "
-            'mean "no value" in ',
-            Argument("missing"),
-            ", or name the column in ",
-            Argument("text_columns"),
-            " to keep it so.",
+def _truths_or_dates(column: _Column) -> pl.Series | None:
+    tidied = column.tidied
+    if not tidied.count():
+        return None
+    if tidied.drop_nulls().is_in(["true", "false"]).all():
+        return column.spread(tidied == "true")
+    days = tidied.str.strip_suffix(" 00:00:00")
+    for shape, formats in _DATES.items():
+        if days.str.contains(f"^{shape}$").all():
+            tried = (days.str.to_date(form, strict=False) for form in formats)
+            fitting = [dates for dates in tried if dates.count() == days.count()]
+            if len(fitting) > 1 and not fitting[0].equals(fitting[1]):
+                line, example = column.first_of(column.distinct.filter(fitting[0] != fitting[1]))
+                raise KnnframeError(
+                    f"On line {line:,} of column {column.name!r}, {example!r} could have the day "
+                    "or the month first. Write dates as 2024-03-31, or pass ",
+                    column.as_text(),
+                    " to keep them as text.",
+                )
+            return column.spread(fitting[0]) if fitting else None
+    if tidied.str.contains(_TIME).all():
+        spaced = tidied.str.replace("t", " ").str.replace(r"^(.{10})$", "${1} 00:00:00")
+        times = spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        if times.count() == tidied.count():
+            return column.spread(times)
+    return None
+
+
+def _refuse_words_among_numbers(column: _Column) -> None:
+    """Stop where a few odd cells would turn measurements into classes."""
+    tidied, marks = column.tidied, column.options.decimal or ".,"
+    is_plain = max((_is_number(tidied, mark) for mark in marks), key=lambda found: found.sum())
+    is_amount = is_plain | tidied.str.contains(_DECORATED_NUMBER)
+    amounts, words = tidied.filter(is_amount), tidied.filter(~is_amount)
+    if amounts.is_empty():
+        return
+    amount_rows = column.spread(is_amount)
+    word_rows = amount_rows.count() - int(amount_rows.sum())
+    if len(amounts) > _MOST_CODES or amounts.str.contains(r"[.,]\d").any():
+        is_odd = len(words) <= min(3, len(amounts)) or word_rows <= amount_rows.count() / 10
+    else:  # a few whole numbers, which may be codes such as 0, 1, 2 and 3+
+        strays = tidied.filter(~is_plain & ~tidied.str.contains(_OPEN_ENDED))
+        is_alone = len(strays) == 1 and word_rows <= 1 < amount_rows.sum()
+        is_odd = bool(is_plain.any() and len(strays)) and (
+            is_alone or bool((strays.str.contains(f"{PLACEHOLDER}|{_DECORATED_NUMBER}")).all())
+        )
+    if not is_odd:
+        return
+    odd = column.distinct.filter(~is_plain)
+    line, example = column.first_of(odd)
+    options = column.options
+    missing = list_argument("missing", [*options.markers, example.strip()])
+    dropped = list_argument("drop_lines", [*options.drop_lines, line])
+    raise KnnframeError(
+        f"Column {column.name!r} holds numbers, but line {line:,} has {example!r}. "
+        "Write plain numbers there, or pass ",
+        Message(missing, " if that means no value, ", dropped, " to omit the line, or ")
+        if len(odd) <= 3
+        else "",
+        column.as_text(),
+        " to keep the column as text.",
+    )
+
+
+def _labels(column: _Column) -> pl.Series:
+    """The text, with one way to write each accent and space. Quotes keep padding, and NA."""
+    distinct, markers = column.distinct, column.options.markers
+    written = distinct.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    bare = written.str.strip_chars()
+    gaps = ["", *SPREADSHEET_ERRORS, *markers]
+    unquoted = _blanked(bare, bare.is_in(gaps))
+    if unquoted.equals(distinct):
+        return column.cells
+    if column.table.separator is None:
+        _refuse_na_among_codes(column, unquoted)
+        return column.spread(unquoted)
+    quoted = _blanked(written, bare.is_in(gaps) & (bare != "NA"))
+    # With nothing else in the column, NA is not among labels.
+    if quoted.equals(unquoted) or not unquoted.count():
+        return column.spread(unquoted)
+    return column.spread(quoted).zip_with(column.quoted(), column.spread(unquoted))
+
+
+def _refuse_na_among_codes(column: _Column, labels: pl.Series) -> None:
+    """A sheet has no quotes to tell North America or Namibia from a missing value."""
+    are_codes = labels.count() and labels.str.contains("^[A-Z]{2}$").all()
+    if column.options.missing is None and are_codes and "NA" in column.distinct:
+        raise KnnframeError(
+            f"On line {column.first_of(['NA'])[0]:,} of column {column.name!r}, 'NA' could be a "
+            "code like the others. Pass ",
+            Argument("missing", ""),
+            " if it is, or ",
+            Argument("missing", "NA"),
+            " if it means no value.",
         )

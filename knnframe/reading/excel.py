@@ -1,13 +1,58 @@
-"""A sheet of an Excel workbook as rows of cells."""
+"""A sheet of an Excel workbook as a table."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from knnframe.core.errors import Argument, KnnframeError, first_line, listed, suggestion, warn
-from knnframe.reading.table_layout import Row
+from knnframe.core.errors import KnnframeError, first_line, suggestion
+from knnframe.reading.cells import Cells, TableLayout, in_columns, sample_of, wanted
+from knnframe.reading.file_formats import check_unpacked_size
+from knnframe.reading.reading_options import ReadingOptions
+from knnframe.reading.table_layout import find_layout
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 
-def sheet_rows(content: bytes, sheet: str | None, skip: int) -> list[Row]:
-    """The rows that are not blank, from the named sheet or the first."""
+def visible_sheets(content: bytes) -> list[str]:
+    """The names on the workbook's tabs."""
+    with _workbook(content) as book:
+        if len(book.sheet_names) == 1:
+            return book.sheet_names
+        sheets = (book.load_sheet(name, n_rows=0) for name in book.sheet_names)
+        return [sheet.name for sheet in sheets if sheet.visible == "visible"] or book.sheet_names
+
+
+def sheet_table(content: bytes, sheet: str, options: ReadingOptions) -> tuple[TableLayout, Cells]:
+    """The table on a sheet. A cell that is stored as text counts as quoted."""
+    with _workbook(content) as book:
+        if sheet not in book.sheet_names:
+            raise KnnframeError(f"It has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
+        texts, numbers, truths = (
+            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+            for dtype in ("string", "float", "boolean")
+        )
+    if texts.is_empty():
+        raise KnnframeError("There is nothing in it to read.")
+    cells = pl.DataFrame([_in_full(*column) for column in zip(texts, numbers, truths, strict=True)])
+    rows = cells.select(
+        line=pl.int_range(1, pl.len() + 1),
+        cells=pl.concat_list(pl.all()),
+        quoted=truths.select(pl.concat_list(pl.all().is_null())).to_series(),
+    )
+    rows = wanted(rows.filter(pl.col("cells").list.join("") != ""), options)
+    layout = find_layout(sample_of(rows), options, None)
+    body, lines = in_columns(rows, layout), rows["line"][layout.start :]
+    quoted = in_columns(rows, layout, "quoted")
+    return layout, Cells(body, lines, lambda: quoted, None)
+
+
+@contextmanager
+def _workbook(content: bytes) -> Iterator["ExcelReader"]:
     try:
         import fastexcel
     except ImportError:
@@ -16,28 +61,15 @@ def sheet_rows(content: bytes, sheet: str | None, skip: int) -> list[Row]:
             "or save the sheet as CSV."
         ) from None
     try:
-        book = fastexcel.read_excel(content)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise KnnframeError(f"It has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        readings = [
-            book.load_sheet(sheet or 0, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-            for dtype in ("string", "float", "boolean")
-        ]
-    except fastexcel.FastExcelError as error:
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                check_unpacked_size(sum(part.file_size for part in archive.infolist()))
+        yield fastexcel.read_excel(content)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise KnnframeError(
             f"It is not a readable Excel workbook ({first_line(error)}). "
             "If it is a zip archive, unpack it first."
         ) from None
-    if sheet is None and len(book.sheet_names) > 1:
-        warn(
-            f"The workbook has the sheets {listed(book.sheet_names)}, and the first was read. "
-            "Pass ",
-            Argument("sheet"),
-            " to choose.",
-        )
-    cells = pl.DataFrame([_in_full(*column) for column in zip(*readings, strict=True)])
-    rows = (Row(line, list(row)) for line, row in enumerate(cells.iter_rows(), 1))
-    return [row for row in rows if row.line > skip and row.filled]
 
 
 def _in_full(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
@@ -46,4 +78,4 @@ def _in_full(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Seri
     fractions = is_number & (numbers != numbers.floor())
     # 1.2340, unlike 1.234, cannot be taken for thousands.
     exact = numbers.cast(pl.String).str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
-    return exact.zip_with(fractions.fill_null(False), texts).fill_null("")
+    return exact.zip_with(fractions.fill_null(False), texts.str.strip_chars()).fill_null("")

@@ -1,58 +1,26 @@
-"""Finding the table among a file's rows: what is a title, what is the header, and its names."""
+"""Finding the table among a file's first rows: what is a title, and what is the header."""
 
-import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
-from knnframe.core.caching import cached_property
-from knnframe.core.errors import Argument, KnnframeError, listed, warn
-from knnframe.core.formulas import ROW_NAMES
-from knnframe.reading.column_names import made_distinct
-
-SAMPLE_ROWS = 200
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+from knnframe.core.errors import Argument, KnnframeError, listed
+from knnframe.reading.cells import Row, TableLayout
+from knnframe.reading.reading_options import ReadingOptions
+from knnframe.reading.spellings import is_number, is_word
+from knnframe.reading.text_rows import WHITE_SPACE
 
 
-class Row(NamedTuple):
-    """A row that is not blank, and the line on which it starts, counting from 1."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        """How many cells have something in them."""
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-
-@dataclass(frozen=True)
-class TableLayout:
-    """How many rows come before the data, and the header's cells; "" where there is no name."""
-
-    start: int
-    header: list[str]
-
-    @cached_property
-    def names(self) -> list[str]:
-        """Distinct column names. A nameless first column beside named ones is R's row names."""
-        names = [name or f"X{position}" for position, name in enumerate(self.header, 1)]
-        if any(self.header) and not self.header[0]:
-            names[0] = ROW_NAMES
-        distinct = made_distinct(names)
-        if renamed := [new for old, new in zip(names, distinct, strict=True) if old != new]:
-            warn(f"The header repeats some names. The later columns are now {listed(renamed)}.")
-        return distinct
-
-
-def find_layout(rows: Sequence[Row], header: bool | None, find_title: bool) -> TableLayout:
-    """Lay out a file from its first rows. `header` is None if they must decide that too."""
+def find_layout(rows: Sequence[Row], options: ReadingOptions, separator: str | None) -> TableLayout:
+    """Lay out a file from its first rows, as far as `options` do not."""
     if not rows:
         raise KnnframeError("There is nothing in it to read.")
-    titles = _count_titles(rows) if find_title and header is not False else 0
+    # Split at spaces, a title has as many cells as it has words, so it cannot be told apart.
+    may_have_title = options.skip is None and separator != WHITE_SPACE
+    titles = _count_titles(rows) if may_have_title and options.header is not False else 0
     first, *below = rows[titles:]
+    header = options.header
     if header is None:
         header = _is_header(first, below)
         if header is None or (titles and not header):
@@ -68,21 +36,35 @@ def find_layout(rows: Sequence[Row], header: bool | None, find_title: bool) -> T
                 Argument("separator"),
                 ".",
             )
+    names = [unicodedata.normalize("NFC", cell.strip()) for cell in first.cells]
+    used = max(place for place, name in enumerate(["-", *names]) if name)
     if not header:
-        return TableLayout(0, [""] * len(first.cells))
-    names = [cell.strip() for cell in first.cells]
-    return TableLayout(titles + 1, ["", *names] if _has_row_names(names, below) else names)
+        fewest = max(used, min(len(names), _usual_length(rows)))
+        return TableLayout(0, [""] * len(names), fewest, bool(options.row_names))
+    if not _lacks_a_name(names, below):
+        return TableLayout(titles + 1, names, used, options.row_names)
+    has_row_names = options.row_names
+    if has_row_names is None:
+        has_row_names = _require_row_names(first, below, separator)
+    if has_row_names:
+        return TableLayout(titles + 1, ["", *names], used + 1, True)
+    return TableLayout(titles + 1, [*names, ""], used, False)
+
+
+def _usual_length(rows: Sequence[Row]) -> int:
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
-    most = max(row.filled for row in rows)
-    usual_length = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    most, usual_length = max(row.filled for row in rows), _usual_length(rows)
 
     def is_sparse(row: Row) -> bool:
         if row.cells[0].startswith("#") and len(row.cells) != usual_length:
             return True
         unnamed_first = len(row.cells) == most and not row.cells[0].strip()
-        return row.filled + unnamed_first < most and row.filled <= max(2, most // 2)
+        lacks_one_name = len(row.cells) == row.filled == most - 1 > 1
+        is_few = row.filled + unnamed_first < most and row.filled <= max(2, most // 2)
+        return is_few and not (lacks_one_name and _has_values(rows[rows.index(row) + 1]))
 
     def is_caption(row: Row) -> bool:
         return is_sparse(row) and row.filled == 1 and not _has_values(row)
@@ -98,42 +80,63 @@ def _is_header(first: Row, below: Sequence[Row]) -> bool | None:
     """True, False, or None if the row could be either."""
     if not below:
         return None if _has_values(first) else True
-    if len(first.cells) != len(below[0].cells):
+    numbers = [cell.strip() for cell in first.cells if is_number(cell)]
+    if not numbers and len(first.cells) != len(below[0].cells):
         return True
     others = [row.cells for row in below if row.cells != first.cells]
+    if not others:
+        return False
     # A word above a column of numbers is a name. A word that recurs below is likely data.
-    words_recur = []
+    heads_numbers, words_recur = False, []
     for position, cell in enumerate(first.cells):
-        if cell.strip() and not _is_value(cell):
-            column = [cells[position] for cells in others if position < len(cells)]
-            if cell not in column and 2 * sum(map(_is_value, column)) > len(column):
-                return True
-            words_recur.append(cell in column)
+        if is_word(cell):
+            column = [cells[position].strip() for cells in others if position < len(cells)]
+            words_recur.append(cell.strip() in column)
+            is_numeric = 2 * sum(map(_is_value, column)) > len(column)
+            heads_numbers |= is_numeric and not words_recur[-1]
+    # Years, wavelengths and column numbers rise from left to right.
+    rising = all(cell.replace(".", "", 1).isdecimal() for cell in numbers) and all(
+        float(left) < float(right) for left, right in pairwise(numbers)
+    )
+    if heads_numbers:
+        are_names = rising and not any(words_recur) and all(map(str.isdecimal, numbers))
+        return True if not numbers or are_names or len(words_recur) > 2 * len(numbers) else None
     if not _has_values(first):
         return 2 * sum(words_recur) <= len(words_recur)
     if words_recur:
         return False if any(words_recur) else None
-    # Years, wavelengths and column numbers rise from left to right.
-    numbers = [cell.strip() for cell in first.cells if cell.strip()]
-    rising = all(cell.replace(".", "", 1).isdecimal() for cell in numbers) and all(
-        float(left) < float(right) for left, right in pairwise(numbers)
-    )
     return None if rising else False
 
 
-def _has_row_names(names: list[str], below: Sequence[Row]) -> bool:
-    """R's `write.table` leaves the row names out of the header, which is then one cell short."""
-    return (
-        len(names) > 1
-        and all(len(row.cells) == len(names) + 1 for row in below)
-        and any(row.cells[-1].strip() for row in below)
-        and len({row.cells[0] for row in below}) == len(below)
+def _lacks_a_name(names: list[str], below: Sequence[Row]) -> bool:
+    """Whether the rows have one cell more than the header, and not just a separator at the end."""
+    extras = [row.cells[len(names) :] for row in below]
+    return all(len(extra) == 1 for extra in extras) and any(extra[0].strip() for extra in extras)
+
+
+def _require_row_names(header: Row, below: Sequence[Row], separator: str | None) -> bool:
+    """R's `write.table` leaves its row names out of the header. Stop unless these are such."""
+    starts = [row.cells[0] for row in below]
+    # With commas, unquoted numbers may be the whole parts of numbers with decimal commas.
+    counts_rows = separator != "," and starts == [str(n + 1) for n in range(len(below))]
+    are_quoted = all(row.quoted[0] for row in below) and len(set(starts)) == len(starts)
+    ends_filled = all(row.cells[-1].strip() or row.quoted[-1] for row in below)
+    if (counts_rows or are_quoted) and ends_filled:
+        return True
+    raise KnnframeError(
+        f"The rows below line {header.line} have one cell more than it has names. Pass ",
+        Argument("row_names", True),
+        " if the first column is the nameless one, or ",
+        Argument("row_names", False),
+        " if the last is. If numbers have commas in them, quote them, or pass the true ",
+        Argument("separator"),
+        ".",
     )
 
 
 def _is_value(cell: str) -> bool:
-    return cell.strip() == "NA" or _NUMBER.fullmatch(cell) is not None
+    return bool(cell.strip()) and not is_word(cell)
 
 
 def _has_values(row: Row) -> bool:
-    return any(map(_is_value, row.cells))
+    return any(cell.strip() == "NA" or is_number(cell) for cell in row.cells)

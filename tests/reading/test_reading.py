@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import sys
 from datetime import date, datetime
 
@@ -52,22 +54,19 @@ VARIANTS = {
     "minus sign": lambda text: text.replace("-", "\u2212"),
     "separate accent": lambda text: text.replace("é", "e\u0301"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
-    "windows": lambda text: text.encode("cp1252"),
+    "spaces around labels": lambda text: text.replace("café", " café "),
+    "no-break space": lambda text: text.replace("e R", "e\xa0R"),
+    "spreadsheet error": lambda text: text.replace("NA", "#DIV/0!"),
+    "trailing separator in header": lambda text: text.replace("ok", "ok,"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
     "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="d[1].csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return kf.read_data(tmp_path / name, **options)
-
-    return read
-
-
-@pytest.mark.parametrize("copies", [1, 100], ids=["short", "long"])
+@pytest.mark.parametrize("copies", [1, 200], ids=["short", "long"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variants_give_the_clean_frame(read, variant, copies):
     assert_frame_equal(read(VARIANTS[variant](HEADER + BODY * copies)), pl.concat([FRAME] * copies))
@@ -89,10 +88,10 @@ def test_variants_give_the_clean_frame(read, variant, copies):
     ],
 )
 def test_a_late_surprise_is_read(read, ending, rows):
-    assert read(("x,y\n" + "1,a\n" * 300 + ending).encode("cp1252"))[300:].rows() == rows
+    assert read("x,y\n" + "1,a\n" * 500 + ending)[500:].rows() == rows
 
 
-@pytest.mark.parametrize("rows", [3, 300])
+@pytest.mark.parametrize("rows", [3, 500])
 @pytest.mark.parametrize("line", ["1,a", "1,a,2,9", '1,"a,2', '1,"a"b",2', '1,"a,b"', '",a,2'])
 def test_a_broken_line_is_named(read, rows, line):
     with pytest.raises(kf.KnnframeError, match=f"Line {rows + 2} has"):
@@ -100,18 +99,18 @@ def test_a_broken_line_is_named(read, rows, line):
 
 
 def test_labels_stay_as_written(read):
-    assert read("y,x\ngrass ,1\n tree,2\nnull,3\n")["y"].to_list() == ["grass ", " tree", "null"]
+    labels = read('y,x\n"grass ",1\nGrass,2\nnull,3\n')["y"]
+    assert labels.to_list() == ["grass ", "Grass", "null"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("label", ["±", "bÉc±", "ü€", "½"])
 def test_lone_symbols_survive_decoding(read, label, encoding):
-    assert read(f"{label},b\n0.29,{label}\n".encode(encoding)).to_dicts() == [
-        {label: 0.29, "b": label}
-    ]
+    frame = read(f"{label},b\n0.29,{label}\n".encode(encoding), encoding=encoding)
+    assert frame.to_dicts() == [{label: 0.29, "b": label}]
 
 
-@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("rows", [1, 500])
 def test_names_are_literal(read, rows):
     frame = read("*,^a.*$,w [kg]\n" + "a,TRUE, 2.5\n" * rows)
     assert frame.row(-1, named=True) == {"*": "a", "^a.*$": True, "w [kg]": 2.5}
@@ -147,7 +146,12 @@ def test_a_file_without_a_header_keeps_its_first_row(read, text):
 @pytest.mark.parametrize(
     ("text", "message", "options", "first_row"),
     [
-        ('x,y\n"1,234",a\n', "'x', '1,234' could be.*decimal", {"decimal": "."}, (1234, "a")),
+        (
+            'x,y\n"1,234",a\n',
+            "line 2.*'x', '1,234' could be.*decimal",
+            {"decimal": "."},
+            (1234, "a"),
+        ),
         ("x;y\n1.234;a\n", "'x', '1.234' could be.*decimal", {"decimal": "."}, (1.234, "a")),
         ("x;y\n1.234;0,5\n", "'x', '1.234' could be.*decimal", {"decimal": ","}, (1234, 0.5)),
         ('x,y\n0.5,"1,2"\n', "text_columns", {"text_columns": "y"}, (0.5, "1,2")),
@@ -155,7 +159,7 @@ def test_a_file_without_a_header_keeps_its_first_row(read, text):
         ("0,1\n7,5\n", "Line 1.*header=True", {"header": False}, (0, 1)),
         ("x\n1,5\n2,5\n", "`separator`", {"separator": ";"}, (1.5,)),
         ("a, mm;b, g\n1,5;2,5\n3,5;4,5\n", "separator", {"separator": ";"}, (1.5, 2.5)),
-        ("x,y\n1,5,a\n2,5,b\n", "one cell more", {"separator": ","}, (1, 5, "a")),
+        ("x,y\n1,5,a\n2,5,b\n", "one cell more", {"row_names": True}, (1, 5, "a")),
         ("x,y,z\n1,2\n3,4,5\n", "Line 2.*fill=True", {"fill": True}, (1, 2, None)),
     ],
 )
@@ -172,18 +176,9 @@ def test_options_override_what_the_file_suggests(read):
     assert read("x,y\n1,東京\n".encode("shift_jis"), encoding="shift_jis").row(0) == (1, "東京")
 
 
-@pytest.mark.parametrize(
-    ("text", "message", "rows"),
-    [
-        ("x,y\n1,a\n2,b\n<0.1,c\n", "'x' looks like numbers.*'<0.1'", 3),
-        ("x,y\nmm,kind\n2,b\n3,c\n", "'x' looks like numbers.*'mm'", 3),
-        ("x,x,x_2\n1,2,3\n", "now 'x_3'", 1),
-        ("y,x\na,1\nb,2\nTotal,3\n", "last row says 'Total'", 3),
-    ],
-)
-def test_doubtful_content_is_kept_with_a_warning(read, text, message, rows):
-    with pytest.warns(kf.KnnframeWarning, match=message):
-        assert read(text).height == rows
+def test_repeated_names_are_numbered(read):
+    with pytest.warns(kf.KnnframeWarning, match="now 'x_3'"):
+        assert read("x,x,x_2\n1,2,3\n").columns == ["x", "x_3", "x_2"]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +189,13 @@ def test_doubtful_content_is_kept_with_a_warning(read, text, message, rows):
         ("x,y\n1,2\n".encode("utf-16-le"), "a.csv", "encoding="),
         ("x", "a.parquet", "Cannot read 'a.parquet'"),
         (b"PK\x03\x04", "a.xlsx", "not a readable Excel"),
-        ("x", "a.RData", "write.csv"),
+        ("x", "a.RData", "did not write it"),
+        (b"$FL2@(#) IBM SPSS\0\xff", "a.dat", "an SPSS file.*haven::read_spss"),
+        (b"<stata_dta><header>\0\xff", "a", "a Stata file.*haven::read_dta"),
+        (b"\x72\x02\x01\x00\xff", "a.csv", "a Stata file"),
+        (b"\0\0\xff", "a.sas7bdat", "a SAS file.*haven::read_sas"),
+        ("HEADER RECORD*******LIBRARY HEADER", "a.txt", "a SAS transport file"),
+        ("% Kelp\n\n@RELATION kelp\n@data\n1,a\n", "a.txt", "ARFF.*foreign::read.arff"),
     ],
 )
 def test_unreadable_files_are_explained(read, content, name, message):
@@ -241,8 +242,8 @@ def test_excel(tmp_path, monkeypatch):
     with pytest.raises(kf.KnnframeError, match="'3.750' could be"):
         kf.read_data(path, sheet="typed")
     assert_frame_equal(kf.read_data(path, skip=3, sheet="survey"), frame, check_exact=True)
-    with pytest.warns(kf.KnnframeWarning, match="'<0.1'"):
-        assert kf.read_data(path, sheet="late")["x"][-1] == "<0.1"
+    with pytest.raises(kf.KnnframeError, match="line 1,502 has '<0.1'"):
+        kf.read_data(path, sheet="late")
     for sheet, message in {"survy": "Did you mean 'survey'", "empty": "nothing in it"}.items():
         with pytest.raises(kf.KnnframeError, match=message):
             kf.read_data(path, sheet=sheet)
@@ -269,6 +270,15 @@ def test_clean_names():
         "Lead (\u03bcg/L)": "lead_ug_l",
         "μήκος κύματος": "μήκος_κύματος",
         "": ".row_name",
+        # As janitor 2.2.1 gives them.
+        "3SsnPorch": "x3ssn_porch",
+        "var1Name": "var1name",
+        "1stFlrSF": "x1st_flr_sf",
+        "PM2.5Value": "pm2_5value",
+        "l\u2019eau": "l_eau",
+        "\u0131\u015f\u0131k": "isik",
+        "ħŧŋ": "htn",
+        "Brand™": "brand_tm",
     }
     cleaned = kf.clean_names(pl.DataFrame({name: [name] for name in expected}))
     assert dict(zip(cleaned.row(0), cleaned.columns, strict=True)) == expected

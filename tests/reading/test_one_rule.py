@@ -1,0 +1,299 @@
+"""An ordinary file gives what a clean one does; an ambiguous one names a remedy that works."""
+
+import ast
+import io
+import re
+from datetime import date
+
+import pytest
+import xlsxwriter
+
+import knnframe as kf
+from knnframe.reading.read_data import sheet_names
+
+MASSES = [[3.75, 181, "a"], [4.2, 186, "b"], [3.1, 195, "a"], [5.05, 217, "b"], [4.4, 190, "a"]]
+NAMES = ["mass", "fin", "kind"]
+# A long file is read by Polars's own reader, and a short one by pattern.
+COPIES = pytest.mark.parametrize("copies", [1, 300], ids=["short", "long"])
+
+
+def workbook(sheets, hidden=()):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for line, row in enumerate(rows):
+                sheet.write_row(line, 0, row)
+            sheet.hide() if name in hidden else sheet.activate()
+    return content.getvalue()
+
+
+@pytest.fixture(params=["csv", "tsv", "xlsx"])
+def read_rows(request, read):
+    def read_rows(rows, **options):
+        if request.param == "xlsx":
+            return read(workbook({"data": rows}), "d.xlsx", **options)
+        separator = {"csv": ",", "tsv": "\t"}[request.param]
+        text = "".join(separator.join(map(str, row)) + "\n" for row in rows)
+        return read(text, f"d.{request.param}", **options)
+
+    return read_rows
+
+
+def following(reader, content, cause, argument):
+    """What the file gives with the first value that its error offers for `argument`."""
+    with pytest.raises(kf.KnnframeError, match=cause) as caught:
+        reader(content)
+    value = re.search(rf'{argument}=(\[.*?\]|".*?"|\w+)', str(caught.value))[1]
+    return reader(content, **{argument: ast.literal_eval(value)})
+
+
+def lists(frame):
+    return [list(row) for row in frame.rows()]
+
+
+@COPIES
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('1.5  2.5\t"a b"\n' * 3, [(1.5, 2.5, "a b")] * 3),
+        (
+            "1.5\t2.5\t1\n3.5\t\t4.5\t1\n0.5\t1.5\t2\n",
+            [(1.5, 2.5, 1), (3.5, 4.5, 1), (0.5, 1.5, 2)],
+        ),
+        ("  9.5   2.5 a\n 10.5   1.5 a\n", [(9.5, 2.5, "a"), (10.5, 1.5, "a")]),
+        ("1.5\tNew York\n2.5\tNew York\n", [(1.5, "New York"), (2.5, "New York")]),
+        ("1.5\t\ta\n2.5\t3\ta\n", [(1.5, None, "a"), (2.5, 3, "a")]),
+        ("1.5,a,\n2.5,a\n3.5,b\n", [(1.5, "a"), (2.5, "a"), (3.5, "b")]),
+    ],
+)
+def test_cells_are_divided_as_meant(read, text, rows, copies):
+    assert read(text * copies, "d.data").rows() == rows * copies
+
+
+def test_late_double_tabs_offer_any_white_space(read):
+    text = "x\ty\n" + "1.5\t2\n" * 500 + "3.5\t\t4\n"
+    assert following(read, text, "Line 502", "separator").row(-1) == (3.5, 4)
+
+
+@pytest.mark.parametrize("gap", ["?", "N/A", "nan", "NA", ".", "null"])
+def test_a_gap_does_not_make_the_first_row_a_header(read_rows, gap):
+    frame = read_rows([[1.5, gap, "a"], [3.5, 2.5, "a"], [4.5, 3.5, "b"]])
+    assert frame.rows() == [(1.5, None, "a"), (3.5, 2.5, "a"), (4.5, 3.5, "b")]
+
+
+@pytest.mark.parametrize("word", ["-", "n.d.", "broken"])
+def test_a_word_does_not_make_the_first_row_a_header(read_rows, word):
+    with pytest.raises(kf.KnnframeError, match=r"[Ll]ine 1 "):
+        read_rows([[1.5, word, "a"], [3.5, 2.5, "a"], [4.5, 3.5, "b"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "first_row"),
+    [
+        ("a,b,y\n1.5,2,u,\n2.5,3,v,check\n", {"a": 1.5, "b": 2, "y": "u", "X4": None}),
+        ("a,b\nx,1.5,2\nx,2.5,3\n", {"a": "x", "b": 1.5, "X3": 2}),
+        ("a\tb\nann\t1.5\tok\nbob\t2.5\tok\n", {"a": "ann", "b": 1.5, "X3": "ok"}),
+    ],
+)
+def test_names_never_move_on_a_guess(read, text, first_row):
+    assert following(read, text, "line 1 have one cell more", "row_names").columns[0] == ".row_name"
+    assert read(text, row_names=False).row(0, named=True) == first_row
+
+
+@pytest.mark.parametrize(
+    ("values", "name"),
+    [
+        ([39.1, 39.5, 40.3], "X1"),
+        (["red", "red", "blue"], "X1"),
+        ([0, 1, 2], ".row_name"),
+        ([7, 2, 4], ".row_name"),
+        (["Fiat", "Volvo", "Lotus"], ".row_name"),
+    ],
+)
+def test_a_nameless_first_column(read_rows, values, name):
+    frame = read_rows([["", "x", "y"], *([value, 2.5, "a"] for value in values)])
+    assert frame[name].to_list() == values
+
+
+@pytest.mark.parametrize("values", [[3750, 3800, 3250], [0, 1, 0]])
+def test_nameless_whole_numbers_may_be_either(read_rows, values):
+    rows = [["", "x", "y"], *([value, 2.5, "a"] for value in values)]
+    assert following(read_rows, rows, "line 2", "row_names")[".row_name"].to_list() == values
+    assert read_rows(rows, row_names=False)["X1"].to_list() == values
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_a_repeated_header_is_named(read_rows, copies):
+    rows = [NAMES, *MASSES * copies] * 2
+    frame = following(read_rows, rows, f"Line {5 * copies + 2} repeats the header", "drop_lines")
+    assert lists(frame) == MASSES * copies * 2
+
+
+@COPIES
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (['"1.1"', '"1.10"'], ["1.1", "1.10"]),
+        (['"1,2"', '"1,20"'], ["1,2", "1,20"]),
+        (['"1"', '"1.0"'], ["1", "1.0"]),
+        (['"1"', '"+1"'], [1, 1]),
+        (["01", "1", "001"], ["01", "1", "001"]),
+        (["01", "02", "10"], [1, 2, 10]),
+        (["1.1", "1.10"], [1.1, 1.1]),
+        (['"EU"', '"NA"', "NA", '"AS"'], ["EU", "NA", None, "AS"]),
+        (["2.5", '"NA"'], [2.5, None]),
+        (["male", "male ", " male"], ["male"] * 3),
+        (["red", "#REF!"], ["red", None]),
+        (["0", "1", "2", "3+"], ["0", "1", "2", "3+"]),
+        (["2", "4", "more", "more"], ["2", "4", "more", "more"]),
+        (["<50", ">50"], ["<50", ">50"]),
+        (["31/01/2024", "01/02/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
+        (["1/31/2024", "2/1/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
+        (["01.02.2024", "NA"], [date(2024, 2, 1), None]),
+        (["1 Feb 2024"], [date(2024, 2, 1)]),
+    ],
+)
+def test_labels_neither_merge_nor_split(read, cells, values, copies):
+    text = "y,x\n" + "".join(f"{cell},2.5\n" for cell in cells) * copies
+    assert read(text)["y"].to_list() == values * copies
+
+
+def test_quotes_mean_nothing_round_every_cell(read):
+    frame = read('"x","y"\n"1.1","a "\n"1.10","NA"\n')
+    assert frame.rows() == [(1.1, "a"), (1.1, None)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.1", "1.10"], ["1.1", "1.10"]),
+        (["01", "1", "001"], ["01", "1", "001"]),
+        (["1,2", "1,20"], ["1,2", "1,20"]),
+        (["1.5", 1.5, "2"], [1.5, 1.5, 2]),
+        (["male", "male ", "NA"], ["male", "male", None]),
+    ],
+)
+def test_labels_in_a_sheet(read, cells, values):
+    book = workbook({"data": [["y", "x"], *([cell, 7] for cell in cells)]})
+    assert read(book)["y"].to_list() == values
+
+
+def test_na_among_codes_in_a_sheet(read):
+    book = workbook({"data": [["y", "x"], ["EU", 1.5], ["NA", "NA"], ["AS", 2.5]]})
+    assert following(read, book, "line 3", "missing").row(1) == ("NA", None)
+    assert read(book, missing="NA").row(1) == (None, None)
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+@pytest.mark.parametrize("column", [0, 1], ids=["decimal", "whole"])
+@pytest.mark.parametrize("cell", ["-", "n.d.", "<0.1", "about 4"])
+def test_a_word_among_measurements_stops(read_rows, cell, column, copies):
+    odd = [*MASSES[0][:column], cell, *MASSES[0][column + 1 :]]
+    rows = [NAMES, *MASSES * copies, odd, MASSES[1]]
+    cause, name = f"line {5 * copies + 2} has {cell!r}", NAMES[column]
+    assert following(read_rows, rows, cause, "missing")[name][-2:].to_list() == [
+        None,
+        MASSES[1][column],
+    ]
+    assert read_rows(rows, text_columns=name)[name][-2] == cell
+
+
+@pytest.mark.parametrize("cells", [["$1.50", "$2.25"], ["1.5", "(2.5)"], ["9.5%", "3%"]])
+def test_decorated_amounts_stop(read_rows, cells):
+    rows = [["x", "y"], *([cell, 7] for cell in cells)]
+    assert following(read_rows, rows, "holds numbers", "text_columns")["x"].to_list() == cells
+
+
+def test_a_row_of_units_stops(read_rows):
+    rows = [NAMES, ["kg", "mm", ""], *MASSES]
+    assert lists(following(read_rows, rows, "line 2 has 'kg'", "drop_lines")) == MASSES
+
+
+def test_dates_in_either_order_stop(read_rows):
+    rows = [["day", "x"], ["01/01/2024", 1.5], ["01/02/2024", 2.5]]
+    assert following(read_rows, rows, "line 3.*month first", "text_columns")[1, 0] == "01/02/2024"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [[20.5, 969, "Total"]],
+        [[20.5, 969, "Sum"]],
+        [[20.5, 969, "Gesamt"]],
+        [[20.5, 969, ""]],
+        [[4.1, 193.8, ""]],
+        [[20.5, "", ""]],
+        [["Total", 969, ""]],
+        [[20.5, 969, ""], [4.1, 193.8, ""]],
+        [[4.1, 194, "Mean"], [0.73, 14, "SD"]],
+        [["", "", "Source: the 2024 survey"]],
+    ],
+)
+def test_summary_rows_stop(read_rows, ending):
+    assert lists(following(read_rows, [NAMES, *MASSES, *ending], "Line 7", "footer")) == MASSES
+
+
+def test_a_summary_ends_a_long_file_or_is_kept(read_rows):
+    rows = [NAMES, *MASSES * 100, [2050, 96900, ""]]
+    assert following(read_rows, rows, "Line 502", "footer").height == 500
+    assert read_rows(rows, footer=0).height == 501
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1, "a"], [2, "b"], [3, "a"]],
+        [[1, "a"], [5, "b"], [3, "a"], [3, "b"]],
+        [[0, "a"], [0, "b"], [1, "a"], [1, ""]],
+        [[1.5, "Average"], [2.5, "Good"], [7.5, "Poor"], [1.5, "Average"]],
+    ],
+)
+def test_a_coincidence_is_not_a_summary(read_rows, rows):
+    assert read_rows([["x", "y"], *rows]).height == len(rows)
+
+
+@pytest.mark.parametrize("before", [0, 500])
+@pytest.mark.parametrize("lines", ['rod,1\n",2\n",3\nbar,4\n', '1,rod\n2,"\n3,"\n4,bar\n'])
+def test_ditto_marks_do_not_join_rows(read, lines, before):
+    text = "a,b\n" + lines[:6] * before + lines
+    assert following(read, text, f"Line {before + 3} has", "quotes").height == before + 4
+
+
+def test_a_cell_may_span_lines_that_look_like_rows(read):
+    assert read('x,y\n1,"a\nb, c"\n', quotes=True).rows() == [(1, "a\nb, c")]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_very_long_cell_is_read(read, quote):
+    cell = "kelp " * 40_000 + "end"
+    assert read(f"x,y\n1,{quote}{cell}{quote}\n2,b\n")["y"].to_list() == [cell, "b"]
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("café", "cp1252"), ("да", "cp1251"), ("東京", "shift_jis")]
+)
+def test_other_encodings_must_be_named(read, label, encoding):
+    content = f"x,y\r\n1,a\r\n2,{label}\r\n".encode(encoding)
+    with pytest.raises(kf.KnnframeError, match=r'Line 3 is not UTF-8.*encoding="cp1252"'):
+        read(content)
+    assert read(content, encoding=encoding)[1, "y"] == label
+
+
+def test_mixed_encodings_stop(read):
+    with pytest.raises(kf.KnnframeError, match=r"Line 3 is not UTF-8.*retype this one"):
+        read("x,y\n1,café\n".encode() + "2,café\n".encode("cp1252"))
+
+
+def test_the_first_visible_sheet_is_read(read, tmp_path):
+    book = workbook({"lookup": [["code"], [1]], "data": [NAMES, *MASSES]}, hidden=["lookup"])
+    assert lists(read(book, "d.xlsx")) == MASSES
+    assert sheet_names(tmp_path / "d.xlsx") == ["data"]
+    assert read(book, sheet="lookup").columns == ["code"]
+
+
+def test_an_error_lists_the_other_sheets(read, tmp_path):
+    with pytest.raises(kf.KnnframeError, match=r"nothing in it.*'cover', 'data'.*`sheet`"):
+        read(workbook({"cover": [], "data": [NAMES, *MASSES]}))
+    read("x\n1\n", "d.csv")
+    assert sheet_names(tmp_path / "d.csv") == []
