@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array, Ints
+from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Argument, KnnframeError, counted
 from knnframe.core.limits import EXPLAINED_CELLS
 from knnframe.models.knn.default_vote import needs_bandwidth
-from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
+from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, weighted_spreads
 from knnframe.models.knn.vote_tally import VoteTally, in_row_order, point_outcomes
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
@@ -41,7 +41,7 @@ class DefaultEngine(KnnEngine):
     @classmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
         """Keep the rows as they are: all must be numbers."""
-        return cls(numeric_matrix(predictors), outcome, power)
+        return cls(numeric_matrix(predictors, narrow=True), outcome, power)
 
     def by_cosine(self) -> Self:
         """The same rows, to be searched by cosine distance."""
@@ -64,19 +64,37 @@ class DefaultEngine(KnnEngine):
             else:
                 yield run, Predictions.empty(len(rules[run]), self.outcome.levels)
 
+    def predict_with_spread(
+        self, new: pl.DataFrame, rule: VoteRule, outcomes: Floats
+    ) -> tuple[Floats, Floats]:
+        """Both come from one search."""
+        estimates, spreads = np.empty(new.height), np.empty(new.height)
+        variances = self._point_variances
+
+        def keep(batch: Neighbors) -> None:
+            for queries, answers in self._tally.count(batch, [rule]):
+                estimates[queries] = answers.estimate[0]
+            counter = self._tally.counter(batch, rule.neighbors)
+            voting, weights = counter.voter_weights(rule)
+            means, within = counter.outcomes[voting], variances[batch.points[voting]]
+            spreads[batch.queries] = weighted_spreads(batch.owners[voting], weights, means, within)
+
+        self.index.search(self._queries(new), rule.neighbors, keep, beyond=needs_bandwidth(rule))
+        return estimates, spreads
+
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with the K-th."""
         return self._voters(self._queries(new), rule)
 
-    def voters_among_others(self, rule: VoteRule, origins: Ints) -> Voters:
-        """For each distinct origin, the voters once the rows of that origin are left out."""
-        distinct, first, copies = np.unique(origins, return_index=True, return_counts=True)
+    def voters_among_others(self, rule: VoteRule, origins: Ints, asked: Ints) -> Voters:
+        """For the `asked` training rows, the voters once all rows of their origin are left out."""
+        own_origins = origins[asked]
 
         def others(found: Neighbors) -> Neighbors:
-            own = np.repeat(distinct[found.queries], found.counts)
+            own = np.repeat(own_origins[found.queries], found.counts)
             return found.without(origins[found.points] == own)
 
-        return self._voters(self.rows[first], rule, int(copies.max()), others)
+        return self._voters(self.rows[asked], rule, int(np.bincount(origins).max()), others)
 
     def _voters(
         self,
@@ -89,35 +107,35 @@ class DefaultEngine(KnnEngine):
         k = rule.neighbors
         # The first four fields of `Voters`, empty, so that no queries still give the right types.
         no_voters = [np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0)]
-        cells_per_voter = len(no_voters) + self.rows.shape[1]
         tally = VoteTally(self.outcome, self.outcome.values, self.rows.shape[1])
         sizes: list[int] = []  # of the batches so far; threads may append to a list at once
 
         def voter_fields(batch: Neighbors) -> list[Array]:
             sizes.append(len(batch.points) if batch.copies is None else int(batch.copies.sum()))
-            cells = sum(sizes) * cells_per_voter
+            cells = sum(sizes) * len(no_voters)
             EXPLAINED_CELLS.check(cells, "The voters", "Ask about fewer rows at a time.")
             found = eligible(self.index.as_rows(batch))
-            counter = tally.counter(found, k)
-            votes = found.rows_nearer < k
-            owners = found.owners[votes]
-            weights = counter.weights(rule)[found.rows_nearer[votes], owners]
-            weights /= np.bincount(owners, weights)[owners]
-            return [found.queries[owners], found.points[votes], found.distances[votes], weights]
+            votes, weights = tally.counter(found, k).voter_weights(rule)
+            new_rows = found.queries[found.owners[votes]]
+            return [new_rows, found.points[votes], found.distances[votes], weights]
 
         batches = self.index.search(queries, k + spare, voter_fields, beyond=needs_bandwidth(rule))
         fields = [np.concatenate(field) for field in zip(no_voters, *batches, strict=True)]
         order = fields[0].argsort(kind="stable")
         new_row, training_row, distance, weight = (field[order] for field in fields)
-        theirs = self.rows[training_row].astype(np.float64, copy=False)
-        if self.distance == "cosine":
-            theirs, queries = unit_rows(theirs), unit_rows(queries)
-        shares = distance_shares(theirs - queries[new_row], self.power)
-        shares[distance == 0] = 0  # rows in one direction differ by rounding at unit length
+
+        def shares(entries: Ints) -> Floats:
+            theirs, ours = self.rows[training_row[entries]], queries[new_row[entries]]
+            if self.distance == "cosine":
+                theirs, ours = unit_rows(theirs), unit_rows(ours)
+            gaps = np.subtract(theirs, ours, dtype=np.float64)
+            gaps[distance[entries] == 0] = 0  # rows in one direction may differ by rounding
+            return distance_shares(gaps, self.power)
+
         return Voters(new_row, training_row, distance, weight, shares)
 
     def _queries(self, new: pl.DataFrame) -> Array:
-        queries = numeric_matrix(new)
+        queries = numeric_matrix(new, narrow=True)
         if self.distance == "cosine":
             _refuse_zeros(queries, "new row")
         return queries
@@ -138,6 +156,15 @@ class DefaultEngine(KnnEngine):
     def _tally(self) -> VoteTally:
         outcomes = point_outcomes(self.outcome, self.index.duplicates)
         return VoteTally(self.outcome, outcomes, self.rows.shape[1])
+
+    @cached_property
+    def _point_variances(self) -> Floats:
+        """The variance of the outcome among each point's rows."""
+        values, groups = self.outcome.values, self.index.duplicates
+        if groups is None:
+            return np.zeros(len(values))
+        points = groups.group_of_rows()
+        return weighted_spreads(points, 1 / groups.sizes[points], values) ** 2
 
 
 def _refuse_zeros(rows: Array, kind: str) -> None:

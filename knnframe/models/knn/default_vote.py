@@ -75,6 +75,16 @@ class VoteCounter:
         ) / size
         return weights
 
+    def voter_weights(self, rule: VoteRule) -> tuple[Ints, Floats]:
+        """The entries that vote, and their weights, which add up to 1 for each new row."""
+        found = self.neighbors
+        voting = np.flatnonzero(found.rows_nearer < rule.neighbors)
+        owners = found.owners[voting]
+        weights = self.weights(rule)[found.rows_nearer[voting], owners]
+        if found.copies is not None:
+            weights *= found.copies[voting]
+        return voting, weights / np.bincount(owners, weights)[owners]
+
     def _plain_votes(self, ks: list[int]) -> Array:
         """(rules, outcomes + 1, rows), from one running total over the distinct values of K."""
         distinct = sorted(set(ks))

@@ -1,10 +1,11 @@
-"""What the three KNN engines have in common. An engine is a rule from neighbours to votes."""
+"""What the KNN engines have in common. An engine is a rule from neighbours to votes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints, blocks
@@ -12,6 +13,7 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 
 _NUMBERS_PER_BLOCK = 3_000_000
+_VOTERS_PER_BLOCK = 500_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Voters:
     training_row: Ints
     distance: Floats
     weight: Floats  # adds up to 1 for each new row
-    shares: Floats  # (entries, predictors): each predictor's part of the distance
+    shares: Callable[[Ints], Floats]  # for these entries, each column's part of the distance
 
 
 class KnnEngine(ABC):
@@ -63,6 +65,27 @@ class KnnEngine(ABC):
     @abstractmethod
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The training rows behind `predict`'s answer for each new row."""
+
+    def predict_with_spread(
+        self, new: pl.DataFrame, rule: VoteRule, outcomes: Floats
+    ) -> tuple[Floats, Floats]:
+        """A regression's estimates, and the weighted standard deviation of each one's voters."""
+        [(_, predictions)] = self.predict(new, [rule])
+        spreads = np.empty(new.height)
+        for block in blocks(new.height, _VOTERS_PER_BLOCK // rule.neighbors):
+            voters = self.voters(new[block], rule)
+            voting = outcomes[voters.training_row]
+            spreads[block] = weighted_spreads(voters.new_row, voters.weight, voting)
+        return predictions.estimate[0], spreads
+
+
+def weighted_spreads(
+    owners: Ints, weights: Floats, means: Floats, variances: Floats | float = 0
+) -> Floats:
+    """Each owner's standard deviation, from its entries. Its weights must add up to 1."""
+    deviations = means - np.bincount(owners, weights * means)[owners]
+    spreads: Floats = np.sqrt(np.bincount(owners, weights * (deviations**2 + variances)))
+    return spreads
 
 
 def rule_blocks(rules: Sequence[VoteRule], rows: int, outcome: Outcome) -> list[slice]:

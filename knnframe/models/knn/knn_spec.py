@@ -1,4 +1,4 @@
-"""The K-nearest-neighbours spec, which serves all three engines."""
+"""The K-nearest-neighbours spec, which serves every engine."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import Literal, Self, TypeAlias, get_args
 
 import polars as pl
 
+from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
@@ -21,13 +22,14 @@ from knnframe.core.placeholders import (
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
 from knnframe.models.knn.kernels import KERNELS
+from knnframe.models.knn.r.class_knn import ClassEngine
 from knnframe.models.knn.r.kknn import KknnEngine
 from knnframe.models.knn.r.knn3 import Knn3Engine
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import ModelTraits, Spec, check_rows
 
-KnnEngineName: TypeAlias = Literal["numpy", "kknn", "knn3"]
+KnnEngineName: TypeAlias = Literal["numpy", "kknn", "knn3", "class"]
 VoteTies: TypeAlias = Literal["first", "nearest"]
 Distance: TypeAlias = Literal["minkowski", "cosine"]
 KernelName: TypeAlias = Literal[
@@ -40,6 +42,7 @@ ENGINES: dict[str, type[KnnEngine]] = {
     "numpy": DefaultEngine,
     "kknn": KknnEngine,
     "knn3": Knn3Engine,
+    "class": ClassEngine,
 }
 
 TUNED_KERNELS = tuple(name for name in KERNELS if name != "optimal")  # as in R
@@ -60,6 +63,13 @@ class KnnModel:
         """The vote for each new row."""
         [(_, predictions)] = self.engine.predict(new, [self.rule])
         return predictions
+
+    def predict_with_spread(self, new: pl.DataFrame, outcomes: Floats) -> tuple[Floats, Floats]:
+        """A regression's estimates, and the weighted standard deviation of each one's voters.
+
+        `outcomes` are those of the training rows.
+        """
+        return self.engine.predict_with_spread(new, self.rule, outcomes)
 
     def voters(self, new: pl.DataFrame) -> Voters:
         """Who voted for each new row."""
@@ -209,7 +219,7 @@ def knn_spec(
             "triweight", "cos", "inv", "gaussian", "rank" or "optimal". None is the engine's own.
         dist_power: The Minkowski power, above 0. 2 is Euclidean and 1 is Manhattan.
         mode: "classification" or "regression". None follows the outcome where that is plain.
-        engine: "numpy", or R's "kknn" or "knn3", with R's own scaling and ties.
+        engine: "numpy", or R's "kknn", "knn3" or "class" (`class::knn`), with R's own scaling and ties.
         vote_ties: A tied vote goes to the "first" level, or to the "nearest" of the tied classes.
         distance: "minkowski", or "cosine": 1 minus the cosine of the angle between two rows,
             which suits embeddings. Cosine takes no `dist_power`, and no row that is all zeros.

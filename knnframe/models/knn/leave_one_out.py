@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Bools, Floats, run_numbers
+from knnframe.core.array_columns import total_width
+from knnframe.core.arrays import Array, Bools, Floats, run_numbers
+from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.default_vote import needs_bandwidth
 from knnframe.models.knn.engine import VoteRule
@@ -69,13 +71,14 @@ def predict_left_out(
                 is_open[rows] = False
             block = np.array(positions[run])
             for row in np.flatnonzero(is_open).tolist():
+                check_abandoned()
                 parts.append((np.array([row]), by_fold(row).of_candidates(block)))
             yield positions[run], in_row_order(parts)
 
 
 def _by_number(flags: Sequence[bool], predictors: pl.DataFrame) -> Bools:
     """The columns' flags, with an Array column's repeated for each of its numbers."""
-    widths = [numeric_matrix(series.head(1).to_frame()).shape[1] for series in predictors]
+    widths = [total_width([dtype]) for dtype in predictors.dtypes]
     return np.repeat(np.array(flags, dtype=bool), widths)
 
 
@@ -121,7 +124,7 @@ def _answers(
 
 
 def _search_others(
-    index: NeighborIndex, rows: Floats, k: int, use: Callable[[Neighbors], Any], *, beyond: bool
+    index: NeighborIndex, rows: Array, k: int, use: Callable[[Neighbors], Any], *, beyond: bool
 ) -> list[Any]:
     """A row is its own nearest neighbour, so its k nearest others are among its k + 1 nearest."""
     own_points = points_of_rows(index)

@@ -51,11 +51,11 @@ class VoteTally:
             NEIGHBORS_HELD.check(queries * k, f"K = {k:,}", "Use a smaller K, or more folds.")
             kept = search(lambda batch: batch)
         for run in rule_runs:
-            count = partial(self._count, rules=rules[run])
+            count = partial(self.count, rules=rules[run])
             counted = search(count) if kept is None else map_threads(count, kept)
             yield run, [part for batch in counted for part in batch]
 
-    def _count(self, batch: Neighbors, rules: Sequence[VoteRule]) -> list[Answered]:
+    def count(self, batch: Neighbors, rules: Sequence[VoteRule]) -> list[Answered]:
         """The batch's queries and their answers, in parts small enough for the cache."""
         k = max(rule.neighbors for rule in rules)
         depth = len(rules) + (0 if all(rule.kernel == "rectangular" for rule in rules) else k)

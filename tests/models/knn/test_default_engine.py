@@ -232,3 +232,21 @@ def test_a_recipe_learns_the_same_bits_inside_a_workflow():
     data = pl.DataFrame({"x": np.random.default_rng(0).normal(size=3000), "y": ["a", "b"] * 1500})
     recipe = kf.recipe("y ~ x", data).step_normalize("x")
     assert kf.workflow(recipe, kf.knn_spec()).fit(data).recipe.tidy(1).equals(recipe.prep().tidy(1))
+
+
+@pytest.mark.parametrize("engine", ["numpy", "kknn"])
+@pytest.mark.parametrize("kernel", ["rectangular", "triangular", "rank"])
+@pytest.mark.parametrize("digits", [0, 6])
+def test_the_spread_is_that_of_the_voters(engine, kernel, digits):
+    rng = np.random.default_rng(digits)
+    x, y = rng.normal(size=(720, 2)).round(digits), rng.normal(size=700) + 1e7
+    new = pl.DataFrame(x[700:], ["a", "b"], orient="row")
+    training = pl.DataFrame({"a": x[:700, 0], "b": x[:700, 1], "y": y})
+    model = kf.knn_spec(30, kernel, engine=engine).fit("y ~ .", training).model
+    estimates, spreads = model.predict_with_spread(new, y)
+    assert (estimates == model.predict(new).estimate[0]).all()
+    voters = model.voters(new)
+    for row, spread in enumerate(spreads):
+        own = voters.new_row == row
+        variance = np.cov(y[voters.training_row[own]], aweights=voters.weight[own], bias=True)
+        assert spread == pytest.approx(variance**0.5, rel=1e-6)
