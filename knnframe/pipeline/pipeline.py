@@ -13,6 +13,7 @@ from knnframe.core.placeholders import Tunable
 from knnframe.models.outcome import Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
+from knnframe.pipeline.distance_checks import refuse_other_distance, refuse_unscaled_outsiders
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, require_two_classes
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
@@ -27,6 +28,9 @@ class Pipeline:
     spec: Spec
     tailor: Tailor = NO_TAILOR
     event: Level | None = None
+
+    def __post_init__(self) -> None:
+        refuse_other_distance(self.recipe, self.spec)
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:
@@ -63,6 +67,7 @@ class Pipeline:
             outcome_is_classes=outcome.levels is not None,
             refuses_gaps=not self.spec.traits.ignores_predictors,
         )
+        refuse_unscaled_outsiders(recipe, self.spec)
         return ModelInput(recipe, recipe.training_predictors, outcome.of_rows(recipe.training_rows))
 
 
