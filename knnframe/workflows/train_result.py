@@ -53,31 +53,33 @@ class TrainResult(SuggestsNames):
     @property
     def results(self) -> pl.DataFrame:
         """A row for each candidate: each metric's mean, then its sd over the resamples."""
-        summary = self.tuning.scores.summary
-        names = [CARET_NAMES[name] for name in self.tuning.scores.metric_names]
-        figures = dict(zip(names, summary.mean, strict=True))
+        summary, positions = self.tuning.scores.summary, self._metric_positions
+        figures = {name: summary.mean[at] for name, at in positions.items()}
         if self.control.method != "LOOCV":
             spreads = summary.std_err * np.sqrt(summary.n)
-            figures |= {f"{name}SD": sd for name, sd in zip(names, spreads, strict=True)}
+            figures |= {f"{name}SD": spreads[at] for name, at in positions.items()}
         table = pl.DataFrame(figures, nan_to_null=True)
         return table.insert_column(0, self._parameters).sort(self._parameters.name)
 
     @property
     def best_tune(self) -> pl.DataFrame:
         """The chosen candidate, as one row. Of equally good ones, it has the largest k."""
-        return self._parameters[[self._best]].to_frame()
+        return self._parameters[[best_candidate(self.tuning)]].to_frame()
 
     @property
     def resample(self) -> pl.DataFrame:
         """The chosen candidate's scores on each resample. Leave-one-out has none."""
         scores = self.tuning.scores
-        table = self.tuning.collect_metrics(summarize=False, type="wide")
-        chosen = table.filter(pl.col(".config") == scores.candidates[".config"][self._best])
-        return chosen.select(**{CARET_NAMES[n]: n for n in scores.metric_names}, Resample="id")
+        scores.refuse_pooled("`resample`", "Use `results`.")
+        values = scores.by_fold[:, :, best_candidate(self.tuning)]
+        figures = {name: values[:, at] for name, at in self._metric_positions.items()}
+        return pl.DataFrame({**figures, "Resample": scores.ids["id"]}, nan_to_null=True)
 
     @property
-    def _best(self) -> int:
-        return best_candidate(self.tuning)
+    def _metric_positions(self) -> dict[str, int]:
+        """Where the run has each metric, by caret's name and in caret's order."""
+        names = self.tuning.scores.metric_names
+        return {caret: names.index(name) for name, caret in CARET_NAMES.items() if name in names}
 
     @overload
     def predict(
@@ -151,9 +153,7 @@ class TrainResult(SuggestsNames):
         if "sens" in scores.metric_names:
             lines += ["", f"The positive class is {self.tuning.event!r}."]
         if is_tuned:
-            metric = scores.scorer.metrics.metrics[
-                scores.metric_names.index(self.tuning.default_metric)
-            ]
+            metric = scores.scorer.metrics.metrics[self._metric_positions[self.metric]]
             end = "largest" if metric.direction == "maximize" else "smallest"
             lines += [
                 "",

@@ -234,7 +234,7 @@ class ScriptWriter:
         return f"kf.tailor().adjust_probability_threshold({threshold})"
 
     def threshold_tuning(self, metrics):
-        """tune 2.0.1 can ignore the threshold at its largest K, so R scores each candidate alone."""
+        """tune 2.0.1 can ignore the threshold at its largest K, so R scores each row alone."""
         rows = {
             id: [self.pick(*listed) for _ in range(4)] for id, (listed, _) in self.tuned.items()
         }

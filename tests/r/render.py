@@ -1,15 +1,15 @@
 """Write the R source of the fixed scripts: python -m tests.r.render
 
-Then `Rscript tests/r/whole_scripts.R` and `Rscript tests/r/workflows.R` remake their references.
+Then `Rscript tests/r/<area>.R` remakes the reference of each area in MODULES.
 """
 
 import inspect
 from pathlib import Path
 
-from tests.r import whole_scripts, workflows
+from tests.r import course_scripts, whole_scripts, workflows
 from tests.r.translate import to_r
 
-MODULES = {"whole_scripts": whole_scripts, "workflows": workflows}
+MODULES = {"whole_scripts": whole_scripts, "workflows": workflows, "course_scripts": course_scripts}
 
 
 def scripts(area):

@@ -153,3 +153,19 @@ def test_coding_follows_r():
         coding.matrix(data.with_columns(x=float("nan")))
     with pytest.raises(kf.KnnframeError, match="'id'.*the limit is"):
         TreatmentCoding.learn(pl.DataFrame({"id": map(str, range(10_002))}))
+
+
+def test_a_fit_lists_its_coefficients():
+    data = pl.DataFrame({"x": [0, 1, 2, 3], "twice": [0, 2, 4, 6], "y": [1.5, -0.5, -2.5, -4.5]})
+    assert train(kf.linear_reg(), data, "y", ["x", "twice"]).details() == [
+        "Coefficients:",
+        "  (Intercept)        1.5",
+        "  x                   -2",
+        "  twice        collinear",
+    ]
+
+
+def test_a_long_list_of_coefficients_is_cut_short():
+    data = pl.DataFrame(np.random.default_rng(1).normal(size=(60, 41)))
+    lines = train(kf.linear_reg(), data, "column_0", data.columns[1:]).details()
+    assert (len(lines), lines[-1]) == (32, "  and 11 more; tidy() lists them all")
