@@ -22,7 +22,7 @@ def with_levels(data, name, levels):
 
 
 def with_dates(data, name):
-    return data.cast({name: pl.Date})
+    return data.with_columns(data[name].str.to_date())
 
 
 def select_columns(data, names):
