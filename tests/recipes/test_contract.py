@@ -162,6 +162,9 @@ def test_choosing_no_columns(step):
     if step in ("step_upsample", "step_downsample"):
         with pytest.raises(kf.KnnframeError, match="one column of classes"):
             rec.prep()
+    elif step == "step_learn_distance":
+        with pytest.raises(kf.KnnframeError, match="No columns were chosen"):
+            rec.prep()
     else:
         assert rec.prep().bake(DATA).shape == DATA.shape
         assert rec.prep().tidy(1).schema == recipe_with(step).prep().tidy(1).schema

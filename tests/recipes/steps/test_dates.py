@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -24,6 +24,11 @@ def test_columns_values_and_levels_are_rs(case):
     for name, levels in dict(case["levels"]).items():
         assert baked[name].dtype == pl.Enum(levels)
     assert prepared.tidy(1).drop("id").to_dict(as_series=False) == case["tidy"]
+
+
+def test_a_time_before_1970_has_its_own_day_of_the_week():
+    landing = pl.DataFrame({"t": [datetime(1969, 7, 20, 20, 17)]})
+    assert kf.recipe("~ t", landing).step_date("t").prep().bake()["t_dow"].item() == "Sun"
 
 
 def test_a_date_left_among_the_predictors_gets_a_remedy_that_works():
