@@ -34,7 +34,7 @@ class NullSpec(Spec):
     """What `null_model` makes."""
 
     name = "null_model"
-    traits = ModelTraits(ignores_predictors=True)
+    traits = ModelTraits(ignores_predictors=True, takes_gaps=True)
     title = "Null model"
     engines = ("parsnip",)
 

@@ -5,22 +5,27 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import elements
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, listed, suggestion
+from knnframe.core.frames import frame_of, kind, numbers
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
-from knnframe.core.placeholders import Tune, refuse_unfilled
+from knnframe.core.placeholders import Tunable, Tune, refuse_unfilled
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
 from knnframe.models.spec import ModelTraits, Spec, check_rows
 from knnframe.rcompat.stream import current_stream
+
+NEEDS_SKLEARN = 'needs scikit-learn. Install it with: pip install "scikit-learn>=1.8".'
 
 _SEEDS = 2**31 - 1
 _MODES: dict[str | None, Mode] = {"classifier": "classification", "regressor": "regression"}
@@ -32,8 +37,8 @@ class Estimator(Protocol):
 
     def get_params(self) -> dict[str, Any]: ...
     def set_params(self, **params: Any) -> Self: ...
-    def fit(self, rows: Floats, outcome: Array, /) -> Self: ...
-    def predict(self, rows: Floats, /) -> Array: ...
+    def fit(self, rows: Any, outcome: Array, /) -> Self: ...
+    def predict(self, rows: Any, /) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class SklearnModel:
 
     def predict(self, new: pl.DataFrame) -> Predictions:
         """The estimator's answers. A class that it never saw has probability 0."""
-        rows = numeric_matrix(new)
+        rows = _input_for(self.estimator, new)
         with _estimator_errors(type(self.estimator), "predict"):
             estimate = np.ravel(self.estimator.predict(rows)) if len(rows) else np.empty(0)
             if self.labels is not None:
@@ -55,7 +60,7 @@ class SklearnModel:
                 raise ValueError("Some of its predictions are not finite numbers.")
             return Predictions(estimate.astype(np.float64)[None])
 
-    def _probabilities(self, rows: Floats, labels: Array) -> Floats | None:
+    def _probabilities(self, rows: Any, labels: Array) -> Floats | None:
         if not (hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "classes_")):
             return None
         probabilities = np.zeros((1, len(labels), len(rows)))
@@ -74,7 +79,6 @@ class SklearnSpec(Spec):
     name = "sklearn_spec"
     title = "scikit-learn model"
     engines = ("sklearn",)
-    traits = ModelTraits(formula_makes_dummies=True)
 
     estimator: Estimator
     args: tuple[tuple[str, Any], ...] = ()
@@ -91,6 +95,26 @@ class SklearnSpec(Spec):
     def arguments(self) -> dict[str, Any]:
         """The estimator's arguments that were set through the spec."""
         return dict(self.args)
+
+    @property
+    def tunables(self) -> tuple[Tunable, ...]:
+        """The arguments that are marked with `tune()`."""
+        return tuple(
+            replace(item, reads_ints_apart=_reads_ints_apart(self._configured(), item.argument))
+            for item in super().tunables
+        )
+
+    @property
+    def traits(self) -> ModelTraits:
+        """An estimator that picks columns by name codes its own text."""
+        estimator = self._configured()
+        return ModelTraits(
+            formula_makes_dummies=not _names_columns(estimator), takes_gaps=_takes_gaps(estimator)
+        )
+
+    def _configured(self) -> Estimator:
+        with _estimator_errors(type(self.estimator), "be used"):
+            return _unfitted(_unfitted(self.estimator).set_params(**self.arguments))
 
     @explains_calls
     def set_args(self, **args: object) -> Self:
@@ -112,10 +136,10 @@ class SklearnSpec(Spec):
         """Fit a fresh copy of the estimator."""
         refuse_unfilled(self.tunables)
         check_rows(self, len(outcome.values))
-        rows = numeric_matrix(predictors)
+        estimator = self._configured()
+        rows = _input_for(estimator, predictors)
         labels = None if outcome.levels is None else _labels(outcome.levels)
         with _estimator_errors(type(self.estimator), "be fitted"):
-            estimator = _unfitted(_unfitted(self.estimator).set_params(**self.arguments))
             for name, value in estimator.get_params().items():
                 if name.rpartition("__")[2] == "random_state" and value is None:
                     estimator.set_params(**{name: current_stream().index(_SEEDS)})
@@ -129,6 +153,8 @@ def sklearn_spec(estimator: type | Estimator, /, **args: object) -> SklearnSpec:
 
     `args` are the estimator's own arguments, and any of them can be `tune()`. The mode follows
     the estimator. A `random_state` that is not set is drawn from the stream that `set_seed` starts.
+    An estimator that takes missing values gets them. One with a `ColumnTransformer` that names
+    columns gets a Polars frame, with its text as it is; any other gets an array of numbers.
 
     Examples:
         >>> from sklearn.tree import DecisionTreeClassifier
@@ -179,6 +205,39 @@ def _mode_of(estimator: Estimator) -> Mode | None:
     from sklearn.utils import get_tags
 
     return _MODES.get(get_tags(estimator).estimator_type)
+
+
+def _parts(estimator: Estimator) -> list[Any]:
+    """The estimator and those inside it."""
+    return [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
+
+
+def _takes_gaps(estimator: Estimator) -> bool:
+    """A Pipeline does not tell, so any part that takes gaps, as an imputer does, is trusted to."""
+    tagged = (part for part in _parts(estimator) if hasattr(part, "__sklearn_tags__"))
+    return any(part.__sklearn_tags__().input_tags.allow_nan for part in tagged)
+
+
+def _names_columns(estimator: Estimator) -> bool:
+    chosen = [entry[2] for part in _parts(estimator) for entry in getattr(part, "transformers", ())]
+    return any(np.asarray(columns).dtype.kind == "U" or callable(columns) for columns in chosen)
+
+
+def _reads_ints_apart(estimator: Estimator, argument: str) -> bool:
+    """Whether 1 may mean something else than 1.0. So it may, unless the estimator says."""
+    path, _, name = argument.rpartition("__")
+    owner = estimator.get_params()[path] if path else estimator
+    allowed = getattr(owner, "_parameter_constraints", {}).get(name)
+    return allowed is None or any(getattr(rule, "type", rule) is Integral for rule in allowed)
+
+
+def _input_for(estimator: Estimator, predictors: pl.DataFrame) -> Floats | pl.DataFrame:
+    if _names_columns(estimator):
+        return frame_of(s.cast(pl.String) if kind(s.dtype) == "nominal" else s for s in predictors)
+    if not _takes_gaps(estimator):
+        return numeric_matrix(predictors)
+    numeric_matrix(predictors.clear())  # checks the columns' types
+    return np.array([numbers(part) for series in predictors for part in elements(series)]).T
 
 
 def _labels(levels: Levels) -> Array:

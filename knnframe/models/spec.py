@@ -53,6 +53,7 @@ class ModelTraits:
     neighbors: int | None = None  # K, once it is a number
     ignores_predictors: bool = False  # the baseline that others must beat
     formula_makes_dummies: bool = False  # a workflow's formula codes text before the engine sees it
+    takes_gaps: bool = False  # missing predictor values reach the engine
     depends_on_scale: bool = False  # a predictor in larger units counts for more
     keeps_euclidean_distance: bool = True  # any distance that it measures is on the given columns
     recounts_averaged_votes: bool = False  # averaged predictions get their classes anew, as in R

@@ -11,6 +11,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.placeholders import Tunable
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.tuning.mixed_values import rows_as_given
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Candidates:
         groups = []
         for of_recipe in _runs(range(len(labels)), recipes):
             positions = _runs(of_recipe, models)
-            rows = table[[same.start for same in positions]].to_dicts()
+            rows = rows_as_given(table[[same.start for same in positions]])
             groups.append(RecipeGroup(pipeline.candidates(rows), positions))
         return cls(table, tuple(groups), _thresholds(pipeline, table))
 

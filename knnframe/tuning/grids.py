@@ -16,6 +16,7 @@ from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.core.placeholders import Tunable, TuningRange
 from knnframe.scoring.shared_classes import EVENT_COLUMN
 from knnframe.tuning.designs import crossed, distinct_rows, space_filling
+from knnframe.tuning.mixed_values import spelled_column, values_of
 from knnframe.tuning.parameters import Choice, Parameter, Span
 
 Grid: TypeAlias = FrameLike | Mapping[str, object] | int | None
@@ -115,12 +116,17 @@ def _match_names(names: list[str], tunables: tuple[Tunable, ...]) -> None:
 def _column(given: object, item: Tunable) -> pl.Series:
     """A tunable's values, checked one by one before Polars can turn True or 2.5 into a K."""
     values = _listed_values(given, item.id)
+    if any(value != value or (value is None and item.range) for value in values):
+        raise KnnframeError(f"The grid has a missing value for {item.id!r}. Remove it.")
     if item.range and item.range.ends:
         if item.range.whole_from is not None:
             values = [whole_number(value, item.id, item.range.whole_from) for value in values]
         for value in values:
             number(value, item.id)
     types = {type(value) for value in values}
+    is_mixed = len(types) > 1 and (item.reads_ints_apart or not types <= {int, float})
+    if item.range is None and (is_mixed or not types <= {int, float, str, bool}):
+        return spelled_column(item.id, values)
     fits = all(value in _INT64 for value in values if type(value) is int)
     if fits and (types <= {int, float} or types in ({str}, {bool})):
         return pl.Series(item.id, values, dtype=pl.Float64 if float in types else None)
@@ -131,7 +137,7 @@ def _column(given: object, item: Tunable) -> pl.Series:
 
 
 def _listed_values(given: object, name: str) -> list[object]:
-    """Plain Python values from a scalar or any iterable: at least one, and none missing."""
+    """Plain Python values from a scalar or any iterable: at least one."""
     if isinstance(given, Parameter):
         raise KnnframeError(
             f"The grid needs values for {name!r}, not a range. Pass kf.grid_regular(...) as `grid`."
@@ -140,6 +146,8 @@ def _listed_values(given: object, name: str) -> list[object]:
         given = np.atleast_1d(given)
     if isinstance(given, pl.Series) and given.dtype.is_decimal():
         given = given.cast(pl.Float64)
+    if isinstance(given, pl.Series):
+        given = values_of(given)
     source = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     GRID_CANDIDATES.check(_length(source), f"The grid for {name!r}", "Try fewer values.")
     values = [
@@ -149,8 +157,6 @@ def _listed_values(given: object, name: str) -> list[object]:
     GRID_CANDIDATES.check(len(values), f"The start of the grid for {name!r}", "Try fewer values.")
     if not values:
         raise KnnframeError(f"The grid has no values for {name!r}. Give at least one.")
-    if any(value is None or (isinstance(value, float) and np.isnan(value)) for value in values):
-        raise KnnframeError(f"The grid has a missing value for {name!r}. Remove it.")
     return values
 
 

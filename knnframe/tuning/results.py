@@ -25,6 +25,7 @@ from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
+from knnframe.tuning.mixed_values import with_own_types
 from knnframe.tuning.run import fewest_training_rows
 from knnframe.tuning.scores import Scores
 from knnframe.tuning.selection import Descending
@@ -218,7 +219,7 @@ class TuneResults(HeldOutResults):
 
     def _parameters(self, candidate: int) -> pl.DataFrame:
         """A candidate's row. A threshold takes its class along, unless the workflow has it."""
-        row, scorer = self.scores.candidates[candidate], self.scores.scorer
+        row, scorer = with_own_types(self.scores.candidates[candidate]), self.scores.scorer
         if self.scores.thresholds is None or self.workflow_event is not None:
             return row
         return row.hstack(event_columns(scorer.outcome.levels, scorer.named_event, 1))

@@ -14,6 +14,7 @@ from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import require_columns, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.scoring.metric import Metric
+from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.scores import Scores
 
 MetricChoice: TypeAlias = str | Metric | Sequence[str | Metric] | None
@@ -121,7 +122,7 @@ def parameter_values(parameters: FrameLike) -> dict[str, Any]:
             f"`parameters` has {frame.height:,} rows, but one candidate is needed. "
             'Pass the result of select_best(), or a dict such as {"neighbors": 5}.'
         )
-    return frame.row(0, named=True)
+    return rows_as_given(frame)[0]
 
 
 def matching(scores: Scores, parameters: FrameLike | None) -> Ints:
@@ -133,10 +134,10 @@ def matching(scores: Scores, parameters: FrameLike | None) -> Ints:
         require_columns(table.columns, parameters, "the grid")
         wanted = [dict(parameters)]
     else:
-        wanted = as_frame(parameters, "parameters").to_dicts()
+        wanted = rows_as_given(as_frame(parameters, "parameters"))
     found = [
         position
-        for position, row in enumerate(table.iter_rows(named=True))
+        for position, row in enumerate(rows_as_given(table))
         if any(_agree(row, values) for values in wanted)
     ]
     if not found:

@@ -365,8 +365,8 @@ class Workflow(SuggestsNames):
         )
 
 
-def pipeline_of(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
-    """The pipeline of a complete workflow. A formula becomes a recipe for `data`."""
+def complete_parts(workflow: Workflow) -> tuple[Recipe | str, Spec]:
+    """The preprocessor and the spec, which a workflow must have before it is used."""
     if workflow.spec is None:
         raise KnnframeError(
             "This workflow has no model. Add one, and keep the result: "
@@ -377,10 +377,15 @@ def pipeline_of(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
             'This workflow does not say what to predict. Use .add_formula("y ~ a + b") or '
             ".add_recipe(recipe), and keep the result: each returns a new workflow."
         )
-    recipe = workflow.preprocessor
+    return workflow.preprocessor, workflow.spec
+
+
+def pipeline_of(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
+    """The pipeline of a complete workflow. A formula becomes a recipe for `data`."""
+    recipe, spec = complete_parts(workflow)
     if isinstance(recipe, str):
-        recipe = formula_recipe(recipe, data, dummies=workflow.spec.traits.formula_makes_dummies)
-    return Pipeline(recipe, workflow.spec, workflow.tailor, workflow.event)
+        recipe = formula_recipe(recipe, data, dummies=spec.traits.formula_makes_dummies)
+    return Pipeline(recipe, spec, workflow.tailor, workflow.event)
 
 
 def fit_bare_spec(spec: Spec, formula: Any, data: Any, seed: int | None) -> FittedWorkflow:

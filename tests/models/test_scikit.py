@@ -4,11 +4,14 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -88,3 +91,57 @@ def test_importing_knnframe_leaves_optional_and_slow_packages_alone():
     late = "{'sklearn', 'fastexcel', 'clevercsv', 'charset_normalizer'}"
     code = f"import sys, knnframe; print({late} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("estimator", "argument", "values"),
+    [
+        (DecisionTreeClassifier, "max_features", [1, 0.5, 1.0, "sqrt"]),
+        (DecisionTreeClassifier, "max_depth", [2, None]),
+        (DecisionTreeClassifier, "class_weight", [None, {"setosa": 2}]),
+        (SVC, "gamma", ["scale", 0.1]),
+        (MLPClassifier(max_iter=2), "hidden_layer_sizes", [(2,), (2, 3)]),
+    ],
+)
+def test_grid_values_reach_the_estimator_as_given(monkeypatch, iris, estimator, argument, values):
+    spec, seen = kf.sklearn_spec(estimator, **{argument: kf.tune()}), []
+    kind = type(spec.estimator)
+    fit = kind.fit
+    monkeypatch.setattr(kind, "fit", lambda e, *a: seen.append(getattr(e, argument)) or fit(e, *a))
+    workflow, split = kf.workflow("Species ~ .", spec), kf.initial_split(iris, seed=1)
+    results = workflow.tune_grid(split, {argument: values}, kf.accuracy, save_pred=True)
+    assert repr(seen) == repr(values)
+    best = values[results.collect_metrics()["mean"].arg_max()]
+    for row in (results.select_best(), results.show_best(n=1), results.select_best().to_dicts()[0]):
+        assert repr(workflow.finalize_workflow(row).spec.arguments[argument]) == repr(best)
+    assert results.collect_predictions(True, results.select_best()).height == split.sizes[1]
+    assert results.autoplot().to_dict()["datasets"]
+
+
+def test_numbers_stay_a_column_of_numbers_where_their_type_means_nothing(iris):
+    spec, split = kf.sklearn_spec(SVC, C=kf.tune()), kf.initial_split(iris, seed=1)
+    results = spec.tune_grid("Species ~ .", split, {"C": [0.1, 1, 10]}, kf.accuracy)
+    assert results.collect_metrics()["C"].to_list() == [0.1, 1, 10]
+
+
+@pytest.mark.parametrize(
+    "estimator", [DecisionTreeClassifier(), make_pipeline(SimpleImputer(), SVC())]
+)
+def test_gaps_reach_an_estimator_that_takes_them(estimator):
+    gappy = pl.DataFrame({"x": [None, None, 0, 1, 9, 10], "y": list("aabbbb")})
+    assert kf.sklearn_spec(estimator).fit("y ~ x", gappy).predict(gappy)[1:3, 0].to_list() == [
+        "a",
+        "b",
+    ]
+    with pytest.raises(kf.KnnframeError, match="step_impute_mean"):
+        kf.sklearn_spec(SVC).fit("y ~ x", gappy)
+
+
+def test_a_pipeline_that_names_columns_gets_them(penguins):
+    coded = make_column_transformer((OneHotEncoder(), ["island"]), (StandardScaler(), ["bill_len"]))
+    pipeline = make_pipeline(coded, SVC())
+    fitted = kf.workflow("species ~ bill_len + island", kf.sklearn_spec(pipeline)).fit(penguins)
+    frame = penguins.to_pandas()
+    theirs = pipeline.fit(frame[["bill_len", "island"]], frame["species"]).predict(frame)
+    assert fitted.predict(penguins)[".pred_class"].to_list() == list(theirs)

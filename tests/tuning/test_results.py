@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import numpy as np
 import polars as pl
@@ -192,6 +193,7 @@ def test_resampling_leaves_the_stream_alone_and_is_repeatable(folds):
 
 
 def test_a_slow_run_shows_a_bar_and_a_quick_one_does_not(capsys, monkeypatch, folds):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     TUNED.tune_grid(folds[:1])
     assert capsys.readouterr().err == ""
 

@@ -218,7 +218,8 @@ def test_a_lazy_frame_stays_lazy_and_is_scored_in_batches(monkeypatch, tmp_path,
 def test_a_lazy_frame_reports_a_missing_column_at_once_and_a_gap_when_collected(fitted):
     with pytest.raises(kf.KnnframeError, match="no column 'bill_dep'"):
         fitted.predict(pl.LazyFrame({"bill_len": [1.0]}))
-    with pytest.raises(kf.KnnframeError, match="missing in 2 rows"):
+    # Polars 1 wraps an error from a Python source in one of its own.
+    with pytest.raises((kf.KnnframeError, pl.exceptions.ComputeError), match="missing in 2 rows"):
         fitted.predict(kf.datasets.penguins().lazy()).collect()
 
 

@@ -1,0 +1,38 @@
+"""`as_sklearn`, which loads scikit-learn only when it is called."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from knnframe.core.checks import instance
+from knnframe.core.errors import KnnframeError
+from knnframe.core.hints import explains_calls
+from knnframe.models.scikit import NEEDS_SKLEARN
+from knnframe.workflows.workflow import Workflow
+
+if TYPE_CHECKING:
+    from knnframe.workflows.workflow_estimator import WorkflowEstimator
+
+
+@explains_calls
+def as_sklearn(workflow: Workflow) -> WorkflowEstimator:
+    """A workflow as a scikit-learn estimator, for `GridSearchCV`, a `Pipeline` and the like.
+
+    Its parameters are the spec's arguments and the `tune()` ids. `X` is a Polars or pandas frame,
+    or an array with the predictors in order; `y` is the outcome. After `fit`, `fitted_` is the
+    fitted workflow.
+
+    Examples:
+        >>> from sklearn.model_selection import cross_val_score
+        >>> iris = kf.datasets.iris()
+        >>> knn = kf.as_sklearn(kf.workflow("Species ~ .", kf.knn_spec()))
+        >>> f"{cross_val_score(knn, iris.drop('Species'), iris['Species']).mean():.2f}"
+        '0.97'
+    """
+    instance(workflow, "workflow", Workflow, "a workflow that is not yet fitted")
+    if not find_spec("sklearn"):
+        raise KnnframeError(f"as_sklearn() {NEEDS_SKLEARN}")
+    from knnframe.workflows.workflow_estimator import WorkflowEstimator
+
+    return WorkflowEstimator(workflow)

@@ -1,0 +1,90 @@
+"""Models by their parsnip names give scikit-learn's numbers."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import discriminant_analysis as discriminant, ensemble, linear_model, naive_bayes, tree
+
+import knnframe as kf
+from knnframe.models import rivals
+
+pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+FORMULA = "species ~ bill_len + bill_dep"
+
+PAIRS = [
+    (
+        kf.decision_tree(cost_complexity=0.01, tree_depth=3, min_n=9),
+        tree.DecisionTreeClassifier(ccp_alpha=0.01, max_depth=3, min_samples_split=9),
+    ),
+    (
+        kf.rand_forest(mtry=2, trees=5, min_n=9),
+        ensemble.RandomForestClassifier(5, max_features=2, min_samples_split=9),
+    ),
+    (
+        kf.boost_tree(trees=5, tree_depth=2, learn_rate=0.3, sample_size=0.5),
+        ensemble.GradientBoostingClassifier(
+            n_estimators=5, max_depth=2, learning_rate=0.3, subsample=0.5
+        ),
+    ),
+    (
+        kf.multinom_reg(penalty=0.1),
+        linear_model.LogisticRegression(C=1 / (333 * 0.1), max_iter=10_000),
+    ),
+    (kf.naive_bayes(), naive_bayes.GaussianNB()),
+    (kf.discrim_linear(), discriminant.LinearDiscriminantAnalysis()),
+    (kf.discrim_linear(penalty=0.5), discriminant.LinearDiscriminantAnalysis("lsqr", 0.5)),
+    (kf.discrim_quad(), discriminant.QuadraticDiscriminantAnalysis()),
+]
+
+
+@pytest.mark.parametrize(("spec", "estimator"), PAIRS, ids=[spec.name for spec, _ in PAIRS])
+def test_a_rival_is_its_estimator_and_says_so(penguins, spec, estimator):
+    ours, theirs = (
+        model.fit(FORMULA, penguins, seed=1).predict(penguins, "prob")
+        for model in (pickle.loads(pickle.dumps(spec)), kf.sklearn_spec(estimator))
+    )
+    np.testing.assert_array_equal(ours, theirs)
+    assert "scikit-learn's, not R's" in repr(spec)
+
+
+def test_rivals_tune_in_a_set_for_either_mode(penguins):
+    models = [kf.decision_tree(tree_depth=kf.tune()), kf.rand_forest(trees=3, min_n=kf.tune())]
+    folds = kf.vfold_cv(penguins, 2, seed=1)
+    results = kf.workflow_set("bill_len ~ bill_dep + species", models).workflow_map(folds, seed=1)
+    ranked = results.rank_results()
+    assert ranked["model"].value_counts().sort("model").rows() == [
+        ("decision_tree", 8),
+        ("rand_forest", 6),
+    ]
+    assert ranked.filter(ranked[".metric"] == "rsq")["mean"].max() > 0.6
+
+
+def test_the_lasso_drops_what_a_plain_fit_keeps(iris):
+    scaled = kf.recipe("Species ~ .", iris).step_normalize(kf.all_predictors())
+    plain, lasso = (
+        kf.workflow(scaled, spec).fit(iris, seed=1).model.estimator.coef_
+        for spec in (kf.multinom_reg(), kf.multinom_reg(penalty=0.1, mixture=1))
+    )
+    assert plain.all()
+    assert 0 < np.count_nonzero(lasso) < lasso.size
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: kf.rand_forest().set_engine("ranger"), "not those of R's 'ranger'"),
+        (lambda: kf.rand_forest(trees=2.5), "whole number"),
+        (lambda: kf.rand_forest().set_args(tree=3), "Did you mean 'trees'"),
+        (lambda: kf.naive_bayes("regression"), "`mode` cannot be"),
+    ],
+)
+def test_mistakes_are_explained(mistake, message):
+    with pytest.raises(kf.KnnframeError, match=message):
+        mistake()
+
+
+def test_without_scikit_learn_it_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(rivals, "find_spec", lambda name: None)
+    with pytest.raises(kf.KnnframeError, match="pip install"):
+        kf.decision_tree()
