@@ -30,6 +30,15 @@ from knnframe.models.knn.knn_spec import KernelName, KnnSpec, knn_spec, nearest_
 from knnframe.models.null import null_model
 from knnframe.models.regression.linear import linear_reg
 from knnframe.models.regression.logistic import logistic_reg
+from knnframe.models.rivals import (
+    boost_tree,
+    decision_tree,
+    discrim_linear,
+    discrim_quad,
+    multinom_reg,
+    naive_bayes,
+    rand_forest,
+)
 from knnframe.models.scikit import sklearn_spec
 from knnframe.models.spec import Spec, set_args, set_engine, set_mode
 from knnframe.pipeline.tailor import Tailor, adjust_probability_threshold, tailor
@@ -149,6 +158,7 @@ from knnframe.tuning.results import (
     show_best,
 )
 from knnframe.tuning.selection import desc
+from knnframe.workflows.as_sklearn import as_sklearn
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.functions import (
     add_formula,
@@ -205,11 +215,12 @@ __all__ = [
     "Tune", "TuneResults", "ValidationSplit", "Workflow", "WorkflowSet", "accuracy", "add_formula",
     "add_intervals", "add_model", "add_recipe", "add_tailor", "adjust_probability_threshold",
     "all_nominal", "all_nominal_predictors", "all_numeric", "all_numeric_predictors",
-    "all_outcomes", "all_predictors", "analysis", "assessment", "augment", "autoplot",
-    "average_precision", "bake", "bal_accuracy", "bias_variance", "bootstraps", "brier_class",
-    "calibration_curve", "class_metric", "clean_names", "collect_metrics", "collect_predictions",
-    "compare_models", "conf_mat", "conf_mat_resampled", "contains", "create_data_partition",
-    "create_folds", "datasets", "desc", "detection_prevalence", "dist_power", "ends_with",
+    "all_outcomes", "all_predictors", "analysis", "as_sklearn", "assessment", "augment", "autoplot",
+    "average_precision", "bake", "bal_accuracy", "bias_variance", "boost_tree", "bootstraps",
+    "brier_class", "calibration_curve", "class_metric", "clean_names", "collect_metrics",
+    "collect_predictions", "compare_models", "conf_mat", "conf_mat_resampled", "contains",
+    "create_data_partition", "create_folds", "datasets", "decision_tree", "desc",
+    "detection_prevalence", "discrim_linear", "discrim_quad", "dist_power", "ends_with",
     "error_cost", "error_curve", "error_rate", "everything", "explain", "explore_k",
     "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
     "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
@@ -217,23 +228,23 @@ __all__ = [
     "initial_validation_split", "int_pctl", "j_index", "kap", "knn", "knn_spec", "last_fit",
     "linear_reg", "load", "logistic_reg", "loo_cv", "mae", "make_splits", "manual_rset",
     "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics",
-    "mn_log_loss", "nearest_neighbor", "neighbors", "npv", "null_metrics", "null_model", "num_comp",
-    "numeric_metric", "outcome_type", "over_ratio", "plot_boundary", "plot_classes",
-    "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision", "predict", "prep",
-    "probability_metric", "rank_results", "read_data", "recall", "recipe", "report", "rmse",
-    "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif", "sample", "save", "scale",
-    "select_best", "select_by_one_std_err", "sens", "sensitivity", "set_args", "set_engine",
-    "set_event", "set_mode", "set_seed", "set_threads", "show_best", "sklearn_spec", "slice_sample",
-    "sliding_period", "sliding_window", "spec", "specificity", "starts_with", "step_center",
-    "step_corr", "step_date", "step_downsample", "step_dummy", "step_impute_knn",
-    "step_impute_linear", "step_impute_mean", "step_impute_median", "step_impute_mode",
-    "step_integer", "step_interact", "step_learn_distance", "step_log", "step_naomit",
-    "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca", "step_poly", "step_range",
-    "step_rm", "step_scale", "step_unknown", "step_upsample", "step_yeo_johnson", "step_zv",
-    "summary", "tailor", "testing", "threshold", "tidy", "train", "train_control", "training",
-    "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula", "update_model",
-    "update_recipe", "update_role", "update_tailor", "validation", "validation_set", "vfold_cv",
-    "weight_func", "workflow", "workflow_map", "workflow_set",
+    "mn_log_loss", "multinom_reg", "naive_bayes", "nearest_neighbor", "neighbors", "npv",
+    "null_metrics", "null_model", "num_comp", "numeric_metric", "outcome_type", "over_ratio",
+    "plot_boundary", "plot_classes", "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision",
+    "predict", "prep", "probability_metric", "rand_forest", "rank_results", "read_data", "recall",
+    "recipe", "report", "rmse", "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif",
+    "sample", "save", "scale", "select_best", "select_by_one_std_err", "sens", "sensitivity",
+    "set_args", "set_engine", "set_event", "set_mode", "set_seed", "set_threads", "show_best",
+    "sklearn_spec", "slice_sample", "sliding_period", "sliding_window", "spec", "specificity",
+    "starts_with", "step_center", "step_corr", "step_date", "step_downsample", "step_dummy",
+    "step_impute_knn", "step_impute_linear", "step_impute_mean", "step_impute_median",
+    "step_impute_mode", "step_integer", "step_interact", "step_learn_distance", "step_log",
+    "step_naomit", "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca",
+    "step_poly", "step_range", "step_rm", "step_scale", "step_unknown", "step_upsample",
+    "step_yeo_johnson", "step_zv", "summary", "tailor", "testing", "threshold", "tidy", "train",
+    "train_control", "training", "tune", "tune_grid", "under_ratio", "unique_cut", "update_formula",
+    "update_model", "update_recipe", "update_role", "update_tailor", "validation", "validation_set",
+    "vfold_cv", "weight_func", "workflow", "workflow_map", "workflow_set",
 ]  # fmt: skip
 
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept any name
