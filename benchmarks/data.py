@@ -1,8 +1,10 @@
 """Seeded data of many shapes."""
 
+import gzip
 import shutil
 import subprocess
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,8 @@ from numpy.random import Generator
 
 import knnframe as kf
 from knnframe.core.arrays import Array, Floats
+
+_FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 
 def _clustered(rng: Generator, rows: int, columns: int) -> Floats:
@@ -65,6 +69,19 @@ def frame(x: Floats, y: Array | None = None) -> pl.DataFrame:
     """The same data as a user of knnframe would hold it."""
     data = pl.DataFrame({f"x{number}": column.copy() for number, column in enumerate(x.T)})
     return data if y is None else data.with_columns(y=y)
+
+
+def fashion_mnist(part: str) -> tuple[Array, Array] | None:
+    """The pixels and labels of "train" or "t10k". Needs Debian's dataset-fashion-mnist."""
+    if not _FASHION_MNIST.is_dir():
+        return None
+    images, labels = (
+        np.frombuffer(
+            gzip.decompress((_FASHION_MNIST / f"{part}-{name}-ubyte.gz").read_bytes()), "u1"
+        )
+        for name in ("images-idx3", "labels-idx1")
+    )
+    return images[16:].reshape(-1, 784), labels[8:]
 
 
 def diamonds() -> tuple[Floats, Array] | None:

@@ -12,6 +12,11 @@ from benchmarks import data, peers
 from benchmarks.timing import LEVEL, Result, against_fastest, race
 from knnframe.core.arrays import Floats, Ints
 
+# By columns and K. With many independent columns, everyone's time is one matrix product. There the
+# target is to keep the ratio on record: the lower of those for the two BLAS kernels.
+_RATIOS_ON_RECORD = {(32, 10): 3.2, (128, 10): 1.9, (50, 5): 2.1, (50, 50): 2.1}
+_RATIOS_ON_RECORD |= {(800, 5): 1.4, (800, 50): 1.1}
+
 
 def _times(
     x: Floats, y: Ints, queries: int, k: int, power: float = 2, only: tuple[str, ...] = ()
@@ -58,15 +63,17 @@ def _case(
 
 def gaussian() -> Iterator[Result]:
     """fit and predict on Gaussian data, against the fastest exact peer"""
-    for columns, target in ((8, 2), (16, 4), (32, 4), (128, 4)):
-        yield _case("Gaussian", 100_000, 10_000, columns, 10, target)
     for rows, queries, columns, k in (
+        *((100_000, 10_000, columns, 10) for columns in (8, 16, 32, 128)),
         *((20_000, 2_000, columns, k) for columns in (8, 11, 50, 800) for k in (5, 50)),
         (100_000, 10_000, 8, 5),
         (100_000, 10_000, 8, 50),
         (400_000, 20_000, 9, 15),
     ):
-        yield _case("Gaussian", rows, queries, columns, k, 2)
+        target = 4.0 if columns == 16 else 2.0
+        if columns > 16:
+            target = LEVEL * _RATIOS_ON_RECORD[columns, k]
+        yield _case("Gaussian", rows, queries, columns, k, target)
 
 
 def other_shapes() -> Iterator[Result]:

@@ -219,7 +219,8 @@ def knn_spec(
             "triweight", "cos", "inv", "gaussian", "rank" or "optimal". None is the engine's own.
         dist_power: The Minkowski power, above 0. 2 is Euclidean and 1 is Manhattan.
         mode: "classification" or "regression". None follows the outcome where that is plain.
-        engine: "numpy", or R's "kknn", "knn3" or "class" (`class::knn`), with R's own scaling and ties.
+        engine: "numpy", or R's "kknn", "knn3" or "class" (`class::knn`), with R's own scaling
+            and ties.
         vote_ties: A tied vote goes to the "first" level, or to the "nearest" of the tied classes.
         distance: "minkowski", or "cosine": 1 minus the cosine of the angle between two rows,
             which suits embeddings. Cosine takes no `dist_power`, and no row that is all zeros.
