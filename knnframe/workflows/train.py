@@ -55,7 +55,7 @@ _FIXED_PARAMETERS = {"glm": pl.Series("parameter", ["none"]), "lm": pl.Series("i
 
 @explains_calls
 def train(
-    formula: str,
+    formula: str | Recipe,
     data: FrameLike,
     method: TrainMethod = "knn",
     *,
@@ -72,7 +72,7 @@ def train(
     become dummies. As in R, an outcome of numbers makes a regression: cast class codes to text.
 
     Args:
-        formula: The outcome and the predictors, as in "y ~ .".
+        formula: The outcome and the predictors, as in "y ~ ."; or a recipe.
         data: The training rows.
         method: "knn", "glm" (logistic, or linear for numbers) or "lm".
         pre_process: "center" and "scale", or "range". Each resample learns its own.
@@ -94,7 +94,6 @@ def train(
     method = one_of(method, "method", get_args(TrainMethod))
     control = train_control() if tr_control is None else tr_control
     instance(control, "tr_control", TrainControl, 'a result of kf.train_control(), as for "cv"')
-    instance(formula, "formula", str, 'text such as "y ~ ."')
     recipe = caret_recipe(formula, frame_to_split(data), pre_process)
     pipeline = Pipeline(recipe, _spec(method, recipe))
     outcome = pipeline.outcome_in(recipe.data)

@@ -6,10 +6,11 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from knnframe.core.checks import one_of
+from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import frame_of, kind
+from knnframe.core.frames import columns, frame_of, kind
 from knnframe.core.levels import Levels
+from knnframe.core.placeholders import refuse_unfilled
 from knnframe.core.selectors import all_predictors
 from knnframe.rcompat.sums import means_of_present
 from knnframe.recipes.columns import present
@@ -37,8 +38,14 @@ _ACTIONS: dict[str, StepAction] = {
 }
 
 
-def caret_recipe(formula: str, data: pl.DataFrame, pre_process: object) -> Recipe:
-    """Dummies, and then `pre_process` on every column. It draws nothing from the stream."""
+def caret_recipe(formula: str | Recipe, data: pl.DataFrame, pre_process: object) -> Recipe:
+    """A user's recipe, or else dummies and then `pre_process`. Nothing is drawn from the stream."""
+    if isinstance(formula, Recipe):
+        if pre_process is not None:
+            raise KnnframeError("A recipe has its own steps. Leave out `pre_process`.")
+        refuse_unfilled(formula.tunables)
+        return replace(formula, data=frame_of(columns(data, formula.inputs)))
+    instance(formula, "formula", str, 'a recipe, or text such as "y ~ ."')
     plain = formula_recipe(formula, data, dummies=True)
     steps = [Step(_ACTIONS[name], all_predictors(), name) for name in _chosen(pre_process)]
     # caret makes its dummies before it resamples, so every resample has every level.

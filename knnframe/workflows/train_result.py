@@ -83,16 +83,26 @@ class TrainResult(SuggestsNames):
 
     @overload
     def predict(
-        self, new_data: pl.LazyFrame, type: PredictionType | None = None
+        self,
+        new_data: pl.LazyFrame,
+        type: PredictionType | None = None,
+        *,
+        level: float | None = None,
     ) -> pl.LazyFrame: ...
     @overload
-    def predict(self, new_data: EagerFrame, type: PredictionType | None = None) -> pl.DataFrame: ...
+    def predict(
+        self,
+        new_data: EagerFrame,
+        type: PredictionType | None = None,
+        *,
+        level: float | None = None,
+    ) -> pl.DataFrame: ...
     @explains_calls
     def predict(
-        self, new_data: FrameLike, type: PredictionType | None = None
+        self, new_data: FrameLike, type: PredictionType | None = None, *, level: float | None = None
     ) -> pl.DataFrame | pl.LazyFrame:
         """The final model's `.pred_class` or `.pred`; with `type="prob"`, each `.pred_<level>`."""
-        return self.final_model.predict(new_data, type)
+        return self.final_model.predict(new_data, type, level=level)
 
     @overload
     def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...

@@ -80,9 +80,17 @@ def test_its_own_seed_leaves_the_stream_alone(iris):
     assert current_stream().fingerprint() == before
 
 
+def test_a_recipe_serves_in_place_of_the_formula(model, iris):
+    recipe = kf.recipe("Species ~ .", iris).step_normalize(kf.all_numeric_predictors())
+    assert kf.train(recipe, iris, tr_control=model.control, seed=1).results.equals(model.results)
+    with pytest.raises(kf.KnnframeError, match="own steps"):
+        kf.train(recipe, iris, pre_process="range")
+
+
 def test_a_rare_level_has_its_dummy_in_every_resample():
     data = APART.with_columns(g=pl.Series(["rare"] + ["usual"] * 39))
-    model = kf.train("y ~ .", data, tr_control=CV, seed=1)
+    with pytest.warns(kf.KnnframeWarning, match="In 1 of 3 resamples: .* cannot scale 'gusual'"):
+        model = kf.train("y ~ .", data, tr_control=CV, pre_process="range", seed=1)
     assert model.predict({"x": [3], "g": ["rare"]}).item() == "a"
 
 
@@ -106,7 +114,8 @@ def test_two_class_codes_make_a_regression_and_say_so():
 
 def test_sens_is_for_the_first_level_even_of_booleans():
     data = pl.DataFrame({"x": np.arange(60) % 2, "y": np.arange(60) < 9})
-    model = kf.train("y ~ x", data, metric="Sens", tr_control=CV, tune_length=1, seed=1)
+    with pytest.warns(kf.KnnframeWarning, match="null model"):
+        model = kf.train("y ~ x", data, metric="Sens", tr_control=CV, tune_length=1, seed=1)
     assert model.results.select("Sens", "Spec").row(0) == (1, 0)
     assert "The positive class is False." in repr(model)
 

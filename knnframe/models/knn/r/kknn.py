@@ -72,7 +72,7 @@ class KknnEngine(KnnEngine):
             training_row,
             distances[query_of_row].ravel(),
             weights[query_of_row].ravel(),
-            self.space.shares(queries, query_of_row[new_row], training_row),
+            lambda at: self.space.shares(queries, query_of_row[new_row[at]], training_row[at]),
         )
 
     def _answers(

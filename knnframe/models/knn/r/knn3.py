@@ -99,7 +99,7 @@ class Knn3Engine(KnnEngine):
             training_row,
             np.concatenate(distances)[entries],
             1 / counts[new_row],
-            self.space.shares(queries, query_of_row[new_row], training_row),
+            lambda at: self.space.shares(queries, query_of_row[new_row[at]], training_row[at]),
         )
 
     def _winners(self, shares: Floats) -> Ints:

@@ -114,7 +114,7 @@ def test_shapes(engine, rows, x, k):
     predictions = model.predict(new)
     assert predictions.estimate.tolist() == [[0] * rows]
     assert predictions.probabilities.shape == (1, 3, rows)
-    assert model.voters(new).shares.shape == (rows * k, 1)
+    assert model.voters(new).shares(np.arange(rows * k)).shape == (rows * k, 1)
 
 
 @both_engines
@@ -158,7 +158,7 @@ def test_kknn_ignores_a_constant_column(constant):
     model = train({"c": constant, "x": [1e-20, 2e-20, 3e-20]}, [1, 2, 3])
     voters = model.voters(frame({"c": [0.2], "x": [2.9e-20]}))
     assert voters.training_row.tolist() == [2]
-    assert voters.shares.tolist() == [[0, 1]]
+    assert voters.shares(np.arange(1)).tolist() == [[0, 1]]
 
 
 def test_a_text_predictors_indicators_have_one_share():
@@ -166,7 +166,9 @@ def test_a_text_predictors_indicators_have_one_share():
     voters = model.voters(frame({"t": ["u"], "x": [-1]}))
     # Each indicator has variance 1/3 and weight 1/3, so differing text adds 2 to the square.
     np.testing.assert_allclose(voters.distance**2, [0, 3, 6])
-    np.testing.assert_allclose(voters.shares, [[0, 0], [2 / 3, 1 / 3], [1 / 3, 2 / 3]])
+    np.testing.assert_allclose(
+        voters.shares(np.arange(3)), [[0, 0], [2 / 3, 1 / 3], [1 / 3, 2 / 3]]
+    )
 
 
 def test_5000_equal_rows():

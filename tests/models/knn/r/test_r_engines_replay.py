@@ -154,7 +154,8 @@ def test_voters_add_up_to_the_prediction(seed, rows, method, k, classify):
     columns = [values == code for code in range(3)] if classify else [values]
     totals = [np.bincount(voters.new_row, voters.weight * column) for column in columns]
     np.testing.assert_allclose(totals, answers(model.predict(new))[0], atol=1e-12)
-    np.testing.assert_allclose(voters.shares.sum(axis=1), voters.distance > 0)
+    shares = voters.shares(np.arange(len(voters.new_row)))
+    np.testing.assert_allclose(shares.sum(axis=1), voters.distance > 0)
 
 
 @given(seeds, st.sampled_from([14, 90]), st.sampled_from([0.5, 1, 2]), st.booleans())
