@@ -1,0 +1,216 @@
+"""How well the learned distance predicts, and what learning it costs.
+
+Skill is 1 - squared error / that of the training mean: R-squared for an amount, and the Brier skill
+score for classes. It is averaged over three folds. K is tuned inside each fold's training rows.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn import ensemble
+from sklearn.model_selection import KFold
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+
+import knnframe as kf
+from benchmarks import data, tables
+from benchmarks.resources import _CAP_MB, _growth_mb, _in_a_fresh_process
+from benchmarks.timing import Result, race
+from benchmarks.unseen_tables import unseen_tables
+from knnframe.core.arrays import Floats
+
+_NEIGHBORS = (3, 5, 8, 12, 18, 25, 35, 50, 70, 100)
+_LEAD_OVER_TREES = 0.03
+_MOST_BELOW_PLAIN = 0.02
+
+
+@dataclass(frozen=True)
+class SkillResult(Result):
+    """Our skill beside a peer's. A target is the least difference between ours and theirs."""
+
+    @property
+    def is_missed(self) -> bool:
+        return self.target is not None and self.ours - self.theirs < self.target
+
+    def __str__(self) -> str:
+        lead = self.ours - self.theirs
+        line = f"{self.work:<34} {self.ours:6.3f}  {self.peer:<10} {self.theirs:6.3f} {lead:+7.3f}"
+        if self.target is not None:
+            line += f"  target {self.target:+.2f}  {'MISSED' if self.is_missed else 'met'}"
+        return line
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows to learn from, and rows to predict. A prediction has a column for each class."""
+
+    train: pl.DataFrame
+    test: pl.DataFrame
+    classes: list[str]  # none in a regression
+
+    @property
+    def neighbors(self) -> list[int]:
+        return [k for k in _NEIGHBORS if k <= self.train.height // 2]
+
+    def spec(self, neighbors: Any) -> Any:
+        mode = "classification" if self.classes else "regression"
+        return kf.knn_spec(neighbors, weight_func="triangular").set_mode(mode)
+
+    def skill(self, predicted: Floats) -> float:
+        known, truth = (self._as_numbers(rows["y"].to_numpy()) for rows in (self.train, self.test))
+        return float(1 - ((predicted - truth) ** 2).sum() / ((known.mean(0) - truth) ** 2).sum())
+
+    def predictions(self, fitted: Any, rows: pl.DataFrame) -> Floats:
+        if not self.classes:
+            return fitted.predict(rows).to_numpy()
+        shares, never = fitted.predict(rows, type="prob"), pl.zeros(rows.height, eager=True)
+        return np.transpose([shares.get_column(f".pred_{c}", default=never) for c in self.classes])
+
+    def matrices(self) -> tuple[Floats, Floats]:
+        """The predictors as plain KNN has them, for scikit-learn."""
+        prepared = _plain_recipe(self.train).prep()
+        return tuple(prepared.bake(rows).drop("y").to_numpy() for rows in (self.train, self.test))
+
+    def _as_numbers(self, y: Any) -> Floats:
+        return (y[:, None] == self.classes) * 1.0 if self.classes else y[:, None]
+
+
+def _tasks(table: pl.DataFrame) -> Iterator[Task]:
+    table = table.cast({pl.Boolean: pl.Int8})
+    classes = sorted(table["y"].unique()) if table["y"].dtype == pl.String else []
+    for train, test in KFold(3, shuffle=True, random_state=0).split(np.arange(table.height)):
+        yield Task(table[train], table[test], classes)
+
+
+def _learned_recipe(rows: pl.DataFrame) -> kf.Recipe:
+    return kf.recipe("y ~ .", rows).step_learn_distance(kf.all_predictors())
+
+
+def _plain_recipe(rows: pl.DataFrame) -> kf.Recipe:
+    numbers, text = kf.all_numeric_predictors(), kf.all_nominal_predictors()
+    scaled = kf.recipe("y ~ .", rows).step_impute_median(numbers).step_zv(numbers)
+    coded = scaled.step_normalize(numbers).step_novel(text).step_unknown(text)
+    return coded.step_dummy(text, one_hot=True)
+
+
+def _tuned_knn(task: Task, recipe: kf.Recipe) -> float:
+    workflow = kf.workflow(recipe, task.spec(kf.tune()))
+    metric = kf.brier_class if task.classes else kf.rmse
+    folds = kf.vfold_cv(task.train, v=5, seed=1)
+    results = workflow.tune_grid(folds, {"neighbors": task.neighbors}, metrics=metric)
+    fitted = workflow.finalize_workflow(results.select_best()).fit(task.train)
+    return task.skill(task.predictions(fitted, task.test))
+
+
+def _forest(is_classes: bool) -> Any:
+    if is_classes:
+        return ensemble.RandomForestClassifier(random_state=0)
+    return ensemble.RandomForestRegressor(max_features=1 / 3, random_state=0)
+
+
+def _boosting(is_classes: bool) -> Any:
+    if is_classes:
+        return ensemble.HistGradientBoostingClassifier(random_state=0)
+    return ensemble.HistGradientBoostingRegressor(random_state=0)
+
+
+def _trees(task: Task, make: Callable[[bool], Any]) -> float:
+    train, test = task.matrices()
+    model = make(bool(task.classes)).fit(train, task.train["y"].to_numpy())
+    if not task.classes:
+        return task.skill(model.predict(test)[:, None])
+    return task.skill(model.predict_proba(test) @ (model.classes_[:, None] == task.classes))
+
+
+def _nca(task: Task) -> float:
+    """Tuning would take it minutes, so it is given the K that is best on the test rows."""
+    matrices, y = task.matrices(), task.train["y"].to_numpy()
+    nca = NeighborhoodComponentsAnalysis(random_state=0).fit(matrices[0], y)
+    train, test = (data.frame(nca.transform(x)) for x in matrices)
+    fits = (task.spec(k).fit("y ~ .", train.with_columns(task.train["y"])) for k in task.neighbors)
+    return max(task.skill(task.predictions(fitted, test)) for fitted in fits)
+
+
+_CONTENDERS: dict[str, Callable[[Task], float]] = {
+    "learned": lambda task: _tuned_knn(task, _learned_recipe(task.train)),
+    "plain KNN": lambda task: _tuned_knn(task, _plain_recipe(task.train)),
+    "forest": lambda task: _trees(task, _forest),
+    "boosting": lambda task: _trees(task, _boosting),
+    "NCA": _nca,
+}
+
+
+def _skills(named: Iterable[tuple[str, pl.DataFrame]], has_targets: bool) -> Iterator[Result]:
+    rows = []
+    for name, table in named:
+        tasks = list(_tasks(table))
+        able = [contender for contender in _CONTENDERS if contender != "NCA" or tasks[0].classes]
+        found = {who: np.mean([_CONTENDERS[who](task) for task in tasks]) for who in able}
+        print(
+            f"  {name:<14}", *(f" {who} {skill:6.3f}" for who, skill in found.items()), flush=True
+        )
+        rows.append({"name": name, **found})
+    skills = pl.DataFrame(rows)
+    worst = skills.sort(pl.col("learned") - pl.col("plain KNN")).head(1)
+    for work, chosen, peer, target in [
+        ("mean skill", skills, "plain KNN", None),
+        ("mean skill", skills, "forest", _LEAD_OVER_TREES),
+        ("mean skill", skills, "boosting", _LEAD_OVER_TREES),
+        ("mean skill, classes", skills.drop_nulls("NCA"), "NCA", 0),
+        (f"the worst table, {worst['name'].item()}", worst, "plain KNN", -_MOST_BELOW_PLAIN),
+    ]:
+        ours, theirs = chosen.select("learned", peer).mean().row(0)
+        yield SkillResult(work, ours, peer, theirs, target if has_targets else None)
+
+
+def skill() -> Iterator[Result]:
+    """the learned distance's skill on twenty real tables, which were used to design it"""
+    return _skills(tables.tables(), has_targets=True)
+
+
+def unseen_skill() -> Iterator[Result]:
+    """the learned distance's skill on twenty tables that were not used to design it"""
+    return _skills(unseen_tables(), has_targets=False)
+
+
+def _learning_mb(rows: int) -> float:
+    recipe, kept = _learned_recipe(data.frame(*data.labelled("Gaussian", rows, 20, None))), []
+    growth, _ = _growth_mb(lambda: kept.append(recipe.prep()))
+    return growth - kept[0].training_predictors.estimated_size("mb")
+
+
+def learning_cost(rows: int = 2000, many_rows: int = 1_000_000) -> Iterator[Result]:
+    """learning a distance from 20 columns and baking the training rows; then scoring with it"""
+    for classes in (None, 2):
+        x, y = data.labelled("Gaussian", rows, 20, classes)
+        recipe = _learned_recipe(data.frame(x, y.astype(str) if classes else y))
+        calls = {"knnframe": recipe.prep, "forest": partial(_forest(bool(classes)).fit, x, y)}
+        if classes:
+            calls["NCA"] = partial(NeighborhoodComponentsAnalysis(random_state=0).fit, x, y)
+        times, _ = race(calls)
+        work = f"learn, {rows:,} x 20, {'two classes' if classes else 'an amount'}"
+        yield Result(work, times["knnframe"], "forest", times["forest"], 1)
+        if classes:
+            yield Result(work, times["knnframe"], "NCA", times["NCA"], 10)
+
+    fitted, forest = kf.workflow(recipe, kf.knn_spec(15)).fit(recipe.data), calls["forest"]()
+    for count in (1, 10 * rows):
+        new = data.labelled("Gaussian", 10 * rows, 20)[0][:count]
+        frame = data.frame(new)
+        times, _ = race(
+            {
+                "bake": partial(fitted.extract_recipe().bake, frame),
+                "predict": partial(fitted.predict, frame),
+                "predict lazily": fitted.predict(frame.lazy()).collect,
+                "forest": partial(forest.predict, new),
+            }
+        )
+        for work in ("bake", "predict", "predict lazily"):
+            yield Result(f"{work}, {count:,} x 20", times[work], "forest", times["forest"])
+
+    used = _in_a_fresh_process(_learning_mb, many_rows)
+    work = f"learn, {many_rows:,} x 20, beyond input and output"
+    yield Result(work, used, "the cap", _CAP_MB, 1, "MB")
