@@ -62,7 +62,7 @@ class DistanceSteps(AddsSteps):
         Examples:
             >>> rec = kf.recipe("Species ~ .", kf.datasets.iris())
             >>> parts = rec.step_learn_distance(kf.all_predictors()).prep().tidy(1)
-            >>> parts.sort("value")["terms"].to_list()[-2:]
+            >>> parts.filter(pl.col("value") > 0.25)["terms"].to_list()
             ['Petal.Length', 'Petal.Width']
         """
         return self._add(LearnDistance(), columns, LearnDistance.name if id is None else id)

@@ -110,12 +110,13 @@ def test_it_learns_from_gaps():
         assert max(found, key=found.get) == name
 
 
+@pytest.mark.filterwarnings("ignore:No candidate beats the null model")
 def test_held_out_outcomes_never_change_what_a_fold_learned():
     data = noisy(90)
     workflow = kf.workflow(learning(data), SPEC)
 
     def first_fold(rows):
-        results = workflow.fit_resamples(kf.vfold_cv(rows, v=3, seed=1))
+        results = workflow.fit_resamples(kf.vfold_cv(rows, v=3, seed=1), save_pred=True)
         return results.collect_predictions().filter(id="Fold1")
 
     before = first_fold(data)
