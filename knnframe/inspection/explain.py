@@ -1,91 +1,158 @@
 """`explain`: the neighbours behind each prediction."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Ints
+from knnframe.core.arrays import Ints, blocks
+from knnframe.core.checks import flag, whole_number
 from knnframe.core.errors import KnnframeError, collected_warnings, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import frame_of, is_array
 from knnframe.core.limits import EXPLAINED_CELLS
 from knnframe.core.progress import progress
+from knnframe.inspection.shares import ShareTotals
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import Voters
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import check_rows
+from knnframe.rcompat.stream import seeded
 from knnframe.workflows.fitted import FittedWorkflow
 
+_VOTE_COLUMNS = (".row", ".rank", ".training_row", ".distance", ".weight")
+_SAMPLED_ROWS = 32
+_VOTERS_AT_ONCE = 250_000
+_NUMBERS_AT_ONCE = 2_000_000
 
-def voters_table(fitted: FittedWorkflow, new_data: FrameLike | None) -> pl.DataFrame:
+
+@dataclass(frozen=True, eq=False)
+class _Questions:
+    """The rows to explain: new ones, or training rows that the others vote for."""
+
+    fitted: FittedWorkflow
+    model: KnnModel
+    data: pl.DataFrame
+    rows: Ints  # in `data`
+    own_rows: Ints | None  # for training rows, where each is among the baked ones
+
+    def voters(self, which: Ints) -> Voters:
+        """The voters of `rows[which]`. With `refits`, that is one row."""
+        if self.own_rows is None:
+            return self.model.voters(self.fitted.recipe.bake_predictors(self.asking(which)))
+        own, engine = self.own_rows[which], self.model.engine
+        if isinstance(engine, DefaultEngine):
+            return engine.voters_among_others(
+                self.model.rule, self.fitted.recipe.training_rows, own
+            )
+        return _voters_by_refitting(self.fitted, own)
+
+    def asking(self, which: Ints) -> pl.DataFrame:
+        """`rows[which]`, as they were given."""
+        return self.data[self.rows[which]]
+
+    @property
+    def refits(self) -> bool:
+        """Whether each row needs a model of its own."""
+        return self.own_rows is not None and not isinstance(self.model.engine, DefaultEngine)
+
+
+def voters_table(
+    fitted: FittedWorkflow, new_data: FrameLike | None, top: int | None = None, shares: bool = True
+) -> pl.DataFrame:
     """One row for each new row and neighbour."""
-    model, recipe = fitted.model, fitted.recipe
+    top = None if top is None else whole_number(top, "top")
+    questions = _questions(fitted, new_data)
+    totals = ShareTotals.of(fitted) if flag(shares, "shares") else None
+    share_names = [f".share_{name}" for name in totals.names] if totals else []
+    originals = _originals(fitted, {*_VOTE_COLUMNS, *share_names})
+    width = len(_VOTE_COLUMNS) + originals.width + len(share_names)
+    parts, listed = [], 0
+    for which in _batches(questions, top, width):
+        voters = questions.voters(which)
+        rank = np.arange(len(voters.new_row)) - voters.new_row.searchsorted(voters.new_row) + 1
+        entries = np.flatnonzero(rank <= (top or np.inf))
+        listed += len(entries)
+        _check_size(listed * width, f"Explaining {counted(len(questions.rows), 'row')}")
+        training_row = fitted.recipe.training_rows[voters.training_row[entries]].astype(np.int64)
+        row = questions.rows[which][voters.new_row[entries]]
+        votes = row, rank[entries], training_row, voters.distance[entries], voters.weight[entries]
+        columns = [*map(pl.Series, _VOTE_COLUMNS, votes), *originals[training_row]]
+        if totals:
+            by_name = totals.of_entries(voters, entries, questions.asking(which))
+            columns += map(pl.Series, share_names, by_name)
+        parts.append(frame_of(columns))
+    return pl.concat(parts, rechunk=questions.refits)
+
+
+def _questions(fitted: FittedWorkflow, new_data: FrameLike | None) -> _Questions:
+    model, origins = fitted.model, fitted.recipe.training_rows
     if not isinstance(model, KnnModel):
         raise KnnframeError(
             f"explain() lists neighbours, and this model ({fitted.spec.title}) has none. "
             "Use importance(), or tidy() for a linear or logistic model."
         )
-    if new_data is None:
-        rows = np.unique(recipe.training_rows)
-        _check_size(fitted, model, len(rows))
-        voters = _voters_among_others(fitted, model)
-    else:
+    if new_data is not None:
         new = as_frame(new_data, "new_data")
-        _check_size(fitted, model, new.height)
-        rows, voters = np.arange(new.height), model.voters(recipe.bake_predictors(new))
-    return _table(fitted, rows, voters)
+        return _Questions(fitted, model, new, np.arange(new.height), None)
+    # Upsampling copies a row, and a row's copies are left out with it.
+    check_rows(fitted.spec, len(origins) - int(np.bincount(origins).max()), "other training rows")
+    return _Questions(fitted, model, fitted.training, *np.unique(origins, return_index=True))
 
 
-def _check_size(fitted: FittedWorkflow, model: KnnModel, rows: int) -> None:
-    k, width = model.rule.neighbors, fitted.training.width + len(fitted.recipe.predictors)
-    cause = f"Explaining {counted(rows, 'row')} with K = {k:,}"
-    EXPLAINED_CELLS.check(rows * k * width, cause, "Ask about fewer rows at a time.")
-
-
-def _voters_among_others(fitted: FittedWorkflow, model: KnnModel) -> Voters:
-    """Upsampling copies a row, and a row's copies are left out with it."""
-    origins = fitted.recipe.training_rows
-    others = len(origins) - int(np.bincount(origins).max())
-    check_rows(fitted.spec, others, "other training rows")
-    if isinstance(model.engine, DefaultEngine):
-        return model.engine.voters_among_others(model.rule, origins)
-    return _voters_by_refitting(fitted, origins)
-
-
-def _voters_by_refitting(fitted: FittedWorkflow, origins: Ints) -> Voters:
-    """R's scaling and its order among ties depend on every row, so nothing less is exact."""
-    predictors = fitted.recipe.baked_training[list(fitted.recipe.predictors)]
-    outcome = Outcome.of(fitted.training[origins].get_column(fitted.outcome), fitted.levels)
-    distinct, first = np.unique(origins, return_index=True)
-    parts = []
-    with collected_warnings(), progress(len(distinct), "Explaining", "row") as step:
-        for number, origin in enumerate(distinct):
-            kept = np.flatnonzero(origins != origin)
-            model = fitted.spec.train(predictors[kept], outcome.of_rows(kept))
-            assert isinstance(model, KnnModel)
-            found = model.voters(predictors[int(first[number])])
-            rows = (found.new_row + number, kept[found.training_row])
-            parts.append((*rows, found.distance, found.weight, found.shares))
+def _batches(questions: _Questions, top: int | None, width: int) -> Iterator[Ints]:
+    """Runs of rows whose voters fit in memory. A table that would be too large is refused first."""
+    count, k = len(questions.rows), questions.model.rule.neighbors
+    cause = f"Explaining {counted(count, 'row')} with K = {k:,}"
+    _check_size(count * min(k, top or k) * width, cause)
+    voters_each = _sampled_voter_counts(questions) if count > _SAMPLED_ROWS else np.array([k])
+    listed_each = np.minimum(voters_each, top or np.inf).mean()
+    _check_size(int(count * listed_each * width), f"{cause}, and about {listed_each:,.0f} tied,")
+    if not questions.refits:
+        by_width = _NUMBERS_AT_ONCE // questions.fitted.recipe.width
+        size = min(_VOTERS_AT_ONCE // int(voters_each.max()), by_width)
+        yield from (np.arange(run.start, run.stop) for run in blocks(count, size) or [slice(0, 0)])
+        return
+    with progress(count, "Explaining", "row") as step:
+        for row in range(count):
+            yield np.array([row])
             step()
-    return Voters(*(np.concatenate(field) for field in zip(*parts, strict=True)))
 
 
-def _table(fitted: FittedWorkflow, rows: Ints, voters: Voters) -> pl.DataFrame:
-    recipe = fitted.recipe
-    training_row = recipe.training_rows[voters.training_row]
-    rank = np.arange(len(training_row)) - voters.new_row.searchsorted(voters.new_row) + 1
-    votes = {
-        ".row": rows[voters.new_row],
-        ".rank": rank,
-        ".training_row": training_row.astype(np.int64),
-        ".distance": voters.distance,
-        ".weight": voters.weight,
-    }
-    shares = {f".share_{name}": voters.shares[:, at] for at, name in enumerate(recipe.predictors)}
-    neighbors = fitted.training[training_row]
-    ours, originals = {*votes, *shares}, {}
-    for name in sorted(neighbors.columns, key=lambda name: name != fitted.outcome):
-        shown = name
-        while shown in ours or (shown != name and shown in neighbors.columns):
-            shown += "_data"
-        originals[shown] = neighbors.get_column(name)
-    return pl.DataFrame(votes | originals | shares)
+def _sampled_voter_counts(questions: _Questions) -> Ints:
+    """How many voters some evenly spread rows have: ties can make that far more than K."""
+    sample = np.linspace(0, len(questions.rows) - 1, _SAMPLED_ROWS).astype(np.intp)
+    with seeded(0), collected_warnings():  # the rows will be asked about again
+        return np.array([len(questions.voters(row).new_row) for row in sample[:, None]])
+
+
+def _check_size(cells: int, cause: str) -> None:
+    remedy = "Ask about fewer rows at a time, or list only the nearest with top=5."
+    EXPLAINED_CELLS.check(cells, cause, remedy)
+
+
+def _voters_by_refitting(fitted: FittedWorkflow, own: Ints) -> Voters:
+    """R's scaling and its order among ties depend on every row, so nothing less is exact."""
+    origins, predictors = fitted.recipe.training_rows, fitted.recipe.training_predictors
+    kept = np.flatnonzero(origins != origins[own.item()])
+    outcome = Outcome.of(fitted.training[origins[kept]].get_column(fitted.outcome), fitted.levels)
+    with collected_warnings():
+        model = fitted.spec.train(predictors[kept], outcome)
+        assert isinstance(model, KnnModel)
+        found = model.voters(predictors[own])
+    return replace(found, training_row=kept[found.training_row])
+
+
+def _originals(fitted: FittedWorkflow, taken: set[str]) -> pl.DataFrame:
+    """The training columns to show, the outcome first, under names that are free."""
+    names, shown = set(fitted.training.columns), []
+    for series in sorted(fitted.training, key=lambda series: series.name != fitted.outcome):
+        name = series.name
+        if name in fitted.recipe.required and is_array(fitted.recipe.input_types[name]):
+            continue
+        while name in taken or (name != series.name and name in names):
+            name += "_data"
+        shown.append(series.alias(name))
+    return frame_of(shown)

@@ -106,18 +106,32 @@ class PreparedRecipe(SuggestsNames):
     @property
     def training_predictors(self) -> pl.DataFrame:
         """What `bake_predictors` gives for new rows, for the prepared training rows."""
-        return self._for_model(self.baked_training.to_dict(), self.baked_training.height)
+        table = self.baked_training.to_dict()
+        if gaps := self._refused_gaps(table):
+            refuse_text_gaps(table, _text_origins(gaps, self.steps, self.input_types))
+        return _frame({name: table[name] for name in self.predictors}, self.baked_training.height)
 
     def bake_predictors(self, new: pl.DataFrame) -> pl.DataFrame:
         """Just the predictors, in their order, with one row for each row of `new`."""
         steps = [step for step in self.steps if not isinstance(step.learned, FittedRowChoice)]
-        return self._for_model(self._replay(new, self.required, steps), new.height)
+        return self._for_model(self._replay(new, self.required, steps), new)
 
-    def _for_model(self, table: Table, height: int) -> pl.DataFrame:
-        if self.model_refuses_gaps and self.steps:
-            gaps = [name for name in self.predictors if table[name].has_nulls()]
+    def _for_model(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
+        if gaps := self._refused_gaps(table):
             refuse_text_gaps(table, _text_origins(gaps, self.steps, self.input_types))
-        return _frame({name: table[name] for name in self.predictors}, height)
+            if set(gaps) - {*self.input_types, *original_columns(self.steps)}:
+                self._refuse_mixed_text_gaps(new)
+        return _frame({name: table[name] for name in self.predictors}, new.height)
+
+    def _refused_gaps(self, table: Table) -> list[str]:
+        is_checked = self.model_refuses_gaps and self.steps
+        return [name for name in self.predictors if table[name].has_nulls()] if is_checked else []
+
+    def _refuse_mixed_text_gaps(self, new: pl.DataFrame) -> None:
+        """A gap in a component or a product may come from dummies that went into it."""
+        for position, step in reversed(list(enumerate(self.steps))):
+            if texts := _text_origins(step.columns, self.steps[:position], self.input_types):
+                return refuse_text_gaps(inputs_of_step(self, position, new), texts)
 
     def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
         require_columns(new.columns, names, "the new data")

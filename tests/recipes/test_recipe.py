@@ -121,3 +121,10 @@ def test_steps_in_words():
 def test_mistakes(mistake, message):
     with pytest.raises(kf.KnnframeError, match=message):
         mistake()
+
+
+def test_a_notebook_shows_the_steps_with_names_as_text():
+    rec = kf.recipe("~ .", {"<b>": [1, 2]}).step_normalize("<b>")
+    for shown in (rec._repr_html_(), rec.prep()._repr_html_()):
+        assert "<strong>Recipe" in shown
+        assert "1. Centre and scale &lt;b&gt;" in shown

@@ -1,0 +1,64 @@
+"""Charts over predictor space follow the fitted model, and predict their grid in blocks."""
+
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+from knnframe.inspection import plane
+from knnframe.inspection.by_k import estimates_by_k
+
+
+def table(rows=80, columns=3):
+    x = np.random.default_rng(0).normal(size=(rows, columns))
+    return pl.DataFrame(x, orient="row").with_columns(
+        y=pl.Series(np.where(x[:, 0] > 0, "yes", "no"))
+    )
+
+
+def boundary(workflow, data, **options):
+    return workflow.fit(data).plot_boundary(outcome_type=True, **options)
+
+
+def explorer(workflow, data, **options):
+    return workflow.explore_k(kf.initial_split(data, seed=1), neighbors=[1, 5], **options)
+
+
+each_chart = pytest.mark.parametrize("draw", [boundary, explorer])
+KNN = kf.workflow("y ~ .", kf.knn_spec())
+
+
+@each_chart
+def test_blocks_do_not_change_the_picture(draw, monkeypatch):
+    whole = draw(KNN, table()).to_dict()["datasets"]
+    monkeypatch.setattr(plane, "_NUMBERS_AT_ONCE", 7001)
+    assert draw(KNN, table()).to_dict()["datasets"] == whole
+
+
+@each_chart
+def test_a_wide_grid_is_never_held_whole(draw, monkeypatch):
+    draw(KNN, table())  # imports
+    monkeypatch.setattr(plane, "_NUMBERS_AT_ONCE", 300_000)
+    data = table().with_columns(e=np.random.default_rng(1).normal(size=(80, 300)))
+    tracemalloc.start()
+    draw(KNN, data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * 2**20
+
+
+@each_chart
+def test_the_models_own_positive_class_is_used_unless_the_call_names_one(draw):
+    named = KNN.set_event("yes")
+    assert "positive class is yes" in draw(named, table()).to_json()
+    assert "positive class is no" in draw(named, table(), event_level="first").to_json()
+
+
+def test_answers_by_k_follow_the_threshold():
+    data, post = table(), kf.tailor().adjust_probability_threshold(0.1)
+    fitted = KNN.add_tailor(post).fit(data)
+    expected = fitted.predict(data).to_series()
+    assert not expected.equals(KNN.fit(data).predict(data).to_series())
+    assert estimates_by_k(fitted, data, [5])[0].tolist() == expected.to_physical().to_list()
