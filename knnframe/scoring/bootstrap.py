@@ -14,7 +14,7 @@ from knnframe.scoring.weighted import BundledRows, weighted_form
 
 # More rows than this are dealt at random into this many bundles, which are then drawn whole.
 # Bundles of independent rows are independent too, so the scores vary as much, for far less work.
-_MOST_BUNDLES = 2048
+_MOST_BUNDLES = 1024
 _CELLS_AT_ONCE = 2**19
 
 
@@ -40,7 +40,7 @@ def _of_one_candidate(
     forms = {at: form for at, m in enumerate(metrics) if (form := weighted_form(m, bundled))}
     others = [at for at in range(len(metrics)) if at not in forms]
     ranked_cells = rows * observed.classes * any(metric.any_scores for metric in metrics)
-    cells = max(bundles, observed.classes**2, ranked_cells)
+    cells = max(4 * bundles, observed.classes**2, ranked_cells)
 
     values = np.empty((len(metrics), times))
     for block in blocks(times, _CELLS_AT_ONCE // cells):
