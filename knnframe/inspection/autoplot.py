@@ -16,6 +16,7 @@ from knnframe.inspection.importance_chart import importance_chart
 from knnframe.plots.calibration_chart import CALIBRATION_COLUMNS, calibration_chart
 from knnframe.plots.confusion_chart import confusion_chart
 from knnframe.plots.curve_charts import pr_chart, roc_chart
+from knnframe.plots.distance_chart import distance_chart
 from knnframe.plots.kit import AnyChart, positive_note, short
 from knnframe.plots.observed_chart import observed_chart
 from knnframe.plots.tuning_charts import ranking_chart, tuning_chart
@@ -35,11 +36,13 @@ _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
     ("neighbors", "set", ".estimate"): error_chart,
     ("neighbors", "bias", "variance"): bias_variance_chart,
     ("predictor", "importance"): importance_chart,
+    ("terms", "value", "id"): distance_chart,
 }
-_LABEL_COLUMNS = ("set", "predictor")
+_LABEL_COLUMNS = ("set", "predictor", "terms", "id")
 _DRAWABLE = (
     "tuning results, a last fit, a workflow set, a confusion matrix, or the frame from roc_curve, "
-    "pr_curve, calibration_curve, error_curve, bias_variance or importance"
+    "pr_curve, calibration_curve, error_curve, bias_variance, importance or "
+    "step_learn_distance's tidy"
 )
 
 
@@ -61,8 +64,8 @@ def autoplot(
       candidate, rather than the best of each workflow.
     - A last fit: its confusion matrix, or predicted against observed.
     - A confusion matrix, or the frame from `roc_curve`, `pr_curve`, `calibration_curve`,
-      `error_curve`, `bias_variance` or `importance`. Frames may be filtered, or stacked with a
-      column that names each model.
+      `error_curve`, `bias_variance`, `importance` or `step_learn_distance`'s `tidy`. Frames may be
+      filtered, or stacked with a column that names each model.
 
     Examples:
         >>> folds = kf.vfold_cv(kf.datasets.iris(), v=5, seed=1)

@@ -80,7 +80,7 @@ def outline(recipe: Recipe) -> str:
 
 def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """New rows as the model takes them, in blocks that keep the working memory small."""
-    width = len(fitted.recipe.predictors) + (len(fitted.levels) if fitted.levels else 1) + 8
+    width = fitted.recipe.width + (len(fitted.levels) if fitted.levels else 1) + 8
     for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
         rows = new_data if block == slice(0, new_data.height) else new_data[block]
         yield fitted.recipe.bake_predictors(rows)

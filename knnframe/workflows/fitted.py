@@ -153,7 +153,9 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         return self.recipe
 
     @explains_calls
-    def explain(self, new_data: FrameLike | None = None) -> pl.DataFrame:
+    def explain(
+        self, new_data: FrameLike | None = None, *, top: int | None = None, shares: bool = True
+    ) -> pl.DataFrame:
         """Who voted for each row of `new_data`: one row for each new row and neighbour.
 
         - `.row` is the position in `new_data`, and `.rank` counts its neighbours from the nearest,
@@ -163,12 +165,20 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
           sums by class are `predict`'s probabilities, and its weighted mean is a regression's
           prediction.
         - The neighbour's outcome and predictors follow, as they were before the recipe. One that
-          has the name of another column here gets the ending `_data`.
-        - `.share_<predictor>` is each prepared predictor's part of the distance (of its square, if
-          Euclidean). The shares add up to 1, or are all 0 for an exact match.
+          has the name of another column here gets the ending `_data`. Arrays are left out.
+        - `.share_<predictor>` is each original predictor's part of the distance (of its square, if
+          Euclidean): a text column's dummies count together, as do an Array's elements. Components
+          and interactions have shares of their own. The shares add up to 1, or are all 0 for an
+          exact match.
 
         With no `new_data`, each training row that the recipe kept is explained by the other rows,
         as if the model had been trained without it. The R engines do train once for each row.
+
+        Args:
+            new_data: The rows to explain.
+            top: List only this many of each row's nearest neighbours. Their weights stay those of
+                the whole vote, so they may add up to less than 1.
+            shares: False leaves out the `.share_` columns.
 
         Examples:
             >>> data = pl.DataFrame({"x": [1, 2, 9], "y": ["a", "b", "b"]})
@@ -179,7 +189,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         """
         from knnframe.inspection.explain import voters_table
 
-        return voters_table(self, new_data)
+        return voters_table(self, new_data, top, shares)
 
     @explains_calls
     def importance(

@@ -38,21 +38,12 @@ def learn_intervals(
 
 def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
     """(2, rows): the predictions, and their neighbours' spreads, or 0 if the model has none."""
-    model = fitted.model
-    parts = [
-        _with_spread(model, block, fitted)
-        if isinstance(model, KnnModel)
-        else (model.predict(block).estimate[0], np.zeros(block.height))
-        for block in baked_blocks(fitted, rows)
-    ]
-    return np.hstack(parts)
-
-
-def _with_spread(model: KnnModel, new: pl.DataFrame, fitted: FittedPipeline) -> list[Floats]:
-    voters, estimates = model.voters(new), model.predict(new).estimate[0]
-    outcomes = floats(fitted.training.get_column(fitted.outcome))[fitted.recipe.training_rows]
-    squares = voters.weight * (outcomes[voters.training_row] - estimates[voters.new_row]) ** 2
-    return [estimates, np.sqrt(np.bincount(voters.new_row, squares, new.height))]
+    model, blocks = fitted.model, baked_blocks(fitted, rows)
+    if isinstance(model, KnnModel):
+        outcomes = floats(fitted.training.get_column(fitted.outcome))[fitted.recipe.training_rows]
+        return np.hstack([model.predict_with_spread(block, outcomes) for block in blocks])
+    estimates = np.concatenate([model.predict(block).estimate[0] for block in blocks])
+    return np.array([estimates, np.zeros(len(estimates))])
 
 
 def _from_rows(fitted: FittedPipeline, rows: pl.DataFrame) -> ConformalIntervals:
