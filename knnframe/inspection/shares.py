@@ -54,9 +54,7 @@ class ShareTotals:
         totals = np.zeros((len(self.names), len(entries)))
         for block in blocks(len(entries), _CELLS_AT_ONCE // len(self.places)):
             chosen, part = entries[block], totals[:, block]
-            by_column = (
-                voters.shares(chosen) if callable(voters.shares) else voters.shares[chosen]
-            ).T
+            by_column = voters.shares(chosen).T
             for place, shares in zip(self.places.tolist(), by_column, strict=True):
                 if place >= 0:
                     part[place] += shares

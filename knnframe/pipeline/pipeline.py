@@ -65,7 +65,7 @@ class Pipeline:
             self.recipe,
             training,
             outcome_is_classes=outcome.levels is not None,
-            refuses_gaps=not self.spec.traits.ignores_predictors,
+            refuses_gaps=not self.spec.traits.takes_gaps,
         )
         refuse_unscaled_outsiders(recipe, self.spec)
         return ModelInput(recipe, recipe.training_predictors, outcome.of_rows(recipe.training_rows))

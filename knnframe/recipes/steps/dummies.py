@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag
@@ -48,9 +49,13 @@ class Indicators:
     def columns(self, series: pl.Series) -> dict[str, pl.Series]:
         """The new columns, null where the text is missing."""
         made = indicator_columns(level_codes(series, self.levels), self.levels, self.first)
+        # One large block goes back to the system once a later step replaces it; many small don't.
+        block = np.empty((len(self.names), len(series)))
+        for line, values in zip(block, made, strict=True):
+            line[:] = values
         return {
-            name: pl.Series(name, values, nan_to_null=series.has_nulls())
-            for name, values in zip(self.names, made, strict=True)
+            name: pl.Series(name, line, nan_to_null=series.has_nulls())
+            for name, line in zip(self.names, block, strict=True)
         }
 
 
