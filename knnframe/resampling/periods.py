@@ -79,7 +79,7 @@ def _origin_like(index: pl.Series, origin: date) -> pl.Series:
 
 def _count(times: pl.Series, unit: str) -> Ints:
     if unit == "second":
-        return times.dt.epoch("ms").to_numpy() // 1000
+        return (times.dt.epoch("ms") // 1000).to_numpy()
     if unit == "day":
         return times.dt.date().to_physical().cast(pl.Int64).to_numpy()
     years = times.dt.year().cast(pl.Int64)

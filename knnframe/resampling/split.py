@@ -79,7 +79,8 @@ class Split(SuggestsNames):
     def sizes(self) -> tuple[int, int]:
         """The numbers of training and testing rows."""
         if self._training is None:
-            held_out = len(self.testing_rows)
+            assert self._testing is not None
+            held_out = len(self._testing)
             return self.data.height - held_out, held_out
         testing = self.testing_rows if self._testing is None else self._testing
         return len(self._training), len(testing)
@@ -182,6 +183,11 @@ class Resamples(SuggestsNames, Sequence[Split]):
     def scheme(self) -> Scheme:
         """How the splits' rows were chosen."""
         return shared_scheme(split.scheme for split in self.splits)
+
+    @cached_property
+    def sizes(self) -> tuple[tuple[int, int], ...]:
+        """Each split's numbers of training and testing rows."""
+        return tuple(split.sizes for split in self.splits)
 
     def __len__(self) -> int:
         return len(self.splits)
