@@ -3,12 +3,13 @@
 import io
 import os
 import sys
+from argparse import Namespace
 
 from knnframe.cli.analysis import analyse
 from knnframe.cli.options import parse_options
 from knnframe.cli.plan import make_plan
 from knnframe.cli.script import as_script
-from knnframe.cli.wording import for_command_line
+from knnframe.cli.wording import for_command_line, lines_for_command_line
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.reports.page import page_path
 
@@ -19,9 +20,12 @@ _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 def main(arguments: list[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     try:
-        output = _tune(arguments)
+        options = parse_options(arguments)
+        output = _tune(options)
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+            # Python reads a script as UTF-8, whatever the encoding of redirected output.
+            encoding = "utf-8" if options.show_code else None
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
         print(output, end="", flush=True)
     except KnnframeError as error:
         _tell(f"error: {for_command_line(error.message)}")
@@ -35,24 +39,25 @@ def main(arguments: list[str] | None = None) -> int:
     return 0
 
 
-def _tune(arguments: list[str] | None) -> str:
-    options = parse_options(arguments)
+def _tune(options: Namespace) -> str:
     if options.report is not None:
         page_path(options.report)  # a bad name is better found before the work than after it
+    plan = make_plan(options)
+    for note in plan.notes:
+        _tell(f"note: {note}")
+    if options.show_code and not options.report:
+        return as_script(plan)
     with collected_warnings() as warnings:
-        plan = make_plan(options)
-        findings = analyse(plan) if options.report or not options.show_code else None
-    # A tuning run and the last fit often have the same thing to say.
-    lines = (line for text in warnings for line in for_command_line(text).splitlines())
-    advice = list(dict.fromkeys(lines))
+        findings = analyse(plan)
+    advice = [note for note in lines_for_command_line(warnings) if note not in plan.notes]
     for note in advice:
         _tell(f"note: {note}")
     if options.report:
         _tell(f"wrote {options.report}")
-    if findings is None or options.show_code:
+    if options.show_code:
         return as_script(plan)
     if options.format == "json":
-        return findings.as_json(advice)
+        return findings.as_json([*plan.notes, *advice])
     return findings.as_csv() if options.format == "csv" else findings.as_table()
 
 

@@ -14,7 +14,8 @@ from knnframe.models.outcome import MODES
 USUAL_LARGEST_K = 20
 READING_OPTIONS = (
     *("header", "skip", "separator", "decimal", "encoding"),
-    *("missing", "text_columns", "fill", "sheet"),
+    *("missing", "text_columns", "fill", "sheet", "name"),
+    *("row_names", "quotes", "footer", "drop_lines"),
 )
 # The option that stands for each of the library's arguments, in a message.
 OPTION_FOR_ARGUMENT = {
@@ -65,7 +66,7 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Acti
             "data",
             type=_not_empty,
             metavar="DATA",
-            help=f"a data file, or one of: {', '.join(BUNDLED)}",
+            help=f"a text, Excel, Parquet or R file, or one of: {', '.join(BUNDLED)}",
         ),
         add("formula", metavar="FORMULA", help='in quotes: "y ~ a + b", or "y ~ ." for all'),
         add(
@@ -86,6 +87,17 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Acti
         add("--event", metavar="CLASS", help="the positive class (default: the first; 1; True)"),
         add("--mode", choices=MODES, help="(default: follows the outcome)"),
         add("--engine", choices=list(ENGINES), help="kknn and knn3 match R (default: numpy)"),
+        add(
+            "--distance",
+            choices=("euclidean", "learned"),
+            help="learned weighs each column by what it tells (default: euclidean)",
+        ),
+        add("--time", metavar="COLUMN", help="learn from earlier rows, and test on later ones"),
+        add(
+            "--twins",
+            choices=("merge", "keep"),
+            help="what to do with outcome labels that differ only in case or spaces",
+        ),
         add("--report", type=_not_empty, metavar="FILE.html", help="also write an HTML report"),
         add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)"),
         add("--show-code", action="store_true", help="print a Python script, not the results"),
@@ -106,6 +118,11 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> list[argparse.Actio
         ),
         add("--fill", action="store_true", default=None, help="complete short rows"),
         add("--sheet", metavar="NAME", help="an Excel sheet"),
+        add("--name", metavar="NAME", help="an object in an R file, or 'list$item'"),
+        add("--row-names", type=_yes_or_no, metavar="yes|no", help="whether column 1 is row names"),
+        add("--quotes", type=_yes_or_no, metavar="yes|no", help='whether " encloses a cell'),
+        add("--footer", type=int, metavar="N", help="rows at the end that are not data"),
+        add("--drop-lines", type=int, action="append", metavar="N", help="leave a line out; may be repeated"),
     ]
 
 

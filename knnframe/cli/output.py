@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from knnframe.cli.plan import Plan
 from knnframe.core.text_table import text_table
 from knnframe.reports.tables import beside_null, cell_text
 from knnframe.tuning.results import TuneResults, heading
@@ -18,17 +19,16 @@ class Findings:
     results: TuneResults
     final: LastFit
     best_k: int
-    metric: str
-    rows_left_out: int
+    plan: Plan
 
     def as_table(self) -> str:
         """The tidy table, the best K and the test metrics, rounded for reading."""
         training, testing = self._sizes
-        resamples = self.results.scores.resamples.title
+        resamples = self.plan.splitting.title(self.results.scores.resamples)
         paragraphs = [
             heading(self.results, f"{resamples}, on {training:,} training rows"),
             _aligned(self.results.collect_metrics().drop(".config")),
-            f"Best K by {self.metric}: {self.best_k}",
+            f"Best K by {self.plan.metric}: {self.best_k}",
             f"On the {testing:,} test rows, beside the null model:",
             _aligned(beside_null(self.final)),
         ]
@@ -59,10 +59,11 @@ class Findings:
         training, testing = self._sizes
         document = {
             "outcome": self.results.recipe.outcome,
+            "predictors": list(self.results.recipe.predictors),
             "positive_class": self.results.event,
             "seed": self.results.scores.shared_seed,
-            "rows": {"training": training, "testing": testing, "left_out": self.rows_left_out},
-            "metric": self.metric,
+            "rows": {"training": training, "testing": testing, "left_out": self.plan.rows_left_out},
+            "metric": self.plan.metric,
             "best_neighbors": self.best_k,
             "tuning": _records(self.results.collect_metrics()),
             "tuning_null_model": _records(self.results.null_metrics()),

@@ -1,6 +1,8 @@
 """Messages in the command line's own terms."""
 
 import re
+import shlex
+from collections.abc import Iterable
 
 from knnframe.cli.options import OPTION_FOR_ARGUMENT
 from knnframe.core.errors import Argument, Message, Remedy
@@ -18,6 +20,20 @@ def for_command_line(text: str) -> str:
             return f"{option} {'yes' if text.value else 'no'}"
         if text.value is None:
             return option
-        is_word = re.fullmatch(r"[\w-]+", str(text.value))
-        return f"{option} {text.value}" if is_word else f'{option} "{text.value}"'
+        value = "tab" if text.value == "\t" else str(text.value)
+        # Without the =, a value such as -x would be taken for an option.
+        return f"{option}{'=' if value.startswith('-') else ' '}{_quoted(value)}"
     return text
+
+
+def lines_for_command_line(messages: Iterable[str]) -> list[str]:
+    """The distinct lines: a tuning run and the last fit often have the same thing to say."""
+    lines = (line for text in messages for line in for_command_line(text).splitlines())
+    return list(dict.fromkeys(lines))
+
+
+def _quoted(value: str) -> str:
+    """As it must be typed. Double quotes serve on Windows too, but shells expand within them."""
+    if re.fullmatch(r"[\w-]+", value):
+        return value
+    return shlex.quote(value) if re.search(r'[$`!"\\]', value) else f'"{value}"'

@@ -11,18 +11,8 @@ import polars as pl
 import pytest
 
 import knnframe as kf
-from knnframe.cli.main import main
 
 PENGUINS = ("penguins", "sex ~ bill_len + bill_dep")
-
-
-@pytest.fixture
-def tune(capsys):
-    def run(*arguments):
-        status = main(["tune", *map(str, arguments)])
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -178,6 +168,8 @@ def test_a_file_that_needs_an_option_names_it(tune, tmp_path):
         ((*PENGUINS, "--metric", "rmse"), "pass --mode regression"),
         ((*PENGUINS, "--event", "Male"), "--event is 'Male'"),
         ((*PENGUINS, "--engine", "fast"), "--engine"),
+        ((*PENGUINS, "--engine", "kknn", "--distance", "learned"), "Leave --engine out"),
+        (("iris", "Species ~ .", "--event", "setosa"), "does not have two"),
         ((*PENGUINS, "--report", ""), "--report: the name is empty"),
         ((*PENGUINS, "--report", "data.csv"), "--report must end in .html"),
         ((*PENGUINS, "--report", "nowhere/out.html"), "no folder 'nowhere'"),
@@ -191,10 +183,10 @@ def test_a_mistake_is_one_clear_line(tune, arguments, message):
 
 def test_columns_that_cannot_serve_are_named(tune, tmp_path):
     data = pl.DataFrame({"x": np.arange(40) / 3, "y": [True, False] * 20, "same": 1})
-    data = data.with_columns(id=pl.format("row {}", "x"), day=pl.date(2020, 1, 1))
+    data = data.with_columns(id=pl.format("row {}", "x"), hour=pl.time(pl.int_range(40) % 24))
     data.write_parquet(path := tmp_path / "odd.parquet")
     assert "40 classes in 40 rows" in tune(path, "id ~ x")[2]
-    assert "'day' has type Date" in tune(path, "y ~ x + day")[2]
+    assert "'hour' has type Time" in tune(path, "y ~ x + hour")[2]
     assert "No predictor varies ('same')" in tune(path, "y ~ same")[2]
     assert "not used: 'same'" in tune(path, "y ~ x + same")[2]
     data.head(3).write_parquet(path)
@@ -213,7 +205,7 @@ def test_ctrl_c_is_quiet(tune, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(kf.Workflow, "tune_grid", interrupt)
-    assert tune(*PENGUINS) == (130, "", "")
+    assert tune("iris", "Species ~ .") == (130, "", "")
 
 
 def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe():
@@ -225,3 +217,12 @@ def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe():
     ran = subprocess.run([*command, *arguments], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ran.returncode, ran.stderr) == (141, b"")
+
+
+def test_the_shown_code_can_be_redirected_and_run_on_windows(saved):
+    data = pl.DataFrame({"größe λ": np.arange(40) / 3, "y": np.arange(40) % 7 / 3})
+    windows = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "stderr": subprocess.DEVNULL}
+    arguments = ["tune", saved(data), "y ~ `größe λ`", "--folds", "2", "--show-code"]
+    script = subprocess.check_output([sys.executable, "-m", "knnframe", *arguments], **windows)
+    assert "'y ~ `größe λ`'" in script.decode("utf-8")
+    assert b"null_model" in subprocess.check_output([sys.executable], input=script, **windows)

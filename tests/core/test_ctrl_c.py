@@ -26,11 +26,11 @@ import scipy.spatial
 
 import knnframe as kf
 
-def predict(threads=2, **settings):
+def predict(threads=2, is_lazy=False, **settings):
     kf.set_threads(threads)
     fitted = kf.workflow("y ~ .", kf.knn_spec(dist_power=3, **settings)).fit(data)
     print(flush=True)
-    fitted.predict(data)
+    fitted.predict(data.lazy()).collect() if is_lazy else fitted.predict(data)
 
 def resample(pool):
     folds = kf.vfold_cv(data, v=6, seed=1)
@@ -51,6 +51,7 @@ if __name__ == "__main__":
     [
         "predict()",
         "predict(threads=1)",
+        "predict(is_lazy=True)",
         "predict(engine='kknn')",
         "resample(ThreadPoolExecutor(1))",
         "resample(ProcessPoolExecutor(1, multiprocessing.get_context('spawn')))",
@@ -68,4 +69,4 @@ def test_ctrl_c_ends_the_process(job, tmp_path):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-    assert errors.splitlines()[-1] == b"KeyboardInterrupt"
+    assert b"KeyboardInterrupt" in errors

@@ -1,0 +1,144 @@
+"""The command's recipe: which of the formula's columns it uses, and its steps."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import polars as pl
+
+from knnframe.cli.calls import Call, call
+from knnframe.core.array_columns import as_array
+from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.formulas import parse_formula
+from knnframe.core.frames import columns, frame_of, is_array, kind, unnamed
+from knnframe.core.levels import Levels
+from knnframe.core.selectors import all_nominal_predictors, all_numeric_predictors, all_predictors
+from knnframe.recipes.recipe import Recipe
+from knnframe.resampling.split import Resamples
+
+_LEAST_SHARE_PRESENT = 0.1
+_MOST_LEVELS_NEVER_AN_ID = 10
+
+
+def usable_formula(formula: str, data: pl.DataFrame, folds: Resamples, time: str | None) -> str:
+    """The formula, less its constant columns and those in `.` that would harm. Each gets a note."""
+    predictors = columns(data, parse_formula(formula, data).predictors)
+    constant: list[str] = []
+    unsuited: defaultdict[str, list[str]] = defaultdict(list)
+    for series in predictors:
+        if series.name == time and not _is_named(time, formula, data):
+            unsuited["it orders the rows"].append(time)
+        elif series.null_count() < len(series) and unnamed(series).n_unique() == 1:
+            constant.append(series.name)
+        elif (fault := _fault(series, folds)) and not _is_named(series.name, formula, data):
+            unsuited[fault].append(series.name)
+        else:
+            _refuse_unusable(series, folds)
+    notes = [
+        f"Left out of the formula's '.', as {fault}: {listed(names)}."
+        for fault, names in unsuited.items()
+    ]
+    left_out = [*constant, *(name for names in unsuited.values() for name in names)]
+    if len(left_out) == len(predictors):
+        same = [f"No predictor varies ({listed(constant)})."] if constant else []
+        raise KnnframeError(" ".join([*notes, *same, "Name the columns to use in the formula."]))
+    if constant:
+        warn(f"The same in every row, and so not used: {listed(constant)}.")
+    for note in notes:
+        warn(note, " To use a column, name it in the formula.")
+    return " - ".join([formula, *map(_in_backticks, left_out)])
+
+
+def _is_named(name: str, formula: str, data: pl.DataFrame) -> bool:
+    """Whether the formula would miss the column, as a `.` does not."""
+    try:
+        parse_formula(formula, frame_of(series for series in data if series.name != name))
+    except KnnframeError:
+        return True
+    return False
+
+
+def _in_backticks(name: str) -> str:
+    return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
+
+
+def _fault(series: pl.Series, folds: Resamples) -> str | None:
+    """Why a column is better not used, if it is."""
+    present = unnamed(series).drop_nulls()
+    if len(present) < _LEAST_SHARE_PRESENT * len(series) or _is_empty_in_a_fold(series, folds):
+        return "too few rows have a value"
+    if not _has_usable_type(series):
+        return "the values are not numbers, text or dates"
+    return "most rows have a value of their own, like a name or an ID" if _is_id(series) else None
+
+
+def _is_id(series: pl.Series) -> bool:
+    present = unnamed(series).drop_nulls()
+    if kind(series.dtype) == "nominal":
+        return present.n_unique() > max(_MOST_LEVELS_NEVER_AN_ID, len(present) / 2)
+    return False
+
+
+def _refuse_unusable(series: pl.Series, folds: Resamples) -> None:
+    # A gap in text is a level, so text needs no value to learn from.
+    needs_values = kind(series.dtype) != "nominal" or series.null_count() == len(series)
+    if needs_values and _is_empty_in_a_fold(series, folds):
+        raise KnnframeError(
+            f"Column {series.name!r} has a value in {len(series) - series.null_count():,} of "
+            f"{len(series):,} rows, which leaves a fold with none. Leave it out of the formula."
+        )
+    if not _has_usable_type(series):
+        raise KnnframeError(
+            f"Column {series.name!r} has type {series.dtype}, but a predictor must be numbers, "
+            "text or dates. Leave it out of the formula."
+        )
+
+
+def _is_empty_in_a_fold(series: pl.Series, folds: Resamples) -> bool:
+    if not series.has_nulls():
+        return False
+    is_present = unnamed(columns(folds.data, [series.name])[0]).is_not_null().to_numpy()
+    return not all(is_present[fold.training_rows].any() for fold in folds)
+
+
+def _has_usable_type(series: pl.Series) -> bool:
+    return kind(series.dtype) != "other" or _is_date(series) or _is_embedding(series)
+
+
+def _is_embedding(series: pl.Series) -> bool:
+    return is_array(as_array(series).dtype)
+
+
+def _is_date(series: pl.Series) -> bool:
+    return isinstance(series.dtype, pl.Date | pl.Datetime)
+
+
+def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
+    """Fill the gaps, normalise, and only then make dummies: normalised, a rare level swamps all."""
+    kinds = {"numeric" if _is_embedding(series) else kind(series.dtype) for series in predictors}
+    numbers, text = all_numeric_predictors(), all_nominal_predictors()
+    steps = []
+    if dates := [series.name for series in predictors if _is_date(series)]:
+        steps.append(call(Recipe.step_date, dates, keep_original_cols=False))
+        kinds |= {"numeric", "nominal"}
+    if flags := [s.name for s in predictors if kind(s.dtype) == "boolean" and s.has_nulls()]:
+        steps.append(call(Recipe.step_impute_mode, flags))
+    if "numeric" in kinds:
+        steps.append(call(Recipe.step_impute_median, numbers))
+        steps.append(call(Recipe.step_zv, numbers))
+        steps.append(call(Recipe.step_normalize, numbers))
+    if "nominal" in kinds:
+        steps.append(call(Recipe.step_unknown, text, new_level=_unused("unknown", predictors)))
+        steps.append(call(Recipe.step_novel, text, new_level=_unused("new", predictors)))
+        steps.append(call(Recipe.step_dummy, text, one_hot=True))
+    if kinds != {"numeric"}:
+        steps.append(call(Recipe.step_zv, all_predictors()))
+    return steps
+
+
+def _unused(level: str, predictors: Sequence[pl.Series]) -> str:
+    texts = [series for series in predictors if kind(series.dtype) == "nominal"]
+    taken = {label for series in texts for label in Levels.of(series).labels}
+    while level in taken:
+        level += "_level"
+    return level

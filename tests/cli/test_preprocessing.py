@@ -1,0 +1,117 @@
+"""What the command does with the columns of a real table."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+
+ROWS = 120
+QUICK = ("--folds", 3, "--neighbors", "1,5")
+
+
+@pytest.fixture(scope="module")
+def plain():
+    x = np.random.default_rng(0).normal(size=ROWS)
+    return pl.DataFrame({"x": x, "y": np.where(x > 0, "yes", "no")})
+
+
+def few(*values):
+    return pl.Series([*values, *[None] * (ROWS - len(values))])
+
+
+def test_a_rare_level_is_no_farther_than_a_common_one(analysed, saved, plain):
+    data = plain.with_columns(group=pl.Series(["rare"] * 4 + ["A+", "A-"] * 58))
+    _, script = analysed(saved(data), "y ~ .", *QUICK)
+    baked = script["recipe"].prep().bake().drop("y")
+    assert baked["x"].std() == pytest.approx(1)
+    assert baked.width == 4
+    assert np.unique(baked.drop("x")).tolist() == [0, 1]
+
+
+UNSUITED = {
+    "empty": few().cast(pl.String),
+    "null": few(),
+    "notes": few("check this"),
+    "^rare`.*$": few(1.5, 2.5),
+    "name": pl.Series([f"Person {n}" for n in range(ROWS)]),
+    "ticket": pl.Series([f"T{n * 3 // 4}" for n in range(ROWS)]),
+    "lists": pl.Series([["a"] * (n % 3) for n in range(ROWS)]),
+}
+
+
+@pytest.mark.parametrize("name", UNSUITED)
+def test_a_dot_leaves_out_what_would_harm(analysed, saved, plain, name):
+    expected, _ = analysed(saved(plain), "y ~ .", *QUICK)
+    found, _ = analysed(saved(plain.with_columns(UNSUITED[name].alias(name))), "y ~ .", *QUICK)
+    assert (found["predictors"], found["tuning"]) == (["x"], expected["tuning"])
+    assert "Left out of the formula's '.'" in found["advice"][0]
+    assert repr(name) in found["advice"][0]
+
+
+@pytest.mark.parametrize("name", ["notes", "name", "ticket"])
+@pytest.mark.parametrize("formula", ["y ~ x + {}", "y ~ . + `{}`"])
+def test_a_named_column_is_used(analysed, saved, plain, name, formula):
+    path = saved(plain.with_columns(UNSUITED[name].alias(name)))
+    assert analysed(path, formula.format(name), *QUICK)[0]["predictors"] == ["x", name]
+
+
+def test_a_named_column_that_a_fold_cannot_learn_is_refused_first(tune, saved, plain):
+    status, _, err = tune(saved(plain.with_columns(z=few(1.5))), "y ~ x + z")
+    assert status == 2
+    assert "error: Column 'z' has a value in 1 of 120 rows" in err
+
+
+def test_notes_come_before_the_work(tune, saved, plain, monkeypatch):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(kf.Workflow, "tune_grid", interrupt)
+    assert "an ID: 'name'" in tune(saved(plain.with_columns(name=UNSUITED["name"])), "y ~ .")[2]
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime])
+def test_dates_become_parts_of_the_calendar(analysed, saved, dtype):
+    days = [date(2024, 1, 1) + timedelta(n) for n in range(ROWS)]
+    weekend = [day.weekday() > 4 for day in days]
+    data = pl.DataFrame({"day": pl.Series([None, *days[1:]]).cast(dtype), "y": weekend})
+    found, script = analysed(saved(data), "y ~ .", *QUICK)
+    assert "day_dow_Sat" in script["recipe"].prep().bake().columns
+    assert found["test"][1][".estimate"] > 0.95
+
+
+@pytest.mark.parametrize("dtype", [pl.Array(pl.Float64, 2), pl.List(pl.Float64)])
+def test_an_embedding_is_a_predictor(analysed, saved, plain, dtype):
+    data = plain.with_columns(x=pl.concat_list("x", pl.col("x") * 2).cast(dtype))
+    assert analysed(saved(data), "y ~ .", *QUICK)[0]["test"][0][".estimate"] > 0.9
+
+
+@pytest.mark.parametrize("twin", ["Yes", "yes "])
+def test_twins_in_the_outcome_stop_it_until_settled(tune, analysed, saved, plain, twin):
+    expected, _ = analysed(saved(plain), "y ~ x", *QUICK)
+    is_twin = pl.col("x") > 1
+    path = saved(plain.with_columns(y=pl.when(is_twin).then(pl.lit(twin)).otherwise("y")))
+    status, _, err = tune(path, "y ~ x")
+    assert status == 2
+    assert f"labels 'yes' and {twin!r}" in err
+    assert analysed(path, "y ~ x", *QUICK, "--twins", "merge")[0]["tuning"] == expected["tuning"]
+    kept, _ = analysed(path, "y ~ x", *QUICK, "--twins", "keep")
+    assert kept["test"][0][".estimator"] == "multiclass"
+
+
+def test_the_event_reaches_the_fitted_model(analysed, saved, plain):
+    found, script = analysed(saved(plain), "y ~ x", *QUICK, "--event", "yes", "--metric", "recall")
+    predictions = script["final"].collect_predictions()
+    assert predictions[".event"].unique().to_list() == ["yes"] == [found["positive_class"]]
+    assert kf.recall(predictions, "y")[".estimate"].item() == found["test"][0][".estimate"]
+
+
+def test_a_learned_distance_sees_through_columns_of_noise(analysed, saved, plain):
+    noise = pl.DataFrame(np.random.default_rng(1).normal(size=(ROWS, 20)), orient="row")
+    path = saved(plain.hstack(noise).with_columns(group=few(*"ab" * 50)))
+    learned, script = analysed(path, "y ~ .", *QUICK, "--distance", "learned")
+    usual, _ = analysed(path, "y ~ .", *QUICK)
+    assert script["workflow"].spec.weight_func == "triangular"
+    assert learned["test"][0][".estimate"] > usual["test"][0][".estimate"] + 0.1

@@ -1,0 +1,73 @@
+"""`--time`: the command learns from the past, and is scored on what follows."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, strategies as st
+
+from knnframe.cli.splitting import TimeSplitting
+
+TIMES = {
+    "number": lambda n: n,
+    "date": lambda n: date(2024, 1, 1) + timedelta(n),
+    "month": lambda n: f"{2000 + n // 12}-{n % 12 + 1:02}",
+}
+
+
+def table(time=TIMES["date"]):
+    """Forty times, of three rows each, in no order."""
+    rng = np.random.default_rng(0)
+    x, numbers = rng.normal(size=120), rng.permutation(120) // 3
+    when = [time(n) for n in numbers.tolist()]
+    return pl.DataFrame({"when": when, "x": x, "y": x + rng.normal(size=120) / 9})
+
+
+@pytest.mark.parametrize("time", TIMES)
+def test_the_last_quarter_is_held_out_and_windows_expand(analysed, saved, time):
+    data = table(TIMES[time])
+    found, script = analysed(saved(data), "y ~ .", "--time", "when", "--folds", 4)
+    in_order = sorted(data.rows(), key=lambda row: row[0])
+    assert script["split"].testing().rows() == in_order[90:]
+    windows = [(fold.training().rows(), fold.testing().rows()) for fold in script["folds"]]
+    assert windows == [(in_order[:n], in_order[n : n + 18]) for n in (18, 36, 54, 72)]
+    assert found["predictors"] == ["x"]
+
+
+def test_the_time_is_a_predictor_if_named_and_rows_without_one_go(analysed, saved):
+    data = table().with_columns(when=pl.when(pl.int_range(120) > 1).then("when"))
+    found, _ = analysed(saved(data), "y ~ x + when", "--time", "when", "--folds", 2)
+    assert (found["predictors"], found["rows"]["left_out"]) == (["x", "when"], 2)
+
+
+@given(st.lists(st.integers(1, 9), min_size=40, max_size=60), st.integers(1, 4))
+def test_equal_times_are_never_parted(rows_of_each_time, windows):
+    data = pl.DataFrame({"t": np.repeat(np.arange(len(rows_of_each_time)), rows_of_each_time)})
+    split, folds = TimeSplitting.of(data["t"], windows).draw(data)
+    assert abs(split.sizes[1] - len(data) / 4) < 6
+    assert len(folds) == windows
+    assert all(s.training()["t"].max() < s.testing()["t"].min() for s in [split, *folds])
+
+
+def test_too_few_times_name_the_folds_that_fit(tune, saved):
+    path = saved(table(lambda n: n // 5))
+    assert "Pass --folds 5," in tune(path, "y ~ .", "--time", "when")[2]
+    status, out, _ = tune(path, "y ~ .", "--time", "when", "--folds", 5)
+    assert status == 0
+    assert out.startswith("5 expanding windows, in the order of 'when', on 90 training rows")
+
+
+@pytest.mark.parametrize(
+    ("time", "column", "message"),
+    [
+        (lambda n: f"March {n}", "when", "with the year first"),
+        (lambda n: f"2024-{n % 12 + 1}", "when", "with the year first"),
+        (lambda n: n, "wen", "Did you mean 'when'"),
+        (lambda n: n, "y", "names the outcome"),
+    ],
+)
+def test_a_column_that_cannot_order_the_rows_is_refused(tune, saved, time, column, message):
+    status, _, err = tune(saved(table(time)), "y ~ x", "--time", column)
+    assert status == 2
+    assert message in err
