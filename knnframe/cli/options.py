@@ -56,6 +56,8 @@ def parse_options(arguments: list[str] | None) -> argparse.Namespace:
             f'{unknown[0]!r} was not expected. Put the formula in quotes, as in "y ~ a + b", '
             "and write lists without spaces, as in 1,3,5."
         )
+    if options.missing:  # before Python 3.13, argparse gives --missing=-- as []
+        options.missing = ["--" if text == [] else text for text in options.missing]
     return options
 
 
@@ -122,7 +124,13 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> list[argparse.Actio
         add("--row-names", type=_yes_or_no, metavar="yes|no", help="whether column 1 is row names"),
         add("--quotes", type=_yes_or_no, metavar="yes|no", help='whether " encloses a cell'),
         add("--footer", type=int, metavar="N", help="rows at the end that are not data"),
-        add("--drop-lines", type=int, action="append", metavar="N", help="leave a line out; may be repeated"),
+        add(
+            "--drop-lines",
+            type=int,
+            action="append",
+            metavar="N",
+            help="leave a line out; may be repeated",
+        ),
     ]
 
 

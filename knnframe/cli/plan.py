@@ -204,7 +204,9 @@ def _check_classes(truth: pl.Series, levels: Levels | None) -> None:
         )
 
 
-def _model(options: Namespace, predictors: list[pl.Series]) -> tuple[list[Call[Recipe]], Call[Spec]]:
+def _model(
+    options: Namespace, predictors: list[pl.Series]
+) -> tuple[list[Call[Recipe]], Call[Spec]]:
     is_learned = options.distance == "learned"
     if is_learned and options.engine not in (None, "numpy"):
         raise KnnframeError("--distance learned needs the default engine. Leave --engine out.")
@@ -224,9 +226,7 @@ def _event(asked: str | None, levels: Levels | None) -> Level | None:
     if asked is None:
         return None
     if levels is None or len(levels) != 2:
-        outcome = (
-            "is an amount" if levels is None else "does not have two"
-        )
+        outcome = "is an amount" if levels is None else "does not have two"
         raise KnnframeError(
             f"--event picks the positive class of two, but the outcome {outcome}. Leave it out."
         )

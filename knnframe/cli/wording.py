@@ -16,10 +16,10 @@ def for_command_line(text: str) -> str:
         return text.command
     if isinstance(text, Argument) and text.name in OPTION_FOR_ARGUMENT:
         option = OPTION_FOR_ARGUMENT[text.name]
+        if text.value is None or option == "--fill":  # the one that takes no value
+            return option
         if isinstance(text.value, bool):
             return f"{option} {'yes' if text.value else 'no'}"
-        if text.value is None:
-            return option
         value = "tab" if text.value == "\t" else str(text.value)
         # Without the =, a value such as -x would be taken for an option.
         return f"{option}{'=' if value.startswith('-') else ' '}{_quoted(value)}"
