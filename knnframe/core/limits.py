@@ -23,7 +23,7 @@ class Limit:
 GRID_CANDIDATES = Limit("candidates", 100_000)
 NEW_COLUMNS = Limit("columns", 10_000)
 NEW_ROWS = Limit("rows", 100_000_000)
-NEW_CELLS = Limit("cells (rows x new columns)", 1_000_000_000)
+NEW_CELLS = Limit("cells (rows x new columns)", 250_000_000)
 NEIGHBORS_HELD = Limit("neighbours held at once (rows x K)", 200_000_000)
 PREDICTIONS_HELD = Limit("predictions held at once", 1_000_000_000)
 RESAMPLES = Limit("resamples", 100_000)
