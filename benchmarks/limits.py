@@ -1,10 +1,13 @@
 """Peak memory at every stated limit, extrapolated from a modest size; and on wide or tied data."""
 
+import gzip
 import os
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +22,7 @@ from knnframe.core import limits
 Call = Callable[[], Any]
 
 _LAPTOP_MB = 16_000
+_FIXED_MB = 20  # what a first call takes at any size
 
 
 class Case(NamedTuple):
@@ -130,6 +134,20 @@ def _drawn_matrix(cells: int) -> Call:
     return lambda: matrix.autoplot().to_json()
 
 
+def _unpacking(size: int) -> Call:
+    """One digit in each cell makes the most cells of the fewest bytes."""
+    folder = tempfile.TemporaryDirectory()
+    packed = gzip.compress(b"a,b,c,d\n" + b"1,2,3,4\n" * (size // 8))
+    Path(folder.name, "digits.csv.gz").write_bytes(packed)
+    return lambda: kf.read_data(Path(folder.name, "digits.csv.gz"))
+
+
+def _embeddings(dtype: pl.DataType) -> Call:
+    values = np.random.default_rng(0).standard_normal((50_000, 384), np.float32)
+    table = _table(50_000).select("y", e=pl.Series(values).cast(dtype))
+    return lambda: kf.knn_spec().fit("y ~ e", table)
+
+
 def _nine_points(top: int | None) -> Call:
     x = np.random.default_rng(0).integers(3, size=(15_000, 2))
     fitted = kf.knn_spec().fit("y ~ .", data.frame(x).with_columns(y=_table(15_000)["y"]))
@@ -175,6 +193,7 @@ CASES = [
     Case(limits.EXPLORED_CLASSES, "explore_k", partial(_exploring, 50), 30),
     Case(limits.CHART_PANELS, "plot_boundary", _panels, 12),
     Case(limits.CELLS_DRAWN, "conf_mat's chart", _drawn_matrix, 10_000),
+    Case(limits.UNPACKED_BYTES, "read_data", _unpacking, 10_000_000),
 ]
 
 
@@ -199,20 +218,17 @@ def at_the_limits() -> Iterator[Result]:
 
 def awkward_shapes() -> Iterator[Result]:
     """peak memory on wide or tied data"""
-    cells = 50_000_000
-    for work, cap, setup, *args in [
-        (
-            "dummies, normalise, fit: 25,000 x 2,000",
-            16 * cells / 2**20,
-            _dummies,
-            kf.knn_spec(),
-            cells,
-            False,
-            2000,
+    fitting = partial(_dummies, kf.knn_spec(), 50_000_000, predict=False, levels=2000)
+    one_copy = 50_000 * 384 * 4 / 2**20
+    for work, cap, setup in [
+        ("dummies, normalise, fit: 25,000 x 2,000", 16 * 50_000_000 / 2**20 + _FIXED_MB, fitting),
+        ("plot_boundary, 200 x 5,000", 500, partial(_panels, 1, 200, 5000)),
+        ("explore_k, 200 x 5,000", 500, partial(_exploring, 50, 2, 200, 5000)),
+        ("explain, 15,000 rows on nine points", 256, partial(_nine_points, None)),
+        ("the same with top=5", 256, partial(_nine_points, 5)),
+        *(
+            (f"fit, 50,000 x 384 as {name}", one_copy + _FIXED_MB, partial(_embeddings, dtype))
+            for name, dtype in [("Array", pl.Array(pl.Float32, 384)), ("List", pl.List(pl.Float32))]
         ),
-        ("plot_boundary, 200 x 5,000", 500, _panels, 1, 200, 5000),
-        ("explore_k, 200 x 5,000", 500, _exploring, 50, 2, 200, 5000),
-        ("explain, 15,000 rows on nine points", 256, _nine_points, None),
-        ("the same with top=5", 256, _nine_points, 5),
     ]:
-        yield Result(work, _in_a_fresh_process(_peak_mb, setup, *args), "the cap", cap, 1, "MB")
+        yield Result(work, _in_a_fresh_process(_peak_mb, setup), "the cap", cap, 1, "MB")
