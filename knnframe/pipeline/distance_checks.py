@@ -34,11 +34,12 @@ def refuse_unscaled_outsiders(recipe: PreparedRecipe, spec: Spec) -> None:
     if not distances or not spec.traits.depends_on_scale:
         return
     axes = {name for distance in distances for name in distance.axes()}
-    if not axes <= set(recipe.predictors):  # later steps have made something else of them
-        return
-    for name in recipe.predictors:
+    outsiders = [name for name in recipe.predictors if name not in axes]
+    if not axes <= set(recipe.predictors):  # new columns, such as components, may stand for them
+        outsiders = [name for name in outsiders if name in recipe.input_types]
+    for name in outsiders:
         series = recipe.baked_training.get_column(name)
-        if name in axes or not (kind(series.dtype) == "numeric" or is_array(series.dtype)):
+        if not (kind(series.dtype) == "numeric" or is_array(series.dtype)):
             continue
         # Each element counts as a predictor, as it does in the scaling steps.
         with np.errstate(all="ignore"):

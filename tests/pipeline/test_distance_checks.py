@@ -35,3 +35,12 @@ def test_a_predictor_outside_the_step_must_be_scaled():
     with pytest.raises(kf.KnnframeError, match=r"'grams' is outside .* step_normalize\('grams'\)"):
         kf.workflow(partly, kf.knn_spec(5)).fit(IRIS)
     assert kf.workflow(partly.step_normalize("grams"), kf.knn_spec(5)).fit(IRIS).advice == ()
+
+
+def test_components_of_the_axes_are_not_outsiders():
+    partly = RECIPE.step_learn_distance(kf.all_predictors() - "grams")
+    reduced = partly.step_pca(kf.all_predictors() - "grams", num_comp=2)
+    with pytest.raises(kf.KnnframeError, match="'grams' is outside"):
+        kf.workflow(reduced, kf.knn_spec(5)).fit(IRIS)
+    fitted = kf.workflow(reduced.step_rm("grams"), kf.knn_spec(5)).fit(IRIS)
+    assert fitted.extract_recipe().bake()["PC1"].std() > 3
