@@ -60,7 +60,9 @@ def test_explain_gives_one_minus_the_cosine():
     fitted = COSINE.set_args(neighbors=4).fit("y ~ .", COMPASS)
     model_voters = fitted.model.voters(pl.DataFrame({"a": [5.0], "b": [0.0]}))
     assert model_voters.distance == pytest.approx([0, 1 - 0.5**0.5, 1, 2])
-    np.testing.assert_allclose(model_voters.shares(np.array([0, 2, 3])), [[0, 0], [0.5, 0.5], [1, 0]])
+    np.testing.assert_allclose(
+        model_voters.shares(np.array([0, 2, 3])), [[0, 0], [0.5, 0.5], [1, 0]]
+    )
     explained = fitted.explain({"a": [5.0], "b": [0.0]})
     assert explained[".distance"].to_list() == model_voters.distance.tolist()
 

@@ -102,3 +102,28 @@ def test_the_memory_cap_splits_batches(monkeypatch):
     sizes = index.search(np.zeros((50, 400)), 3, lambda batch: len(batch.points))
     assert max(sizes) <= 2000
     assert sum(sizes) == 50 * 400
+
+
+def test_tight_clusters_are_left_to_the_leaves():
+    rng = np.random.default_rng(3)
+    points = rng.normal(size=(20, 200))[rng.integers(0, 20, 9000)] * 9 + rng.normal(
+        size=(9000, 200)
+    )
+    assert Shortlisters(points, 2.0).choose(10_000, 5) == "prune"
+
+
+@pytest.mark.parametrize("power", [1.0, 2.0])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda x: x * 1e-90,
+        lambda x: x * 1e200,
+        lambda x: x + 1e12,
+        lambda x: np.where(np.arange(len(x))[:, None] % 997 == 0, 1e300, x),
+        lambda x: x.round(-1),
+    ],
+)
+def test_the_trial_copes_with_awkward_numbers(monkeypatch, power, spoil):
+    data = spoil(few_dimensions(np.random.default_rng(4), (3220, 130)))
+    monkeypatch.setattr("knnframe.search.shortlist.method_choice.could_pay", lambda *args: True)
+    assert_exact(data[:3200], data[3200:], 4, power, checked=slice(None, None, 4))

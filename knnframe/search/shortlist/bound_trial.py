@@ -13,7 +13,8 @@ from knnframe.search.shortlist.embeddings import Embedding, LeadingAxes, Ramps
 from knnframe.search.shortlist.lower_bound import LowerBound
 
 _SAMPLED_POINTS = 1536
-_PROBES = 16
+_GLANCED_POINTS = 128
+_PROBES = 32
 _AXES = (29, 61, 125, 253)  # with the rest's length and a row's two norms, multiples of 16
 _BINS = (1, 2, 3, 5)
 _MOST_SKETCH_BYTES = 1 << 29
@@ -35,23 +36,23 @@ def could_pay(points: Array, power: float, queries: int) -> bool:
 
 def best_bound(points: Array, power: float, k: int) -> LowerBound | None:
     """The lower bound that promises the least work, or None if none saves enough."""
-    if power == 2 and not _columns_move_together(points):
+    if power == 2 and not _suits_leading_axes(points):
         return None
     step, columns = len(points) // _SAMPLED_POINTS, points.shape[1]
-    sample = points[::step].astype(np.float64)
+    sample = points[::step].copy()
     probes = points[1 :: step * (_SAMPLED_POINTS // _PROBES)]  # none of them is in the sample
     # The k-th nearest of all the points is about the (k / step)-th of the sample. If that is
-    # below 1, the sample's nearest lets more through, by about the root of the ratio.
+    # below 1, the sample's nearest lets more through, by about the cube root of the ratio.
     rank = min(-(-k // step), len(sample))
-    excess = (rank * step / k) ** 0.5
+    excess = (rank * step / k) ** (1 / 3)
     probe, point = np.indices((len(probes), len(sample))).reshape(2, -1)
     distances = pair_distances(sample, point, probes, probe, power).reshape(len(probes), -1)
     reach = np.partition(distances, rank - 1, axis=1)[:, rank - 1]
 
     unbounded = 0.3 + _COST_OF_A_PRODUCT * columns if power == 2 else 1 + 0.33 * columns
-    measuring = 40 + (0.3 if points.dtype == np.uint8 else 0.7) * columns
+    measuring = 50 + (0.45 if points.dtype == np.uint8 else 0.7) * columns
     best, least = None, _WORTHWHILE * unbounded
-    for embedding in _embeddings(sample, power):
+    for embedding in _embeddings(sample.astype(np.float64), power):
         scoring = 1 + _COST_OF_A_PRODUCT * embedding.width
         is_too_large = 4 * embedding.width * len(points) > max(_MOST_SKETCH_BYTES, points.nbytes)
         if scoring > least or is_too_large:
@@ -77,14 +78,17 @@ def _embeddings(sample: Floats, power: float) -> Iterator[Embedding]:
     yield from map(axes.first, counts)
 
 
-def _columns_move_together(points: Array) -> bool:
-    """A first look, cheap enough for data that has no leading axes.
-
-    Among directions spread evenly over d dimensions, the mean squared cosine is 1 / d.
-    """
-    sample = points[:: len(points) // 96].astype(np.float64)
+def _suits_leading_axes(points: Array) -> bool:
+    """A cheap first look: do the columns move together, without leaves being easy to skip?"""
+    sample = points[:: len(points) // _GLANCED_POINTS].astype(np.float64)
     with np.errstate(all="ignore"):
-        sample -= np.median(sample, axis=0)
-        sample /= np.sqrt(np.vecdot(sample, sample))[:, None]
-        cosines = np.nan_to_num(sample @ sample.T)[np.triu_indices(len(sample), 1)]
-    return bool(np.mean(cosines**2) * points.shape[1] > 4)
+        sample -= np.sort(sample[::4], axis=0)[len(sample) // 8]
+        products = sample @ sample.T
+        squares = products.diagonal().copy()
+        np.fill_diagonal(products, np.nan)
+        # Among directions spread evenly over d dimensions, the mean squared cosine is 1 / d.
+        together = np.nan_to_num(products**2 / squares / squares[:, None]).mean() * sample.shape[1]
+        # In tight clusters or few dimensions, little lies within twice the nearest's distance.
+        distances = np.nan_to_num(squares + squares[:, None] - 2 * products, nan=np.inf)
+        crowding = np.mean(distances <= 4 * distances.min(axis=0))
+    return bool(together > 4 and crowding > 0.15)
