@@ -56,7 +56,7 @@ class RivalSpec(Spec):
     engines = ("sklearn",)
 
     rival: str
-    args: tuple[tuple[str, float | Tune | None], ...]
+    args: tuple[tuple[str, Any], ...]
 
     def __post_init__(self) -> None:
         row = _RIVALS[self.rival]

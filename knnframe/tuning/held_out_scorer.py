@@ -25,6 +25,7 @@ class HeldOutScorer:
     metrics: MetricSet
     event: int  # the positive class's position
     named_event: Level | None = None  # that class, if it travels with the results
+    is_event_chosen: bool = False  # by name or by position
 
     @classmethod
     def of(
@@ -51,7 +52,7 @@ class HeldOutScorer:
                 f"The workflow's threshold is for {own!r}, but this call makes {named!r} the "
                 "positive class. Leave out `event` and `event_level`, or change set_event()."
             )
-        return cls(outcome, chosen, position, named)
+        return cls(outcome, chosen, position, named, named is not None or event_level is not None)
 
     def score(self, predictions: Predictions, rows: Ints) -> Floats:
         """(metrics, candidates)."""

@@ -4,11 +4,10 @@ from collections import Counter
 from concurrent.futures import Executor
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag
-from knnframe.core.errors import Message, Remedy, collected_warnings, counted, warn_once
+from knnframe.core.errors import Message, collected_warnings, counted, warn_once
 from knnframe.core.frames import columns, frame_of
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
@@ -22,6 +21,7 @@ from knnframe.tuning.fold_work import FoldPlan, FoldResult, Redraw
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.leave_one_out_run import in_one_search
 from knnframe.tuning.pooling import has_one_row_folds, pooled
+from knnframe.tuning.run_advice import against_null, on_held_out_rows
 from knnframe.tuning.scores import Scores
 
 
@@ -69,8 +69,9 @@ def run_resamples(
         last_seed(),
         thresholds=candidates.thresholds,
     )
+    notes += on_held_out_rows(pipeline, scores)
     if not pipeline.spec.traits.ignores_predictors:
-        notes += _against_null(scores)
+        notes += against_null(scores)
     warn_once(notes)
     return replace(scores, advice=tuple(notes))
 
@@ -98,24 +99,3 @@ def _fold_warnings(folds: list[FoldResult]) -> list[str]:
     times = Counter(message for fold in folds for message in fold.warnings)
     of_all = f"of {counted(len(folds), 'resample')}"
     return [Message(f"In {count:,} {of_all}: ", message) for message, count in times.items()]
-
-
-def _against_null(scores: Scores) -> list[str]:
-    """Advice if, on the first metric that can tell, no candidate does better than a constant."""
-    for position, metric in enumerate(scores.scorer.metrics.metrics):
-        means, null = scores.summary.mean[position], scores.null_summary.mean[position, 0]
-        if metric.rewards_a_constant or np.isnan(null) or np.isnan(means).all():
-            continue
-        sign = 1 if metric.direction == "maximize" else -1
-        best = sign * np.nanmax(sign * means)
-        if sign * (best - null) > 1e-12 * abs(null):
-            break
-        constant = scores.scorer.null_guess
-        return [
-            Message(
-                f"No candidate beats the null model, which always predicts {constant}: the best "
-                f"{metric.name} is {best:.3g}, against its {null:.3g}. Try other predictors, ",
-                Remedy("scale them, or widen the grid.", command="or widen --neighbors."),
-            )
-        ]
-    return []

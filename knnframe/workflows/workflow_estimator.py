@@ -39,7 +39,7 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
     def set_params(self, **params: Any) -> Self:
         """Change some of `get_params`."""
         if "workflow" in params:
-            vars(self).update(vars(type(self)(params.pop("workflow"))))
+            self.__dict__ = type(self)(params.pop("workflow")).__dict__
         for name in params.keys() - self._params.keys():
             refuse_keyword("set_params", name, self._params)
         self._params |= params

@@ -15,6 +15,11 @@ def scaled(formula, data):
     return recipe.step_dummy(kf.all_nominal_predictors())
 
 
+def dummies_first(formula, data):
+    recipe = kf.recipe(formula, data).step_dummy(kf.all_nominal_predictors())
+    return recipe.step_normalize(kf.all_numeric_predictors())
+
+
 def as_text(name):
     return lambda d: d.with_columns(pl.col(name).cast(pl.String))
 
@@ -47,6 +52,24 @@ MISTAKES = {
         "body_mass ~ bill_len + kg",
         scaled,
     ),
+    "'log_mass' is a copy of the outcome": (
+        lambda d: d.with_columns(log_mass=-pl.col("body_mass").log10().round(2)),
+        "body_mass ~ bill_len + log_mass",
+        scaled,
+    ),
+    "'name' looks like a row ID": (
+        lambda d: d.with_columns(name=pl.format("bird {}", pl.int_range(333).clip(1))),
+        f"{BILL} + name",
+        scaled,
+    ),
+    "'ID number' looks like a row ID": (
+        lambda d: d.with_columns(
+            pl.Series("ID number", np.random.default_rng(0).choice(10**7, 333))
+        ),
+        f"{BILL} + `ID number`",
+        scaled,
+    ),
+    "stretched the dummies.*'island_Torgersen'": (lambda d: d, f"{BILL} + island", dummies_first),
     "'bill_dep' is text, but holds numbers": (as_text("bill_dep"), BILL, scaled),
     "'Male' and 'male'|'male' and 'Male'": (
         lambda d: d.with_columns(
@@ -78,6 +101,39 @@ def test_each_mistake_gets_one_warning_at_the_users_line(penguins, message, run)
         result = getattr(workflow, run)(rows[run])
     assert [warning.filename for warning in caught] == [__file__]
     assert str(caught[0].message) == "\n".join(result.advice)
+
+
+def followed(advice, data, formula, make_recipe):
+    """The data and the recipe after doing what the advice says."""
+    name = advice.split("'")[1]
+    if "Leave it out of the formula" in advice:
+        formula += f" - `{name}`"
+    elif "step_normalize" in advice:
+        make_recipe = scaled
+    elif ".cast(pl.Float64, strict=False)" in advice:
+        data = data.with_columns(pl.col(name).cast(pl.Float64, strict=False))
+    elif ".cast(pl.String).str.strip_chars().str.to_lowercase()" in advice:
+        data = data.with_columns(pl.col(name).cast(pl.String).str.strip_chars().str.to_lowercase())
+    return data, make_recipe(formula, data)
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_following_the_advice_ends_it(penguins, message):
+    change, formula, make_recipe = MISTAKES[message]
+    data = change(penguins)
+    with pytest.warns(kf.KnnframeWarning, match=message):
+        [advice] = kf.workflow(make_recipe(formula, data), kf.knn_spec()).fit(data).advice
+    data, recipe = followed(advice, data, formula, make_recipe)
+    assert kf.workflow(recipe, kf.knn_spec()).fit(data).advice == ()
+
+
+def test_a_date_is_no_id(penguins):
+    dated = penguins.with_columns(date=(pl.int_range(333) + 200).cast(pl.Date))
+    as_numbers = dated.with_columns(pl.col("date").to_physical())
+    with_step = kf.recipe(f"{BILL} + date", dated).step_date("date", keep_original_cols=False)
+    with_step = with_step.step_normalize(kf.all_numeric_predictors())
+    for recipe in (scaled(f"{BILL} + date", as_numbers), with_step):
+        assert kf.workflow(recipe, kf.nearest_neighbor()).fit(recipe.data).advice == ()
 
 
 def test_sound_work_gets_no_advice(penguins, kelp, iris):

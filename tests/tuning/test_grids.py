@@ -156,7 +156,7 @@ def test_columns_can_have_any_name():
         ({"neighbors": range(3)}, (K,), "not 0"),
         ({"neighbors": 10**30}, (K,), "ordinary size"),
         ({"neighbors": kf.neighbors()}, (K,), "grid_regular"),
-        ({"max_depth": [1, "all"]}, (DEPTH,), "all text"),
+        ({"max_depth": [1, object()]}, (DEPTH,), "holds only numbers"),
         ({"neighbors": range(1, 10**30)}, (K,), "the limit is"),
         ({"neighbors": itertools.count(1)}, (K,), "the limit is"),
         ({"neighbors": range(1, 999), "max_depth": range(999)}, (K, DEPTH), "the limit is"),

@@ -1,0 +1,159 @@
+"""Raw columns that give a result, but a poor one: IDs, leaks, and misread text."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats
+from knnframe.core.errors import Message, Remedy, listed
+from knnframe.core.frames import floats, kind, unnamed
+from knnframe.models.outcome import Outcome
+
+_FEWEST_ROWS_FOR_A_PATTERN = 20
+_FEWEST_STEPS_OF_A_COPY = 10
+_DISTINCT_SHARE_OF_AN_ID = 0.9  # real IDs recur now and then
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = {"id", "idx", "uid", "uuid", "key", "rowid", "rownum", "serial"}
+_ID_NAME = re.compile(r"(?i)^index$|(^|[ _.])row([ _.]?(name|number|no))?s?$")
+# One row for each year or age is an ordinary table, though the column counts up as an ID does.
+_TIME_WORD = re.compile(r"(year|yr|month|week|day|date|hour|time|timestamp|age)s?")
+_NUMBER = re.compile(r"\s*[-+$]?[\d.,]*\d([eE][-+]?\d+)?%?\s*")
+_SPELLINGS_OF_MISSING = ["", "NA", "N/A", "n/a", "NaN", "null", "NULL", "?", ".", "-"]
+
+
+def predictor_remark(series: pl.Series, outcome: Outcome, every: int, is_alone: bool) -> str | None:
+    """What is wrong with a predictor, judged by one row in `every`, whose outcome is given."""
+    if kind(series.dtype) == "other":
+        return None
+    if kind(series.dtype) == "nominal" and (remark := label_remark(series)):
+        return remark
+    if _is_copy(series, outcome, is_alone):
+        return (
+            f"The predictor {series.name!r} is a copy of the outcome {outcome.name!r}, so the "
+            "scores will be too good to be true. Leave it out of the formula."
+        )
+    if looks_like_id(series, every, may_count_up=is_alone):
+        return (
+            f"The predictor {series.name!r} looks like a row ID: nearly every row has its own "
+            "value. It says nothing about new rows, and leaks the outcome if the file is sorted. "
+            "Leave it out of the formula."
+        )
+    return None
+
+
+def label_remark(text: pl.Series) -> str | None:
+    """What is wrong with the labels of a text column."""
+    labels = sorted(unnamed(text).unique().drop_nulls().cast(pl.String))
+    if remark := _numbers_as_text(text, labels):
+        return remark
+    if twins := label_twins(labels):
+        return Message(
+            f"Column {text.name!r} has the labels {twins[0]!r} and {twins[1]!r}, which differ "
+            "only in case or spaces but count as two classes. If they are one, ",
+            Remedy(
+                "tidy the column with .cast(pl.String).str.strip_chars().str.to_lowercase().",
+                command="spell them alike in the file.",
+            ),
+        )
+    return None
+
+
+def label_twins(labels: Sequence[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in case or spaces."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault("".join(label.casefold().split()), label)
+        if twin != label:
+            return twin, label
+    return None
+
+
+def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False) -> bool:
+    """Whether a column names its rows: text that seldom recurs, or row numbers.
+
+    The series holds one row in `every`. With `may_count_up`, only a name can give numbers away.
+    """
+    if kind(series.dtype) == "nominal":
+        text = unnamed(series).drop_nulls()
+        return _seldom_recurs(text.n_unique(), len(text))
+    if kind(series.dtype) != "numeric" or series.has_nulls() or series.is_empty():
+        return False
+    values = floats(series)
+    if not float(values[0]).is_integer() or not np.isfinite(values).all() or (values % 1).any():
+        return False
+    distinct, words = np.unique(values), [word.lower() for word in _WORD.findall(series.name)]
+    if not _seldom_recurs(len(distinct), len(values)):
+        return False
+    if _ID_WORDS.intersection(words) or _ID_NAME.search(series.name):
+        return True
+    # A training set holds only some of the rows, so its row numbers have gaps.
+    counts_rows = len(distinct) == len(values) and np.ptp(distinct) < 2 * every * len(values)
+    return bool(counts_rows) and not may_count_up and not any(map(_TIME_WORD.fullmatch, words))
+
+
+def _seldom_recurs(distinct: int, rows: int) -> bool:
+    return rows >= _FEWEST_ROWS_FOR_A_PATTERN and distinct >= _DISTINCT_SHARE_OF_AN_ID * rows
+
+
+def _is_copy(series: pl.Series, outcome: Outcome, is_alone: bool) -> bool:
+    """Whether the column is the outcome on another scale, or its classes under other names."""
+    is_text = kind(series.dtype) == "nominal"
+    if is_text and outcome.levels is None:
+        return False
+    values, truth = floats(unnamed(series).rank("dense") if is_text else series), outcome.values
+    if not (is_present := np.isfinite(values)).all():
+        values, truth = values[is_present], truth[is_present]
+    if len(values) < _FEWEST_ROWS_FOR_A_PATTERN:
+        return False
+    if outcome.levels is not None:
+        return _renames_classes(values, truth, len(outcome.levels))
+    # A lone predictor on a line or curve is a toy example, not a leak.
+    return bool((values == truth).all()) or (not is_alone and _is_monotone(values, truth))
+
+
+def _renames_classes(values: Floats, truth: Array, classes: int) -> bool:
+    value_of_class = np.zeros(classes)
+    value_of_class[truth] = values
+    if (value_of_class[truth] != values).any():
+        return False
+    return len(np.unique(values)) == len(np.unique(truth)) > 1
+
+
+def _is_monotone(values: Floats, truth: Floats) -> bool:
+    """Whether the two only ever rise together, or only move apart. Either may be rounded."""
+    first = slice(_FEWEST_ROWS_FOR_A_PATTERN)  # which clear nearly every column
+    together = np.sign(np.diff(values[first])) * np.sign(np.diff(truth[first]))
+    if together.min() < 0 < together.max():
+        return False
+    for signed in (values, -values):
+        order = np.lexsort((signed, truth))
+        steps, rises = np.diff(signed[order]), np.diff(truth[order]) > 0
+        moves_with_it = np.count_nonzero(steps[rises])
+        is_one_for_one = 0 < moves_with_it == np.count_nonzero(steps) == np.count_nonzero(rises)
+        if (steps >= 0).all() and (is_one_for_one or moves_with_it >= _FEWEST_STEPS_OF_A_COPY):
+            return True
+    return False
+
+
+def _numbers_as_text(text: pl.Series, labels: Sequence[str]) -> str | None:
+    """A few whole numbers may be codes that were made text on purpose, as an Enum surely was."""
+    if isinstance(text.dtype, pl.Enum):
+        return None
+    present = [label for label in labels if label.strip() not in _SPELLINGS_OF_MISSING]
+    numbers = [label for label in present if _NUMBER.fullmatch(label)]
+    are_codes = len(labels) == len(numbers) <= 10 and all(label.isdigit() for label in numbers)
+    if len(numbers) < max(2, 0.9 * len(present)) or are_codes:
+        return None
+    odd = sorted(set(labels) - set(numbers))
+    return Message(
+        f"Column {text.name!r} is text, but holds numbers such as {listed(numbers[:3])}"
+        + (f" (and also {listed(odd, 3)})" if odd else "")
+        + ", so each value counts as a class of its own. ",
+        Remedy(
+            "Read the file with kf.read_data(), or cast the column: "
+            ".cast(pl.Float64, strict=False).",
+            command="Mend those cells in the file, or pass --missing for one that means no value.",
+        ),
+    )

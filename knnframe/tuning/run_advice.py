@@ -1,0 +1,173 @@
+"""Advice on a whole run: scores that flatter, and scores of the wrong class."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.errors import Argument, Message, Remedy
+from knnframe.core.frames import frame_of, unnamed
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.resampling.split import Resamples
+from knnframe.tuning.scores import Scores
+from knnframe.tuning.selection import ranking
+
+_FEWEST_ROWS = 20
+_TELLING_SHARE_OF_COPIES = 0.15
+_TIMES_CHANCE = 4
+_ROWS_TO_JUDGE_BY = 200
+_FEWEST_DATES = 10
+_COMMON_SHARE = 0.6
+
+
+def on_held_out_rows(pipeline: Pipeline, scores: Scores) -> list[str]:
+    """Advice for any run that scores on held-out rows."""
+    found = [
+        _copies_in_training(pipeline, scores),
+        _random_in_time(scores.resamples),
+        _common_positive_class(pipeline, scores),
+    ]
+    return [note for note in found if note]
+
+
+def _copies_in_training(pipeline: Pipeline, scores: Scores) -> str | None:
+    resamples, outcome = scores.resamples, scores.scorer.outcome
+    columns = [resamples.data.get_column(name) for name in pipeline.recipe.predictors]
+    parts = [series for series in columns if series.dtype != pl.Object]
+    rows = resamples.data.height
+    if rows < _FEWEST_ROWS or not parts:
+        return None
+    parts.append(pl.Series(outcome.values))
+    kinds = _row_kinds(parts)
+    if kinds.max() + 1 > rows * (1 - _TELLING_SHARE_OF_COPIES / 2):
+        return None
+    # A few coarse columns repeat by chance. They still do when each is shuffled within its class.
+    strata = np.zeros(rows) if outcome.levels is None else outcome.values
+    generator = np.random.default_rng(0)
+    shuffles = (np.lexsort((generator.random(rows), strata)) for _ in parts)
+    by_chance = _row_kinds(
+        [unnamed(s).gather(order) for s, order in zip(parts, shuffles, strict=True)]
+    )
+    if (
+        _equal_pairs(kinds) < _TIMES_CHANCE * _equal_pairs(by_chance)
+        or _share_repeated(by_chance) > 0.5
+    ):
+        return None
+    copied = held_out = 0
+    for split in resamples:
+        has_copy = np.isin(kinds[split.testing_rows], kinds[split.training_rows], kind="table")
+        copied, held_out = copied + int(has_copy.sum()), held_out + len(has_copy)
+        if held_out >= _ROWS_TO_JUDGE_BY:
+            break
+    if not copied or copied < _TELLING_SHARE_OF_COPIES * held_out:
+        return None
+    return Message(
+        f"About {copied / held_out:.0%} of the held-out rows have an exact copy among the training "
+        "rows, so the scores are too good for rows that are really new. ",
+        Remedy(
+            "Drop the copies first with data.unique(columns), naming the model's columns, or "
+            "keep them together with kf.group_vfold_cv().",
+            command="Remove the repeated rows from the file.",
+        ),
+    )
+
+
+def _row_kinds(parts: list[pl.Series]) -> Ints:
+    """A number for each row, the same for equal rows."""
+    frame = frame_of(series.alias(str(place)) for place, series in enumerate(parts))
+    return np.unique(frame.hash_rows().to_numpy(), return_inverse=True)[1]
+
+
+def _equal_pairs(kinds: Ints) -> int:
+    counts = np.bincount(kinds)
+    return int(counts @ (counts - 1))
+
+
+def _share_repeated(kinds: Ints) -> float:
+    return float((np.bincount(kinds)[kinds] > 1).mean())
+
+
+def _random_in_time(resamples: Resamples) -> str | None:
+    if not resamples.scheme.is_random or resamples.scheme.group:
+        return None
+    for name, dtype in resamples.data.schema.items():
+        if dtype.base_type() in (pl.Date, pl.Datetime):
+            times = unnamed(resamples.data.get_column(name)).drop_nulls()
+            is_ordered = times.is_sorted() or times.is_sorted(descending=True)
+            if is_ordered and times.n_unique() >= _FEWEST_DATES:
+                return Message(
+                    f"The rows are in order of {name!r}, but were held out at random, so the "
+                    "model learns from days after those that it predicts. For a score that holds "
+                    "for the future, ",
+                    Remedy(
+                        "sort by it, then use kf.initial_time_split() and kf.sliding_window() or "
+                        "kf.sliding_period().",
+                        command=f"pass --time {name!r}.",
+                    ),
+                )
+    return None
+
+
+def _common_positive_class(pipeline: Pipeline, scores: Scores) -> str | None:
+    scorer, levels = scores.scorer, scores.scorer.outcome.levels
+    if levels is None or len(levels) != 2 or scorer.is_event_chosen:
+        return None
+    one_sided = [
+        m.name for m in scorer.metrics.metrics if m.rewards_a_constant or m.two_classes_only
+    ]
+    if pipeline.tailor.threshold is not None:
+        one_sided.append("the threshold")
+    share = np.mean(scorer.outcome.values == scorer.event) if one_sided else 0
+    if share < _COMMON_SHARE:
+        return None
+    positive, rare = levels.values[scorer.event], levels.values[1 - scorer.event]
+    return Message(
+        f"No positive class was named, so {one_sided[0]} is for {positive!r}, which is "
+        f"{share:.0%} of the rows. To find the rarer class, pass ",
+        Argument("event", rare if isinstance(rare, str | int) else str(rare)),
+        Remedy(f", or say it once with the workflow's .set_event({rare!r})"),
+        ".",
+    )
+
+
+def against_null(scores: Scores) -> list[str]:
+    """Advice if no candidate beats a constant on the first metric that can tell.
+
+    A clear win on another metric clears it: a rare class may be ranked well and never predicted.
+    """
+    leads = [
+        lead
+        for position, metric in enumerate(scores.scorer.metrics.metrics)
+        if not metric.rewards_a_constant and (lead := _lead_over_null(scores, position))
+    ]
+    if not leads or leads[0].size > 1e-12 * abs(leads[0].null):
+        return []
+    if any(lead.size > 2 * lead.std_err for lead in leads[1:]):
+        return []
+    first = leads[0]
+    return [
+        Message(
+            f"No candidate beats the null model, which always predicts {scores.scorer.null_guess}: "
+            f"the best {first.metric} is {first.best:.3g}, against its {first.null:.3g}. "
+            "Try other predictors, ",
+            Remedy("scale them, or widen the grid.", command="or widen --neighbors."),
+        )
+    ]
+
+
+class _Lead(NamedTuple):
+    metric: str
+    best: float
+    null: float
+    size: float  # positive if the best candidate is the better
+    std_err: float
+
+
+def _lead_over_null(scores: Scores, metric: int) -> _Lead | None:
+    best, null = ranking(scores, metric)[0], scores.null_summary.mean[metric, 0]
+    mean, std_err = scores.summary.mean[metric, best], scores.summary.std_err[metric, best]
+    if np.isnan(mean - null):
+        return None
+    sign = 1 if scores.scorer.metrics.metrics[metric].direction == "maximize" else -1
+    return _Lead(scores.metric_names[metric], mean, null, sign * (mean - null), std_err)

@@ -1,0 +1,76 @@
+"""Advice on a whole run, and that following it works."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+
+RUNS = {
+    "folds": lambda wf, data, **k: wf.fit_resamples(kf.vfold_cv(data, 4, seed=1), **k),
+    "last fit": lambda wf, data, **k: wf.last_fit(kf.initial_split(data, seed=1), **k),
+}
+each_run = pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)
+KNN = kf.workflow("y ~ a + b", kf.knn_spec(3))
+
+
+def table(rows=200, common=0.5, signal=2):
+    rng = np.random.default_rng(0)
+    is_yes = rng.random(rows) > common
+    a, b = rng.normal(size=(2, rows))
+    return pl.DataFrame({"a": a + signal * is_yes, "b": b, "y": np.where(is_yes, "yes", "no")})
+
+
+@each_run
+def test_copies_of_held_out_rows(run):
+    copied = pl.concat([table(100).with_row_index("source")] * 4)
+    with pytest.warns(kf.KnnframeWarning, match=r"About (9\d|100)% .* exact copy"):
+        run(KNN, copied)
+    assert run(KNN, copied.unique(["a", "b", "y"], maintain_order=True)).advice == ()
+    assert KNN.fit_resamples(kf.group_vfold_cv(copied, "source", v=4, seed=1)).advice == ()
+
+
+@each_run
+def test_coarse_columns_repeat_by_chance(run, iris, penguins):
+    rounded = table(400).with_columns(pl.col("a", "b").round())
+    cases = [
+        (KNN, rounded),
+        (kf.workflow("Species ~ Petal.Length + Petal.Width", kf.knn_spec()), iris),
+        (kf.workflow("species ~ island + year", kf.knn_spec(engine="knn3")), penguins),
+    ]
+    assert [run(workflow, data).advice for workflow, data in cases] == [()] * 3
+
+
+@each_run
+def test_random_rows_from_a_table_in_date_order(run):
+    dated = table().with_columns(day=pl.int_range(200).cast(pl.Date))
+    with pytest.warns(kf.KnnframeWarning, match="in order of 'day'.*sliding_window"):
+        run(KNN, dated)
+    assert run(KNN, dated.sort("b")).advice == ()
+    assert KNN.last_fit(kf.initial_time_split(dated)).advice == ()
+    assert (
+        KNN.fit_resamples(kf.sliding_window(dated, lookback=99, assess_stop=50, step=50)).advice
+        == ()
+    )
+
+
+@each_run
+def test_a_default_positive_class_that_is_the_common_one(run):
+    data = table(common=0.85)
+    with pytest.warns(kf.KnnframeWarning, match="recall is for 'no'.*event=\"yes\""):
+        run(KNN, data, metrics=kf.recall)
+    for workflow, options in [
+        (KNN, {"event": "yes"}),
+        (KNN, {"event_level": "first"}),
+        (KNN.set_event("yes"), {}),
+    ]:
+        assert run(workflow, data, metrics=kf.recall, **options).advice == ()
+    assert run(KNN, data, metrics=kf.roc_auc).advice == ()
+
+
+def test_a_rare_class_that_is_ranked_well_is_not_called_a_failure():
+    folds = kf.vfold_cv(table(1000, common=0.95, signal=1), 5, strata="y", pool=0, seed=1)
+    smooth = KNN.update_model(kf.knn_spec(75))
+    results = smooth.fit_resamples(folds)
+    assert results.collect_metrics()["mean"][0] == results.null_metrics()["mean"][0]  # accuracy
+    assert results.advice == ()
