@@ -121,8 +121,8 @@ def _blanked(values: pl.Series, where: pl.Series) -> pl.Series:
 def _plain_numbers(column: _Column) -> pl.Series | None:
     """The numbers, if Polars can parse them as they stand and any point is surely decimal."""
     cells = column.cells
-    if cells.dtype.is_float():
-        return _blanked(cells, cells.is_nan())
+    if cells.dtype.is_numeric():
+        return _blanked(cells, cells.is_nan()) if cells.dtype.is_float() else cells
     start = cells.head(200)
     has_points = column.options.decimal != "," and start.str.contains(DECIMAL_POINT).any()
     dtype = pl.Float64 if has_points else pl.Int64

@@ -17,11 +17,12 @@ from knnframe.reading.cells import (
     sample_of,
 )
 from knnframe.reading.reading_options import ReadingOptions
-from knnframe.reading.spellings import DECIMAL_POINT, is_number
+from knnframe.reading.regular_text import first_lines, read_regular
+from knnframe.reading.spellings import is_number
 from knnframe.reading.table_layout import find_layout
-from knnframe.reading.text_rows import WHITE_SPACE, split_rows
+from knnframe.reading.text_rows import WHITE_SPACE, split_rows, with_plain_line_ends
 
-_SNIFFED_LINES = 50
+_SNIFFED_LINES = 30
 _SNIFFED_CHARACTERS = 100_000
 _SPACED_NUMBERS = re.compile(r"\d(\.\d* +|  +)[-+]?\.?\d")
 
@@ -30,9 +31,9 @@ def text_table(
     content: bytes, candidates: str, options: ReadingOptions
 ) -> tuple[TableLayout, Cells]:
     """The table in UTF-8 text, whose separator is given or is one of `candidates`."""
-    opening = _first_lines(content, (options.skip or 0) + 2 * SAMPLE_ROWS)
+    opening = first_lines(content, (options.skip or 0) + 2 * SAMPLE_ROWS)
     separator = options.separator or _find_separator(opening, candidates, options.skip or 0)
-    is_long = len(opening) < len(content)
+    is_long = len(opening) < len(content) and not re.search(rb"\r(?!\n)", opening)
 
     @cache
     def all_rows() -> pl.DataFrame:
@@ -49,7 +50,7 @@ def text_table(
         _refuse_rival_separator(sample[max(layout.start - 1, 0) :], separator)
     quotes_matter = b'"' in content and not _quotes_every_cell(body, layout)
     quoted = cache(lambda: in_columns(all_rows(), layout, "quoted")) if quotes_matter else None
-    frame = _read_regular(content, body, layout, separator, options) if may_be_regular else None
+    frame = read_regular(content, body, layout, separator, options) if may_be_regular else None
     if frame is not None:
         lines = pl.int_range(body[0].line, body[0].line + frame.height, eager=True)
         return layout, Cells(frame, lines, quoted, separator)
@@ -58,18 +59,10 @@ def text_table(
     return layout, Cells(in_columns(rows, layout), rows["line"][layout.start :], quoted, separator)
 
 
-def _first_lines(content: bytes, count: int) -> bytes:
-    end = 0
-    for _ in range(count):
-        if not (end := content.find(b"\n", end) + 1):
-            return content
-    return content[:end]
-
-
 def _find_separator(opening: bytes, candidates: str, skip: int) -> str:
     from clevercsv import Detector
 
-    lines = opening.decode().replace("\0", "").split("\n")[skip:]
+    lines = with_plain_line_ends(opening).decode().replace("\0", "").split("\n")[skip:]
     if _is_spaced([re.sub(r'"[^"]*"', "q", line) for line in lines if line.strip()]):
         return WHITE_SPACE
     sample = "\n".join(lines[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
@@ -119,81 +112,3 @@ def _quotes_every_cell(body: Sequence[Row], layout: TableLayout) -> bool:
         pair for row in body for pair in zip(row.cells[first:], row.quoted[first:], strict=True)
     ]
     return all(quoted for cell, quoted in cells if cell) and any(is_number(c) for c, _ in cells)
-
-
-def _read_regular(
-    content: bytes,
-    body: Sequence[Row],
-    layout: TableLayout,
-    separator: str,
-    options: ReadingOptions,
-) -> pl.DataFrame | None:
-    """The body as Polars reads it, if each line is a whole row; otherwise None."""
-    width = len(layout.header)
-    if separator == WHITE_SPACE or {len(row.cells) for row in body} != {width}:
-        return None
-    has_quotes = options.quotes is not False and b'"' in content
-    if has_quotes and (content.count(b'"') % 2 or (b"\\" in content and b'\\"' in content)):
-        return None
-    # Polars takes a quoted marker for a missing value too.
-    markers = [] if has_quotes and b'"NA"' in content else options.markers
-    content = content.rstrip(b"\n") if content.endswith(b"\n\n") else content
-    as_text = dict.fromkeys(map(str, range(width)), pl.String())
-    for schema in (as_text | _plain_decimals(body, layout, options), as_text):
-        try:
-            frame = pl.read_csv(
-                content,
-                has_header=False,
-                skip_lines=body[0].line - 1,
-                separator=separator,
-                quote_char='"' if has_quotes else None,
-                schema=schema,
-                null_values=markers or None,
-            )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            continue
-        above = _first_lines(content, body[0].line - 1)
-        return frame if _is_faithful(frame, content, len(above), separator, has_quotes) else None
-    return None
-
-
-def _plain_decimals(
-    body: Sequence[Row], layout: TableLayout, options: ReadingOptions
-) -> dict[str, pl.DataType]:
-    """The columns that Polars can parse itself. Whole numbers need a look at their spelling."""
-    schema: dict[str, pl.DataType] = {}
-    if options.decimal == ",":
-        return schema
-    for position, name in enumerate(layout.names):
-        cells = [row.cells[position] for row in body if row.cells[position] not in options.markers]
-        if (
-            name not in options.text_columns
-            and not any(row.quoted[position] for row in body)
-            and all(is_number(cell) and "," not in cell for cell in cells if cell)
-            and any(re.search(DECIMAL_POINT, cell) for cell in cells)
-        ):
-            schema[str(position)] = pl.Float64()
-    return schema
-
-
-def _is_faithful(
-    frame: pl.DataFrame, content: bytes, start: int, separator: str, has_quotes: bool
-) -> bool:
-    """Polars pads short and blank rows silently, and a stray quote can join two lines."""
-    texts = [series for series in frame if series.dtype == pl.String]
-    if has_quotes:
-        lines = content.count(b"\n", start) + (not content.endswith(b"\n"))
-        if lines != frame.height or any(text.str.starts_with(" ").any() for text in texts):
-            return False
-    if frame.to_series(-1).has_nulls():
-        in_cells = (text.str.count_matches(separator, literal=True).sum() for text in texts)
-        dividing = content.count(separator.encode(), start) - (sum(in_cells) if has_quotes else 0)
-        if dividing != frame.height * (frame.width - 1):
-            return False
-    maybe_blank = frame
-    for name in sorted(frame.columns, key=lambda name: frame[name].dtype == pl.String):
-        cells = maybe_blank[name]
-        is_blank = cells.str.strip_chars() == "" if cells.dtype == pl.String else cells.is_null()
-        if (maybe_blank := maybe_blank.filter(is_blank.fill_null(True))).is_empty():
-            return True
-    return False

@@ -7,13 +7,18 @@ import io
 import lzma
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from knnframe.core import limits
 from knnframe.core.errors import Argument, KnnframeError, first_line
 
-_UNPACKERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\0": lzma.open}
+_UNPACKERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _CHUNK_BYTES = 1 << 24
 _EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -87,7 +92,7 @@ def format_of(file: Path, content: bytes) -> Literal["text", "excel", "parquet",
 
 
 def as_utf8(content: bytes, encoding: str | None) -> bytes:
-    """The text in UTF-8, with one kind of line end."""
+    """The text in UTF-8, with no byte-order mark."""
     marked = (name for marks, name in _BYTE_ORDER_MARKS.items() if content.startswith(marks))
     codec = encoding or next(marked, "utf-8")
     try:
@@ -103,7 +108,7 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
             Argument("encoding", "utf-16-le"),
             "; otherwise save the table as CSV.",
         )
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+    return content
 
 
 def _undecodable(content: bytes, position: int, codec: str) -> KnnframeError:

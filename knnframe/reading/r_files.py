@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _VECTORS = ("LGL", "INT", "REAL", "STR")
 _LATIN1, _UTF8 = 1 << 2, 1 << 3  # R's marks on a string
+_PARSING_ERRORS = (ValueError, LookupError, TypeError, AttributeError, AssertionError, RuntimeError)
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
 
 
@@ -31,12 +32,13 @@ def r_frame(content: bytes, name: str | None, encoding: str | None) -> pl.DataFr
         return _frame(tables[chosen], chosen.rpartition("$")[2] or "value")
     except KnnframeError:
         raise
-    except (NotImplementedError, KeyError, RecursionError) as error:
-        raise KnnframeError(
-            f"It holds a kind of R object that cannot be read ({first_line(error)}). "
-            "In R, save the data frame alone with saveRDS()."
-        ) from None
-    except (ValueError, IndexError, TypeError, AttributeError, AssertionError, StopIteration):
+    except _PARSING_ERRORS as error:
+        # rdata has no errors of its own: it trips over what is absent or unknown to it.
+        if isinstance(error, RuntimeError | KeyError) or "RObjectType" in str(error):
+            raise KnnframeError(
+                f"It holds a kind of R object that cannot be read ({first_line(error)}). "
+                "In R, save the data frame alone with saveRDS()."
+            ) from None
         raise KnnframeError("It is cut short or damaged. Download or save it again.") from None
 
 

@@ -35,8 +35,8 @@ class ReadingOptions:
 
 def list_argument(name: str, values: Sequence[str] | Sequence[int]) -> Remedy:
     """`missing=["NA", "-"]`. It must repeat what was passed before, which it replaces."""
-    words = shlex.join(map(str, values or [""]))
+    flag = "--" + name.replace("_", "-")
     return Remedy(
         f"{name}={json.dumps(values, ensure_ascii=False)}",
-        command=f"--{name.replace('_', '-')} {words}",
+        command=" ".join(f"{flag}={shlex.quote(str(value))}" for value in values),
     )

@@ -1,4 +1,4 @@
-"""How cells spell numbers and gaps. The patterns suit both `re` and Polars."""
+"""How cells spell numbers and gaps."""
 
 import re
 

@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from typing import cast
 
 import polars as pl
 
@@ -24,7 +25,9 @@ def refuse_repeated_header(table: Cells, layout: TableLayout, options: ReadingOp
     copies = table.frame.with_columns(line=table.lines)
     for position, name in enumerate(layout.header):
         if name and copies.height:
-            copies = copies.filter(pl.col(str(position)).str.strip_chars() == name)
+            cell = pl.col(str(position))
+            copies = copies.filter(cell.str.contains(name, literal=True))
+            copies = copies.filter(cell.str.strip_chars() == name)
     if copies.height:
         lines = copies["line"].head(_MOST_LISTED).to_list()
         raise KnnframeError(
@@ -40,7 +43,7 @@ def refuse_labelled_footer(table: Cells) -> None:
     """Stop at a last row that is called Total or the like, or that is a note on its own."""
     frame = table.frame
     for count in range(min(_LAST_ROWS, frame.height - 2), 0, -1):
-        cells = {n: c for n, c in frame.row(-count, named=True).items() if str(c or "").strip()}
+        cells = {n: c for n, c in frame.row(-count, named=True).items() if c not in (None, "")}
         for name, cell in cells.items():
             if not isinstance(cell, str):
                 continue
@@ -52,10 +55,14 @@ def refuse_labelled_footer(table: Cells) -> None:
 
 def refuse_computed_footer(frame: pl.DataFrame, lines: pl.Series) -> None:
     """Stop at a last row whose numbers are sums or means of those above, beyond coincidence."""
-    numbers = [series for series in frame if series.dtype.is_numeric()]
+    numbers = [series for series in frame if series.dtype.is_numeric() and series.count()]
+    totals = [cast("float", series.mean()) * series.count() for series in numbers]
     for count in range(min(3, frame.height - 2), 0, -1):
-        filled = [series for series in numbers if series[-count] is not None]
-        chances = [_chance(series[-count], series.head(-count)) for series in filled]
+        chances = [
+            _chance(series[-count], series.head(-count), total - float(series.tail(count).sum()))
+            for series, total in zip(numbers, totals, strict=True)
+            if series[-count] is not None
+        ]
         telling = [chance for chance in chances if chance < 0.1]
         # A gap where no other row has one, as where a label would be, is a sign too.
         has_gap = any(s[-count] is None and not s.head(-count).has_nulls() for s in frame)
@@ -64,18 +71,17 @@ def refuse_computed_footer(frame: pl.DataFrame, lines: pl.Series) -> None:
             raise _not_data(lines, count, "holds the sums or means of the rows above")
 
 
-def _chance(value: float, above: pl.Series) -> float:
+def _chance(value: float, above: pl.Series, total: float) -> float:
     """Roughly how often an observation would be this near to the sum or mean; 1 if it is not."""
-    count, numbers = above.count(), above.cast(pl.Float64)
+    count = above.count()
     if count < 2 or not math.isfinite(value):
         return 1
     last_digit = min(int(Decimal(repr(value)).normalize().as_tuple().exponent), 0)
     rounding = max(10.0**last_digit / 2, abs(value) * 1e-9)
-    total = float(numbers.sum())
     is_sum, is_mean = (abs(value - summary) <= rounding for summary in (total, total / count))
     if not is_sum and not is_mean:
         return 1
-    present = numbers.drop_nulls().to_numpy()
+    present = above.drop_nulls().cast(pl.Float64).to_numpy()
     chance = min(rounding / max(float(present.std()), rounding), 1)
     if not present.min() <= value <= present.max():
         return chance / count**2

@@ -51,7 +51,7 @@ def _has_content(cells: pl.Series) -> bool:
 def _are_row_names(table: Cells, position: str) -> bool:
     """Whether a nameless first column identifies the rows, as R's and pandas's do."""
     cells = table.frame[position]
-    if cells.dtype != pl.String:
+    if cells.dtype.is_float():
         return False
     numbers = cells.cast(pl.Int64, strict=False)
     if not numbers.has_nulls():
@@ -62,7 +62,7 @@ def _are_row_names(table: Cells, position: str) -> bool:
             (is_dense and starts_low) or (table.quoted and table.quoted()[position].all())
         ):
             return True
-    else:
+    elif cells.dtype == pl.String:
         is_distinct = cells.n_unique() == len(cells)
         is_measured = cells.str.contains(r"^\s*[-+]?\d*[.,]\d+\s*$")
         # R numbers the copies of a row as 7, 7.1 and 7.2, in quotes.

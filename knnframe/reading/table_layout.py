@@ -92,8 +92,8 @@ def _is_header(first: Row, below: Sequence[Row]) -> bool | None:
         if is_word(cell):
             column = [cells[position].strip() for cells in others if position < len(cells)]
             words_recur.append(cell.strip() in column)
-            is_numeric = 2 * sum(map(_is_value, column)) > len(column)
-            heads_numbers |= is_numeric and not words_recur[-1]
+            if not heads_numbers and not words_recur[-1]:
+                heads_numbers = 2 * sum(map(_is_value, column)) > len(column)
     # Years, wavelengths and column numbers rise from left to right.
     rising = all(cell.replace(".", "", 1).isdecimal() for cell in numbers) and all(
         float(left) < float(right) for left, right in pairwise(numbers)

@@ -12,11 +12,16 @@ _QUOTED = {'""': r'"(?:[^"]|"")*"', '\\"': r'"(?:\\"|[^"])*"'}
 _TEXT = pl.col("text")
 
 
+def with_plain_line_ends(content: bytes) -> bytes:
+    """The text with a line feed for each kind of line end."""
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+
+
 def split_rows(
     content: bytes, separator: str, options: ReadingOptions, check: bool = True
 ) -> pl.DataFrame:
     """The fields of a `Row` for each row that is wanted and not blank."""
-    text = pl.Series([content + b"\n"]).cast(pl.String)
+    text = pl.Series([with_plain_line_ends(content) + b"\n"]).cast(pl.String)
     mark = r" \t" if separator == WHITE_SPACE else rf"\x{ord(separator):02x}"
     if options.quotes is False or b'"' not in content:
         rows = _numbered(text.str.split("\n"), mark, options)

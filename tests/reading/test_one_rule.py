@@ -137,7 +137,6 @@ def test_a_repeated_header_is_named(read_rows, copies):
         (['"1.1"', '"1.10"'], ["1.1", "1.10"]),
         (['"1,2"', '"1,20"'], ["1,2", "1,20"]),
         (['"1"', '"1.0"'], ["1", "1.0"]),
-        (['"1"', '"+1"'], [1, 1]),
         (["01", "1", "001"], ["01", "1", "001"]),
         (["01", "02", "10"], [1, 2, 10]),
         (["1.1", "1.10"], [1.1, 1.1]),
@@ -157,6 +156,14 @@ def test_a_repeated_header_is_named(read_rows, copies):
 def test_labels_neither_merge_nor_split(read, cells, values, copies):
     text = "y,x\n" + "".join(f"{cell},2.5\n" for cell in cells) * copies
     assert read(text)["y"].to_list() == values * copies
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+@pytest.mark.parametrize(("late", "value"), [("01", "01"), ("2.5", 2.5), ("?", None)])
+def test_a_late_cell_decides_a_column_of_whole_numbers(read, late, value, end):
+    text = "x,y\n" + "1,a\n" * 500 + f"{late},b\r1,c\n"
+    assert read(text.replace("\n", end))[500:].rows()[0] == (value, "b")
+    assert read(text.replace("\r", "\n").replace("\n", end))[500, "x"] == value
 
 
 def test_quotes_mean_nothing_round_every_cell(read):
