@@ -1,0 +1,41 @@
+"""A real browser, offline, for the tests of charts and reports."""
+
+import shutil
+
+import pytest
+
+COMPLAINTS = ("error", "warning")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    pytest.importorskip("vl_convert")
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. A console error or warning, or a request for anything else, is a failure.
+
+    Options such as `has_touch`, `is_mobile` and `color_scheme` go to the browser's context.
+    """
+    contexts, problems = [], []
+
+    def opened(path, width=1280, **options):
+        viewport = {"width": width, "height": 800}
+        contexts.append(browser.new_context(offline=True, viewport=viewport, **options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda line: line.type in COMPLAINTS and problems.append(line.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda sent: sent.url != path.as_uri() and problems.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert not problems
