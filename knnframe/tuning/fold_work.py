@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,8 +36,9 @@ class ModelAnswers(NamedTuple):
     predictions: Predictions
 
 
-# Given a resample's number, it settles tied votes anew, with draws that are not the fold's own.
-Redraw: TypeAlias = Callable[[int, ModelAnswers], ModelAnswers]
+# Given a resample's number, its split and the answers to come, it gives those that are scored:
+# with tied votes settled by draws that are not the fold's own.
+Redraw: TypeAlias = Callable[[int, Split, Iterator[ModelAnswers]], Iterator[ModelAnswers]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class FoldPlan:
             with private_stream(self.stream_key, number), collected_warnings() as warnings:
                 answers = self._answers(split, advice if number == 0 else None, warnings)
                 if self.redraw is not None:
-                    answers = map(partial(self.redraw, number), answers)
+                    answers = self.redraw(number, split, answers)
                 if self.is_pooled:
                     scores = null_scores = np.empty(0)
                     kept: Predictions | None = Predictions.in_order(

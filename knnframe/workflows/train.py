@@ -1,7 +1,7 @@
 """`train`: caret's one call that resamples, tunes and fits, with caret's draws."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -15,9 +15,7 @@ from knnframe.core.frames import kind
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import tune
 from knnframe.models.knn.knn_spec import knn_spec
-from knnframe.models.knn.r.knn3_ties import drawn_winners
 from knnframe.models.outcome import Mode, Outcome
-from knnframe.models.predictions import Predictions
 from knnframe.models.regression.linear import linear_reg
 from knnframe.models.regression.logistic import logistic_reg
 from knnframe.models.spec import Spec, check_rows
@@ -32,7 +30,6 @@ from knnframe.scoring.numeric_metrics import mae, rmse, rsq
 from knnframe.scoring.probability_metrics import roc_auc
 from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.candidates import Candidates
-from knnframe.tuning.fold_work import ModelAnswers
 from knnframe.tuning.grids import resolve_grid
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.results import TuneResults
@@ -41,6 +38,7 @@ from knnframe.workflows.fitted import fit_and_advise
 from knnframe.workflows.train_control import TrainControl, draw_resamples, train_control
 from knnframe.workflows.train_recipe import PreProcess, caret_recipe
 from knnframe.workflows.train_result import CARET_NAMES, TrainResult, best_candidate
+from knnframe.workflows.train_votes import CaretVotes, OneSearch
 
 TrainMethod: TypeAlias = Literal["knn", "glm", "lm"]
 CaretMetric: TypeAlias = Literal[
@@ -109,9 +107,13 @@ def train(
             resamples = draw_resamples(control, recipe.data, outcome.name)
         *seeds, final_seed = _fit_seeds(len(resamples) * len(candidates) + 1).tolist()
         votes = None
-        if grid is not None and outcome.levels is not None:
+        if grid is not None:
             in_grid = [grid["k"].index_of(k) for k in candidates.table["k"]]
-            votes = _SeededVotes(np.reshape(seeds, (len(resamples), -1))[:, in_grid])
+            learns_nothing = isinstance(formula, str) and pre_process is None
+            votes = CaretVotes(
+                np.reshape(seeds, (len(resamples), -1))[:, in_grid],
+                OneSearch.of(candidates, resamples, outcome) if learns_nothing else None,
+            )
         scores = run_resamples(
             candidates, resamples, scorer, control.save_predictions, None, seed, votes
         )
@@ -119,25 +121,11 @@ def train(
         [best] = pipeline.candidates([candidates.table.row(best_candidate(tuning), named=True)])
         stream.seed(final_seed)
         fitted = fit_and_advise(best, recipe.data)
-    warn_once(scores.advice or fitted.advice)
+    if votes is not None and votes.one_search is not None:  # no resample has looked at the data
+        tuning = replace(tuning, scores=replace(scores, advice=(*fitted.advice, *scores.advice)))
+    warn_once(tuning.advice or fitted.advice)
     parameters = _FIXED_PARAMETERS[method] if grid is None else candidates.table["k"]
     return TrainResult(tuning, fitted, control, parameters)
-
-
-@dataclass(frozen=True, eq=False)
-class _SeededVotes:
-    """caret seeds each fit anew. So after one search for every k, tied votes are drawn again."""
-
-    seeds: Ints  # (resamples, candidates)
-
-    def __call__(self, resample: int, answers: ModelAnswers) -> ModelAnswers:
-        positions, chances = answers.positions, answers.predictions.probabilities
-        assert chances is not None
-        winners = []
-        for [candidate], shares in zip(positions, chances, strict=True):
-            with seeded(self.seeds[resample, candidate]):
-                winners.append(drawn_winners(shares))
-        return ModelAnswers(positions, Predictions(np.array(winners), chances))
 
 
 def _fit_seeds(count: int) -> Ints:

@@ -50,7 +50,7 @@ class Knn3Engine(KnnEngine):
         """Code text as R's formula does."""
         refuse_no_predictors(predictors)
         coding = TreatmentCoding.learn(predictors)
-        columns = np.ascontiguousarray(_matrix(coding, predictors).T)
+        columns = np.ascontiguousarray(coded_matrix(coding, predictors).T)
         position = {name: at for at, name in enumerate(coding.levels)}
         sources = np.array([position[name] for name in coding.sources] or [0])
         space = RSearchSpace(columns, np.ones(len(columns)), sources, len(coding.levels), power)
@@ -60,7 +60,7 @@ class Knn3Engine(KnnEngine):
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once. Each rule in turn draws from the stream what one `predict` draws in R."""
-        queries, query_of_row = distinct_rows(_matrix(self.coding, new))
+        queries, query_of_row = distinct_rows(coded_matrix(self.coding, new))
         parts = rule_blocks(rules, new.height, self.outcome)
         ks = np.array([rule.neighbors for rule in rules])
         batches = self.space.nearest_rows(queries, int(ks.max()), TOLERANCE, keep=len(parts) > 1)
@@ -73,7 +73,7 @@ class Knn3Engine(KnnEngine):
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with them, all of equal weight."""
-        queries, query_of_row = distinct_rows(_matrix(self.coding, new))
+        queries, query_of_row = distinct_rows(coded_matrix(self.coding, new))
         ks = np.array([rule.neighbors])
         starts, counts = np.zeros((2, len(queries)), dtype=np.intp)
         rows: list[Ints] = [np.empty(0, dtype=np.intp)]
@@ -143,7 +143,8 @@ class Knn3Engine(KnnEngine):
                 yield query, column, replayed_voters(rows, their_keys, int(ks[column]))
 
 
-def _matrix(coding: TreatmentCoding, predictors: pl.DataFrame) -> Floats:
+def coded_matrix(coding: TreatmentCoding, predictors: pl.DataFrame) -> Floats:
+    """The predictors as the numbers that distances are measured on."""
     matrix = coding.matrix(predictors)
     # Text with a single level has no dummies. If that leaves no column, all rows are equally near.
     return matrix if matrix.shape[1] else np.zeros((len(matrix), 1))

@@ -21,7 +21,8 @@ BLOCK_CELLS = 500_000
 _LARGEST = float(np.finfo(np.float64).max)
 _CELLS_TO_REPAY_AN_INDEX = 4_000
 _LEAST_INDEXED_POWER = 0.05  # below it, the roots of the columns' weights can underflow
-_SPARE_PLACES = 8
+_SPARE_PLACES = 3
+_SPARE_PLACES_FOR_COPIES = 8
 _ROWS_WITHOUT_BOUND = 512
 
 
@@ -93,7 +94,10 @@ class RSearchSpace:
         indexed = (
             self.columns.size > _CELLS_TO_REPAY_AN_INDEX and self.power >= _LEAST_INDEXED_POWER
         )
-        places = min(k + _SPARE_PLACES, len(self)) if indexed else len(self)
+        places = len(self)
+        if indexed:
+            spare = _SPARE_PLACES if self._index.duplicates is None else _SPARE_PLACES_FOR_COPIES
+            places = min(k + spare, places)
         waiting = np.arange(len(queries))
         while len(waiting):
             incomplete = []
