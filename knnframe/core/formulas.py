@@ -1,13 +1,14 @@
 """Formulas such as `"y ~ a + b"`: names, backticks, `+`, `-` and `.`. Nothing is evaluated."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from knnframe.core.checks import instance
-from knnframe.core.errors import KnnframeError
+from knnframe.core.errors import KnnframeError, Remedy
 from knnframe.core.frames import require_columns
 
 ROW_NAMES = ".row_name"
@@ -15,6 +16,7 @@ ROW_NAMES = ".row_name"
 ROW_NAME_COLUMNS = (ROW_NAMES, "", "Unnamed: 0", "__index_level_0__")
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # as Arrow and Parquet keep it
 _PIECE = re.compile(r"`(?:\\.|[^`\\])*`|.", re.DOTALL)
+_ADD_TO_THE_FILE = "Add it to the file as a column, and name that."
 _CALL = re.compile(r"([\w.]+)\s*\((.*)\)", re.DOTALL)
 
 
@@ -89,8 +91,12 @@ def _outcome(side: str, names: Sequence[str]) -> str | None:
         return None
     if side not in names and (call := _CALL.fullmatch(side)) and "factor" not in call[1]:
         raise KnnframeError(
-            f"A formula cannot compute {side}. Transform the outcome beforehand, as in "
-            'data.with_columns(log_y=pl.col("y").log()), and name the new column.'
+            f"A formula cannot compute {side}. ",
+            Remedy(
+                "Transform the outcome beforehand, as in "
+                'data.with_columns(log_y=pl.col("y").log()), and name the new column.',
+                command=_ADD_TO_THE_FILE,
+            ),
         )
     if side not in names and len(split_terms(side, "+")) > 1:
         raise KnnframeError(f"A model has one outcome, but the formula has {side!r} before the ~.")
@@ -123,7 +129,7 @@ def _signed_terms(side: str, names: Sequence[str]) -> list[tuple[str, str]]:
 def _name(term: str, names: Sequence[str]) -> str:
     name = unquoted(term)
     if name is None and term not in names and (advice := _python_spelling(term)):
-        raise KnnframeError(f"A formula holds only column names, +, - and ., not {term}. {advice}")
+        raise KnnframeError(f"A formula holds only column names, +, - and ., not {term}. ", advice)
     name = term if name is None else name
     require_columns(names, [name])
     return name
@@ -133,9 +139,10 @@ def _python_spelling(term: str) -> str:
     """How to get what an R user meant by this term; empty if it is only a wrong name."""
     parts = [unquoted(part) or part for _, part in split_terms(term, "*:")]
     if len(parts) > 1:
-        return (
+        return Remedy(
             f"For an interaction, write {' + '.join(parts)} and add "
-            f".step_interact({':'.join(parts)!r}) to a recipe."
+            f".step_interact({':'.join(parts)!r}) to a recipe.",
+            command=f"Write {' + '.join(parts)}: neighbours are near in all at once.",
         )
     if call := _CALL.fullmatch(term):
         function, inner = call[1], call[2].strip()
@@ -148,11 +155,21 @@ def _python_spelling(term: str) -> str:
             "scale": f"step_normalize({name!r})",
         }
         if function in steps:
-            return f"Name the column itself, and add .{steps[function]} to a recipe."
+            scaled = "Name the column itself: every number is normalised."
+            return Remedy(
+                f"Name the column itself, and add .{steps[function]} to a recipe.",
+                command=scaled if function == "scale" else _ADD_TO_THE_FILE,
+            )
         if "factor" in function:
-            return f"Make it text first: data.with_columns(pl.col({name!r}).cast(pl.String))."
+            return Remedy(
+                f"Make it text first: data.with_columns(pl.col({name!r}).cast(pl.String)).",
+                command=f"Name the column itself, and pass --text-columns {shlex.quote(name)}.",
+            )
     if call or len(split_terms(term, "^/")) > 1:
-        return 'Make the column first, as in data.with_columns(x2=pl.col("x") ** 2), and name it.'
+        return Remedy(
+            'Make the column first, as in data.with_columns(x2=pl.col("x") ** 2), and name it.',
+            command=_ADD_TO_THE_FILE,
+        )
     if term in ("0", "1"):
         return "The intercept cannot be removed; leave this term out."
     if len(split_terms(term, ",")) > 1:

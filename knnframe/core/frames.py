@@ -11,7 +11,7 @@ from polars.datatypes import DataTypeClass
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described
-from knnframe.core.errors import KnnframeError, counted, listed, suggestion
+from knnframe.core.errors import KnnframeError, Remedy, counted, listed, suggestion
 from knnframe.core.hints import explains_calls
 
 if TYPE_CHECKING:
@@ -145,7 +145,8 @@ def unusable(series: pl.Series, purpose: str) -> KnnframeError:
     else:
         remedy = "Convert it first, or leave it out."
     return KnnframeError(
-        f"Column {series.name!r} has type {series.dtype}, which cannot be used {purpose}. {remedy}"
+        f"Column {series.name!r} has type {series.dtype}, which cannot be used {purpose}. ",
+        Remedy(remedy, command="Name another column."),
     )
 
 
@@ -162,8 +163,11 @@ def refuse_infinite(name: str, values: Floats) -> None:
     """Infinity is an error wherever numbers are read."""
     if count := int(np.count_nonzero(np.isinf(values))):
         raise KnnframeError(
-            f"Column {name!r} has {counted(count, 'infinite value')}. "
-            "Replace infinity with a number or with null, or filter those rows out."
+            f"Column {name!r} has {counted(count, 'infinite value')}. ",
+            Remedy(
+                "Replace infinity with a number or with null, or filter those rows out.",
+                command="Replace infinity in the file with a number, or with an empty cell.",
+            ),
         )
 
 

@@ -75,7 +75,10 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
             raise KnnframeError(
                 f"Regression needs numbers, but the outcome {series.name!r} is text. Use ",
                 Argument("mode", "classification"),
-                ", or cast the column to a number.",
+                Remedy(
+                    ", or cast the column to a number.",
+                    command=", or mend the cells that are not numbers.",
+                ),
             )
         return None
     dtype = series.dtype
@@ -83,7 +86,8 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
         len(dtype.categories) if isinstance(dtype, pl.Enum) else unnamed(series).n_unique(),
         f"The outcome {series.name!r}",
         Message(
-            "Merge the rare ones; or, if it is an amount, cast it to a number for ",
+            "Merge the rare ones; or, if it is an amount, ",
+            Remedy("cast it to a number for ", command="pass "),
             Argument("mode", "regression"),
             ".",
         ),

@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.array_columns import array_floats, total_width
 from knnframe.core.arrays import Array, blocks
-from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.errors import KnnframeError, Remedy, listed
 from knnframe.core.frames import floats, is_array, kind
 from knnframe.core.threads import map_threads
 from knnframe.recipes.columns import refuse_incomplete
@@ -23,7 +23,13 @@ _NUMPY_TYPES: dict[object, str] = {
 def refuse_no_predictors(predictors: pl.DataFrame) -> None:
     """A distance needs at least one column."""
     if not predictors.width:
-        raise KnnframeError("No predictors are left. Check the formula and the recipe's steps.")
+        raise KnnframeError(
+            "No predictors are left. ",
+            Remedy(
+                "Check the formula and the recipe's steps.",
+                command="Name columns that vary among the training rows.",
+            ),
+        )
 
 
 def numeric_matrix(predictors: pl.DataFrame, *, narrow: bool = False) -> Array:

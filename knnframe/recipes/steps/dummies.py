@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag
-from knnframe.core.errors import KnnframeError, warn
+from knnframe.core.errors import KnnframeError, Remedy, warn
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, argument
@@ -23,7 +23,10 @@ _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
     "|NA(_(integer|real|character|complex)_)?"
 )
-_REMEDY = "If it is an ID, leave it out; otherwise pool its rare values with step_other()."
+_REMEDY = Remedy(
+    "If it is an ID, leave it out; otherwise pool its rare values with step_other().",
+    command="Leave it out of the formula, or pass --distance learned.",
+)
 
 
 def legal_r_name(text: str) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 from knnframe.core.array_columns import elements, numbers_or_rows
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import KnnframeError, Remedy, listed, warn
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
@@ -30,7 +30,11 @@ def _warn_constant(function: str, names: list[str], columns: list[pl.Series]) ->
     if names := [name for name in names if name in whole]:
         warn(
             f"{function}() cannot scale {listed(names)}: the training values are all the same, "
-            "so they cannot tell rows apart. Remove such columns first with step_zv()."
+            "so they cannot tell rows apart. ",
+            Remedy(
+                "Remove such columns first with step_zv().",
+                command="Leave them out of the formula.",
+            ),
         )
 
 
