@@ -1,6 +1,7 @@
 """Raw columns that give a result, but a poor one: IDs, leaks, and misread text."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,20 +52,25 @@ def label_remark(text: pl.Series) -> str | None:
     if twins := label_twins(labels):
         return Message(
             f"Column {text.name!r} has the labels {twins[0]!r} and {twins[1]!r}, which differ "
-            "only in case or spaces but count as two classes. If they are one, ",
+            "only in case, spaces or a final dot but count as two classes. If they are one, ",
             Remedy(
-                "tidy the column with .cast(pl.String).str.strip_chars().str.to_lowercase().",
+                f"join them with .cast(pl.String).replace({twins[1]!r}, {twins[0]!r}).",
                 command="spell them alike in the file.",
             ),
         )
     return None
 
 
+def plain_spelling(label: str) -> str:
+    """The label without what typists vary: case, spaces, wide letters and a final dot."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
 def label_twins(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in case or spaces."""
+    """Two labels that have the same `plain_spelling`."""
     seen: dict[str, str] = {}
     for label in labels:
-        twin = seen.setdefault("".join(label.casefold().split()), label)
+        twin = seen.setdefault(plain_spelling(label), label)
         if twin != label:
             return twin, label
     return None

@@ -1,5 +1,7 @@
 """A marker's advice: one warning for each fit or run, and none on sound work."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -112,8 +114,8 @@ def followed(advice, data, formula, make_recipe):
         make_recipe = scaled
     elif ".cast(pl.Float64, strict=False)" in advice:
         data = data.with_columns(pl.col(name).cast(pl.Float64, strict=False))
-    elif ".cast(pl.String).str.strip_chars().str.to_lowercase()" in advice:
-        data = data.with_columns(pl.col(name).cast(pl.String).str.strip_chars().str.to_lowercase())
+    elif twins := re.search(r"\.cast\(pl.String\).replace\('(.*)', '(.*)'\)", advice):
+        data = data.with_columns(pl.col(name).cast(pl.String).replace(*twins.groups()))
     return data, make_recipe(formula, data)
 
 

@@ -12,7 +12,7 @@ import knnframe as kf
 from knnframe.models.knn.r.kknn_scaling import KknnScaling
 from knnframe.recipes.step import FittedAction
 from knnframe.saving import format_table, model_file as saving
-from tests.saving.saved.make import examples, new_rows
+from tests.saving.saved.make import examples, learned_by_steps, new_rows
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -49,12 +49,19 @@ def test_files_of_every_version_open_whole(version, fits):
         loaded = kf.load(path)
         expected = pl.read_parquet(path.with_suffix(".parquet"))
         assert_frame_equal(augmented(loaded)[expected.columns], expected, rel_tol=1e-12)
-        assert repr(loaded) == repr(fits[path.stem])
+        settings = ("spec", "outcome", "levels", "event", "threshold")
+        for name in settings:
+            assert getattr(loaded, name) == getattr(fits[path.stem], name)
+        assert loaded.training.equals(fits[path.stem].training)
         if version > 1:  # these rows are made again, so a change to a step could alter them
             baked = pl.read_parquet(path.with_suffix(".baked.parquet"))
             assert_frame_equal(loaded.recipe.bake(), baked, rel_tol=1e-12, abs_tol=1e-12)
-        for number in range(1, len(loaded.recipe.steps) + 1):
-            assert_frame_equal(loaded.recipe.tidy(number), fits[path.stem].recipe.tidy(number))
+        assert learned_by_steps(loaded) == json.loads(path.with_suffix(".json").read_bytes())
+
+
+def test_a_committed_model_keeps_its_intervals(fits):
+    loaded = kf.load(SAVED / "version2" / "intervals.knn")
+    assert_frame_equal(*(m.predict(new_rows(), "pred_int") for m in (loaded, fits["intervals"])))
 
 
 def test_every_kind_of_value_is_in_a_committed_file():

@@ -5,6 +5,7 @@ Until that version is released, delete its folder to write them all again. Files
 version are never written again: they stand for users' own.
 """
 
+import json
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,19 @@ from knnframe.saving.model_file import FORMAT_VERSION
 
 
 def new_rows():
-    return kf.datasets.penguins().drop_nulls()[3::40]
+    return with_other_types(kf.datasets.penguins().drop_nulls()[3::40])
+
+
+def with_other_types(penguins):
+    return penguins.with_columns(
+        bill=pl.concat_arr("bill_len", "bill_dep"), seen=(pl.col("body_mass") * 3).cast(pl.Date)
+    )
+
+
+def learned_by_steps(fitted):
+    """Each step's words and tidy table, as JSON holds them."""
+    steps = enumerate(fitted.recipe.describe(), start=1)
+    return [[words, fitted.recipe.tidy(number).write_json()] for number, words in steps]
 
 
 def examples():
@@ -58,6 +71,18 @@ def examples():
         "species", neighbors=4, id="species"
     )
     mixed = "sex ~ bill_len + bill_dep + island"
+    varied = with_other_types(complete)
+    learns = kf.recipe("sex ~ bill + seen + island + body_mass", varied)
+    learns = learns.step_learn_distance(kf.all_predictors())
+    wary = kf.tailor().adjust_probability_threshold(0.3)
+    derives = (
+        kf.recipe("flipper_len ~ bill + seen + island + body_mass", varied)
+        .step_date("seen", features=["doy"], keep_original_cols=False)
+        .step_poly("body_mass")
+        .step_integer("island")
+        .step_normalize(kf.all_predictors())
+    )
+    by_angle = kf.workflow(derives, kf.knn_spec(distance="cosine", mode="regression"))
     return {
         "numpy": kf.workflow(steps, kf.knn_spec(4, "cos", 1.5, vote_ties="nearest")).fit(gappy),
         "kknn": kf.workflow(mixed, kf.nearest_neighbor()).fit(complete),
@@ -66,6 +91,9 @@ def examples():
         "linear": kf.fit(kf.linear_reg(), "bill_len ~ bill_dep + island", complete),
         "drawn": kf.workflow(draws, kf.nearest_neighbor()).fit(unnamed_species),
         "null": kf.fit(kf.null_model(), mixed, complete),
+        "class": kf.fit(kf.knn_spec(4, engine="class"), "sex ~ bill_len + bill_dep", complete),
+        "learned": kf.workflow(learns, kf.knn_spec(), wary).set_event("male").fit(varied),
+        "intervals": by_angle.fit(varied[::2]).add_intervals(varied[1::2]),
     }
 
 
@@ -79,3 +107,4 @@ if __name__ == "__main__":
             predictions = fitted.augment(new_rows()).select(pl.selectors.starts_with(".pred"))
             predictions.write_parquet(path.with_suffix(".parquet"))
             fitted.recipe.bake().write_parquet(path.with_suffix(".baked.parquet"))
+            path.with_suffix(".json").write_text(json.dumps(learned_by_steps(fitted)), "utf-8")
