@@ -1,11 +1,8 @@
 """`tune_grid` over 10 folds and K from 1 to 50, normalising in each fold."""
 
-import io
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import knnframe as kf
 from benchmarks import data, peers
+from benchmarks.course import run_in_r
 from benchmarks.timing import Result, against_fastest, race
 from knnframe.core.arrays import Floats, Ints
 
@@ -165,11 +163,6 @@ def against_r() -> Iterator[Result]:
             kf.nearest_neighbor(neighbors=kf.tune()),
         )
         times, values = race({"knnframe": ours})
-        command = ["Rscript", str(Path(__file__).with_name("kknn.R")), resample]
-        as_hex = table.with_columns(pl.selectors.float().map_elements(float.hex, pl.String))
-        done = subprocess.run(
-            command, input=as_hex.write_csv(), capture_output=True, text=True, check=True
-        )
-        theirs = pl.read_csv(io.StringIO(done.stdout))
+        theirs = run_in_r("kknn.R", resample, table)
         np.testing.assert_allclose(values["knnframe"]["mean"], theirs["mean"], atol=1e-9, rtol=0)
         yield Result(name, times["knnframe"], "tidymodels", theirs["seconds"][0], target)

@@ -16,6 +16,7 @@ from knnframe.saving.archive import Reader, Writer
 from knnframe.saving.consistency import is_consistent
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.fitted import FittedWorkflow, as_fitted
+from knnframe.workflows.train_result import TrainResult
 
 FORMAT_VERSION = 2
 
@@ -24,14 +25,15 @@ _CHECKSUMS = "checksums.json"  # from version 2 on
 
 
 @explains_calls
-def save(fitted: FittedWorkflow, path: PathLike) -> None:
+def save(fitted: FittedWorkflow | TrainResult, path: PathLike) -> None:
     """Store a fitted workflow, so that `load` gives bit-identical predictions.
 
     The file holds the training rows, as KNN needs them. It replaces an older file only once it is
     complete, and keeps that file's permissions.
 
     Args:
-        fitted: A fitted workflow. One from `sklearn_spec` is refused, as it would need pickle.
+        fitted: A fitted workflow, or `train`'s result, whose final model is stored. One from
+            `sklearn_spec` is refused, as it would need pickle.
         path: The file to write. If it is a symbolic link, its target is written.
 
     Examples:
@@ -43,7 +45,7 @@ def save(fitted: FittedWorkflow, path: PathLike) -> None:
         ...     kf.load(path).outcome
         'Species'
     """
-    fitted = as_fitted(fitted)
+    fitted = fitted.final_model if isinstance(fitted, TrainResult) else as_fitted(fitted)
     _refuse_python_objects(fitted)
     checksums: dict[str, str] = {}
     with written_atomically(as_path(path)) as file, ZipFile(file, "w") as archive:

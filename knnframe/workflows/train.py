@@ -108,7 +108,7 @@ def train(
         *seeds, final_seed = _fit_seeds(len(resamples) * len(candidates) + 1).tolist()
         votes = None
         if grid is not None:
-            in_grid = [grid["k"].index_of(k) for k in candidates.table["k"]]
+            in_grid = list(map(grid["k"].to_list().index, candidates.table["k"]))
             learns_nothing = isinstance(formula, str) and pre_process is None
             votes = CaretVotes(
                 np.reshape(seeds, (len(resamples), -1))[:, in_grid],

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from knnframe.core.arrays import Floats
 from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import columns, frame_of, kind
@@ -13,8 +14,8 @@ from knnframe.core.levels import Levels
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.core.selectors import all_predictors
 from knnframe.rcompat.sums import means_of_present
-from knnframe.recipes.columns import present
 from knnframe.recipes.recipe import Recipe, formula_recipe
+from knnframe.recipes.statistics import statistic_of
 from knnframe.recipes.step import FittedAction, Step, StepAction, TrainingTable
 from knnframe.recipes.steps.scaling import Center, FittedCenterOrScale, Range, Scale
 
@@ -26,8 +27,12 @@ class TwoPassCenter(Center):
     """caret subtracts R's `mean`, whose last bit is not always that of `step_center`."""
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        means = {series.name: float(means_of_present(present(series))) for series in columns}
+        means = {series.name: statistic_of(series, _two_pass_mean) for series in columns}
         return FittedCenterOrScale(tuple(means), means, {})
+
+
+def _two_pass_mean(values: Floats) -> float:
+    return float(means_of_present(values))
 
 
 # In caret's order, whatever the order in which they are named.

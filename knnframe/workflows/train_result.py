@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.display import html_display
-from knnframe.core.errors import counted, listed
+from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.hints import SuggestsNames, explains_calls
@@ -70,7 +70,8 @@ class TrainResult(SuggestsNames):
     def resample(self) -> pl.DataFrame:
         """The chosen candidate's scores on each resample. Leave-one-out has none."""
         scores = self.tuning.scores
-        scores.refuse_pooled("`resample`", "Use `results`.")
+        if scores.is_pooled:
+            raise KnnframeError("Leave-one-out scores all its predictions together. Use `results`.")
         values = scores.by_fold[:, :, best_candidate(self.tuning)]
         figures = {name: values[:, at] for name, at in self._metric_positions.items()}
         return pl.DataFrame({**figures, "Resample": scores.ids["id"]}, nan_to_null=True)

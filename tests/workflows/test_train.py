@@ -123,8 +123,10 @@ def test_a_rare_level_has_its_dummy_in_every_resample():
 
 def test_it_predicts_saves_plots_and_reports(model, iris, tmp_path):
     chances = model.predict(iris, type="prob")
-    model.save(tmp_path / "iris.knn")
-    for other in (kf.load(tmp_path / "iris.knn"), pickle.loads(pickle.dumps(model))):
+    paths = tmp_path / "method.knn", tmp_path / "function.knn"
+    model.save(paths[0])
+    kf.save(model, paths[1])
+    for other in (*map(kf.load, paths), pickle.loads(pickle.dumps(model))):
         assert other.predict(iris, type="prob").equals(chances)
     assert kf.predict(model, iris.lazy(), type="prob").collect().equals(chances)
     assert model.augment(iris).select(chances.columns).equals(chances)
