@@ -27,6 +27,7 @@ from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.tuning.selection import MetricChoice
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
+from knnframe.workflows.train_result import TrainResult
 
 # The columns that identify a frame, and its chart.
 _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
@@ -48,7 +49,7 @@ _DRAWABLE = (
 
 @explains_calls
 def autoplot(
-    x: TuneResults | LastFit | WorkflowSet | ConfusionMatrix | FrameLike,
+    x: TuneResults | TrainResult | LastFit | WorkflowSet | ConfusionMatrix | FrameLike,
     /,
     *,
     metric: MetricChoice = None,
@@ -74,6 +75,8 @@ def autoplot(
         'accuracy against K'
     """
     only_best = flag(select_best, "select_best")
+    if isinstance(x, TrainResult):
+        x, metric = x.tuning, metric or x.tuning.default_metric
     if isinstance(x, WorkflowSet):
         return _of_set(x, metric, rank_metric, only_best)
     if rank_metric is not None or not only_best:

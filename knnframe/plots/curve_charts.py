@@ -99,7 +99,8 @@ def _curves(
         if with_diagonal:
             return diagonal(0, 1).encode(x, y)
         level = chart_of(_prevalences(rows)).mark_rule(strokeDash=[4, 4], strokeWidth=1)
-        return level.encode(y, color, tooltip=[tooltip("y", "prevalence", ".3f")])
+        line: alt.Chart = level.encode(y, color, tooltip=[tooltip("y", "prevalence", ".3f")])
+        return line
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats
-from knnframe.core.errors import warn
+from knnframe.core.errors import Remedy, warn
 from knnframe.core.levels import Levels
 from knnframe.scoring.averages import Counts, class_average, class_weights
 from knnframe.scoring.metric import Metric, estimator_for
@@ -44,7 +44,9 @@ def score_tables(metric: ClassMetric, tables: Array, levels: Levels | None, even
         weights[~np.isfinite(values)] = 0
         warn(
             f"{metric.name} is undefined for a class when {metric.undefined}. "
-            f"Such classes were left out of its {estimator} average; kf.conf_mat() shows them."
+            f"Such classes were left out of its {estimator} average",
+            Remedy("; kf.conf_mat() shows them"),
+            ".",
         )
     return class_average(values, weights)
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from knnframe.core.errors import Argument, KnnframeError, listed, warn
+from knnframe.core.errors import Argument, KnnframeError, Remedy, listed, warn
 from knnframe.core.frames import kind, unique, unnamed
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.limits import SCORED_CLASSES
@@ -37,8 +37,11 @@ def event_position(
         )
     if position == len(levels):
         raise KnnframeError(
-            f"There is no second class, only {listed(levels.values)}. "
-            "Cast the truth to a pl.Enum of both classes."
+            f"There is no second class, only {listed(levels.values)}. ",
+            Remedy(
+                "Cast the truth to a pl.Enum of both classes.",
+                command="Predict a column with two or more classes.",
+            ),
         )
     return position
 
@@ -99,7 +102,12 @@ def _levels(series: pl.Series) -> Levels:
     if not isinstance(series.dtype, pl.Enum | pl.Boolean):
         series = unique(series)
         SCORED_CLASSES.check(
-            len(series), f"Column {series.name!r}", "For a regression, use kf.rmse or kf.rsq."
+            len(series),
+            f"Column {series.name!r}",
+            Remedy(
+                "For a regression, use kf.rmse or kf.rsq.",
+                command="For a regression, pass --mode regression.",
+            ),
         )
     levels = Levels.of(series)
     SCORED_CLASSES.check(len(levels), f"Column {series.name!r}", "Merge the rare ones.")

@@ -10,6 +10,7 @@ from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.workflows.fitted import FittedWorkflow, PredictionType
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet
+from knnframe.workflows.train_result import TrainResult
 from knnframe.workflows.workflow import Workflow
 
 P = ParamSpec("P")
@@ -130,7 +131,7 @@ def null_metrics(results: Results, /) -> pl.DataFrame:
 
 @overload
 def predict(
-    fitted: FittedWorkflow,
+    fitted: FittedWorkflow | TrainResult,
     /,
     new_data: pl.LazyFrame,
     type: PredictionType | None = None,
@@ -139,7 +140,7 @@ def predict(
 ) -> pl.LazyFrame: ...
 @overload
 def predict(
-    fitted: FittedWorkflow,
+    fitted: FittedWorkflow | TrainResult,
     /,
     new_data: EagerFrame,
     type: PredictionType | None = None,
@@ -148,7 +149,7 @@ def predict(
 ) -> pl.DataFrame: ...
 @takes_first(_FITTED)
 def predict(
-    fitted: FittedWorkflow,
+    fitted: FittedWorkflow | TrainResult,
     /,
     new_data: FrameLike,
     type: PredictionType | None = None,
@@ -164,9 +165,9 @@ class _Augments(Protocol[P]):
 
 
 @overload
-def augment(fitted: FittedWorkflow, /, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
+def augment(fitted: FittedWorkflow | TrainResult, /, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
 @overload
-def augment(fitted: FittedWorkflow, /, new_data: EagerFrame) -> pl.DataFrame: ...
+def augment(fitted: FittedWorkflow | TrainResult, /, new_data: EagerFrame) -> pl.DataFrame: ...
 @overload
 def augment(fitted: LastFit, /) -> pl.DataFrame: ...
 @takes_first(_FITTED)

@@ -59,7 +59,7 @@ def _from_rows(fitted: FittedPipeline, rows: pl.DataFrame) -> ConformalIntervals
 def _refuse_training_rows(rows: pl.DataFrame, training: pl.DataFrame) -> None:
     """Coarse data repeats by chance: a new row about as often as the training rows do."""
     new, known = _row_hashes(rows, training)
-    copies, by_chance = int(new.is_in(known.implode()).sum()), known.is_duplicated().sum()
+    copies, by_chance = int(new.is_in(known.implode()).sum()), int(known.is_duplicated().sum())
     rate = (by_chance + 1) / (len(known) + 2)
     noise = math.sqrt(rate * (1 - rate) * (1 / len(new) + 1 / len(known)))
     if copies > 1 and copies / len(new) > rate + 4 * noise + 0.05:

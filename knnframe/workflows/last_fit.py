@@ -1,6 +1,6 @@
 """The final model: fitted on the training rows, and scored once on the testing rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,7 @@ from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.fold_work import FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.results import HeldOutResults, heading
+from knnframe.tuning.run_advice import on_held_out_rows
 from knnframe.tuning.score_intervals import percentile_intervals
 from knnframe.tuning.scores import Scores
 from knnframe.workflows.fitted import FittedWorkflow
@@ -123,11 +124,19 @@ def fit_and_score(
             values = scorer.score(predictions, testing_rows)
         null_scores = scorer.null_scores(training_rows, testing_rows)
     fold = FoldResult(values, null_scores, predictions, ())
-    advice = (*fitted.advice, *warnings)
+    candidates = Candidates.of(pipeline)
+    scores = Scores(
+        candidates.table,
+        as_resamples(split),
+        scorer,
+        (fold,),
+        seed,
+        last_seed(),
+        thresholds=candidates.thresholds,
+    )
+    advice = (*fitted.advice, *warnings, *on_held_out_rows(pipeline, scores))
     warn_once(advice)
-    candidates = Candidates.of(pipeline).table
-    scores = Scores(candidates, as_resamples(split), scorer, (fold,), seed, last_seed(), advice)
-    return LastFit(pipeline, scores, fitted)
+    return LastFit(pipeline, replace(scores, advice=advice), fitted)
 
 
 def as_split(split: object) -> Split:

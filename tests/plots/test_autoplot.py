@@ -198,7 +198,7 @@ def test_a_class_keeps_its_colour_when_another_is_filtered_out(iris, curve):
     ids=["filter", "sort", "with_columns"],
 )
 def test_a_changed_frame_loses_the_method_but_the_function_draws_it(curve, change):
-    frame = curve(pl.DataFrame({"y": [1, 0, 1, 0], ".pred_1": [0.9, 0.6, 0.4, 0.1]}), "y")
+    frame = curve(pl.DataFrame({"y": [1, 0, 1, 0], ".pred_1": [0.9, 0.6, 0.4, 0.1]}), "y", event=1)
     changed = change(frame)
     assert not hasattr(changed, "autoplot")
     assert kf.autoplot(changed).title.to_dict() == frame.autoplot().title.to_dict()
