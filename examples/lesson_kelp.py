@@ -15,6 +15,7 @@ import knnframe as kf
 FOLDER = Path(sys.argv[1] if len(sys.argv) > 1 else "output")
 FOLDER.mkdir(parents=True, exist_ok=True)
 pl.Config(tbl_rows=20, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True)
+pl.Config.set_ascii_tables(True)  # Windows cannot redirect the usual borders to a file
 pl.Config.set_float_precision(3)
 
 

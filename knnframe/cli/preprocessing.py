@@ -10,9 +10,10 @@ from knnframe.cli.calls import Call, call
 from knnframe.core.array_columns import as_array
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.formulas import parse_formula
-from knnframe.core.frames import columns, frame_of, is_array, kind, unnamed
+from knnframe.core.frames import columns, floats, frame_of, is_array, kind, refuse_infinite, unnamed
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import all_nominal_predictors, all_numeric_predictors, all_predictors
+from knnframe.pipeline.column_remarks import looks_like_id
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
 
@@ -23,6 +24,7 @@ _MOST_LEVELS_NEVER_AN_ID = 10
 def usable_formula(formula: str, data: pl.DataFrame, folds: Resamples, time: str | None) -> str:
     """The formula, less its constant columns and those in `.` that would harm. Each gets a note."""
     predictors = columns(data, parse_formula(formula, data).predictors)
+    is_alone = len(predictors) == 1
     constant: list[str] = []
     unsuited: defaultdict[str, list[str]] = defaultdict(list)
     for series in predictors:
@@ -30,7 +32,9 @@ def usable_formula(formula: str, data: pl.DataFrame, folds: Resamples, time: str
             unsuited["it orders the rows"].append(time)
         elif series.null_count() < len(series) and unnamed(series).n_unique() == 1:
             constant.append(series.name)
-        elif (fault := _fault(series, folds)) and not _is_named(series.name, formula, data):
+        elif (fault := _fault(series, folds, is_alone)) and not _is_named(
+            series.name, formula, data
+        ):
             unsuited[fault].append(series.name)
         else:
             _refuse_unusable(series, folds)
@@ -62,21 +66,24 @@ def _in_backticks(name: str) -> str:
     return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
 
 
-def _fault(series: pl.Series, folds: Resamples) -> str | None:
+def _fault(series: pl.Series, folds: Resamples, is_alone: bool) -> str | None:
     """Why a column is better not used, if it is."""
     present = unnamed(series).drop_nulls()
     if len(present) < _LEAST_SHARE_PRESENT * len(series) or _is_empty_in_a_fold(series, folds):
         return "too few rows have a value"
     if not _has_usable_type(series):
         return "the values are not numbers, text or dates"
-    return "most rows have a value of their own, like a name or an ID" if _is_id(series) else None
+    if _is_id(series, is_alone):
+        return "most rows have a value of their own, like a name or an ID"
+    return None
 
 
-def _is_id(series: pl.Series) -> bool:
+def _is_id(series: pl.Series, is_alone: bool) -> bool:
+    if kind(series.dtype) != "nominal":
+        return looks_like_id(series, may_count_up=is_alone)
+    # Stricter than the advice: tickets and cabins recur, yet make a dummy for every other row.
     present = unnamed(series).drop_nulls()
-    if kind(series.dtype) == "nominal":
-        return present.n_unique() > max(_MOST_LEVELS_NEVER_AN_ID, len(present) / 2)
-    return False
+    return present.n_unique() > max(_MOST_LEVELS_NEVER_AN_ID, len(present) / 2)
 
 
 def _refuse_unusable(series: pl.Series, folds: Resamples) -> None:
@@ -87,6 +94,8 @@ def _refuse_unusable(series: pl.Series, folds: Resamples) -> None:
             f"Column {series.name!r} has a value in {len(series) - series.null_count():,} of "
             f"{len(series):,} rows, which leaves a fold with none. Leave it out of the formula."
         )
+    if series.dtype.is_float():
+        refuse_infinite(series.name, floats(series))
     if not _has_usable_type(series):
         raise KnnframeError(
             f"Column {series.name!r} has type {series.dtype}, but a predictor must be numbers, "

@@ -38,6 +38,8 @@ UNSUITED = {
     "^rare`.*$": few(1.5, 2.5),
     "name": pl.Series([f"Person {n}" for n in range(ROWS)]),
     "ticket": pl.Series([f"T{n * 3 // 4}" for n in range(ROWS)]),
+    "PassengerId": pl.Series(np.arange(ROWS)),
+    "ID number": pl.Series(np.random.default_rng(0).choice(10**6, ROWS, replace=False)),
     "lists": pl.Series([["a"] * (n % 3) for n in range(ROWS)]),
 }
 
@@ -51,7 +53,7 @@ def test_a_dot_leaves_out_what_would_harm(analysed, saved, plain, name):
     assert repr(name) in found["advice"][0]
 
 
-@pytest.mark.parametrize("name", ["notes", "name", "ticket"])
+@pytest.mark.parametrize("name", ["notes", "name", "ticket", "PassengerId"])
 @pytest.mark.parametrize("formula", ["y ~ x + {}", "y ~ . + `{}`"])
 def test_a_named_column_is_used(analysed, saved, plain, name, formula):
     path = saved(plain.with_columns(UNSUITED[name].alias(name)))

@@ -49,7 +49,11 @@ for module in ["knnframe.search", "theirs"]:
     assert warned == ["theirs"]
 
 
-def test_the_quickstart_can_be_redirected_on_windows(tmp_path):
-    command = [sys.executable, EXAMPLES / "quickstart.py", tmp_path]
+@pytest.mark.parametrize("script", ["quickstart", "lesson_kelp", "lesson_penguins"])
+def test_an_example_can_be_redirected_on_windows(script, tmp_path):
+    # Pictures are slow to make, and are not what is tested.
+    run = "import runpy, sys; sys.modules['vl_convert'] = None; sys.argv.pop(0); "
+    run += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    command = [sys.executable, "-c", run, EXAMPLES / f"{script}.py", tmp_path]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
-    assert b"with the best K, 18" in printed
+    assert b"accuracy" in printed
