@@ -98,7 +98,7 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Acti
         add(
             "--twins",
             choices=("merge", "keep"),
-            help="what to do with outcome labels that differ only in case or spaces",
+            help="what to do with outcome labels spelt almost alike",
         ),
         add("--report", type=_not_empty, metavar="FILE.html", help="also write an HTML report"),
         add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)"),

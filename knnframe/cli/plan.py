@@ -28,6 +28,7 @@ from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.knn.knn_spec import knn_spec
 from knnframe.models.outcome import outcome_levels
 from knnframe.models.spec import Spec
+from knnframe.pipeline.column_remarks import plain_spelling
 from knnframe.rcompat.stream import set_seed
 from knnframe.reading.read_data import read_data, sheet_names
 from knnframe.recipes.recipe import Recipe
@@ -170,11 +171,11 @@ def _without_gaps(series: pl.Series, role: str, reason: str) -> list[Tidying]:
 
 
 def _without_twins(truth: pl.Series, may_merge: bool) -> list[Tidying]:
-    """Labels that differ only in case or spaces would split a class. The commonest is kept."""
+    """Two spellings of a label would split its class. Merging keeps the commoner."""
     usual: dict[str, str] = {}
     spellings = {}
     for label, _ in Counter(unnamed(truth).drop_nulls().to_list()).most_common():
-        if (twin := usual.setdefault("".join(label.casefold().split()), label)) != label:
+        if (twin := usual.setdefault(plain_spelling(label), label)) != label:
             spellings[label] = twin
     if not spellings:
         return []
@@ -182,7 +183,8 @@ def _without_twins(truth: pl.Series, may_merge: bool) -> list[Tidying]:
         label, twin = next(iter(spellings.items()))
         raise KnnframeError(
             f"The outcome {truth.name!r} has the labels {twin!r} and {label!r}, which differ only "
-            "in case or spaces. If they are one class, pass --twins merge; if not, --twins keep."
+            "in case, spaces or a final dot. If they are one class, pass --twins merge; if not, "
+            "--twins keep."
         )
     warn(f"In {truth.name!r}, {listed(spellings)} became {listed(spellings.values())}.")
     return [Respell(truth.name, spellings)]

@@ -48,7 +48,7 @@ class Respell:
 
     def code(self) -> str:
         return (
-            "# Labels that differ only in case or spaces are one class.\n"
+            "# These are other spellings of the same classes.\n"
             f"labels = data[{self.name!r}].alias('x').cast(pl.String).replace({self.spellings!r})\n"
             f"data = data.with_columns(labels.alias({self.name!r}))"
         )

@@ -90,7 +90,7 @@ def test_an_embedding_is_a_predictor(analysed, saved, plain, dtype):
     assert analysed(saved(data), "y ~ .", *QUICK)[0]["test"][0][".estimate"] > 0.9
 
 
-@pytest.mark.parametrize("twin", ["Yes", "yes "])
+@pytest.mark.parametrize("twin", ["Yes", "yes ", "yes.", "\uff59es"])
 def test_twins_in_the_outcome_stop_it_until_settled(tune, analysed, saved, plain, twin):
     expected, _ = analysed(saved(plain), "y ~ x", *QUICK)
     is_twin = pl.col("x") > 1

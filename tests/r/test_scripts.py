@@ -11,7 +11,7 @@ from tests.r import reference
 from tests.r.render import MODULES, r_path, r_source, scripts
 from tests.r.running import differences, run_script
 
-MARKS = {"penguin_mass_straightened": [pytest.mark.needs_80_bits]}
+MARKS = dict.fromkeys(["penguin_mass_straightened", "train_two_classes"], pytest.mark.needs_80_bits)
 
 
 @pytest.mark.parametrize(
