@@ -1,7 +1,7 @@
 """Steps that shift and stretch numbers: normalize, center, scale and range."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -43,8 +43,8 @@ class FittedCenterOrScale(FittedAction):
     """`(x - mean) / sd`, or either half of it."""
 
     columns: tuple[str, ...]
-    means: dict[str, Statistic]
-    sds: dict[str, Statistic]
+    means: Mapping[str, Statistic]
+    sds: Mapping[str, Statistic]
 
     def bake(self, table: Table) -> Table:
         return map_columns(table, self.columns, self._scaled)
