@@ -9,12 +9,11 @@ import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import KnnframeError, collected_warnings
-from knnframe.core.frames import kind, unnamed
+from knnframe.core.frames import unnamed
 from knnframe.models.knn.knn_spec import KnnSpec
 from knnframe.models.knn.leave_one_out import is_one_search, predict_left_out
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.pipeline.pipeline import Pipeline
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.steps.scaling import FittedCenterOrScale
 from knnframe.resampling.split import Resamples, other_rows
@@ -59,8 +58,7 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
 
 def _leaves_each_row_out(resamples: Resamples) -> bool:
     rows = resamples.data.height
-    is_all_others = (split.sizes == (rows - 1, 1) for split in resamples)
-    return resamples.scheme.kind == "folds" and len(resamples) == rows and all(is_all_others)
+    return resamples.scheme.kind == "folds" and resamples.sizes == ((rows - 1, 1),) * rows
 
 
 def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unscaled | None:
@@ -68,7 +66,7 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
     pipeline, specs = group.models[0], [model.spec for model in group.models]
     actions = [step.action for step in pipeline.recipe.steps]
     scales = [action.learns == "center_and_scale" for action in actions]
-    if not is_one_search(specs, any(scales)) or _has_a_lone_level(pipeline, data):
+    if not is_one_search(specs, any(scales)):
         return None
     if any(action.learns == "more" or action.chooses_rows for action in actions):
         return None
@@ -79,7 +77,11 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
     except KnnframeError:
         return None  # the folds will say where it happens
     centred, scaled = dict[str, bool](), set[str]()
-    for step in recipe.steps:
+    for number, step in enumerate(recipe.steps):
+        if actions[number].learns == "levels":
+            reaching = replace(recipe, steps=recipe.steps[:number]).bake(data)
+            if any(_has_a_lone_level(reaching.get_column(name)) for name in step.columns):
+                return None
         if isinstance(step.learned, FittedCenterOrScale):
             centred = dict.fromkeys(step.columns, bool(step.learned.means)) | centred
             scaled.update(step.columns if step.learned.sds else ())
@@ -94,11 +96,9 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
     )
 
 
-def _has_a_lone_level(pipeline: Pipeline, data: pl.DataFrame) -> bool:
+def _has_a_lone_level(column: pl.Series) -> bool:
     """Whether some fold would meet a level that its training rows lack."""
-    columns = (unnamed(data.get_column(name)) for name in pipeline.recipe.predictors)
-    texts = (s for s in columns if kind(s.dtype) == "nominal" and not isinstance(s.dtype, pl.Enum))
-    return any(text.is_unique().any() for text in texts)
+    return not isinstance(column.dtype, pl.Enum) and unnamed(column).is_unique().any()
 
 
 def _answers(

@@ -14,7 +14,7 @@ from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
 
 def has_one_row_folds(resamples: Resamples) -> bool:
     """Whether there are several folds, and each holds out a single row."""
-    return len(resamples) > 1 and all(split.sizes[1] == 1 for split in resamples)
+    return len(resamples) > 1 and all(held_out == 1 for _, held_out in resamples.sizes)
 
 
 def pooled(plan: FoldPlan, resamples: Resamples, folds: Sequence[FoldResult]) -> FoldResult:

@@ -21,6 +21,7 @@ ONE_SEARCH = {
     "center": lambda r: r.step_dummy(TEXT).step_center("a"),
     "center, scale": lambda r: r.step_dummy(TEXT).step_center(ALL).step_scale(ALL),
     "scale, center": lambda r: r.step_dummy(TEXT).step_scale(ALL).step_center(ALL),
+    "integer": lambda r: r.step_novel("text").step_integer("text").step_normalize(ALL),
     "log": lambda r: r.step_rm("text").step_log("size").step_normalize(ALL),
     "remove later": lambda r: r.step_normalize(ALL).step_rm("text", "a"),
 }
@@ -28,6 +29,7 @@ FOLD_BY_FOLD = {
     "range": lambda r: r.step_dummy(TEXT).step_range(ALL),
     "factor": lambda r: r.step_dummy(TEXT).step_scale("a", factor=3),
     "log later": lambda r: r.step_dummy(TEXT).step_scale("size").step_log("size"),
+    "numbered amounts": lambda r: r.step_dummy(TEXT).step_integer("a"),
     "pca": lambda r: r.step_dummy(TEXT).step_pca("a", "b", num_comp=1),
 }
 

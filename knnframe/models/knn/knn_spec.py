@@ -158,7 +158,7 @@ class KnnSpec(Spec):
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> KnnModel:
         """Keep the training rows."""
         assert isinstance(self.dist_power, float)
-        check_rows(self, predictors.height)
+        check_rows(self, len(outcome.values))
         engine = ENGINES[self.engine].learn(predictors, outcome, self.dist_power)
         return KnnModel(engine.by_cosine() if self.distance == "cosine" else engine, self.rule)
 

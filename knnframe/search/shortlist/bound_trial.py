@@ -9,17 +9,14 @@ import numpy as np
 
 from knnframe.core.arrays import Array, Floats
 from knnframe.search.distance import pair_distances
-from knnframe.search.shortlist.embeddings import Embedding, LeadingAxes, Ramps
-from knnframe.search.shortlist.lower_bound import LowerBound
+from knnframe.search.shortlist.embeddings import Embedding, LeadingAxes, Ramps, is_usable_spread
+from knnframe.search.shortlist.lower_bound import MOST_EMBEDDED_BYTES, LowerBound
 
 _SAMPLED_POINTS = 1536
 _GLANCED_POINTS = 128
 _PROBES = 32
 _AXES = (29, 61, 125, 253)  # with the rest's length and a row's two norms, multiples of 16
 _BINS = (1, 2, 3, 5)
-_MOST_SKETCH_BYTES = 1 << 29
-# Outside these, squares of the spread leave the range of floats.
-_LEAST_SPREAD, _MOST_SPREAD = 1e-100, 1e100
 # By power: the fewest columns, queries and pairs that can repay the trial and the embedding.
 _FEWEST = {1.0: (12, 64, 4_000_000), 2.0: (128, 500, 10_000_000)}
 _COST_OF_A_PRODUCT = 0.016  # for each column
@@ -54,7 +51,7 @@ def best_bound(points: Array, power: float, k: int) -> LowerBound | None:
     best, least = None, _WORTHWHILE * unbounded
     for embedding in _embeddings(sample.astype(np.float64), power):
         scoring = 1 + _COST_OF_A_PRODUCT * embedding.width
-        is_too_large = 4 * embedding.width * len(points) > max(_MOST_SKETCH_BYTES, points.nbytes)
+        is_too_large = 4 * embedding.width * len(points) > max(MOST_EMBEDDED_BYTES, points.nbytes)
         if scoring > least or is_too_large:
             break
         share = LowerBound(sample, power, embedding).share_within(probes, reach) / excess
@@ -68,7 +65,7 @@ def _embeddings(sample: Floats, power: float) -> Iterator[Embedding]:
     with np.errstate(all="ignore"):
         ordered = np.sort(sample[:: len(sample) // 64], axis=0)
         spread = float((ordered[-3] - ordered[2]).max())
-    if not _LEAST_SPREAD < spread < _MOST_SPREAD:
+    if not is_usable_spread(spread):
         return
     if power == 1:
         yield from (Ramps.of(sample, bins, spread) for bins in _BINS)

@@ -18,6 +18,11 @@ _LARGEST_COORDINATE = 2.0**40
 _NARROWEST_BIN = 2.0**-100  # as a share of the widest
 
 
+def is_usable_spread(spread: float) -> bool:
+    """Whether an embedding can take this as its unit, with squares that floats can hold."""
+    return 1e-100 < spread < 1e100
+
+
 class Embedding(Protocol):
     """A map from rows to `width` coordinates."""
 

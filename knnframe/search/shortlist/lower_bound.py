@@ -32,9 +32,15 @@ from knnframe.search.shortlist.sketch import NEVER, NO_LIMIT, UNDERFLOW
 _DEPTH = 16
 _GROUPS_PER_TILE = 32
 _TILE = _DEPTH * _GROUPS_PER_TILE
+MOST_EMBEDDED_BYTES = 1 << 29
 _MOST_QUERIES = 240
 _MOST_SCORES = 15_000_000
 _NUMBERS_PER_TASK = 1 << 21
+
+
+def product_rounding(width: int) -> float:
+    """c, for an embedding of this width."""
+    return (2 * width + 16) * 2.0**-24
 
 
 class LowerBound(Shortlister):
@@ -115,7 +121,7 @@ class LowerBound(Shortlister):
         width = self._embedding.width
         rows = np.zeros((len(points) + padding, width + 2), np.float32)
         rows[len(points) :, -2] = NEVER
-        widest, kept = max(width, points.shape[1]), 1 - (2 * width + 16) * 2.0**-24
+        widest, kept = max(width, points.shape[1]), 1 - product_rounding(width)
 
         def fill(task: slice) -> None:
             source, target = points[task], rows[task]
