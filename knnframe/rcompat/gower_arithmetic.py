@@ -17,7 +17,7 @@ def gower_distances(rows: Floats, donors: Floats, ranges: Floats, has_gaps: Bool
             alike[absent] = 0
             shared += ~absent
         similarity += alike
-    return np.where(shared > 0, 1 - similarity / shared, np.inf)
+    return np.where(shared > 0, 1 - similarity / np.maximum(shared, 1), np.inf)
 
 
 def is_nearest(distances: Floats, count: int) -> Bools:

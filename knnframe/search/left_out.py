@@ -89,7 +89,7 @@ class OwnScales:
             common = np.where(scaled, rows - np.where(centred, means, 0), rows) / sd
         is_tame = drift < _MOST_DOUBT and sd.min() > _SMALLEST_SD
         is_tame = is_tame and np.abs(rows).max() < _LARGEST_VALUE
-        is_usable = (leverage <= _MOST_LEVERAGE).all(axis=1) & is_tame
+        is_usable = (leverage.max(axis=1) <= _MOST_LEVERAGE) & is_tame
         return cls(rows, common, sds, (sd / sds).min(axis=1), noise, drift, is_usable)
 
 

@@ -93,6 +93,7 @@ def _answers(
     k, beyond = max(rule.neighbors for rule in rules), any(map(needs_bandwidth, rules))
     engine = spec.train(predictors, outcome).engine
     assert isinstance(engine, DefaultEngine)
+    search: Callable[..., list[Any]]
     if scales is None:
         index = engine.index
         search = partial(_search_others, index, engine.rows)
@@ -103,13 +104,13 @@ def _answers(
         return iter([(slice(None), [])])
 
     outcomes, own_points = point_outcomes(outcome, index.duplicates), points_of_rows(index)
-    has_means = outcome.levels is None and index.duplicates is not None
-    if has_means and index.duplicates is not None:
-        outcomes = np.concatenate([outcomes, _means_of_copies(outcome.values, index.duplicates)])
+    averaged = index.duplicates if outcome.levels is None else None
+    if averaged is not None:
+        outcomes = np.concatenate([outcomes, _means_of_copies(outcome.values, averaged)])
 
     def without_own_outcome(found: Neighbors) -> Neighbors:
         """A row's own point must vote with the mean of its other rows, kept after the points'."""
-        if not has_means:
+        if averaged is None:
             return found
         rows = found.queries[found.owners]
         is_own = found.points == own_points[rows]

@@ -107,8 +107,9 @@ class LowerBound(Shortlister):
         """The highest score that a point within each distance can have."""
         with np.errstate(over="ignore"):
             sums = (distances * self._embedding.scale ** (1 / self._power)) ** self._power
-            limits = sums * (1 + 2.0**-20) + self._rows.shape[1] * UNDERFLOW  # and so rounds up
-        return np.minimum(limits, NO_LIMIT).astype(np.float32)
+            sums = sums * (1 + 2.0**-20) + self._rows.shape[1] * UNDERFLOW  # and so rounds up
+        limits: Array = np.minimum(sums, NO_LIMIT).astype(np.float32)
+        return limits
 
     def _query_rows(self, queries: Array) -> Array:
         rows = self._embedded(queries)
