@@ -186,7 +186,7 @@ CASES = [
         Case(limits.RANDOM_NUMBERS, function.__name__, partial(_draws, function), 5_000_000)
         for function in (kf.runif, kf.rnorm, kf.sample)
     ),
-    Case(limits.RANDOM_NUMBERS, "bootstraps", _bootstraps, 10_000_000),
+    Case(limits.RESAMPLED_ROWS, "bootstraps", _bootstraps, 10_000_000),
     Case(limits.SCORED_CLASSES, "augment, conf_mat", _many_classes, 2000, growth=2),
     Case(limits.EXPLAINED_CELLS, "explain", _explaining, 20_000_000),
     Case(limits.EXPLORED_NEIGHBORS, "explore_k", partial(_exploring, classes=2), 100),
