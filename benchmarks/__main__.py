@@ -10,31 +10,68 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_info
 
 import knnframe as kf
-from benchmarks import features, predicting, resources, small, steps, tuning
+from benchmarks import (
+    accuracy,
+    course,
+    embeddings,
+    features,
+    leave_one_out,
+    limits,
+    predicting,
+    reading,
+    resources,
+    small,
+    steps,
+    thresholds,
+    time_and_codes,
+    tuning,
+    uncertainty,
+    wide,
+)
 
-GROUPS = {
+HEADLINES = {
     "tuning": tuning.against_grid_search,
+    "thresholds": thresholds.with_k,
+    "loo": leave_one_out.one_search,
+    "images": wide.images,
+    "cosine": wide.embeddings,
+    "reading": reading.large_csv,
+    "learning": accuracy.learning_cost,
+}
+GROUPS = HEADLINES | {
     "expert": tuning.against_an_expert,
     "variants": tuning.variants,
     "kknn": tuning.against_r,
+    "class": course.against_class_knn,
+    "caret": course.against_caret,
     "gaussian": predicting.gaussian,
     "shapes": predicting.other_shapes,
     "narrow": predicting.few_columns,
     "powers": predicting.other_powers,
+    "arrays": embeddings.embeddings,
     "small": small.course_sized,
     "metrics": small.metrics,
+    "int_pctl": uncertainty.score_intervals,
+    "decisions": uncertainty.decisions,
     "splits": steps.splits,
     "steps": steps.steps,
+    "time": time_and_codes.time_and_codes,
     "features": features.other_functions,
+    "skill": accuracy.skill,
+    "unseen": accuracy.unseen_skill,
     "memory": resources.memory,
     "lazy": resources.lazy,
+    "limits": limits.at_the_limits,
+    "awkward": limits.awkward_shapes,
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(GROUPS)} (default: all)")
-    names = parser.parse_args().groups or list(GROUPS)
+    parser.add_argument("groups", nargs="*", help=f"'all', or any of: {', '.join(GROUPS)}")
+    names = parser.parse_args().groups or list(HEADLINES)
+    if names == ["all"]:
+        names = list(GROUPS)
     if unknown := set(names) - set(GROUPS):
         parser.error(f"no such group: {', '.join(sorted(unknown))}")
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.stats import rankdata
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -72,14 +72,29 @@ def _expert_loop(search: peers.Search, x: Floats, y: Ints, folds: Folds) -> Floa
 
 
 def _agreeing_race(
-    ours: Callable[[], pl.DataFrame], **others: Callable[[], Floats]
+    x: Floats, folds: Folds, ours: Callable[[], pl.DataFrame], **others: Callable[[], Floats]
 ) -> dict[str, float]:
     times, values = race({"knnframe": ours, **others})
     means = values.pop("knnframe")["mean"].to_numpy().reshape(-1, 2).T
     for theirs in values.values():
-        # Among millions of neighbours, one or two lie within our 1e-9 tie tolerance.
-        np.testing.assert_allclose(means, theirs, atol=2e-5, rtol=0)
+        differing = set(KS[~(np.abs(means - theirs) <= 1e-9).all(axis=0)])
+        assert not differing or differing <= _tied_ks(x, folds), f"The means differ at {differing}"
+        np.testing.assert_allclose(means, theirs, atol=2e-5, rtol=0)  # a tie moves one row's vote
     return times
+
+
+def _tied_ks(x: Floats, folds: Folds) -> set[int]:
+    """The Ks at which some row's next neighbour is within a relative 1e-9 of its K-th.
+
+    knnframe lets both vote, and the peers only one. Among millions of neighbours this happens.
+    """
+    tied = set()
+    for training, testing in folds:
+        scaled = StandardScaler().fit(x[training]).transform(x)
+        searcher = NearestNeighbors(n_neighbors=KS[-1] + 1, n_jobs=-1).fit(scaled[training])
+        distances = searcher.kneighbors(scaled[testing])[0]
+        tied |= set(KS[(np.diff(distances) <= 1e-9 * distances[:, :-1]).any(axis=0)])
+    return tied
 
 
 def against_grid_search() -> Iterator[Result]:
@@ -91,7 +106,7 @@ def against_grid_search() -> Iterator[Result]:
         (20_000, 16, 150),
     ):
         x, y, folds, ours = _problem(rows, columns)
-        times = _agreeing_race(ours, GridSearchCV=partial(_grid_search, x, y, folds))
+        times = _agreeing_race(x, folds, ours, GridSearchCV=partial(_grid_search, x, y, folds))
         yield against_fastest(f"{rows:,} x {columns}", times, target)
 
 
@@ -113,7 +128,8 @@ def against_an_expert() -> Iterator[Result]:
             name: partial(_expert_loop, searches[name], x, y, folds)
             for name in peers.contenders(trials, rows // 10)
         }
-        yield against_fastest(f"{shape}, {rows:,} x {columns}", _agreeing_race(ours, **loops), 2)
+        times = _agreeing_race(x, folds, ours, **loops)
+        yield against_fastest(f"{shape}, {rows:,} x {columns}", times, 2)
 
 
 def variants() -> Iterator[Result]:

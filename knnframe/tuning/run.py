@@ -47,7 +47,7 @@ def run_resamples(
                 check_rows(candidate.spec, fewest, "analysis rows of the smallest resample")
     is_pooled = has_one_row_folds(resamples)
     if flag(save_pred, "save_pred") or is_pooled:
-        held = sum(split.sizes[1] for split in resamples) * len(candidates) * scorer.outcome.width
+        held = sum(rows for _, rows in resamples.sizes) * len(candidates) * scorer.outcome.width
         if is_pooled:
             PREDICTIONS_HELD.check(held, "Pooling one-row folds", "Use a smaller grid.")
         PREDICTIONS_HELD.check(held, "save_pred=True", "Use a smaller grid, or leave it False.")
@@ -92,7 +92,7 @@ def _fold_by_fold(
 
 def fewest_training_rows(resamples: Resamples) -> int:
     """The size of the smallest analysis set, which bounds K."""
-    return min(split.sizes[0] for split in resamples)
+    return min(resamples.sizes)[0]
 
 
 def _fold_warnings(folds: list[FoldResult]) -> list[str]:
