@@ -38,7 +38,10 @@ class TableLayout(NamedTuple):
     @property
     def names(self) -> list[str]:
         """Distinct column names, with `X1`, `X2` and so on for the nameless."""
-        return made_distinct([name or f"X{place}" for place, name in enumerate(self.header, 1)])
+        # The nameless go last, so that a column which is called X1 keeps its name.
+        places = sorted(range(len(self.header)), key=lambda place: not self.header[place])
+        names = made_distinct([self.header[place] or f"X{place + 1}" for place in places])
+        return [name for _, name in sorted(zip(places, names, strict=True))]
 
 
 @dataclass(frozen=True)

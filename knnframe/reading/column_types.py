@@ -244,14 +244,18 @@ def _refuse_words_among_numbers(column: _Column) -> None:
     amount_rows = column.spread(is_amount)
     word_rows = amount_rows.count() - int(amount_rows.sum())
     if len(amounts) > _MOST_CODES or amounts.str.contains(r"[.,]\d").any():
-        is_odd = len(words) <= min(3, len(amounts)) or word_rows <= amount_rows.count() / 10
+        share = word_rows / amount_rows.count()
+        are_gaps = (
+            share <= 0.5 or len(amounts) > _MOST_CODES or words.str.contains(PLACEHOLDER).all()
+        )
+        is_odd = share <= 0.1 or (len(words) <= 3 and bool(are_gaps))
     else:  # a few whole numbers, which may be codes such as 0, 1, 2 and 3+
         strays = tidied.filter(~is_plain & ~tidied.str.contains(_OPEN_ENDED))
         is_alone = len(strays) == 1 and word_rows <= 1 < amount_rows.sum()
         is_odd = bool(is_plain.any() and len(strays)) and (
             is_alone or bool((strays.str.contains(f"{PLACEHOLDER}|{_DECORATED_NUMBER}")).all())
         )
-    if not is_odd:
+    if not is_odd or _are_quoted_codes(column, is_plain):
         return
     odd = column.distinct.filter(~is_plain)
     line, example = column.first_of(odd)
@@ -269,12 +273,26 @@ def _refuse_words_among_numbers(column: _Column) -> None:
     )
 
 
+def _are_quoted_codes(column: _Column, is_plain: pl.Series) -> bool:
+    """Whether whole numbers and words are all in quotes, as R writes a factor's levels."""
+    tidied = column.tidied
+    if column.table.separator is None or tidied.str.contains(rf"[.,]\d|{PLACEHOLDER}").any():
+        return False
+    quoted = column.quoted().filter(column.spread(is_plain).fill_null(False))
+    return bool(len(quoted) and quoted.all())
+
+
 def _labels(column: _Column) -> pl.Series:
     """The text, with one way to write each accent and space. Quotes keep padding, and NA."""
-    distinct, markers = column.distinct, column.options.markers
+    cells, gaps = column.cells, ["", *SPREADSHEET_ERRORS, *column.options.markers]
+    # Names and notes are quicker to look through than to sort into distinct values.
+    if cells.head(200).n_unique() > 100 and not (
+        cells.str.contains("^ | $|[^ -~]").any() or cells.is_in(gaps).any()
+    ):
+        return cells
+    distinct = column.distinct
     written = distinct.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     bare = written.str.strip_chars()
-    gaps = ["", *SPREADSHEET_ERRORS, *markers]
     unquoted = _blanked(bare, bare.is_in(gaps))
     if unquoted.equals(distinct):
         return column.cells

@@ -88,6 +88,8 @@ def format_of(file: Path, content: bytes) -> Literal["text", "excel", "parquet",
                 f"It is {kind} file. Export it as CSV from that program, or in R run: "
                 f'write.csv({reader}("{file.name}"), "data.csv", row.names = FALSE)'
             )
+    if re.match(rb"(?i)\s*<(!doctype html|html)\b", opening):
+        raise KnnframeError("It is a web page. Download the raw file that the page shows.")
     return "text"
 
 

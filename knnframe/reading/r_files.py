@@ -171,7 +171,7 @@ def _frame(value: _RValue, name: str) -> pl.DataFrame:
         row_names = _series(labels, ROW_NAMES)
         # R stores the row names 1 to n as NA and n.
         is_automatic = row_names.dtype.is_integer() and (
-            row_names.has_nulls() or (row_names == np.arange(1, len(row_names) + 1)).all()
+            row_names.has_nulls() or np.array_equal(row_names, np.arange(1, len(row_names) + 1))
         )
         if not is_automatic:
             columns.insert(0, (ROW_NAMES, row_names))

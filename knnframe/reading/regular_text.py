@@ -114,6 +114,17 @@ def _has_lone_returns(content: bytes) -> bool:
     return any(((first == ord("\r")) & (second != ord("\n"))).any() for first, second in pairs)
 
 
+def _has_stray_quotes(content: bytes, start: int, separator: str) -> bool:
+    """Whether a quotation mark is at neither end of a cell. Polars may drop it."""
+    is_inside = np.ones(256, bool)
+    is_inside[list(f'{separator}"\r\n'.encode())] = False
+    for block in _blocks(content, start, overlap=2):
+        before = np.flatnonzero(block[1:-1] == ord('"'))
+        if (is_inside.take(block.take(before)) & is_inside.take(block.take(before + 2))).any():
+            return True
+    return False
+
+
 def _is_faithful(
     frame: pl.DataFrame, content: bytes, start: int, separator: str, has_quotes: bool
 ) -> bool:
@@ -123,7 +134,7 @@ def _is_faithful(
         return False
     if has_quotes:
         lines = _count(content, "\n", start) + (not content.endswith(b"\n"))
-        if lines != frame.height or any(text.str.starts_with(" ").any() for text in texts):
+        if lines != frame.height or _has_stray_quotes(content, start, separator):
             return False
     if frame.to_series(-1).has_nulls():
         in_cells = (text.str.count_matches(separator, literal=True).sum() for text in texts)

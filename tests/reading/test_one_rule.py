@@ -146,6 +146,8 @@ def test_a_repeated_header_is_named(read_rows, copies):
         (["red", "#REF!"], ["red", None]),
         (["0", "1", "2", "3+"], ["0", "1", "2", "3+"]),
         (["2", "4", "more", "more"], ["2", "4", "more", "more"]),
+        (['"4"', '"6"', '"rotary"'], ["4", "6", "rotary"]),
+        (["a", "b", "a", "b", "a", "1.5", "2.5"], ["a", "b", "a", "b", "a", "1.5", "2.5"]),
         (["<50", ">50"], ["<50", ">50"]),
         (["31/01/2024", "01/02/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
         (["1/31/2024", "2/1/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
@@ -164,6 +166,16 @@ def test_a_late_cell_decides_a_column_of_whole_numbers(read, late, value, end):
     text = "x,y\n" + "1,a\n" * 500 + f"{late},b\r1,c\n"
     assert read(text.replace("\n", end))[500:].rows()[0] == (value, "b")
     assert read(text.replace("\r", "\n").replace("\n", end))[500, "x"] == value
+
+
+def test_a_nameless_column_takes_no_other_name(read):
+    assert read('"","X1","X2"\n"1",2.5,3\n').columns == [".row_name", "X1", "X2"]
+
+
+@pytest.mark.parametrize(("late", "value"), [("Ann ", "Ann"), ("#N/A", None), ("e\u0301", "é")])
+def test_a_column_of_names_is_tidied_too(read, late, value):
+    text = "name,x\n" + "".join(f"Bo {n},1\n" for n in range(500)) + f"{late},1\n"
+    assert read(text)[-1, "name"] == value
 
 
 def test_quotes_mean_nothing_round_every_cell(read):

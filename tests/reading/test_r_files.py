@@ -84,7 +84,7 @@ def test_name_picks_an_object(name, expected):
         ("gzip.rds", "kelp", "one object, with no name"),
         ("write.csv", "kelp", "`name` is for R's own files"),
         ("promise.RData", None, "kind of R object that cannot be read.*saveRDS"),
-        ("sequence.rds", None, "more than 1,000,000,000 bytes"),
+        ("sequence.rds", None, f"more than {limits.UNPACKED_BYTES.most:,} bytes"),
     ],
 )
 def test_what_cannot_be_read_is_explained(file, name, message):

@@ -92,7 +92,9 @@ def test_a_late_surprise_is_read(read, ending, rows):
 
 
 @pytest.mark.parametrize("rows", [3, 500])
-@pytest.mark.parametrize("line", ["1,a", "1,a,2,9", '1,"a,2', '1,"a"b",2', '1,"a,b"', '",a,2'])
+@pytest.mark.parametrize(
+    "line", ["1,a", "1,a,2,9", '1,"a,2', '1,"a"b",2', '1,"a"b"c",2', '1,"a,b"', '",a,2']
+)
 def test_a_broken_line_is_named(read, rows, line):
     with pytest.raises(kf.KnnframeError, match=f"Line {rows + 2} has"):
         read("x,y,z\n" + "1,a,2\n" * rows + line + "\n1,a,2\n")
@@ -190,6 +192,7 @@ def test_repeated_names_are_numbered(read):
         ("x", "a.parquet", "Cannot read 'a.parquet'"),
         (b"PK\x03\x04", "a.xlsx", "not a readable Excel"),
         ("x", "a.RData", "did not write it"),
+        ("\n<!DOCTYPE html>\n<html>\n", "a.csv", "a web page"),
         (b"$FL2@(#) IBM SPSS\0\xff", "a.dat", "an SPSS file.*haven::read_spss"),
         (b"<stata_dta><header>\0\xff", "a", "a Stata file.*haven::read_dta"),
         (b"\x72\x02\x01\x00\xff", "a.csv", "a Stata file"),
