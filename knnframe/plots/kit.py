@@ -33,15 +33,23 @@ else:
 AnyChart: TypeAlias = "alt.Chart | alt.LayerChart | alt.ConcatChart"
 C = TypeVar("C", bound="alt.TopLevelMixin")
 
-INK = "#222222"
-GREY = "#666666"
+
+def by_background(light: str, dark: str) -> dict[str, str]:
+    """A colour that Vega picks as it draws, since a theme may set the background only then."""
+    return {"expr": f"luminance(background) < 0.2 ? '{dark}' : '{light}'"}
+
+
+INK = by_background("#222222", "#EEEEEE")
+GREY = by_background("#666666", "#BBBBBB")
+PAPER = by_background("#FFFFFF", "#333333")
+SIDE_PANEL = "A side panel"  # as a view's description: `restyle` leaves its axes and size alone
 _ALTAIR_MOST_ROWS = 5000
 _NOTE_LETTERS = 80
 
 
 def chart_of(frame: pl.DataFrame) -> alt.Chart:
     """A chart of a frame with plain column names, however many rows it has."""
-    # Altair's row limit applies to frames alone.
+    # Altair's row limit, which holds inside a chart that is not ours, applies to frames alone.
     if frame.height > _ALTAIR_MOST_ROWS:
         return alt.Chart({"values": frame.to_dicts()})
     return alt.Chart(frame)
@@ -75,30 +83,46 @@ def diagonal(low: float, high: float) -> alt.Chart:
 
 def captioned(chart: C, text: str, notes: Sequence[str] = ()) -> C:
     """One of several panels, with its own heading."""
-    return chart.properties(title=_title(text, notes, size=12, anchor="middle"))
+    title = _title(text, notes, anchor="middle")
+    title.style, title.subtitleFontSize = "guide-title", 11
+    return chart.properties(title=title)
 
 
 def finished(chart: C, title: str, notes: Sequence[str] = ()) -> C:
     """The chart as users get it: with a title and notes, and safe to save as HTML."""
     from knnframe.plots.script_safe import safe  # it imports Altair
 
-    return safe(chart.properties(title=_title(title, notes, size=15, anchor="start")))
+    return safe(chart.properties(title=_title(title, notes, anchor="start")))
 
 
-def _title(
-    text: str, notes: Sequence[str], size: int, anchor: Literal["start", "middle"]
-) -> alt.Title:
-    lines = [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
+def spec_of(chart: alt.TopLevelMixin) -> dict[str, object]:
+    """The chart as Vega-Lite, with its rows, whichever theme and data transformer are enabled."""
+    from knnframe.plots.script_safe import rows_inline
+
+    with rows_inline(), alt.theme.enable("default"):
+        return chart.to_dict()
+
+
+def note_lines(notes: Sequence[str]) -> list[str]:
+    """Notes cut into lines no wider than a chart."""
+    return [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
+
+
+def _title(text: str, notes: Sequence[str], anchor: Literal["start", "middle"]) -> alt.Title:
     return alt.Title(
         text,
-        subtitle=lines or alt.Undefined,
+        subtitle=note_lines(notes) or alt.Undefined,
         anchor=anchor,
         frame="group",
-        fontSize=size,
         subtitleColor=GREY,
-        subtitleFontSize=11,
-        offset=size - 4,
+        offset=10,
     )
+
+
+def dots(base: alt.Chart, size: int) -> alt.Chart:
+    """Circles with an unseen rim, so that a finger can hit them."""
+    layer: alt.Chart = base.mark_circle(size=size, opacity=1, stroke="transparent", strokeWidth=8)
+    return layer
 
 
 def tooltip(field: str, title: str, format: str = "") -> alt.Tooltip:

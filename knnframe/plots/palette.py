@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import colorsys
 from collections.abc import Collection, Sequence
+from typing import TypeAlias
 
-from knnframe.plots.kit import alt
+from knnframe.plots.kit import alt, by_background
 
 # Okabe and Ito's colours, then some of Paul Tol's.
 _CLASS_COLORS = (
@@ -17,13 +18,15 @@ _SERIES_COLORS = (
     *("#332288", "#E69F00", "#44AA99", "#882255", "#56B4E9"),
     *("#999933", "#CC6677", "#117733", "#555555", "#AA4499"),
 )
-ACCENT = _SERIES_COLORS[0]
-HIGHLIGHT = "#CC3311"
+_ON_DARK = {"#332288": "#A99BF5", "#882255": "#E07AAE", "#555555": "#BBBBBB", "#117733": "#5CC47C"}
+ACCENT = by_background(_SERIES_COLORS[0], _ON_DARK[_SERIES_COLORS[0]])
+HIGHLIGHT = by_background("#CC3311", "#FF8866")
+Color: TypeAlias = str | dict[str, str]
 _GOLDEN_RATIO = 0.618034
 _MOST_LEGEND_ROWS = 20
 
 
-def class_colors(count: int) -> list[str]:
+def class_colors(count: int) -> list[Color]:
     """The colours of the first `count` levels, all different."""
     return _extended(_CLASS_COLORS, count)
 
@@ -60,10 +63,11 @@ def _legend(title: str | None, entries: int) -> alt.Legend:
     )
 
 
-def _extended(colors: Sequence[str], count: int) -> list[str]:
+def _extended(colors: Sequence[str], count: int) -> list[Color]:
     """Past the end of a palette, hues keep their distance and lightness takes turns."""
     more = (
         colorsys.hls_to_rgb(at * _GOLDEN_RATIO % 1, (0.3, 0.5, 0.7)[at % 3], 0.6)
         for at in range(len(colors), count)
     )
-    return [*colors[:count], *("#" + bytes(round(255 * c) for c in rgb).hex() for rgb in more)]
+    first = (by_background(c, _ON_DARK[c]) if c in _ON_DARK else c for c in colors[:count])
+    return [*first, *("#" + bytes(round(255 * c) for c in rgb).hex() for rgb in more)]

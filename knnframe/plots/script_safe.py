@@ -2,20 +2,35 @@
 
 Altair writes a chart's JSON into a `<script>` as it is, so a label such as `</script>` would end
 the script and become markup. These subclasses spell `<` as a JSON escape instead. They also keep
-their own colours when they are put side by side with `|` or `&`.
+their own colours when they are put side by side with `|` or `&`, carry their rows whichever data
+transformer is enabled, and save as pages that fit a phone.
 """
 
+import io
 import json
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import altair as alt
+
+from knnframe.plots.chart_page import fitting_page
 
 C = TypeVar("C")
 
 _OWN_SCALES = {"scale": dict.fromkeys(["color", "fill", "shape", "size"], "independent")}
 _ENDS_A_SCRIPT = re.compile(r"<(?=[/!])")
+_SETTINGS_LOCK = threading.RLock()
+
+
+@contextmanager
+def rows_inline() -> Iterator[None]:
+    """Set the user's data transformer and Altair's row limit aside, as Altair's `save` does."""
+    with _SETTINGS_LOCK, alt.data_transformers.enable("default", max_rows=None):
+        yield
 
 
 class ScriptSafeEncoder(json.JSONEncoder):
@@ -31,13 +46,9 @@ def _without_script_ends(value: Any) -> Any:
     return json.loads(text) if changes else value
 
 
-def _escaping(name: str) -> Callable[..., Any]:
-    def method(self: Any, *args: Any, json_kwds: Any = None, **options: Any) -> Any:
-        json_kwds = {"cls": ScriptSafeEncoder, **(json_kwds or {})}
-        return getattr(super(_Safe, self), name)(*args, json_kwds=json_kwds, **options)
-
-    method.__doc__ = getattr(alt.Chart, name).__doc__
-    return method
+def _escaping(method: Callable[..., Any], *args: Any, json_kwds: Any = None, **options: Any) -> Any:
+    with rows_inline():
+        return method(*args, json_kwds={"cls": ScriptSafeEncoder, **(json_kwds or {})}, **options)
 
 
 def _staying_safe(name: str) -> Callable[..., Any]:
@@ -49,8 +60,22 @@ def _staying_safe(name: str) -> Callable[..., Any]:
 
 
 class _Safe:
-    to_html = _escaping("to_html")
-    save = _escaping("save")
+    def to_html(self: Any, *args: Any, **options: Any) -> Any:
+        """The chart as a web page. The arguments are Altair's."""
+        return fitting_page(_escaping(cast(Any, super()).to_html, *args, **options), self.title)
+
+    def save(self: Any, fp: Any, format: Any = None, *args: Any, **options: Any) -> None:
+        """Write the chart as .html, .png, .svg, .pdf or .json. The arguments are Altair's."""
+        is_path, save = isinstance(fp, str | Path), cast(Any, super()).save
+        if (format or (is_path and Path(fp).suffix[1:])) != "html":
+            _escaping(save, fp, format, *args, **options)
+            return
+        _escaping(save, written := io.StringIO(), "html", *args, **options)
+        page = fitting_page(written.getvalue(), self.title)
+        if is_path:
+            Path(fp).write_text(page, encoding="utf-8")
+        else:
+            fp.write(page)
 
     # Altair's other methods copy the chart, which keeps its class. These make a new one.
     __add__ = _staying_safe("__add__")
@@ -67,7 +92,8 @@ class _Safe:
         """The chart as a Vega-Lite specification."""
         context = dict(context or {})
         is_escaped = context.setdefault("is_escaped", context.get("top_level", True))
-        spec = cast(Any, super()).to_dict(*args, context=context, **options)
+        with rows_inline():
+            spec = cast(Any, super()).to_dict(*args, context=context, **options)
         if is_escaped:
             return spec
         # This is part of a plain Altair chart, which will write the HTML without escapes.
@@ -77,9 +103,10 @@ class _Safe:
     def _repr_mimebundle_(self: Any, *args: Any, **options: Any) -> Any:
         spec = self.to_dict(context={"pre_transform": False})
         renderer = alt.renderers.get()
-        bundle = renderer(spec) if renderer else None
+        with rows_inline():
+            bundle = renderer(spec) if renderer else None
         if isinstance(bundle, dict) and "text/html" in bundle:
-            return cast(Any, renderer)(spec, json_kwds={"cls": ScriptSafeEncoder})
+            return _escaping(cast(Any, renderer), spec)
         return bundle
 
 

@@ -42,5 +42,5 @@ def test_one_class_is_one_rectangle():
 
 
 def test_many_classes_get_different_colours_and_keep_the_first_ones():
-    assert len(set(class_colors(100))) == 100
+    assert len(set(map(str, class_colors(100)))) == 100
     assert class_colors(100)[:3] == class_colors(3)

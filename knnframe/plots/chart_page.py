@@ -1,0 +1,38 @@
+"""What a web page needs to show charts well on any screen."""
+
+from functools import cache
+from html import escape
+from importlib.resources import files
+
+_HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="only light">
+<title>{title}</title>
+<style>
+  .vega-embed svg.marks {{ max-width: 100%; height: auto; }}
+  .vega-embed.has-actions {{ box-sizing: border-box; }}
+  .vega-embed .chart-wrapper {{ display: flex; flex-direction: column-reverse; min-width: 0; }}
+  .vega-bind {{ font: 15px sans-serif; }}
+  .vega-bind input[type=range] {{ width: min(80%, 420px); height: 44px; vertical-align: middle; }}
+  @media (max-width: 600px) {{ body .vega-embed.has-actions {{ padding-right: 0; }} }}
+</style>
+<script>
+{script}
+if (window.vegaEmbed) window.vegaEmbed = fittingEmbed(window.vegaEmbed);
+</script>
+"""
+
+
+@cache
+def fitting_script() -> str:
+    """JavaScript that defines `fittingEmbed`."""
+    return files("knnframe.plots").joinpath("fitting_embed.js").read_text(encoding="utf-8")
+
+
+def fitting_page(html: str, title: object) -> str:
+    """Altair's page for a chart with this `title`, named and fit for a phone. A fragment stays."""
+    head, end, body = html.rpartition("</head>")
+    if not end:
+        return html
+    text = title if isinstance(title, str) else getattr(title, "text", None)
+    name = escape(text) if isinstance(text, str) and text else "Chart"
+    return head + _HEAD.format(title=name, script=fitting_script()) + end + body
