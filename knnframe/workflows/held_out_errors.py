@@ -19,6 +19,7 @@ from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import private_stream
 from knnframe.recipes.columns import refuse_huge
 from knnframe.resampling.split import Resamples
+from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults
 
 
@@ -119,7 +120,7 @@ def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome)
 def _own_candidate(fitted: FittedPipeline, results: HeldOutResults) -> tuple[int, Pipeline]:
     """The candidate that has the fitted model's recipe and settings, with its position."""
     if results.scores.scorer.outcome.levels is None:
-        for position, row in enumerate(results.scores.candidates.iter_rows(named=True)):
+        for position, row in enumerate(rows_as_given(results.scores.candidates)):
             [candidate] = results.pipeline.candidates([row])
             is_same_model = _settings(candidate.spec) == _settings(fitted.spec)
             if is_same_model and outline(candidate.recipe) == fitted.recipe_outline:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, strategies as st
+from sklearn.tree import DecisionTreeRegressor
 
 import knnframe as kf
 from knnframe.pipeline.intervals import ConformalIntervals
@@ -95,6 +96,15 @@ def test_tuning_results_give_the_models_own_candidate():
     workflow = kf.workflow(recipe, kf.knn_spec(kf.tune()))
     results = workflow.tune_grid(FOLDS, {"neighbors": [3, 9], "num_comp": [1, 2]})
     chosen = workflow.finalize_workflow({"neighbors": 9, "num_comp": 2})
+    own = chosen.fit(TRAIN).add_intervals(chosen.fit_resamples(FOLDS))
+    assert bounds(chosen.fit(TRAIN).add_intervals(results)).equals(bounds(own))
+
+
+def test_a_grid_of_mixed_values_gives_the_models_own_candidate():
+    spec = kf.sklearn_spec(DecisionTreeRegressor(random_state=1), max_depth=kf.tune())
+    workflow = kf.workflow("y ~ x", spec)
+    results = workflow.tune_grid(FOLDS, {"max_depth": [None, 2]}, save_pred=True)
+    chosen = workflow.finalize_workflow({"max_depth": 2})
     own = chosen.fit(TRAIN).add_intervals(chosen.fit_resamples(FOLDS))
     assert bounds(chosen.fit(TRAIN).add_intervals(results)).equals(bounds(own))
 
