@@ -143,3 +143,21 @@ def test_k_must_leave_room_for_the_row_itself():
     folds = Folds([kf.knn_spec(3)], np.eye(3), np.arange(3.0), [False] * 3, [False] * 3)
     with pytest.raises(kf.KnnframeError, match="at most 2"):
         folds.at_once()
+
+
+def test_a_row_s_own_scale_reaches_past_its_first_shortlist():
+    rng = np.random.default_rng(5)
+    x = np.column_stack(
+        [rng.choice([-1, 1], 300) + rng.normal(size=300) * 0.03, rng.normal(size=300)]
+    )
+    x[0] = 28, 0  # without this row, the first column counts for almost twice as much
+    folds = Folds([kf.knn_spec(30)], x, rng.normal(size=300), [True] * 2, [True] * 2)
+    folds.assert_equal(np.array([0]))
+    assert not folds.asked
+
+
+@pytest.mark.parametrize("offset", [2e7, 1e9])
+def test_ties_that_rounding_decides_are_left_to_the_fold(offset):
+    rng = np.random.default_rng(6)
+    x, y = np.arange(40.0)[:, None] + offset, rng.normal(size=40)
+    Folds([kf.knn_spec(1), kf.knn_spec(3)], x, y, [False], [True]).assert_equal()
