@@ -103,10 +103,9 @@ def _from_pandas_column(values: Any) -> pl.Series:
     if hasattr(values.dtype, "pyarrow_dtype") and _is_ordered(values.dtype.pyarrow_dtype):
         return _from_arrow_dictionary(values.array.__arrow_array__())
     try:
-        series: pl.Series = pl.from_pandas(values)
+        return cast(pl.Series, pl.from_pandas(values))
     except ImportError:  # Polars wants pyarrow for all but NumPy's own types
         return pl.Series(values.to_numpy(dtype=object, na_value=None).tolist(), strict=False)
-    return series
 
 
 def _from_arrow(data: Any) -> pl.DataFrame:
