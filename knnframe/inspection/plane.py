@@ -49,7 +49,7 @@ def canvas_for(
             "a chart. Draw them one by one."
         )
     owners = {name: fit for fit in fits for name in fit.recipe.required}
-    types = pl.DataFrame(schema={name: fit.training.schema[name] for name, fit in owners.items()})
+    types = pl.DataFrame(schema={n: fit.training.get_column(n).dtype for n, fit in owners.items()})
     # A predictor that a step removed makes a poor axis, so it comes last.
     predictors = sorted(owners, key=lambda name: name not in owners[name].recipe.predictors)
     names = chosen_axes(types, predictors, x, y)
