@@ -50,7 +50,7 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
             for block in _answers(group, rows, data, outcome, order)
         )
         try:
-            result = scored_together(plan, resamples, answers)
+            result = scored_together(plan, resamples, order, answers)
         except KnnframeError as error:
             raise KnnframeError(plan.advice.added_to(error)) from None
     return replace(result, advice=advice, warnings=(*warnings, *result.warnings))

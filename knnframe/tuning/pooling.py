@@ -21,7 +21,8 @@ def pooled(plan: FoldPlan, resamples: Resamples, folds: Sequence[FoldResult]) ->
     """The unscored folds as one, whose rows are in the order of the resamples."""
     predictions = Predictions.side_by_side([f.predictions for f in folds if f.predictions])
     models = [same for group in plan.candidates.groups for same in group.positions]
-    return scored_together(plan, resamples, [ModelAnswers(models, predictions)])
+    answers = [ModelAnswers(models, predictions)]
+    return scored_together(plan, resamples, held_out_rows(resamples), answers)
 
 
 def held_out_rows(resamples: Resamples) -> Ints:
@@ -30,10 +31,9 @@ def held_out_rows(resamples: Resamples) -> Ints:
 
 
 def scored_together(
-    plan: FoldPlan, resamples: Resamples, answers: Iterable[ModelAnswers]
+    plan: FoldPlan, resamples: Resamples, rows: Ints, answers: Iterable[ModelAnswers]
 ) -> FoldResult:
-    """The one result of answers for all the `held_out_rows`."""
-    rows = held_out_rows(resamples)
+    """The one result of answers for `rows`, which are all the `held_out_rows`."""
     with collected_warnings() as warnings:
         scores, kept = plan.score(answers, rows)
     # One constant for all rows. A mean that leaves out each row in turn falls whenever that row

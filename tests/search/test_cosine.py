@@ -113,3 +113,14 @@ def test_only_plain_euclidean_specs_keep_the_euclidean_distance():
     others = [{"engine": "kknn"}, {"dist_power": 1}, {"dist_power": kf.tune()}]
     for arguments in [*others, {"distance": "cosine"}, {"distance": kf.tune()}]:
         assert not kf.knn_spec(**arguments).traits.keeps_euclidean_distance
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_an_array_column_gives_what_its_columns_give(tmp_path, dtype):
+    rng = np.random.default_rng(1)
+    x, y = rng.integers(1, 255, (90, 6)).astype(dtype), rng.normal(size=90)
+    packed, plain = pl.DataFrame({"v": x, "y": y}), pl.DataFrame(x.astype(float)).with_columns(y=y)
+    spec = COSINE.set_args(neighbors=4, weight_func="triangular")
+    kf.save(spec.fit("y ~ .", packed[:70]), tmp_path / "model.knn")
+    scored = kf.load(tmp_path / "model.knn").predict(packed[70:].lazy()).collect()
+    assert scored.equals(spec.fit("y ~ .", plain[:70]).predict(plain[70:]))
