@@ -19,7 +19,8 @@ from knnframe.plots.curve_charts import pr_chart, roc_chart
 from knnframe.plots.distance_chart import distance_chart
 from knnframe.plots.kit import AnyChart, positive_note, short
 from knnframe.plots.observed_chart import observed_chart
-from knnframe.plots.tuning_charts import ranking_chart, tuning_chart
+from knnframe.plots.ranking_chart import ranking_chart
+from knnframe.plots.tuning_charts import TunedGrid, tuning_chart
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
@@ -58,8 +59,10 @@ def autoplot(
 ) -> AnyChart:
     """The natural chart of a result, as an Altair chart that you can edit, combine and `.save()`.
 
-    - Tuning results: each metric against K, with standard errors and the best K marked. Other
-      tuned parameters get a line for each value. `metric` keeps one metric, or a list of them.
+    - Tuning results: each metric against K, with standard errors. Other tuned parameters get a
+      line for each value, and a large grid of two numbers, such as K and a threshold, gets a map.
+      `metric` keeps one metric, or a list of them. Every panel rings the candidate that is best by
+      `rank_metric`: by default the first `metric`, or else the one that `select_best` uses.
     - `fit_resamples` results: each metric beside the null model's.
     - A workflow set: the workflows, ranked by `rank_metric`. `select_best=False` shows every
       candidate, rather than the best of each workflow.
@@ -79,10 +82,14 @@ def autoplot(
         x, metric = x.tuning, metric or x.tuning.default_metric
     if isinstance(x, WorkflowSet):
         return _of_set(x, metric, rank_metric, only_best)
-    if rank_metric is not None or not only_best:
-        raise KnnframeError("`rank_metric` and `select_best` are for the chart of a workflow set.")
+    if not only_best:
+        raise KnnframeError("`select_best` is for the chart of a workflow set.")
+    if isinstance(x, TuneResults) and x.scores.candidates.width > 1:
+        return _of_tuning(x, metric, rank_metric)
+    if rank_metric is not None:
+        raise KnnframeError("`rank_metric` is for the chart of tuning results or a workflow set.")
     if isinstance(x, TuneResults):
-        return _of_tuning(x, metric) if x.scores.candidates.width > 1 else _beside_null(x, metric)
+        return _beside_null(x, metric)
     if metric is not None:
         raise KnnframeError("`metric` is for the chart of resampled results or of a workflow set.")
     if isinstance(x, LastFit):
@@ -124,13 +131,27 @@ def _notes(results: HeldOutResults) -> list[str]:
     return [" ".join([f"{results.scores.resamples.title}.", *positive_note(results.event)])]
 
 
-def _of_tuning(results: TuneResults, metric: MetricChoice) -> AnyChart:
-    scores, best = results.scores, dict[str, str | None]()
-    for name in _metric_names(results, metric):
-        is_defined = scores.summary.n[scores.metric_names.index(name)].any()
-        best[name] = results.show_best(name, 1)[".config"][0] if is_defined else None
-    table, parameters = results.collect_metrics(), scores.candidates.columns[:-1]
-    return tuning_chart(table, parameters, best, results.pipeline.neighbors_column, _notes(results))
+def _ranking_metric(
+    results: TuneResults, metric: MetricChoice, rank_metric: str | Metric | None
+) -> str:
+    return _metric_names(results, rank_metric or metric or results.default_metric)[0]
+
+
+def _of_tuning(
+    results: TuneResults, metric: MetricChoice, rank_metric: str | Metric | None
+) -> AnyChart:
+    scores, chosen_by = results.scores, _ranking_metric(results, metric, rank_metric)
+    position = scores.metric_names.index(chosen_by)
+    best = scores.candidates[".config"][int(selection.ranking(scores, position)[0])]
+    grid = TunedGrid(
+        results.collect_metrics(),
+        scores.candidates.columns[:-1],
+        results.pipeline.neighbors_column,
+        best if scores.summary.n[position].any() else None,
+        chosen_by,
+        [each.name for each in scores.scorer.metrics.metrics if each.direction != "maximize"],
+    )
+    return tuning_chart(grid, _metric_names(results, metric), _notes(results))
 
 
 def _beside_null(results: TuneResults, metric: MetricChoice) -> AnyChart:
@@ -145,8 +166,7 @@ def _of_set(
 ) -> AnyChart:
     first = first_result(workflows)
     names = _metric_names(first, metric)
-    usual = first.default_metric if metric is None else names[0]
-    [ranked_by] = _metric_names(first, rank_metric or usual)
+    ranked_by = _ranking_metric(first, metric, rank_metric)
     labels = {
         (id, config): id + (f" ({settings})" if settings else "")
         for id, results in workflows.results.items()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array
-from knnframe.core.checks import flag
+from knnframe.core.checks import flag, one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import column
@@ -18,14 +19,16 @@ from knnframe.inspection import boundary_chart
 from knnframe.inspection.by_k import Neighbors
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
+from knnframe.inspection.probability_chart import ProbabilityMap
+from knnframe.models.predictions import Predictions
 from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.pipeline.positive_class import event_or_own
-from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, positive_note
+from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, positive_note, short
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Split, ValidationSplit
 from knnframe.scoring.outcome_types import outcome_types
-from knnframe.scoring.shared_classes import EventLevel
+from knnframe.scoring.shared_classes import EventLevel, event_position
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit, as_split
 
@@ -35,6 +38,7 @@ def plot_boundary(
     model: Models,
     data: FrameLike | Split | None = None,
     *,
+    type: Literal["class", "prob", "numeric"] | None = None,
     x: str | None = None,
     y: str | None = None,
     neighbors: Neighbors | None = None,
@@ -55,9 +59,11 @@ def plot_boundary(
     canvas = canvas_for(compared.fits, list(sets.values()), x, y)
     if flag(outcome_type, "outcome_type") and canvas.labels is None:
         raise KnnframeError("`outcome_type` needs classes, but this model is a regression.")
+    types = ("numeric",) if canvas.labels is None else ("class", "prob")
+    shows_chances = type is not None and one_of(type, "type", types) == "prob"
 
     charts, notes = [], []
-    for fitted in compared.fits:
+    for caption, fitted in zip(compared.captions, compared.fits, strict=True):
         plane, shown = Plane.of(fitted, canvas), sets or {"training": fitted.training}
         if outcome_type and len(shown) > 1:
             shown = {"test": shown["test"]}
@@ -65,18 +71,27 @@ def plot_boundary(
         points = canvas.marked_points(shown)
         shapes: Mapping[str, str] | None = boundary_chart.SET_SHAPES if len(shown) > 1 else None
         with seeded(0):  # knn3 draws to settle tied votes
-            estimates = _estimates(fitted, plane, canvas)
+            answers = _answers(fitted, plane, canvas, shows_chances)
             if outcome_type:
                 [rows] = shown.values()
                 marks, shapes, positive = _outcome_marks(fitted, rows, event, event_level)
                 points = points.with_columns(mark=marks)
                 notes += positive_note(positive)
         points, left_out = drawable(points)
-        layers = boundary_chart.with_predictions(canvas, estimates, points, shapes)
+        if shows_chances:
+            chances = _probability_map(fitted, canvas, answers, event, event_level)
+            layers = chances.layers(points, shapes)
+            notes.append(chances.note)
+        else:
+            estimates = _on_canvas(fitted, canvas, answers.estimate[0])
+            layers = boundary_chart.with_predictions(canvas, estimates, points, shapes)
+        if fitted.threshold is not None:
+            notes.append(_threshold_note(fitted, caption if len(compared.fits) > 1 else ""))
         charts.append(layered(*layers, **canvas.size(len(compared.fits))))
         notes += [*plane.notes, *left_out]
 
-    title = f"{'Decision regions' if canvas.labels else 'Fitted curve'} for {canvas.outcome}"
+    name = "Probabilities" if shows_chances else boundary_chart.picture_name(canvas)
+    title = f"{name} for {canvas.outcome}"
     if len(charts) == 1:
         title += f": {compared.captions[0]}"
     else:
@@ -91,19 +106,50 @@ def _point_sets(data: FrameLike | Split | None) -> dict[str, pl.DataFrame]:
     return {} if data is None else {"data": as_frame(data)}
 
 
-def _estimates(fitted: FittedWorkflow, plane: Plane, canvas: Canvas) -> Array:
-    """The predictions on the canvas's grid: numbers, or positions among its classes."""
+def _answers(
+    fitted: FittedWorkflow, plane: Plane, canvas: Canvas, probabilities: bool
+) -> Predictions:
+    """The predictions on the canvas's grid."""
     grid = plane.grid(boundary_chart.cells_for(canvas))
     try:
-        parts = [predict_arrays(fitted, rows, probabilities=False).estimate[0] for rows in grid]
+        parts = [predict_arrays(fitted, rows, probabilities) for rows in grid]
     except KnnframeError as error:
         names = " and ".join(repr(axis.name) for axis in axis_predictors(canvas))
         raise KnnframeError(f"The model cannot predict across {names}. {error}") from None
-    estimates = np.concatenate(parts)
+    return Predictions.side_by_side(parts)
+
+
+def _on_canvas(fitted: FittedWorkflow, canvas: Canvas, estimates: Array) -> Array:
+    """Positions among the fit's classes as positions among the canvas's. Numbers stay."""
     if fitted.levels is None or canvas.labels is None:
         return estimates
     positions: Array = np.array([canvas.labels.index(text) for text in fitted.levels.labels])
     return positions.take(estimates)
+
+
+def _probability_map(
+    fitted: FittedWorkflow,
+    canvas: Canvas,
+    answers: Predictions,
+    event: Level | None,
+    event_level: EventLevel | None,
+) -> ProbabilityMap:
+    if answers.probabilities is None or fitted.levels is None or canvas.labels is None:
+        raise KnnframeError(f'{fitted.spec.title} gives no probabilities. Leave out type="prob".')
+    positions = _on_canvas(fitted, canvas, np.arange(len(fitted.levels)))
+    chances = np.zeros((len(canvas.labels), answers.estimate.shape[1]))
+    chances[positions] = answers.probabilities[0]
+    event, positive = event_or_own(fitted.event, event, event_level), None
+    if len(canvas.labels) == 2 or event is not None:
+        positive = int(positions[fitted.levels.event(event, event_level)])
+    return ProbabilityMap(canvas, positions.take(answers.estimate[0]), chances, positive)
+
+
+def _threshold_note(fitted: FittedWorkflow, caption: str) -> str:
+    assert fitted.levels is not None
+    positive = fitted.levels.labels[event_position(fitted.levels, fitted.event, None)]
+    start = f"{caption}: the" if caption else "The"
+    return f"{start} threshold for {positive} is a probability of {short(fitted.threshold)}."
 
 
 def _outcome_marks(

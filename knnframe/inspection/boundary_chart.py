@@ -8,9 +8,14 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Floats, Ints
-from knnframe.inspection.region_outlines import REGION_OPACITY, outlines, region_layer
+from knnframe.inspection.region_outlines import (
+    REGION_OPACITY,
+    outlines,
+    region_layer,
+    shade_outlines,
+)
 from knnframe.plots.kit import alt, chart_of
-from knnframe.plots.palette import ACCENT, class_color
+from knnframe.plots.palette import ACCENT
 from knnframe.plots.scatter import Canvas
 
 # Errors are the pointed symbols, so that they stand out.
@@ -24,7 +29,15 @@ _CELLS_FOR_A_LINE = 600
 
 def cells_for(canvas: Canvas) -> int:
     """How many predictions along each axis make a smooth picture."""
-    return _CELLS_FOR_REGIONS if canvas.labels and canvas.y else _CELLS_FOR_A_LINE
+    is_plane = canvas.is_shaded or (canvas.labels and canvas.y)
+    return _CELLS_FOR_REGIONS if is_plane else _CELLS_FOR_A_LINE
+
+
+def picture_name(canvas: Canvas) -> str:
+    """What the `prediction_layer` is called."""
+    if canvas.labels is not None:
+        return "Decision regions"
+    return "Fitted surface" if canvas.is_shaded else "Fitted curve"
 
 
 def with_predictions(
@@ -32,20 +45,32 @@ def with_predictions(
 ) -> list[alt.Chart]:
     """The points and the `prediction_layer`: regions go under the points, and a curve over them."""
     predictions = prediction_layer(canvas, estimates)
-    if canvas.labels is None:
+    if canvas.labels is None and not canvas.is_shaded:
         return [canvas.point_layer(points, shapes, opacity=0.45), predictions]
     return [predictions, canvas.point_layer(points, shapes)]
 
 
 def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
-    """Regions, bands or a curve, from numbers or positions in `canvas.labels` on its grid."""
+    """Regions, bands, a surface or a curve, from numbers or positions in `canvas.labels`."""
     if canvas.labels is None:
-        return _curve(canvas, estimates)
+        return _surface(canvas, estimates) if canvas.is_shaded else _curve(canvas, estimates)
     if canvas.y is None:
         return _bands(canvas, canvas.labels, estimates)
-    cells = cells_for(canvas)
-    shapes = outlines(estimates.reshape(cells, cells), canvas.labels)
-    return region_layer(shapes, canvas.x, canvas.y, class_color(canvas.labels, canvas.outcome))
+    shapes = outlines(as_square(estimates), canvas.labels)
+    return region_layer(shapes, canvas.x, canvas.y).encode(canvas.color())
+
+
+def as_square(values: Array) -> Array:
+    """Predictions across two predictors, indexed [x, y]."""
+    return values.reshape(_CELLS_FOR_REGIONS, _CELLS_FOR_REGIONS)
+
+
+def _surface(canvas: Canvas, values: Floats) -> alt.Chart:
+    """The shades are the points' own, so a point stands out as far as it is mispredicted."""
+    assert canvas.y is not None
+    shapes = shade_outlines(as_square(values), values.min(), values.max())
+    layer = region_layer(shapes, canvas.x, canvas.y, fillOpacity=0.8, strokeWidth=0)
+    return layer.encode(canvas.color())
 
 
 def _curve(canvas: Canvas, values: Floats) -> alt.Chart:
@@ -53,8 +78,8 @@ def _curve(canvas: Canvas, values: Floats) -> alt.Chart:
     changes = values[1:] != values[:-1]
     is_needed = np.r_[True, changes[:-1] | changes[1:], True]
     frame = pl.DataFrame({"x": canvas.x.centres(len(values)), "y": values})
-    line = chart_of(frame.filter(is_needed)).encode(*canvas.position())
-    layer: alt.Chart = line.mark_line(color=ACCENT, strokeWidth=2.2, clip=True)
+    line = chart_of(frame.filter(is_needed)).encode(*canvas.position(), alt.ColorValue(ACCENT))
+    layer: alt.Chart = line.mark_line(strokeWidth=2.2, clip=True)
     return layer
 
 

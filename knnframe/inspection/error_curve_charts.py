@@ -14,6 +14,7 @@ from knnframe.plots.kit import (
     captioned,
     chart_of,
     distinct,
+    dots,
     finished,
     group_labels,
     grouping_columns,
@@ -75,9 +76,9 @@ def _lines(points: pl.DataFrame, series: Sequence[str], y_title: str) -> AnyChar
     def panel(name: str) -> alt.LayerChart:
         base = chart_of(points.filter(panel=name)).encode(x, y, series_color(series, None))
         size = 34 if points["x"].n_unique() <= 60 else 8
-        dots = base.mark_circle(size=size, opacity=1).encode(tooltip=tips)
+        marks = dots(base, size).encode(tooltip=tips)
         width = 460 if len(groups) == 1 else 320
-        return layered(base.mark_line(strokeWidth=2), dots, width=width, height=290)
+        return layered(base.mark_line(strokeWidth=2), marks, width=width, height=290)
 
     if len(groups) == 1:
         return panel(groups[0])

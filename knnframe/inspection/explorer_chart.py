@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,15 +9,16 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array
-from knnframe.inspection.boundary_chart import SET_SHAPES, prediction_layer
+from knnframe.inspection.boundary_chart import SET_SHAPES, picture_name, prediction_layer
 from knnframe.inspection.error_curve_charts import error_chart
 from knnframe.plots.confusion_chart import confusion_chart
-from knnframe.plots.kit import GREY, INK, alt, captioned, chart_of, finished, layered
+from knnframe.plots.kit import GREY, INK, SIDE_PANEL, alt, captioned, chart_of, finished, layered
 from knnframe.plots.scatter import Canvas
 from knnframe.scoring.confusion import ConfusionMatrix
 
 _AT_THIS_K = "datum.k == k"
 _SIDE_WIDTH = 300
+_MOST_KS_NAMED = 8
 
 
 def explorer_chart(
@@ -40,7 +40,7 @@ def explorer_chart(
         beside.append(_confusion_panel(matrices, counts))
     chart: alt.HConcatChart = alt.hconcat(
         _prediction_panel(canvas, points, surfaces, counts),
-        alt.vconcat(*beside, spacing=18).resolve_scale(color="independent"),
+        alt.vconcat(*beside, spacing=18, description=SIDE_PANEL).resolve_scale(color="independent"),
         params=_slider(counts),
         spacing=28,
     ).resolve_scale(color="independent", shape="independent")
@@ -48,14 +48,21 @@ def explorer_chart(
 
 
 def _slider(counts: Sequence[int]) -> list[alt.VariableParameter]:
-    """The slider, and `k`: the last of `counts` that it has reached, as they may be uneven."""
-    step = math.gcd(*(count - counts[0] for count in counts)) or 1
-    control = alt.binding_range(min=counts[0], max=counts[-1], step=step, name="Slide to set K ")
+    """The slider, with a step for each K, and `k`. Its steps are even, so uneven Ks are counted."""
     start = min(counts, key=lambda count: abs(count - 5))
-    reached = " + ".join(["0", *(f"(slider >= {count})" for count in counts[1:])])
+    gaps = set(np.diff(counts).tolist()) or {1}
+    if len(gaps) == 1:
+        name, k = "Slide to set K ", "slider"
+        control = alt.binding_range(min=counts[0], max=counts[-1], step=gaps.pop(), name=name)
+    else:
+        few = len(counts) <= _MOST_KS_NAMED
+        values = ", ".join(map(str, counts)) if few else f"{counts[0]} to {counts[-1]}"
+        name, k = f"Slide through K = {values}. Step: ", f"{list(counts)}[slider - 1]"
+        control = alt.binding_range(min=1, max=len(counts), step=1, name=name)
+        start = counts.index(start) + 1
     return [
         alt.VariableParameter(name="slider", value=start, bind=control),
-        alt.VariableParameter(name="k", expr=f"{list(counts)}[{reached}]"),
+        alt.VariableParameter(name="k", expr=k),
     ]
 
 
@@ -77,19 +84,21 @@ def _prediction_panel(
     later = moving.transform if isinstance(moving.transform, list) else []
     moving.transform = [alt.FilterTransform(filter=_AT_THIS_K), *later]
     chart = layered(moving, canvas.point_layer(points, SET_SHAPES), **canvas.size())
-    return _live_caption(chart, "Fitted curve" if canvas.labels is None else "Decision regions")
+    return _live_caption(chart, picture_name(canvas))
 
 
 def _error_panel(errors: pl.DataFrame, height: int) -> alt.LayerChart:
     curves = error_chart(errors)
     assert isinstance(curves, alt.LayerChart)
-    lines = curves.layer[0]
+    lines, marks = curves.layer
     assert isinstance(lines, alt.Chart)
-    here = lines.transform_filter("datum.x == k")
+    assert isinstance(marks, alt.Chart)
+    here = marks.transform_filter("datum.x == k")
     rule = alt.Chart().mark_rule(color=GREY, strokeDash=[3, 3]).encode(lines.encoding.x)
     chart = layered(
         rule.transform_filter("datum.x == k && datum.series == 'test'"),
         lines,
+        marks.mark_circle(size=200, opacity=0),  # for their tooltips
         here.mark_circle(size=110, opacity=1, stroke=INK, strokeWidth=1),
         width=_SIDE_WIDTH,
         height=height,

@@ -52,17 +52,17 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
 
     series = distinct(bars["series"])
     title = f"How much worse {' or '.join(metrics)} gets when shuffled"
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelFontSize=12, labelPadding=6)
+    axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=6)
     base = chart_of(bars.filter(pl.col("name").is_in(names))).encode(
         alt.Y("name:N", scale=alt.Scale(domain=names, paddingInner=0.3), axis=axis),
         alt.YOffset("series:N", sort=series),
+        tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ".3~g")],
     )
     whiskers = base.mark_rule(color=INK, strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"))
     chart = layered(
         base.mark_bar(opacity=0.8).encode(
             alt.X("drop:Q", axis=alt.Axis(title=title, tickCount=6)),
             series_color(series, ", ".join(groups)),
-            tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ".3~g")],
         ),
         *([whiskers] if spread.count() else []),
         chart_of(pl.DataFrame({"drop": [0]})).mark_rule(color=GREY).encode(alt.X("drop:Q")),

@@ -20,6 +20,7 @@ from knnframe.core.frames import (
     unnamed,
 )
 from knnframe.core.levels import sorted_like_r
+from knnframe.inspection.telling_axes import by_influence
 from knnframe.plots.axes import Extent, chosen_axes
 from knnframe.plots.kit import short
 from knnframe.plots.scatter import Canvas
@@ -40,7 +41,8 @@ def canvas_for(
 ) -> Canvas:
     """Axes that take in the training rows of every fit, and the `shown` rows.
 
-    A regression has its outcome on the vertical axis, unless `surface` allows a second predictor.
+    A regression has its outcome on the vertical axis, unless it is given a `surface` or a `y`, or
+    has just two predictors and no `x`.
     """
     first = fits[0]
     if len({(fit.outcome, fit.levels is None) for fit in fits}) > 1:
@@ -53,12 +55,15 @@ def canvas_for(
     # A predictor that a step removed makes a poor axis, so it comes last.
     predictors = sorted(owners, key=lambda name: name not in owners[name].recipe.predictors)
     names = chosen_axes(types, predictors, x, y)
-    if first.levels is None and not surface and y is not None:
-        raise KnnframeError(
-            f"A regression's curve has the outcome {first.outcome!r} on its vertical axis. "
-            "Leave out `y`, and choose the predictor with `x`."
-        )
-    if first.levels is None and (len(names) == 1 or not surface):
+    is_curve = first.levels is None and not (surface or y or (x is None and len(owners) == 2))
+    used = set(first.recipe.predictors)
+    numeric = [s.name for s in types if s.name in used and kind(s.dtype) == "numeric"]
+    room = 1 if is_curve else 2
+    if len(numeric) > room and (x is None or (y is None and not is_curve)):
+        ranked = [name for name in by_influence(first, numeric) if name not in (x, y)]
+        picked = [*filter(None, (x, y)), *ranked][:room]
+        names = chosen_axes(types, [name for name in predictors if name in picked], x, y)
+    if first.levels is None and (len(names) == 1 or is_curve):
         names = [names[0], first.outcome]
     frames = [*(fit.training for fit in fits), *shown]
     across, *up = (

@@ -9,21 +9,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Bools, Ints
+from knnframe.core.arrays import Bools, Floats, Ints
 from knnframe.plots.axes import Extent
 from knnframe.plots.kit import GREY, alt, chart_of
 
 REGION_OPACITY = 0.17
 _STEPS = 2000  # outlines are whole numbers from 0 to this, which keeps the data small
+_SHADES = 20
 _EASING_ROUNDS = 12
 _MOST_EASING = 0.45  # of a cell
 
 
-def outlines(codes: Ints, labels: Sequence[str]) -> pl.DataFrame:
+def outlines(codes: Ints, labels: Sequence[str | float]) -> pl.DataFrame:
     """A row for each class in `codes`, a square grid of positions in `labels` indexed [x, y].
 
     The lists `across` and `up` trace its closed rings, with a null after each ring.
@@ -39,29 +41,36 @@ def outlines(codes: Ints, labels: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def region_layer(shapes: pl.DataFrame, x: Extent, y: Extent, color: alt.Color) -> alt.Chart:
-    """The shaded regions. `shapes` are `outlines` of predictions at `x.centres` and `y.centres`.
+def region_layer(shapes: pl.DataFrame, x: Extent, y: Extent, **style: object) -> alt.Chart:
+    """The regions, yet to be given a colour, with any changes to the `style` of their mark.
 
-    `shapes` may have further columns, for a `transform_filter` to choose among several grids.
+    `shapes` are `outlines` of predictions at `x.centres` and `y.centres`. They may have further
+    columns, for a `transform_filter` to choose among several grids.
     """
+    look: dict[str, Any] = {"fillOpacity": REGION_OPACITY, "stroke": GREY, "strokeWidth": 0.7}
     layer: alt.Chart = (
         chart_of(shapes)
         .transform_flatten(["across", "up"])
         .transform_calculate(x=_in_units("across", x), y=_in_units("up", y))
         .mark_line(
             filled=True,
-            fillOpacity=REGION_OPACITY,
-            stroke=GREY,
-            strokeWidth=0.7,
             strokeJoin="round",
             order=False,
             invalid="break-paths-show-domains",
             clip=True,
             aria=False,
+            **look | style,
         )
-        .encode(x.x(), y.y(), color)
+        .encode(x.x(), y.y(), alt.Detail("class:N"))
     )
     return layer
+
+
+def shade_outlines(values: Floats, low: float, high: float) -> pl.DataFrame:
+    """`outlines` of a square grid of numbers, in bands. A band's `class` is its mean."""
+    bands = np.rint((values - low) / ((high - low) or 1) * _SHADES).astype(np.intp)
+    sizes = np.bincount(bands.ravel()).clip(1)
+    return outlines(bands, (np.bincount(bands.ravel(), values.ravel()) / sizes).tolist())
 
 
 def _in_units(field: str, extent: Extent) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from knnframe.core.checks import flag
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import column
@@ -12,12 +13,19 @@ from knnframe.core.hints import explains_calls
 from knnframe.inspection.by_k import Neighbors, knn_only
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
-from knnframe.inspection.vote_chart import mean_in_words, vote_in_words, voter_layers
+from knnframe.inspection.vote_chart import (
+    mean_in_words,
+    threshold_in_words,
+    vote_in_words,
+    voter_layers,
+)
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.pipeline.fitted_pipeline import predict_arrays
+from knnframe.pipeline.tailor import chances_of
 from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, short
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
+from knnframe.scoring.shared_classes import event_position
 from knnframe.workflows.fitted import FittedWorkflow
 
 
@@ -29,9 +37,10 @@ def plot_neighbors(
     x: str | None = None,
     y: str | None = None,
     neighbors: Neighbors | None = None,
+    zoom: bool = True,
 ) -> AnyChart:
     """`FittedWorkflow.plot_neighbors`, for a fitted workflow, a last fit or a dict of them."""
-    compared = Panels.of(model, neighbors)
+    compared, zoom = Panels.of(model, neighbors), flag(zoom, "zoom")
     new = as_frame(new_data, "new_data")
     if new.height != 1:
         raise KnnframeError(
@@ -56,7 +65,8 @@ def plot_neighbors(
         here = pl.DataFrame({"x": [across], "y": [up]})
         view = canvas
         # If nothing scales the predictors, near looks near only on axes that share one scale.
-        if len(place) == 2 and fitted.spec.traits.depends_on_scale and not fitted.recipe.steps:
+        is_unscaled = fitted.spec.traits.depends_on_scale and not fitted.recipe.steps
+        if zoom and len(place) == 2 and is_unscaled:
             view = canvas.true_to_scale(pl.concat([here, voters.select("x", "y")]))
         points, remarks = drawable(canvas.points(fitted.training))
         if (seen := view.in_view(points)).height < points.height:
@@ -79,7 +89,8 @@ def _vote(
     assert isinstance(fitted.model, KnnModel)
     voters = fitted.model.voters(fitted.recipe.bake_predictors(new))
     with seeded(0):  # knn3 draws to settle a tied vote
-        estimate = predict_arrays(fitted, new).estimate[0, 0].item()
+        answers = predict_arrays(fitted, new)
+    estimate = answers.estimate[0, 0].item()
     rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
     points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
     if fitted.levels is None:
@@ -87,4 +98,8 @@ def _vote(
     else:
         codes = fitted.levels.encode(column(rows, fitted.outcome))
         words = vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
+        if fitted.threshold is not None:
+            event = event_position(fitted.levels, fitted.event, None)
+            chance = chances_of(answers, event).item()
+            words += threshold_in_words(fitted.levels.labels[event], chance, fitted.threshold)
     return drawable(points)[0], estimate, words

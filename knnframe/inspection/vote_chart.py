@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
-from knnframe.plots.kit import INK, alt, chart_of, short, tooltip
+from knnframe.plots.kit import INK, PAPER, alt, chart_of, short, tooltip
 from knnframe.plots.scatter import Canvas
 
 _STAR = "M0,-1L.24,-.32L.95,-.31L.38,.12L.59,.81L0,.4L-.59,.81L-.38,.12L-.95,-.31L-.24,-.32Z"
@@ -21,22 +21,24 @@ def voter_layers(canvas: Canvas, voters: pl.DataFrame, new: pl.DataFrame) -> lis
     x, y = canvas.position()
     is_few = voters.height <= _MOST_SPOKES
     tips = [tooltip("distance", "distance", ".4~g"), tooltip("weight", "weight", ".3~g")]
+    tips = [*canvas.tooltips(), *tips]
     rings = chart_of(voters).mark_point(
         size=210 if is_few else 110, stroke=INK, strokeWidth=1.3 if is_few else 0.6, opacity=1
     )
     layers = [
-        canvas.point_layer(voters, opacity=1, size=60 if is_few else 40),
+        canvas.point_layer(voters, opacity=1, size=60 if is_few else 40).encode(tooltip=tips),
         rings.encode(x, y, tooltip=tips),
     ]
     here = chart_of(new).encode(x)
     if canvas.y is None:
-        name = here.mark_text(dy=-7, fontWeight="bold", text="new point").encode(y=alt.value(0))
+        name = here.mark_text(dy=-7, fontWeight="bold", color=INK, text="new point")
+        name = name.encode(y=alt.value(0))
         return [here.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=1.5), *layers, name]
     if is_few:
         ends = voters.with_columns(to_x=new["x"][0], to_y=new["y"][0])
         spokes = chart_of(ends).mark_rule(color=INK, opacity=0.6)
         layers.insert(0, spokes.encode(x, y, alt.X2("to_x"), alt.Y2("to_y")))
-    star = here.mark_point(shape=_STAR, size=280, fill=INK, stroke="white", opacity=1)
+    star = here.mark_point(shape=_STAR, size=280, fill=INK, stroke=PAPER, opacity=1)
     return [*layers, star.encode(y, strokeWidth=alt.value(0.8))]
 
 
@@ -54,6 +56,16 @@ def vote_in_words(labels: Sequence[str], codes: Ints, weights: Floats, winner: i
     if np.isclose(tally, tally.max(), rtol=1e-9).sum() > 1:
         votes += " (a tie)"
     return [f"{heading}: {votes}.", f"Prediction: {names[winner]}."]
+
+
+def threshold_in_words(positive: str, chance: float, threshold: float) -> list[str]:
+    """How a threshold for the `positive` class bore on the prediction."""
+    is_reached = chance >= threshold
+    verb = "reaches" if is_reached else "is below"
+    fact = f"the probability of {positive}, {short(chance)}, {verb} the threshold of"
+    if chance != 0.5 and is_reached == (chance > 0.5):
+        return [f"T{fact[1:]} {short(threshold)}."]
+    return [f"The threshold decided, not the majority: {fact} {short(threshold)}."]
 
 
 def mean_in_words(weights: Floats, prediction: float) -> list[str]:

@@ -13,6 +13,7 @@ from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frames import floats, kind, refuse_infinite, require_columns
 from knnframe.plots.kit import alt
 
+LOG_SCALE = ", log scale"
 _MARGIN = 0.05
 _MOST_TICKS = 20
 
@@ -81,7 +82,7 @@ def chosen_axes(
     """One or two predictors to draw: those asked for, else the first numeric ones."""
     asked = [name for name in (x, y) if name is not None]
     require_columns(predictors, asked, "the predictors")
-    numeric = [name for name in predictors if kind(data.schema[name]) == "numeric"]
+    numeric = [name for name in predictors if kind(data.get_column(name).dtype) == "numeric"]
     if not numeric or set(asked) - set(numeric):
         wrong = [name for name in asked or predictors if name not in numeric]
         remedy = f"Choose `x` and `y` from {listed(numeric)}." if numeric else "Add one that is."
@@ -100,7 +101,7 @@ def parameter_x(values: pl.Series, title: str) -> alt.X:
     tried = np.unique(floats(values))
     is_spread_out = tried[0] > 0 and tried[-1] > 4 * np.median(tried)
     if is_spread_out:
-        title, scale = f"{title}, log scale", alt.Scale(type="log", nice=False, padding=14)
+        title, scale = title + LOG_SCALE, alt.Scale(type="log", nice=False, padding=14)
     else:
         scale = alt.Scale(type="linear", zero=False, nice=False, padding=14)
     axis = alt.Axis(title=title, grid=False)

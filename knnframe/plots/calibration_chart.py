@@ -14,6 +14,7 @@ from knnframe.plots.kit import (
     chart_of,
     diagonal,
     distinct,
+    dots,
     finished,
     group_labels,
     layered,
@@ -45,7 +46,7 @@ def calibration_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChar
             diagonal(0, 1).encode(x, y),
             base.mark_rule(opacity=0.5).encode(alt.Y("lower:Q", scale=unit), alt.Y2("upper:Q")),
             base.mark_line(strokeWidth=2).encode(y),
-            base.mark_circle(size=60, opacity=1).encode(y, tooltip=tips),
+            dots(base, 60).encode(y, tooltip=tips),
             width=side,
             height=side,
         )

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.limits import CELLS_DRAWN
-from knnframe.plots.kit import INK, alt, chart_of, finished, layered, positive_note, tooltip
+from knnframe.plots.kit import PAPER, alt, chart_of, finished, layered, positive_note, tooltip
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.outcome_types import outcome_types
 
 _PIXELS_PER_LETTER = 7
 _SHADES = ("#F6F5FB", "#332288")
+_ON_PALE = "#222222"  # the cells keep their shades in every theme
 
 
 def confusion_chart(matrix: ConfusionMatrix) -> alt.LayerChart:
@@ -30,19 +31,20 @@ def confusion_chart(matrix: ConfusionMatrix) -> alt.LayerChart:
     down, across = matrix.axes
     order = alt.Scale(domain=labels.to_list())
     labels_fit = max(map(len, matrix.labels), default=0) * _PIXELS_PER_LETTER < side
-    style = {"ticks": False, "domain": False, "labelFontSize": 12, "labelPadding": 6}
+    style = {"ticks": False, "domain": False, "labelPadding": 6}
     top = {"orient": "top", "labelAngle": 0 if labels_fit else -40}
     base = chart_of(cells).encode(
         alt.X("column:N", scale=order, axis={"title": across, **style, **top}),
         alt.Y("row:N", scale=order, axis={"title": down, **style}),
+        tooltip=[tooltip("row", down), tooltip("column", across), tooltip("count", "count")],
     )
     most = float(counts.max(initial=0)) or 1.0
     shade = alt.Scale(domain=[0, most], range=list(_SHADES), interpolate="rgb")
-    ink = alt.when(alt.datum.count > 0.55 * most).then(alt.value("white")).otherwise(alt.value(INK))
+    is_dark = alt.when(alt.datum.count > 0.55 * most)
+    ink = is_dark.then(alt.value("white")).otherwise(alt.value(_ON_PALE))
     layers = [
-        base.mark_rect(stroke="white", strokeWidth=2).encode(
-            alt.Fill("count:Q", scale=shade, legend=None),
-            tooltip=[tooltip("row", down), tooltip("column", across), tooltip("count", "count")],
+        base.mark_rect(stroke=PAPER, strokeWidth=2).encode(
+            alt.Fill("count:Q", scale=shade, legend=None)
         ),
         base.mark_text(fontSize=max(10, side // 5)).encode(
             alt.Text("count:Q", format=",.2~f"), color=ink

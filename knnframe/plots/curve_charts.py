@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import polars as pl
 
 from knnframe.plots.kit import (
@@ -30,6 +31,7 @@ _KEYS = (".threshold", ".level")
 _VALUES = ("specificity", "sensitivity", "recall", "precision")
 _MOST_POINTS = 2000
 _FINEST_STEP = 1 / 1000
+_SPOTS_ALONG_AXIS = 40
 
 
 def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
@@ -75,6 +77,7 @@ def _curves(
             "y": up,
             "series": group_labels(frame, groups),
             "class": group_labels(frame, [".level"] if has_classes else []),
+            "threshold": frame[".threshold"].cast(pl.Float64).round_sig_figs(4).cast(pl.String),
             "order": frame[".threshold"].rank("ordinal", descending=True),
         }
     )
@@ -94,6 +97,9 @@ def _curves(
     x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=across.name, tickCount=5))
     y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=up.name, tickCount=5))
     tips = [tooltip("x", across.name, ".3f"), tooltip("y", up.name, ".3f")]
+    tips.append(tooltip("threshold", "threshold"))
+    if by_class or groups:
+        tips.append(tooltip("class", "class") if by_class else tooltip("series", ", ".join(groups)))
 
     def chance(rows: pl.DataFrame) -> alt.Chart:
         if with_diagonal:
@@ -104,13 +110,33 @@ def _curves(
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
-        curve = line.encode(x, y, color, alt.Order("order:Q"), tooltip=tips)
-        return layered(chance(rows), curve, width=side, height=side)
+        curve = line.encode(x, y, color, alt.Order("order:Q"))
+        # A line has one tooltip for its whole length, so unseen dots along it give the values.
+        spots = chart_of(_spots(rows)).mark_circle(size=400, opacity=0, aria=False)
+        spots = spots.encode(
+            alt.X("at_x:Q", scale=unit, axis=x["axis"]),
+            alt.Y("at_y:Q", scale=unit, axis=y["axis"]),
+            tooltip=tips,
+        )
+        return layered(chance(rows), curve, spots, width=side, height=side)
 
     if by_class or len(classes) == 1:
         return finished(panel(thinned, 340), title, notes)
     charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
     return finished(panels(charts), title, notes)
+
+
+def _spots(points: pl.DataFrame) -> pl.DataFrame:
+    """Places evenly spread along each curve, each with the values of the nearest real point."""
+    curves = []
+    for curve in points.partition_by("series", "class"):
+        x, y = curve["x"].to_numpy(), curve["y"].to_numpy()
+        along = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
+        places = np.linspace(0, along[-1], 2 + int(along[-1] * _SPOTS_ALONG_AXIS))
+        nearest = np.interp(places, along, np.arange(curve.height)).round().astype(np.intp)
+        at = {"at_x": np.interp(places, along, x), "at_y": np.interp(places, along, y)}
+        curves.append(curve[nearest].with_columns(**at))
+    return pl.concat([points.clear().with_columns(at_x=0.0, at_y=0.0), *curves])
 
 
 def _prevalences(points: pl.DataFrame) -> pl.DataFrame:

@@ -48,7 +48,7 @@ def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
         names = names[:_MOST_COLUMNS]
 
     series = distinct(bars["series"])
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelFontSize=12, labelPadding=6)
+    axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=6)
     title = "Part of the squared distance between training rows"
     drawn = chart_of(bars.filter(pl.col("name").is_in(names))).mark_bar(opacity=0.8)
     chart = layered(

@@ -44,7 +44,13 @@ GREY = by_background("#666666", "#BBBBBB")
 PAPER = by_background("#FFFFFF", "#333333")
 SIDE_PANEL = "A side panel"  # as a view's description: `restyle` leaves its axes and size alone
 _ALTAIR_MOST_ROWS = 5000
-_NOTE_LETTERS = 80
+_NOTE_LETTERS, _CAPTION_LETTERS = 80, 56
+# Vega's expressions take these for keywords, even in quotes: "if", and what every object inherits.
+_RESERVED = {
+    *("if", "constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty"),
+    *("isPrototypeOf", "propertyIsEnumerable", "__proto__", "__defineGetter__"),
+    *("__defineSetter__", "__lookupGetter__", "__lookupSetter__"),
+}
 
 
 def chart_of(frame: pl.DataFrame) -> alt.Chart:
@@ -83,7 +89,7 @@ def diagonal(low: float, high: float) -> alt.Chart:
 
 def captioned(chart: C, text: str, notes: Sequence[str] = ()) -> C:
     """One of several panels, with its own heading."""
-    title = _title(text, notes, anchor="middle")
+    title = _title(text, note_lines(notes, _CAPTION_LETTERS), anchor="middle")
     title.style, title.subtitleFontSize = "guide-title", 11
     return chart.properties(title=title)
 
@@ -103,9 +109,9 @@ def spec_of(chart: alt.TopLevelMixin) -> dict[str, object]:
         return chart.to_dict()
 
 
-def note_lines(notes: Sequence[str]) -> list[str]:
+def note_lines(notes: Sequence[str], letters: int = _NOTE_LETTERS) -> list[str]:
     """Notes cut into lines no wider than a chart."""
-    return [line for note in notes for line in wrap(note, _NOTE_LETTERS, break_on_hyphens=False)]
+    return [line for note in notes for line in wrap(note, letters, break_on_hyphens=False)]
 
 
 def _title(text: str, notes: Sequence[str], anchor: Literal["start", "middle"]) -> alt.Title:
@@ -125,10 +131,15 @@ def dots(base: alt.Chart, size: int) -> alt.Chart:
     return layer
 
 
+def unreserved(name: str) -> str:
+    """The name, with an invisible ending if Vega would take it for a word of its own."""
+    return name + "\N{WORD JOINER}" if name in _RESERVED else name
+
+
 def tooltip(field: str, title: str, format: str = "") -> alt.Tooltip:
     """A line of a tooltip: a number if it has a `format`, else text."""
     # Vega-Lite pastes this title into an expression, and escapes nothing but double quotes.
-    title = " ".join(title.replace("\\", "\\\\").splitlines())
+    title = unreserved(" ".join(title.replace("\\", "\\\\").splitlines()))
     if format:
         return alt.Tooltip(f"{field}:Q", title=title, format=format)
     return alt.Tooltip(f"{field}:N", title=title)

@@ -12,7 +12,7 @@ import polars as pl
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import column, floats, unnamed
 from knnframe.plots.axes import Extent
-from knnframe.plots.kit import GREY, INK, alt, as_text, chart_of, tooltip
+from knnframe.plots.kit import GREY, INK, PAPER, alt, as_text, chart_of, tooltip
 from knnframe.plots.palette import class_color
 
 _MOST_POINTS = 10_000
@@ -66,10 +66,10 @@ class Canvas:
         """The encoding of `class`."""
         if self.labels is not None:
             return class_color(self.labels, self.outcome, counts)
-        if self.y is not None and self.y.name == self.outcome:
+        if not self.is_shaded:
             return alt.ColorValue(GREY)
         legend = alt.Legend(title=self.outcome)
-        return alt.Color("class:Q", scale=alt.Scale(scheme="viridis"), legend=legend)
+        return alt.Color("class:Q", scale=alt.Scale(scheme="viridis", zero=False), legend=legend)
 
     def size(self, panel_count: int = 1) -> dict[str, int]:
         """The width and height of one of this many panels."""
@@ -93,6 +93,18 @@ class Canvas:
         axes = {"x": self.x} | ({} if self.y is None else {"y": self.y})
         return points.filter(pl.col(name).is_between(*axis.limits) for name, axis in axes.items())
 
+    @property
+    def is_shaded(self) -> bool:
+        """Whether the outcome is a number that is shown as a shade."""
+        return self.labels is None and self.y is not None and self.y.name != self.outcome
+
+    def tooltips(self) -> list[alt.Tooltip]:
+        """A point's place and its outcome."""
+        tips = [tooltip("x", self.x.name, "~g")]
+        if self.y is not None and self.y.name != self.outcome:
+            tips.append(tooltip("y", self.y.name, "~g"))
+        return [*tips, tooltip("class", self.outcome, "" if self.labels else "~g")]
+
     def point_layer(
         self,
         points: pl.DataFrame,
@@ -102,13 +114,11 @@ class Canvas:
         size: float | None = None,
     ) -> alt.Chart:
         """`points` coloured by class. `shapes` gives a symbol for each value of a field `mark`."""
-        tips = [tooltip("x", self.x.name, "~g")]
-        if self.y is not None and self.y.name != self.outcome:
-            tips.append(tooltip("y", self.y.name, "~g"))
-        tips.append(tooltip("class", self.outcome, "" if self.labels else "~g"))
+        tips = self.tooltips()
         size = size or float(np.clip(680 / max(1, points.height) ** 0.5, 9, 60))
+        rim = INK if self.is_shaded else PAPER  # a scale's ends are near white and near black
         layer = chart_of(points).mark_point(
-            filled=True, size=round(size), opacity=opacity, stroke="white", strokeWidth=size / 100
+            filled=True, size=round(size), opacity=opacity, stroke=rim, strokeWidth=size / 100
         )
         color = self.color(counts)
         if shapes:

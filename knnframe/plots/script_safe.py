@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 import altair as alt
 
 from knnframe.plots.chart_page import fitting_page
+from knnframe.plots.literal_names import names_for
 
 C = TypeVar("C")
 
@@ -92,8 +93,12 @@ class _Safe:
         """The chart as a Vega-Lite specification."""
         context = dict(context or {})
         is_escaped = context.setdefault("is_escaped", context.get("top_level", True))
+        names = names_for(self, context)
+        chart = names.settled(self) if names else self
         with rows_inline():
-            spec = cast(Any, super()).to_dict(*args, context=context, **options)
+            spec = cast(Any, super(_Safe, chart)).to_dict(*args, context=context, **options)
+        if names:
+            names.escape(spec)
         if is_escaped:
             return spec
         # This is part of a plain Altair chart, which will write the HTML without escapes.

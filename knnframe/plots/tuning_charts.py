@@ -1,90 +1,198 @@
-"""Resampled metrics: against the tuned parameters, or ranked across workflows."""
+"""Resampled metrics against the tuned parameters: as lines, or as a map for a large grid."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from knnframe.core.frames import kind, unnamed
+from knnframe.core.frames import floats, unnamed
 from knnframe.plots.axes import neighbors_title, parameter_x
 from knnframe.plots.kit import (
-    GREY,
     AnyChart,
     alt,
     as_text,
+    captioned,
     chart_of,
     distinct,
+    dots,
     finished,
     group_labels,
     layered,
     panels,
-    panels_per_row,
     short,
     tooltip,
 )
 from knnframe.plots.palette import ACCENT, HIGHLIGHT, series_color
+from knnframe.plots.score_bars import bar_note, has_bars, score_scale, score_tips, with_bars
 
-_MOST_RANKED = 60
+_MOST_LINES_ALONG_K = 6
+_MOST_LINES = 8  # any more, and two numbers make a map
+_MOST_CROWDED_LINES = 12
+_MOST_BARS = 200
 
 
-def tuning_chart(
-    table: pl.DataFrame,
-    parameters: Sequence[str],
-    best: Mapping[str, str | None],
-    neighbors: str | None = None,
-    notes: Sequence[str] = (),
-) -> AnyChart:
-    """Each metric against one parameter, with a line for each combination of the others.
+@dataclass(frozen=True, eq=False)
+class TunedGrid:
+    """What a tuning chart shows."""
 
-    `table` is `collect_metrics`'s. `best` has the metrics to draw, each with its best `.config`.
-    The axis is K, whose column is `neighbors`, or else the number with the most values.
-    """
-    across = neighbors or max(
-        parameters, key=lambda name: (kind(table.schema[name]) == "numeric", table[name].n_unique())
+    table: pl.DataFrame  # from `collect_metrics`
+    parameters: Sequence[str]
+    neighbors: str | None  # the parameter that is K
+    chosen: str | None  # the `.config` that is best by the metric `chosen_by`
+    chosen_by: str
+    minimized: Collection[str]  # the metrics that are better when smaller
+
+    def count(self, name: str) -> int:
+        """How many values a parameter takes."""
+        return unnamed(self.table.get_column(name)).n_unique()
+
+    def combinations(self, names: Sequence[str]) -> int:
+        """How many combinations of these parameters were tried."""
+        return group_labels(self.table, names).n_unique()
+
+    def others(self, *names: str) -> list[str]:
+        """The rest of the parameters."""
+        return [name for name in self.parameters if name not in names]
+
+    def brief(self, name: str) -> str:
+        """A parameter's name in a sentence."""
+        return "K" if name == self.neighbors else name
+
+    def axis(self, name: str) -> alt.X:
+        """A parameter's axis, for the field `x`."""
+        title = neighbors_title(name) if name == self.neighbors else name
+        return parameter_x(self.table.get_column(name), title)
+
+    def chosen_value(self, name: str) -> str | float:
+        """The chosen candidate's value of a parameter, or else the first candidate's."""
+        row = (self.table[".config"] == (self.chosen or "")).arg_max() or 0
+        value: str | float = self.table.get_column(name)[row]
+        return value
+
+    def in_words(self, names: Sequence[str]) -> str:
+        """The chosen values of these parameters."""
+        return ", ".join(f"{self.brief(n)} = {short(self.chosen_value(n))}" for n in names)
+
+
+def tuning_chart(grid: TunedGrid, metrics: Sequence[str], notes: Sequence[str] = ()) -> AnyChart:
+    """A panel for each metric, with the same chosen candidate ringed in all of them."""
+    numbers = [name for name in grid.parameters if grid.table.get_column(name).dtype.is_numeric()]
+    axes = sorted(
+        grid.parameters, key=lambda n: (n not in numbers, -grid.count(n), n != grid.neighbors)
     )
-    others = [name for name in parameters if name != across]
-    title = neighbors_title(across) if neighbors else across
-    values = table.get_column(across)
-    points = _with_bars(table).with_columns(
+    k = grid.neighbors
+    if k and grid.count(k) > 2 and grid.combinations(grid.others(k)) <= _MOST_LINES_ALONG_K:
+        axes = [k]
+    pair = sorted(axes[:2], key=lambda name: name != k)
+    is_crossed = grid.combinations(pair) == math.prod(map(grid.count, pair))
+    is_crowded = grid.combinations(grid.others(axes[0])) > _MOST_LINES
+    size = {"width": 440 if len(metrics) == 1 else 330, "height": 250}
+    if is_crowded and is_crossed and set(pair) <= set(numbers) and min(map(grid.count, pair)) > 4:
+        axes, (charts, remarks) = pair, _maps(grid, pair, metrics, size)
+        chart = panels(charts).properties(resolve={"scale": {"fill": "independent"}})
+    else:
+        axes, (charts, remarks) = axes[:1], _lines(grid, axes[0], metrics, size)
+        chart = panels(charts)
+    if grid.chosen is not None:
+        notes = [f"Ringed: the best by {grid.chosen_by}, {grid.in_words(grid.parameters)}.", *notes]
+    what = metrics[0] if len(metrics) == 1 else "Metrics"
+    heading = f"{what} against {' and '.join(map(grid.brief, axes))}"
+    return finished(chart, heading, [*notes, *remarks])
+
+
+def _lines(
+    grid: TunedGrid, across: str, metrics: Sequence[str], size: dict[str, int]
+) -> tuple[list[alt.LayerChart], list[str]]:
+    """A line for each combination of the other parameters."""
+    others, values = grid.others(across), grid.table.get_column(across)
+    points = with_bars(grid.table).with_columns(
         x=values.alias("x") if values.dtype.is_numeric() else as_text(values),
-        series=group_labels(pl.DataFrame([_rounded(series) for series in table]), others),
+        series=group_labels(pl.DataFrame([_rounded(series) for series in grid.table]), others),
     )
-    series = distinct(points["series"])
+    series, candidates = distinct(points["series"]), points["config"].n_unique()
     # In a grid that is not crossed, nearly every candidate would be a line of its own.
-    has_too_many_lines = len(series) > max(12, table[".config"].n_unique() // 2)
-    if has_too_many_lines:
-        notes = [f"The candidates also differ in {', '.join(others)}.", *notes]
+    has_too_many_lines = len(series) > max(_MOST_CROWDED_LINES, candidates // 2)
+    legend = ", ".join(map(grid.brief, others))
     has_one_color = has_too_many_lines or not others
-    color = alt.ColorValue(ACCENT) if has_one_color else series_color(series, ", ".join(others))
-    x = parameter_x(values, title)
-    tips = [tooltip("x", across), *([tooltip("series", ", ".join(others))] if others else [])]
+    color = alt.ColorValue(ACCENT) if has_one_color else series_color(series, legend)
+    x = grid.axis(across)
+    tips = [tooltip("x", across), *([tooltip("series", legend)] if others else [])]
+    tips += score_tips(points)
+    is_sparse = candidates <= _MOST_BARS
 
-    def panel(metric: str, config: str | None) -> alt.LayerChart:
+    def panel(metric: str) -> alt.LayerChart:
         rows = points.filter(metric=metric)
         base = chart_of(rows).encode(x)
-        y = alt.Y("mean:Q", scale=alt.Scale(zero=False, padding=16), axis=alt.Axis(title=metric))
+        scale = score_scale(rows, margin=0.05)
+        y = alt.Y("mean:Q", scale=scale, axis=alt.Axis(title=metric))
         layers = []
-        if _has_bars(rows):
-            bars = base.mark_rule(opacity=0.45)
+        if has_bars(rows):
+            bars = base.mark_rule(opacity=0.45 if is_sparse else 0.15)
             layers.append(bars.encode(alt.Y("low:Q"), alt.Y2("high"), color))
         if not has_too_many_lines:
             layers.append(base.mark_line(strokeWidth=1.8).encode(y, color))
-        dots = base.mark_circle(size=36, opacity=1)
-        layers.append(dots.encode(y, color, tooltip=tips + _score_tips()))
-        winner = rows.filter(config=config or "")
-        if winner.height:
-            row = table.row(table[".config"].to_list().index(config), named=True)
-            names = {across: "K" if neighbors else across} | {name: name for name in others}
-            text = "best: " + ", ".join(f"{shown} = {short(row[n])}" for n, shown in names.items())
-            tried = points["x"].unique(maintain_order=True)
-            layers += _best_marks(winner.with_columns(text=pl.lit(text)), x, y, tried)
-        return layered(*layers, width=440 if len(best) == 1 else 330, height=250)
+        layers.append(dots(base, 36 if is_sparse else 10).encode(y, color, tooltip=tips))
+        if (chosen := rows.filter(config=grid.chosen or "")).height:
+            marks = chart_of(chosen).encode(x, tooltip=tips)
+            rule = marks.mark_rule(color=HIGHLIGHT, strokeDash=[3, 3], opacity=0.7)
+            layers += [rule, _ring(marks).encode(y), _label(grid, across, marks, x)]
+        return layered(*layers, **size)
 
-    charts = [panel(metric, config) for metric, config in best.items()]
-    what = next(iter(best)) if len(best) == 1 else "Metrics"
-    heading = f"{what} against {'K' if neighbors else across}"
-    return finished(panels(charts), heading, [*notes, *_bar_note(points)])
+    notes = [f"The candidates also differ in {legend}."] if has_too_many_lines else []
+    return [panel(metric) for metric in metrics], [*notes, *bar_note(points)]
+
+
+def _maps(
+    grid: TunedGrid, pair: Sequence[str], metrics: Sequence[str], size: dict[str, int]
+) -> tuple[list[alt.LayerChart], list[str]]:
+    """A cell for each pair of values, with any other parameters at their chosen values."""
+    (across, up), held = pair, grid.others(*pair)
+    table = grid.table
+    for name in held:
+        table = table.filter(unnamed(table.get_column(name)).eq_missing(grid.chosen_value(name)))
+    cells = with_bars(table).with_columns(
+        **_cell_sides(table.get_column(across), "x"), **_cell_sides(table.get_column(up), "y")
+    )
+    x, turned = grid.axis(across), grid.axis(up)
+    y = alt.Y("y:Q", scale=turned["scale"], axis=turned["axis"])
+    x["scale"].padding = y["scale"].padding = 0
+    tips = [tooltip("x", across), tooltip("y", up, ".4~g"), *score_tips(cells)]
+
+    def panel(metric: str) -> alt.LayerChart:
+        rows = cells.filter(metric=metric)
+        scale = alt.Scale(scheme="viridis", zero=False, reverse=metric in grid.minimized)
+        shaded = chart_of(rows).encode(
+            alt.X("x_from:Q", scale=x["scale"], axis=x["axis"]),
+            alt.Y("y_from:Q", scale=y["scale"], axis=y["axis"]),
+            alt.X2("x_to"),
+            alt.Y2("y_to"),
+            alt.Fill("mean:Q", scale=scale, legend=alt.Legend(title=metric)),
+            tooltip=tips,
+        )
+        layers = [shaded.mark_rect()]
+        if (chosen := rows.filter(config=grid.chosen or "")).height:
+            marks = chart_of(chosen).encode(x, tooltip=tips)
+            layers.append(_ring(marks).encode(y))
+        chart = layered(*layers, **size)
+        return chart if len(metrics) == 1 else captioned(chart, metric)
+
+    notes = ["Brighter is better.", *([f"Drawn at {grid.in_words(held)}."] if held else [])]
+    return [panel(metric) for metric in metrics], [" ".join(notes)]
+
+
+def _cell_sides(values: pl.Series, axis: str) -> dict[str, pl.Series]:
+    """Each value, and the sides of its cell: halfway to the next, and never across zero."""
+    tried, at = np.unique(floats(values), return_inverse=True)
+    sides = np.r_[1.5 * tried[0] - tried[1] / 2, (tried[1:] + tried[:-1]) / 2, 0]
+    sides[-1] = 2 * tried[-1] - sides[-2]
+    if tried[0] >= 0:
+        sides[0] = max(sides[0], tried[0] / 2)
+    fields = {axis: tried[at], f"{axis}_from": sides[at], f"{axis}_to": sides[at + 1]}
+    return {name: pl.Series(numbers) for name, numbers in fields.items()}
 
 
 def _rounded(series: pl.Series) -> pl.Series:
@@ -95,81 +203,27 @@ def _rounded(series: pl.Series) -> pl.Series:
     return rounded if len(set(rounded)) == len(set(series)) else series
 
 
-def _best_marks(winner: pl.DataFrame, x: alt.X, y: alt.Y, tried: pl.Series) -> list[alt.Chart]:
-    """A ring, and a label above the panel that leans away from the nearer edge."""
-    is_left = (
-        winner["x"][0] <= tried.median()
-        if tried.dtype.is_numeric()
-        else 2 * tried.to_list().index(winner["x"][0]) < len(tried)
+def _ring(chosen: alt.Chart) -> alt.Chart:
+    ring: alt.Chart = chosen.mark_point(size=190, color=HIGHLIGHT, strokeWidth=2, opacity=1)
+    return ring
+
+
+def _label(grid: TunedGrid, across: str, chosen: alt.Chart, x: alt.X) -> alt.Chart:
+    """Words above the panel, which lean away from the nearer edge and stop at the other."""
+    values, value = grid.table.get_column(across), grid.chosen_value(across)
+    if values.dtype.is_numeric():
+        places = np.r_[value, floats(values)]
+        places = np.log(places) if x["scale"]["type"] == "log" else places
+        is_left = places[0] <= (places.min() + places.max()) / 2
+    else:
+        tried = distinct(as_text(values))
+        is_left = 2 * tried.index(as_text(pl.Series([value]))[0]) < len(tried)
+    label = chosen.mark_text(
+        text=f"chosen: {grid.in_words([across])}",
+        color=HIGHLIGHT,
+        fontWeight="bold",
+        align="left" if is_left else "right",
+        dy=-8,
+        limit=170,
     )
-    base = chart_of(winner).encode(x)
-    return [
-        base.mark_rule(color=HIGHLIGHT, strokeDash=[3, 3], opacity=0.7),
-        base.mark_point(size=190, color=HIGHLIGHT, strokeWidth=2, opacity=1).encode(y),
-        base.mark_text(
-            color=HIGHLIGHT, fontWeight="bold", align="left" if is_left else "right", dy=-8
-        ).encode(y=alt.value(0), text="text:N"),
-    ]
-
-
-def ranking_chart(
-    table: pl.DataFrame, metrics: Sequence[str], title: str, notes: Sequence[str] = ()
-) -> AnyChart:
-    """A row for each candidate, in the table's order, and a panel for each metric.
-
-    `table` is like `collect_metrics`'s, with a row's name in `name` and its model in `series`.
-    """
-    names = distinct(table["name"])
-    if len(names) > _MOST_RANKED:
-        notes = [*notes, f"Showing the best {_MOST_RANKED} of {len(names):,} candidates."]
-        names = names[:_MOST_RANKED]
-        table = table.filter(pl.col("name").is_in(names))
-    points = _with_bars(table).with_columns(table["name"], table["series"])
-    color = series_color(sorted(distinct(points["series"])), None).legend(None)
-    columns = panels_per_row(len(metrics))
-
-    def panel(position: int, metric: str) -> alt.LayerChart:
-        axis = alt.Axis(title=None, labels=position % columns == 0, ticks=False, grid=True)
-        axis.labelLimit, axis.labelFontSize, axis.labelPadding = 320, 11, 6
-        y = alt.Y("name:N", scale=alt.Scale(domain=names), axis=axis)
-        scale = alt.Scale(zero=False, padding=24)
-        x = alt.X("mean:Q", scale=scale, axis=alt.Axis(title=metric, grid=False, tickCount=5))
-        rows = points.filter(metric=metric)
-        base = chart_of(rows).encode(y)
-        bars = [
-            base.mark_rule(strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"), color),
-            base.mark_tick(size=9, opacity=1).encode(alt.X("low:Q"), color),
-            base.mark_tick(size=9, opacity=1).encode(alt.X("high:Q"), color),
-        ]
-        return layered(
-            *(bars if _has_bars(rows) else []),
-            base.mark_circle(size=40, opacity=1).encode(x, color, tooltip=_score_tips()),
-            base.mark_text(dy=-11, fontSize=10, color=GREY).encode(
-                x, alt.Text("mean:Q", format=",.3~r")
-            ),
-            width=380 if len(metrics) == 1 else 230,
-            height=len(names) * (40 if len(names) <= 6 else 30),
-        )
-
-    charts = [panel(position, metric) for position, metric in enumerate(metrics)]
-    return finished(panels(charts, columns), title, [*notes, *_bar_note(points)])
-
-
-def _with_bars(table: pl.DataFrame) -> pl.DataFrame:
-    mean, std_err = pl.col("mean"), pl.col("std_err")
-    return table.select(
-        mean, std_err, low=mean - std_err, high=mean + std_err, metric=".metric", config=".config"
-    )
-
-
-def _has_bars(points: pl.DataFrame) -> bool:
-    """A single split has no standard errors, and Vega warns of a layer with nothing to draw."""
-    return points["std_err"].count() > 0
-
-
-def _bar_note(points: pl.DataFrame) -> list[str]:
-    return ["Bars show one standard error each way."] if _has_bars(points) else []
-
-
-def _score_tips() -> list[alt.Tooltip]:
-    return [tooltip("mean", "mean", ".4~g"), tooltip("std_err", "std_err", ".3~g")]
+    return label.encode(y=alt.value(0))

@@ -230,6 +230,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         self,
         data: FrameLike | Split | None = None,
         *,
+        type: Literal["class", "prob", "numeric"] | None = None,
         x: str | None = None,
         y: str | None = None,
         neighbors: int | Iterable[int] | None = None,
@@ -237,14 +238,19 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         event: Level | None = None,
         event_level: EventLevel | None = None,
     ) -> AnyChart:
-        """A classifier's decision regions in the data's own units, or a regression's fitted curve.
+        """A classifier's decision regions, or a regression's curve or surface, in the data's units.
 
         Args:
             data: The points on top. A frame, or a split for both its training and its test rows. By
                 default the training rows.
-            x: The predictor on the horizontal axis; by default the first numeric one.
+            type: "prob" shades the positive class's probability, with the boundary on top, which
+                lies at the threshold if there is one. More than two classes with no `event` show
+                the likeliest class's.
+            x: The predictor on the horizontal axis. By default the axes are the numeric predictors
+                that matter most to the model.
             y: The one on the vertical axis. Any others are held at their median or commonest
-                value, and the chart says so.
+                value, and the chart says so. A regression gets a surface if it has a `y`, or just
+                two predictors and no `x`; otherwise a curve.
             neighbors: A list of K, for a panel each.
             outcome_type: Mark each point TP, FP, FN or TN, for the positive class that `event` or
                 `event_level` names. More than two classes with no `event` are marked right or
@@ -260,6 +266,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         return plot_boundary(
             self,
             data,
+            type=type,
             x=x,
             y=y,
             neighbors=neighbors,
@@ -276,12 +283,14 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         x: str | None = None,
         y: str | None = None,
         neighbors: int | Iterable[int] | None = None,
+        zoom: bool = True,
     ) -> AnyChart:
         """A new point among the training rows, with its K neighbours circled and their vote.
 
         `new_data` is one row: a frame, or a dict of values. `x`, `y` and `neighbors` are
         as in `plot_boundary`. Rows tied with the K-th are circled too, if the engine lets them
-        vote.
+        vote. If nothing scales the predictors, both axes get one scale, zoomed in on the neighbours
+        so that near looks near; `zoom=False` shows all the rows on the usual axes.
 
         Examples:
             >>> data = pl.DataFrame({"x": [1, 2, 3, 9], "y": ["a", "a", "b", "b"]})
@@ -291,7 +300,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         """
         from knnframe.inspection.vote import plot_neighbors
 
-        return plot_neighbors(self, new_data, x=x, y=y, neighbors=neighbors)
+        return plot_neighbors(self, new_data, x=x, y=y, neighbors=neighbors, zoom=zoom)
 
     @explains_calls
     def save(self, path: PathLike) -> None:

@@ -26,12 +26,12 @@ def two_models(formula, data):
     )
 
 
-def test_tuning_marks_the_best_k_of_each_metric(tuned):
+def test_tuning_marks_the_chosen_k_on_each_metric(tuned):
     picture = Picture(tuned.autoplot())
     metrics = ["accuracy", "roc_auc", "brier_class"]
     assert picture.counts("symbol") == [4, 1] * 3
     assert picture.counts("rule") == [4, 1] * 3
-    assert picture.texts() == [f"best: K = {tuned.show_best(m, 1)[0, 0]}" for m in metrics]
+    assert picture.texts() == [f"chosen: K = {tuned.show_best('roc_auc', 1)[0, 0]}"] * 3
     assert picture.texts("axis-title")[1::2] == metrics
     assert "positive class is female" in picture.notes
 
@@ -50,7 +50,7 @@ def test_other_parameters_get_a_line_each(folds):
     assert len(picture.marks("line")) == 4
     assert picture.counts("symbol") == [12, 1]
     assert picture.texts("legend-label") == ["cos, 1.333", "cos, 2", "inv, 1.333", "inv, 2"]
-    assert picture.texts()[0].count(" = ") == 3
+    assert picture.notes.count(" = ") == 3
 
 
 def test_a_text_parameter_can_be_the_axis(folds):
@@ -163,8 +163,8 @@ def test_mistakes_get_a_plain_message(tuned, penguins):
     empty = pl.DataFrame(schema=dict.fromkeys(["neighbors", "bias", "variance"], pl.Float64))
     for call, message in [
         (lambda: tuned.autoplot(metric="acuracy"), "Did you mean 'accuracy'"),
-        (lambda: kf.autoplot(tuned, rank_metric="accuracy"), "workflow set"),
-        (lambda: tuned.autoplot(rank_metric="accuracy"), "no argument `rank_metric`"),
+        (lambda: kf.autoplot(tuned, select_best=False), "workflow set"),
+        (lambda: kf.autoplot(empty, rank_metric="accuracy"), "tuning results or a workflow set"),
         (lambda: kf.autoplot(penguins), "plot_classes"),
         (lambda: kf.autoplot(kf.knn_spec().fit(FORMULA, penguins)), "plot_boundary"),
         (lambda: kf.autoplot(empty), "no rows"),

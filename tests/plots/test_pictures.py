@@ -104,7 +104,7 @@ def test_other_predictors_are_held_and_the_chart_says_so(penguins):
 def test_a_removed_predictor_is_not_a_default_axis(iris):
     recipe = kf.recipe("Species ~ .", iris).step_rm("Sepal.Length")
     picture = Picture(kf.workflow(recipe, kf.knn_spec()).fit(iris).plot_boundary())
-    assert picture.texts("axis-title") == ["Sepal.Width", "Petal.Length"]
+    assert picture.texts("axis-title") == ["Petal.Length", "Petal.Width"]
 
 
 @pytest.mark.parametrize("dtype", [pl.Boolean, pl.UInt8, pl.Float32, pl.Decimal(3, 1)])
@@ -203,7 +203,7 @@ def test_mistakes_get_a_plain_message(fitted, split, penguins):
         (lambda: fitted.plot_neighbors(split.testing()), "one new point"),
         (lambda: fitted.plot_neighbors({"nitrate": 8}), "temp_anomaly"),
         (lambda: kf.null_model().fit("c ~ x", LINE).plot_neighbors({"x": 1}), "neighbours"),
-        (lambda: kf.plot_classes(penguins, "bill_len ~ bill_dep"), "needs classes"),
+        (lambda: kf.plot_classes(penguins.clear(3).with_columns(a=1), "sex ~ a"), "needs classes"),
         (lambda: kf.plot_classes(penguins, "sex ~ island"), "numeric predictor"),
     ]:
         with pytest.raises(kf.KnnframeError, match=message):
