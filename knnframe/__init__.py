@@ -43,6 +43,8 @@ from knnframe.models.scikit import sklearn_spec
 from knnframe.models.spec import Spec, set_args, set_engine, set_mode
 from knnframe.pipeline.tailor import Tailor, adjust_probability_threshold, tailor
 from knnframe.plots.class_scatter import plot_classes
+from knnframe.plots.restyling import restyle
+from knnframe.plots.user_chart import chart
 from knnframe.rcompat.sampling import rnorm, runif, sample
 from knnframe.rcompat.stream import set_seed
 from knnframe.reading.column_names import clean_names
@@ -217,7 +219,7 @@ __all__ = [
     "all_nominal", "all_nominal_predictors", "all_numeric", "all_numeric_predictors",
     "all_outcomes", "all_predictors", "analysis", "as_sklearn", "assessment", "augment", "autoplot",
     "average_precision", "bake", "bal_accuracy", "bias_variance", "boost_tree", "bootstraps",
-    "brier_class", "calibration_curve", "class_metric", "clean_names", "collect_metrics",
+    "brier_class", "calibration_curve", "chart", "class_metric", "clean_names", "collect_metrics",
     "collect_predictions", "compare_models", "conf_mat", "conf_mat_resampled", "contains",
     "create_data_partition", "create_folds", "datasets", "decision_tree", "desc",
     "detection_prevalence", "discrim_linear", "discrim_quad", "dist_power", "ends_with",
@@ -232,12 +234,12 @@ __all__ = [
     "null_metrics", "null_model", "num_comp", "numeric_metric", "outcome_type", "over_ratio",
     "plot_boundary", "plot_classes", "plot_neighbors", "ppv", "pr_auc", "pr_curve", "precision",
     "predict", "prep", "probability_metric", "rand_forest", "rank_results", "read_data", "recall",
-    "recipe", "report", "rmse", "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad", "runif",
-    "sample", "save", "scale", "select_best", "select_by_one_std_err", "sens", "sensitivity",
-    "set_args", "set_engine", "set_event", "set_mode", "set_seed", "set_threads", "show_best",
-    "sklearn_spec", "slice_sample", "sliding_period", "sliding_window", "spec", "specificity",
-    "starts_with", "step_center", "step_corr", "step_date", "step_downsample", "step_dummy",
-    "step_impute_knn", "step_impute_linear", "step_impute_mean", "step_impute_median",
+    "recipe", "report", "restyle", "rmse", "rnorm", "roc_auc", "roc_curve", "rsq", "rsq_trad",
+    "runif", "sample", "save", "scale", "select_best", "select_by_one_std_err", "sens",
+    "sensitivity", "set_args", "set_engine", "set_event", "set_mode", "set_seed", "set_threads",
+    "show_best", "sklearn_spec", "slice_sample", "sliding_period", "sliding_window", "spec",
+    "specificity", "starts_with", "step_center", "step_corr", "step_date", "step_downsample",
+    "step_dummy", "step_impute_knn", "step_impute_linear", "step_impute_mean", "step_impute_median",
     "step_impute_mode", "step_integer", "step_interact", "step_learn_distance", "step_log",
     "step_naomit", "step_normalize", "step_novel", "step_nzv", "step_other", "step_pca",
     "step_poly", "step_range", "step_rm", "step_scale", "step_unknown", "step_upsample",
