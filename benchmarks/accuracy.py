@@ -17,7 +17,7 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 import knnframe as kf
 from benchmarks import data, tables
-from benchmarks.resources import _CAP_MB, _growth_mb, _in_a_fresh_process
+from benchmarks.memory_use import CAP_MB, growth_mb, in_a_fresh_process
 from benchmarks.timing import Result, race
 from benchmarks.unseen_tables import unseen_tables
 from knnframe.core.arrays import Floats
@@ -178,7 +178,7 @@ def unseen_skill() -> Iterator[Result]:
 
 def _learning_mb(rows: int) -> float:
     recipe, kept = _learned_recipe(data.frame(*data.labelled("Gaussian", rows, 20, None))), []
-    growth, _ = _growth_mb(lambda: kept.append(recipe.prep()))
+    growth, _ = growth_mb(lambda: kept.append(recipe.prep()))
     return growth - kept[0].training_predictors.estimated_size("mb")
 
 
@@ -211,6 +211,6 @@ def learning_cost(rows: int = 2000, many_rows: int = 1_000_000) -> Iterator[Resu
         for work in ("bake", "predict", "predict lazily"):
             yield Result(f"{work}, {count:,} x 20", times[work], "forest", times["forest"])
 
-    used = _in_a_fresh_process(_learning_mb, many_rows)
+    used = in_a_fresh_process(_learning_mb, many_rows)
     work = f"learn, {many_rows:,} x 20, beyond input and output"
-    yield Result(work, used, "the cap", _CAP_MB, 1, "MB")
+    yield Result(work, used, "the cap", CAP_MB, 1, "MB")

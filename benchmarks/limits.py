@@ -15,7 +15,7 @@ import polars as pl
 
 import knnframe as kf
 from benchmarks import data
-from benchmarks.resources import _growth_mb, _in_a_fresh_process
+from benchmarks.memory_use import growth_mb, in_a_fresh_process
 from benchmarks.timing import Result
 from knnframe.core import limits
 
@@ -200,12 +200,12 @@ CASES = [
 def _peak_mb(setup: Callable[..., Call], *args: Any) -> float:
     os.environ["TQDM_DISABLE"] = "1"
     warnings.simplefilter("ignore", kf.KnnframeWarning)
-    return _growth_mb(setup(*args))[0]
+    return growth_mb(setup(*args))[0]
 
 
 def at_limit(case: Case) -> Result:
     """Fixed costs are multiplied too, so the figure errs on the high side."""
-    used = _in_a_fresh_process(_peak_mb, case.setup, case.size)
+    used = in_a_fresh_process(_peak_mb, case.setup, case.size)
     work = f"{case.limit.most:,} {case.limit.what}: {case.work}, {used:.0f} MB at {case.size:,}"
     expected = used * (case.limit.most / case.size) ** case.growth
     return Result(work, expected, "a laptop", _LAPTOP_MB, 1, "MB")
@@ -231,4 +231,4 @@ def awkward_shapes() -> Iterator[Result]:
             for name, dtype in [("Array", pl.Array(pl.Float32, 384)), ("List", pl.List(pl.Float32))]
         ),
     ]:
-        yield Result(work, _in_a_fresh_process(_peak_mb, setup), "the cap", cap, 1, "MB")
+        yield Result(work, in_a_fresh_process(_peak_mb, setup), "the cap", cap, 1, "MB")

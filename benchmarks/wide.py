@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import knnframe as kf
 from benchmarks import data
-from benchmarks.resources import _growth_mb, _in_a_fresh_process
+from benchmarks.memory_use import growth_mb, in_a_fresh_process
 from benchmarks.timing import LEVEL, Result, race
 from knnframe.core.arrays import Array
 
@@ -48,7 +48,7 @@ def _raced(work: str, calls: dict, targets: dict[str, float]) -> Iterator[Result
 def _peak_mb(rows: int, queries: int) -> float:
     (x, y), (new, _) = data.fashion_mnist("train"), data.fashion_mnist("t10k")
     frames = data.frame(x[:rows], y[:rows]), data.frame(new[:queries])
-    return _growth_mb(partial(_ours, kf.knn_spec(5), *frames))[0]
+    return growth_mb(partial(_ours, kf.knn_spec(5), *frames))[0]
 
 
 def images(rows: int = 60_000, queries: int = 10_000) -> Iterator[Result]:
@@ -70,7 +70,7 @@ def images(rows: int = 60_000, queries: int = 10_000) -> Iterator[Result]:
         if "faiss" in targets:
             calls["faiss"] = partial(_faiss_manhattan, x, y, asked, 5)
         yield from _raced(f"{metric}, {rows:,} x 784, {count:,} new, K 5", calls, targets)
-    used = _in_a_fresh_process(_peak_mb, rows, queries)
+    used = in_a_fresh_process(_peak_mb, rows, queries)
     yield Result("memory to fit and predict, euclidean", used, "the cap", _PEAK_MB, 1, "MB")
 
 

@@ -25,15 +25,17 @@ SPECS = [
             kf.nearest_neighbor(mode),
             kf.knn_spec(mode=mode, engine="knn3"),
             kf.null_model(mode),
+            kf.boost_tree(mode, trees=3),
             kf.sklearn_spec(forest(n_estimators=3, min_samples_leaf=3)),
         )
     ),
+    kf.knn_spec(mode="classification", engine="class"),
     kf.linear_reg(),
     kf.logistic_reg(),
 ]
 
 
-@pytest.fixture(params=SPECS, ids=lambda spec: f"{spec.engine}-{spec.mode}")
+@pytest.fixture(params=SPECS, ids=lambda spec: f"{spec.name}-{spec.engine}-{spec.mode}")
 def spec(request):
     return request.param
 
@@ -71,6 +73,7 @@ def test_the_suite_has_every_spec_engine_and_mode():
         if cls.__module__.startswith("knnframe.")
         for engine in cls.engines
         for mode in cls.modes
+        if (engine, mode) != ("class", "regression")  # as in R, there is none
     }
 
 
@@ -117,8 +120,10 @@ def test_learning_from_no_rows_is_refused(spec, data):
 def test_learning_from_one_row_predicts_its_outcome(spec, data):
     if "neighbors" in spec.arguments:
         spec = spec.set_args(neighbors=1)
-    if spec.engine == "glm":
-        with pytest.raises(kf.KnnframeError, match="two classes"):
+    if spec.engine == "glm" or (spec.name, spec.mode) == ("boost_tree", "classification"):
+        with pytest.raises(
+            kf.KnnframeError, match="two classes" if spec.engine == "glm" else "2 classes"
+        ):
             spec.fit("y ~ a + b", data.head(1))
     else:
         predicted = spec.fit("y ~ a + b", data.head(1)).predict(data.head(3))
@@ -164,6 +169,9 @@ def test_an_incomplete_row_is_never_lost(spec, data, bad):
     fitted = spec.fit("y ~ a + b", data)
     if spec.name == "null_model":  # it never reads the predictors
         assert fitted.predict(holed).height == data.height
+        return
+    if spec.name == "sklearn_spec" and bad not in (np.inf, -np.inf):  # these forests take gaps
+        assert spec.fit("y ~ a + b", holed).predict(holed).drop_nulls().height == data.height
         return
     for use in (fitted.predict, lambda rows: spec.fit("y ~ a + b", rows)):
         with pytest.raises(kf.KnnframeError, match=r"1 row: 'b'.*step_impute|'b' has 1 infinite"):
