@@ -1,5 +1,6 @@
 """Every figure of the two lessons, and the scripts in examples/."""
 
+import io
 import runpy
 import sys
 from pathlib import Path
@@ -163,20 +164,67 @@ def test_penguins_cross_validation(scaled):
     assert results.select_best()["neighbors"].item() == 12
 
 
+def run_example(script, folder):
+    """A script's variables and what it printed, as on Windows and without the export extra."""
+    screen = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
+    with pytest.MonkeyPatch.context() as patch, pl.Config():
+        patch.setattr(sys, "argv", [script, str(folder)])
+        patch.setattr(sys, "stdout", screen)
+        patch.setitem(sys.modules, "vl_convert", None)
+        variables = runpy.run_path(str(EXAMPLES / f"{script}.py"), run_name="__main__")
+    return variables, screen.buffer.getvalue().decode("cp1252")
+
+
 @pytest.mark.parametrize(
     ("script", "charts", "printed"),
     [
         ("quickstart", 1, "with the best K, 18"),
         ("lesson_kelp", 10, "healthy        49        11"),
         ("lesson_penguins", 10, "Best K on 10 folds: 12"),
+        ("churn_decision", 2, "Positive class: yes"),
+        ("house_price", 2, "Its five nearest comparables"),
     ],
 )
-def test_the_examples_run_without_the_export_extra(
-    script, charts, printed, tmp_path, monkeypatch, capsys
-):
-    monkeypatch.setattr(sys, "argv", [script, str(tmp_path / "charts")])
-    monkeypatch.setitem(sys.modules, "vl_convert", None)
-    with pl.Config():
-        runpy.run_path(str(EXAMPLES / f"{script}.py"), run_name="__main__")
-    assert printed in capsys.readouterr().out
+def test_the_examples_run_without_the_export_extra(script, charts, printed, tmp_path):
+    assert printed in run_example(script, tmp_path / "charts")[1]
     assert [path.suffix for path in (tmp_path / "charts").iterdir()] == [".html"] * charts
+
+
+def test_churn_the_tuned_threshold_costs_less_than_a_majority_vote(tmp_path):
+    found, _ = run_example("churn_decision", tmp_path)
+    assert (found["customers"]["churn"] == "yes").mean() == pytest.approx(1 / 8, abs=0.02)
+    threshold = found["best"]["threshold"].item()
+    assert threshold == pytest.approx(1 / (1 + 5), abs=0.05)  # the best for true probabilities
+
+    majority, tuned_rule = found["rules"].rows(named=True)
+    assert tuned_rule["cost"] < 0.8 * majority["cost"]
+    assert tuned_rule["recall"] > majority["recall"] + 0.2
+    assert tuned_rule["accuracy"] < majority["accuracy"]
+
+    scored = found["final"].collect_predictions()
+    called, left = scored[".pred_yes"] >= threshold, scored["churn"] == "yes"
+    missed, needless = (left & ~called).mean(), (called & ~left).mean()
+    assert tuned_rule["cost"] == pytest.approx(5 * missed + needless)
+    _, lower, estimate, upper = found["intervals"].row(0)
+    assert lower < estimate == pytest.approx(tuned_rule["cost"])
+    assert estimate < upper < majority["cost"]
+
+
+def test_house_price_is_validated_on_later_sales_and_prints_its_coverage(tmp_path):
+    found, printed = run_example("house_price", tmp_path)
+    for part in [*found["windows"], found["split"]]:
+        assert part.training()["sold"].max() < part.testing()["sold"].min()
+    parts = dict(found["parts"].select("terms", "value").rows())
+    assert parts["area"] > parts["district"] > parts["age"] > 0.01 > parts["door_number"]
+
+    price, lower, upper = found["quote"].row(0)
+    true_value = 120 * 3.4 * (1 - 30 / 300) * 1.06**3
+    assert lower < min(price, true_value) <= max(price, true_value) < upper < 1.5 * lower
+    assert found["comparables"]["district"].to_list() == ["harbour"] * 5
+    assert found["comparables"]["area"].is_between(100, 140).all()
+
+    rows = found["tested"].select(".pred_lower", "price", ".pred_upper").rows()
+    coverage = np.mean([low <= paid <= high for low, paid, high in rows])
+    assert f"held {coverage:.0%} of the next year's prices" in printed
+    assert 0.75 < coverage < 0.9
+    assert (found["by_quarter"]["too_low_by"] > 0).all()  # the market has risen
