@@ -59,6 +59,12 @@ registerS3method("predict", "glm", function(...) round(stats::predict.glm(...) *
 STOP_EARLY_IN_R = """
 logistic_reg <- function(...) set_engine(parsnip::logistic_reg(...), "glm", maxit = 8)
 """
+NO_INFINITY_IN_R = """
+local({
+  exact <- yardstick::rsq_trad_vec
+  assignInNamespace("rsq_trad_vec", ns = "yardstick", function(...) dplyr::na_if(exact(...), -Inf))
+})
+"""
 
 DEPARTURES = (
     Departure(
@@ -79,8 +85,9 @@ DEPARTURES = (
         STOP_EARLY_IN_R,
     ),
     Departure(
-        "the last bit of a logistic probability picks the class at one half, or breaks a tie",
-        ("logistic_reg",),
+        "the last bit of a logistic probability picks the class at one half, breaks a tie, "
+        "or shows in the log loss of a near certainty",
+        ("logistic_reg", "method='glm'"),
         ((logistic, "probability", _rounded(likelihood.probability)),),
         ROUND_CHANCES_IN_R,
     ),
@@ -89,5 +96,11 @@ DEPARTURES = (
         ("select_best",),
         ((selection, "losses", _rounded(selection.losses)),),
         ROUND_SCORES_IN_R,
+    ),
+    Departure(
+        "rsq_trad is undefined where the true values are all the same, and R gives -Inf",
+        ("rsq_trad",),
+        (),
+        NO_INFINITY_IN_R,
     ),
 )
