@@ -87,7 +87,7 @@ def plot_boundary(
             layers = boundary_chart.with_predictions(canvas, estimates, points, shapes)
         if fitted.threshold is not None:
             notes.append(_threshold_note(fitted, caption if len(compared.fits) > 1 else ""))
-        charts.append(layered(*layers, **canvas.size(len(compared.fits))))
+        charts.append(layered(*layers, **canvas.size(len(compared.fits), is_tall=shows_chances)))
         notes += [*plane.notes, *left_out]
 
     name = "Probabilities" if shows_chances else boundary_chart.picture_name(canvas)

@@ -47,7 +47,10 @@ def with_predictions(
     predictions = prediction_layer(canvas, estimates)
     if canvas.labels is None and not canvas.is_shaded:
         return [canvas.point_layer(points, shapes, opacity=0.45), predictions]
-    return [predictions, canvas.point_layer(points, shapes)]
+    return [
+        predictions,
+        canvas.point_layer(points, shapes, opacity=1 if canvas.is_shaded else 0.85),
+    ]
 
 
 def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:

@@ -51,7 +51,11 @@ class ProbabilityMap:
         shades = shade_outlines(as_square(shown), 0, 1)
         surface = region_layer(shades, x, y, fillOpacity=0.5, strokeWidth=0).encode(self._fill())
         regions = outlines(as_square(self.estimates), self.labels)
-        boundary = region_layer(regions, x, y, fillOpacity=0, stroke=INK, strokeWidth=1.4)
+        boundary = region_layer(regions, x, y, stroke=INK, strokeWidth=1.4)
+        if self.positive is None:  # the shades are grey, so a tint says which class is likeliest
+            boundary = boundary.encode(self.canvas.color())
+        else:
+            boundary.mark.fillOpacity = 0
         return [surface, boundary, self.canvas.point_layer(points, shapes, opacity=1)]
 
     def _fill(self) -> alt.Fill:
@@ -63,7 +67,10 @@ class ProbabilityMap:
         else:
             stops, shades = [0, 1], [PAPER, colors[self.positive]]
         legend = alt.Legend(
-            title=["Probability of", self.subject], gradientOpacity=0.5, gradientLength=120
+            title=["Probability of", self.subject],
+            gradientOpacity=0.5,
+            gradientLength=120,
+            format=".0%",
         )
         scale = alt.Scale(domain=stops, range=shades, interpolate="rgb", type="linear")
         return alt.Fill("class:Q", scale=scale, legend=legend)

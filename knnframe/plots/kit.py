@@ -45,12 +45,6 @@ PAPER = by_background("#FFFFFF", "#333333")
 SIDE_PANEL = "A side panel"  # as a view's description: `restyle` leaves its axes and size alone
 _ALTAIR_MOST_ROWS = 5000
 _NOTE_LETTERS, _CAPTION_LETTERS = 80, 56
-# Vega's expressions take these for keywords, even in quotes: "if", and what every object inherits.
-_RESERVED = {
-    *("if", "constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty"),
-    *("isPrototypeOf", "propertyIsEnumerable", "__proto__", "__defineGetter__"),
-    *("__defineSetter__", "__lookupGetter__", "__lookupSetter__"),
-}
 
 
 def chart_of(frame: pl.DataFrame) -> alt.Chart:
@@ -131,15 +125,10 @@ def dots(base: alt.Chart, size: int) -> alt.Chart:
     return layer
 
 
-def unreserved(name: str) -> str:
-    """The name, with an invisible ending if Vega would take it for a word of its own."""
-    return name + "\N{WORD JOINER}" if name in _RESERVED else name
-
-
 def tooltip(field: str, title: str, format: str = "") -> alt.Tooltip:
     """A line of a tooltip: a number if it has a `format`, else text."""
     # Vega-Lite pastes this title into an expression, and escapes nothing but double quotes.
-    title = unreserved(" ".join(title.replace("\\", "\\\\").splitlines()))
+    title = " ".join(title.replace("\\", "\\\\").splitlines())
     if format:
         return alt.Tooltip(f"{field}:Q", title=title, format=format)
     return alt.Tooltip(f"{field}:N", title=title)

@@ -11,7 +11,7 @@ import polars as pl
 
 from knnframe.core.errors import KnnframeError, warn
 from knnframe.core.frames import require_columns
-from knnframe.plots.kit import alt, unreserved
+from knnframe.plots.kit import alt
 from knnframe.plots.views import setting
 
 _TYPES = {"Q": "quantitative", "N": "nominal", "O": "ordinal", "T": "temporal"}
@@ -28,15 +28,36 @@ _USUAL_OUTPUTS = {
     "density": ["value", "density"],
     "quantile": ["prob", "value"],
 }
+# Vega's expressions take these for keywords, even in quotes: "if", and what every object inherits.
+_RESERVED = {
+    *("if", "constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty"),
+    *("isPrototypeOf", "propertyIsEnumerable", "__proto__", "__defineGetter__"),
+    *("__defineSetter__", "__lookupGetter__", "__lookupSetter__"),
+}
 
 
 class LiteralFrame(pl.DataFrame):
     """The data of `kf.chart`, by which a chart knows to take names literally."""
 
 
+def _unreserved(name: str) -> str:
+    """The name, with an invisible ending if Vega would take it for a word of its own."""
+    return name + "\N{WORD JOINER}" if name in _RESERVED else name
+
+
+def guard_titles(spec: dict[str, Any]) -> None:
+    """Keep Vega from tripping over a title, such as that of a column called `constructor`."""
+    for part in _dicts(spec):
+        for key in part.keys() & {"title", "subtitle", "text"}:
+            if isinstance(part[key], str):
+                part[key] = _unreserved(part[key])
+
+
 def drawable_name(name: str) -> str:
-    """The name, or one that looks the same if no escape would get it past Vega."""
-    return unreserved(" ".join(name.replace("\\", "\N{SET MINUS}").splitlines()))
+    """The name, or one that looks the same if no escape would get it past Altair and Vega."""
+    if name.startswith("^") and name.endswith("$"):  # Altair would select it as a pattern
+        name += "\N{WORD JOINER}"
+    return _unreserved(" ".join(name.replace("\\", "\N{SET MINUS}").splitlines()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +152,10 @@ class LiteralNames:
 
 
 def _dicts(value: Any) -> Iterator[dict[str, Any]]:
-    """Every dict within a value, but for the other table of a lookup."""
+    """Every dict within a value, but for rows of data and the other table of a lookup."""
     if isinstance(value, dict):
         yield value
-        value = [item for key, item in value.items() if key != "from"]
+        value = [item for key, item in value.items() if key not in ("data", "datasets", "from")]
     for item in value if isinstance(value, list) else []:
         yield from _dicts(item)
 
@@ -145,6 +166,8 @@ def names_for(chart: Any, context: dict[str, Any]) -> LiteralNames | None:
     It leaves them in the `context`, for the chart's parts.
     """
     outer, data = context.get("literal_names"), setting(chart, "data")
+    if data is None and setting(chart, "repeat"):
+        data = setting(chart["spec"], "data")
     is_own = data is not None
     if not is_own and hasattr(context.get("data"), "to_native"):
         data = context["data"].to_native()

@@ -153,11 +153,14 @@ def _format(parts: Sequence[View], axis: str, format: str) -> None:
     argument = f"{axis}_format"
     instance(format, argument, str, 'a format such as "$,"')
     for view in _continuous(parts, axis, argument):
-        if view.field(axis)["type"] == "quantitative" and not _NUMBER_FORMAT.fullmatch(format):
+        is_number = view.field(axis)["type"] == "quantitative"
+        if is_number and not _NUMBER_FORMAT.fullmatch(format):
             raise KnnframeError(
                 f'`{argument}` cannot be {format!r}. Use a d3 format, such as "$,", ".0%" or ".2f".'
             )
-        update(view.channel(axis), "axis", format=format)
+        # With no letter for the kind of number, Vega would write 30 as 3e+1.
+        needs_letter = is_number and not re.search("[a-zX%]$", format)
+        update(view.channel(axis), "axis", format=format + "f" * needs_letter)
 
 
 def _limit(parts: Sequence[View], axis: str, limits: AxisLimits) -> None:
@@ -172,6 +175,8 @@ def _limit(parts: Sequence[View], axis: str, limits: AxisLimits) -> None:
         if len(given) == 2:
             given = {"domain": [low, high]} | dict.fromkeys(ends, alt.Undefined)
         update(channel, "scale", **given, nice=False, zero=False, padding=0)
+        if setting(setting(channel, "axis"), "values"):  # the ticks at each K that was tried
+            update(channel, "axis", values=alt.Undefined)
         is_log = setting(setting(channel, "scale"), "type") == "log"
         if is_log and any(end is not None and end <= 0 for end in (low, high)):
             _make_linear(channel)

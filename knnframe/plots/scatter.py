@@ -12,7 +12,7 @@ import polars as pl
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import column, floats, unnamed
 from knnframe.plots.axes import Extent
-from knnframe.plots.kit import GREY, INK, PAPER, alt, as_text, chart_of, tooltip
+from knnframe.plots.kit import GREY, INK, alt, as_text, chart_of, tooltip
 from knnframe.plots.palette import class_color
 
 _MOST_POINTS = 10_000
@@ -71,11 +71,11 @@ class Canvas:
         legend = alt.Legend(title=self.outcome)
         return alt.Color("class:Q", scale=alt.Scale(scheme="viridis", zero=False), legend=legend)
 
-    def size(self, panel_count: int = 1) -> dict[str, int]:
-        """The width and height of one of this many panels."""
+    def size(self, panel_count: int = 1, *, is_tall: bool = False) -> dict[str, int]:
+        """The width and height of one of this many panels. Rows of classes need less height."""
         width = 440 if panel_count == 1 else 290
         rows = 45 * min(len(self.labels or ()), 8) + 30
-        return {"width": width, "height": rows if self.y is None else round(width * _ASPECT)}
+        return {"width": width, "height": round(width * _ASPECT) if self.y or is_tall else rows}
 
     def true_to_scale(self, points: pl.DataFrame) -> Canvas:
         """A view around `points` in which a unit is as long on one axis as on the other."""
@@ -116,9 +116,8 @@ class Canvas:
         """`points` coloured by class. `shapes` gives a symbol for each value of a field `mark`."""
         tips = self.tooltips()
         size = size or float(np.clip(680 / max(1, points.height) ** 0.5, 9, 60))
-        rim = INK if self.is_shaded else PAPER  # a scale's ends are near white and near black
         layer = chart_of(points).mark_point(
-            filled=True, size=round(size), opacity=opacity, stroke=rim, strokeWidth=size / 100
+            filled=True, size=round(size), opacity=opacity, stroke="white", strokeWidth=size / 100
         )
         color = self.color(counts)
         if shapes:

@@ -18,7 +18,7 @@ from typing import Any, TypeVar, cast
 import altair as alt
 
 from knnframe.plots.chart_page import fitting_page
-from knnframe.plots.literal_names import names_for
+from knnframe.plots.literal_names import guard_titles, names_for
 
 C = TypeVar("C")
 
@@ -99,6 +99,7 @@ class _Safe:
             spec = cast(Any, super(_Safe, chart)).to_dict(*args, context=context, **options)
         if names:
             names.escape(spec)
+        guard_titles(spec)
         if is_escaped:
             return spec
         # This is part of a plain Altair chart, which will write the HTML without escapes.

@@ -26,13 +26,14 @@ from knnframe.plots.kit import (
     short,
     tooltip,
 )
-from knnframe.plots.palette import ACCENT, HIGHLIGHT, series_color
+from knnframe.plots.palette import ACCENT, HIGHLIGHT, Color, series_color
 from knnframe.plots.score_bars import bar_note, has_bars, score_scale, score_tips, with_bars
 
 _MOST_LINES_ALONG_K = 6
 _MOST_LINES = 8  # any more, and two numbers make a map
 _MOST_CROWDED_LINES = 12
 _MOST_BARS = 200
+_RING_ON_MAP = "#E6194B"  # the cells keep their shades in every theme
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,7 @@ def _lines(
         if (chosen := rows.filter(config=grid.chosen or "")).height:
             marks = chart_of(chosen).encode(x, tooltip=tips)
             rule = marks.mark_rule(color=HIGHLIGHT, strokeDash=[3, 3], opacity=0.7)
-            layers += [rule, _ring(marks).encode(y), _label(grid, across, marks, x)]
+            layers += [rule, _ring(marks, HIGHLIGHT).encode(y), _label(grid, across, marks, x)]
         return layered(*layers, **size)
 
     notes = [f"The candidates also differ in {legend}."] if has_too_many_lines else []
@@ -176,12 +177,14 @@ def _maps(
         layers = [shaded.mark_rect()]
         if (chosen := rows.filter(config=grid.chosen or "")).height:
             marks = chart_of(chosen).encode(x, tooltip=tips)
-            layers.append(_ring(marks).encode(y))
+            layers.append(_ring(marks, _RING_ON_MAP).encode(y))
         chart = layered(*layers, **size)
         return chart if len(metrics) == 1 else captioned(chart, metric)
 
-    notes = ["Brighter is better.", *([f"Drawn at {grid.in_words(held)}."] if held else [])]
-    return [panel(metric) for metric in metrics], [" ".join(notes)]
+    notes = [f"Drawn at {grid.in_words(held)}."] if held else []
+    if cells.filter(pl.col("metric").is_in(metrics))["mean"].fill_nan(None).has_nulls():
+        notes.append("A blank cell's metric is undefined.")
+    return [panel(metric) for metric in metrics], notes
 
 
 def _cell_sides(values: pl.Series, axis: str) -> dict[str, pl.Series]:
@@ -203,8 +206,8 @@ def _rounded(series: pl.Series) -> pl.Series:
     return rounded if len(set(rounded)) == len(set(series)) else series
 
 
-def _ring(chosen: alt.Chart) -> alt.Chart:
-    ring: alt.Chart = chosen.mark_point(size=190, color=HIGHLIGHT, strokeWidth=2, opacity=1)
+def _ring(chosen: alt.Chart, color: Color) -> alt.Chart:
+    ring: alt.Chart = chosen.mark_point(size=190, color=color, strokeWidth=2, opacity=1)
     return ring
 
 

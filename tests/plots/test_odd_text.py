@@ -13,6 +13,8 @@ from tests.plots.svg import Picture
 MARKUP = "</script><b>"
 NAMES = [
     (".pred.x", "w [kg]", "a:Q"),
+    ("constructor", "toString", "valueOf"),
+    ("if", "__proto__", "hasOwnProperty"),
     ("*", "^a.*$", MARKUP),
     ('say "hi"', "it's", 'end\\" + nothing() + "\\'),
 ]
@@ -25,7 +27,7 @@ def odd_frame(names):
 
 @pytest.fixture(scope="module")
 def chart():
-    return kf.plot_classes(odd_frame(NAMES[1]), f"`{MARKUP}` ~ .")
+    return kf.plot_classes(odd_frame(NAMES[3]), f"`{MARKUP}` ~ .")
 
 
 @pytest.mark.parametrize("names", NAMES)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import knnframe as kf
-from tests.plots.svg import Picture, place, rings
+from tests.plots.svg import Picture, is_inside, place, rings
 
 FORMULA = "status ~ temp_anomaly + nitrate"
 STATION = {"temp_anomaly": 1.5, "nitrate": 8}
@@ -22,14 +22,6 @@ def split(kelp):
 @pytest.fixture(scope="module")
 def fitted(split):
     return kf.knn_spec(10).fit(FORMULA, split.training())
-
-
-def is_inside(region, point):
-    """The winding rule by which SVG fills a path."""
-    x0, y0, x1, y1 = np.vstack([np.hstack([r[:-1], r[1:]]) for r in rings(region) if r[1:]]).T
-    x, y = point
-    side = np.sign((x1 - x0) * (y - y0) - (x - x0) * (y1 - y0))
-    return ((y0 <= y) & (y < y1) & (side > 0)).sum() != ((y1 <= y) & (y < y0) & (side < 0)).sum()
 
 
 def test_classes_are_counted_and_missing_rows_are_owned_up_to():
