@@ -46,22 +46,21 @@ markdown_extensions:
 
 nav:
   - Home: index.md
-  - Learn:
-      - tutorial.md
-      - lessons.md
-      - regression.md
-      - from-r.md
-  - Use:
+  - tutorial.md
+  - Tasks:
       - reading-files.md
-      - pipelines.md
+      - distance.md
+      - decisions.md
+      - regression.md
+      - lessons.md
       - reports.md
       - large-data.md
-  - Look up:
-      - engines.md
-      - advice.md
-      - matching-r.md
-      - limits.md
-      - performance.md
+      - from-r.md
+  - Reference:
       - reference.md
+      - engines.md
+      - limits.md
+      - matching-r.md
+      - performance.md
       - architecture.md
       - extending.md
