@@ -23,6 +23,11 @@ matrix = kf.conf_mat(predictions, "status", ".pred_class")
 probability = f".pred_{kelp['status'].min()}"
 models = {"knn": kf.knn_spec(), "null": kf.null_model()}
 compared = kf.workflow_set({"scaled": recipe}, models).workflow_map(resamples=folds)
+post = kf.tailor().adjust_probability_threshold(kf.tune())
+decided = knn.add_tailor(post).set_event("healthy")
+trained = kf.train(formula, kelp, tr_control=kf.train_control("cv", number=3), seed=1)
+learned = kf.recipe(formula, kelp).step_learn_distance(kf.all_predictors())
+amounts = kf.knn_spec().fit("nitrate ~ temp_anomaly", split.training())
 """
 
 # A cell, and something that its output must say.
@@ -36,8 +41,28 @@ TEXTS = {
     "results": "3-fold",
     "final": "accuracy",
     "compared": "scaled_knn",
+    "kf.tailor().adjust_probability_threshold(0.35)": "0.35",
+    "decided": "healthy",
+    "decided.finalize_workflow({'threshold': 0.35}).fit(kelp)": "0.35",
+    "amounts.add_intervals(split.testing())": "ntervals",
+    "kf.knn_spec(distance='cosine')": "cosine",
+    "kf.rand_forest(trees=17)": "17",
+    "kf.linear_reg().fit('nitrate ~ temp_anomaly', kelp)": "(Intercept)",
+    "learned.prep()": "temp_anomaly",
+    "kf.sliding_window(kelp, lookback=99, assess_stop=50, step=50)": "window",
+    "kf.train_control('repeatedcv', number=4, repeats=2)": "4",
 }
-TABLES = {"results.collect_metrics()": "std_err", "matrix": "Truth"}
+TABLES = {
+    "results.collect_metrics()": "std_err",
+    "matrix": "Truth",
+    "results": "roc_auc",
+    "final": "accuracy",
+    "compared": "scaled_knn",
+    "trained": "Kappa",
+    "compared.compare_models()": "verdict",
+    "final.int_pctl(seed=1)": ".lower",
+    "learned.prep().tidy(1)": "nitrate",
+}
 CHARTS = [
     "kf.plot_classes(kelp, formula)",
     "results.autoplot()",
@@ -54,6 +79,13 @@ CHARTS = [
     "fitted.plot_boundary()",
     "fitted.plot_neighbors(split.testing().head(1))",
     "knn.explore_k(split, neighbors=[1, 5, 25])",
+    "decided.tune_grid(folds).autoplot()",
+    "kf.calibration_curve(predictions, 'status').autoplot()",
+    "learned.prep().tidy(1).autoplot()",
+    "trained.autoplot()",
+    "fitted.plot_boundary(type='prob')",
+    "kf.restyle(results.autoplot(), title='Kelp')",
+    "kf.chart(predictions).mark_tick().encode(x=probability)",
 ]
 SLOW_RUN = """
 deadline = time.monotonic() + 3
@@ -70,7 +102,7 @@ slow = knn.fit_resamples(folds, metrics=slow_hits)
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
     """The outputs of each cell, by its code."""
-    cells = [v4.new_code_cell(code) for code in [SETUP, *TEXTS, *TABLES, *CHARTS, SLOW_RUN]]
+    cells = [v4.new_code_cell(code) for code in [SETUP, *(TEXTS | TABLES), *CHARTS, SLOW_RUN]]
     with pytest.MonkeyPatch.context() as patch:
         # Keep clear of the user's own kernels, start-up files and history.
         for name in ["JUPYTER_DATA_DIR", "IPYTHONDIR"]:
@@ -100,6 +132,10 @@ def test_a_table_shows_as_html_and_as_text(outputs, code, expected):
     assert "<table" in bundle["text/html"]
     assert expected in bundle["text/html"]
     assert expected in bundle["text/plain"]
+
+
+def test_a_recipe_shows_its_steps_as_html(outputs):
+    assert "1. Centre and scale" in shown(outputs["recipe"])["text/html"]
 
 
 @pytest.mark.parametrize("code", CHARTS)

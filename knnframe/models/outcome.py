@@ -13,6 +13,7 @@ from knnframe.core.levels import Levels
 from knnframe.core.limits import SCORED_CLASSES
 
 Mode: TypeAlias = Literal["classification", "regression"]
+"""Whether a model predicts classes or numbers."""
 MODES: tuple[Mode, ...] = ("classification", "regression")
 
 _MOST_CLASS_CODES = 20

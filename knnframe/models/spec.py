@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from knnframe.workflows.workflow import Workflow
 
 EngineName: TypeAlias = Literal["numpy", "kknn", "knn3", "class", "lm", "glm", "parsnip", "sklearn"]
+"""Which implementation fits a model, as `set_engine` takes it."""
 
 _NEEDS_A_FORMULA = (
     'A bare spec needs a formula or recipe first, as in spec.tune_grid("y ~ a + b", ...). '

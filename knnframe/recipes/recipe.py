@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NoReturn, ParamSpec, Protocol, Self, cast, overload
+from typing import TYPE_CHECKING, NoReturn, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 import polars as pl
 
@@ -38,6 +38,7 @@ from knnframe.recipes.steps.scaling import ScalingSteps
 from knnframe.recipes.steps.transforms import TransformSteps
 
 P = ParamSpec("P")
+Tidied = TypeVar("Tidied", bound=pl.DataFrame, covariant=True)
 
 _NO_ROLE = "none"
 
@@ -233,14 +234,14 @@ def formula_recipe(formula: str, data: pl.DataFrame, dummies: bool) -> Recipe:
     return plain
 
 
-class Tidies(Protocol[P]):
+class Tidies(Protocol[P, Tidied]):
     """Anything with a `tidy` method."""
 
-    def tidy(self, *args: P.args, **kwargs: P.kwargs) -> pl.DataFrame: ...
+    def tidy(self, *args: P.args, **kwargs: P.kwargs) -> Tidied: ...
 
 
 @takes_first("a recipe, a confusion matrix or a fitted model")
-def tidy(x: Tidies[P], /, *args: P.args, **kwargs: P.kwargs) -> pl.DataFrame:
+def tidy(x: Tidies[P, Tidied], /, *args: P.args, **kwargs: P.kwargs) -> Tidied:
     """A frame of what a recipe, a confusion matrix or a fitted model holds, as `x.tidy()` gives.
 
     For a recipe, its steps. With a step's `number` (from 1) or `id`, that step's columns

@@ -11,6 +11,7 @@ from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.core.limits import SCORED_CLASSES
 
 EventLevel: TypeAlias = Literal["first", "second"]
+"""Which of two classes is the positive one, by its position."""
 
 PROBABILITY_PREFIX = ".pred_"
 EVENT_COLUMN = ".event"  # in a frame of predictions: the positive class, if one was named

@@ -3,9 +3,11 @@
 It must run, and pass `mypy --strict` and pyright. It writes its files to the working folder.
 """
 
+from datetime import date
 from pathlib import Path
 from typing import assert_type
 
+import altair as alt
 import numpy as np
 import polars as pl
 import polars.selectors as cs
@@ -27,6 +29,9 @@ assert_type(kf.scale(penguins, "bill_len", cs.ends_with("mass")), pl.DataFrame)
 kf.set_seed(1)
 assert_type(kf.rnorm(3, mean=1, sd=0.5), NDArray[np.float64])
 assert_type(kf.runif(3, max=2), NDArray[np.float64])
+assert_type(kf.rnorm(4, mean=[0, 5], sd=np.ones(2)), NDArray[np.float64])
+assert_type(kf.slice_sample(penguins, n=2, by="species"), pl.DataFrame)
+assert_type(penguins.pipe(kf.slice_sample, prop=0.1), pl.DataFrame)
 len(kf.sample(10, 3))
 len(kf.sample(["a", "b"], 5, replace=True))
 kf.set_threads(assert_type(kf.get_threads(), int))
@@ -58,6 +63,13 @@ for fold in folds:
     assert_type(fold.assessment(), pl.DataFrame)
 assert_type(kf.analysis(folds[0]), pl.DataFrame)
 assert_type(kf.assessment(folds[0]), pl.DataFrame)
+assert_type(kf.manual_split(penguins, train=range(200)), kf.Split)
+assert_type(kf.make_splits(train, test), kf.Split)
+assert_type(kf.manual_rset([folds[0], folds[1]], ["one", "two"]), kf.Resamples)
+days = pl.DataFrame({"day": pl.date_range(date(2024, 1, 1), date(2024, 6, 30), eager=True)})
+assert_type(kf.initial_time_split(days, prop=0.8), kf.Split)
+assert_type(kf.sliding_window(days, lookback=100, assess_stop=10, step=10), kf.Resamples)
+assert_type(days.pipe(kf.sliding_period, "day", "month", lookback=None), kf.Resamples)
 
 # Recipes and selectors
 base = assert_type(kf.recipe("sex ~ .", train), kf.Recipe)
@@ -73,6 +85,9 @@ assert_type(base.step_center(numbers), kf.Recipe)
 assert_type(kf.step_center(base, numbers), kf.Recipe)
 assert_type(base.step_corr(numbers, method="spearman"), kf.Recipe)
 assert_type(kf.step_corr(base, numbers, method="spearman"), kf.Recipe)
+dated = kf.recipe("~ day", days)
+assert_type(dated.step_date("day", features=["dow", "month"]), kf.Recipe)
+assert_type(kf.step_date(dated, "day", keep_original_cols=False), kf.Recipe)
 assert_type(base.step_downsample("sex", under_ratio=kf.tune()), kf.Recipe)
 assert_type(kf.step_downsample(base, "sex", under_ratio=kf.tune()), kf.Recipe)
 assert_type(base.step_dummy(labels, one_hot=True), kf.Recipe)
@@ -87,8 +102,12 @@ assert_type(base.step_impute_median(numbers), kf.Recipe)
 assert_type(kf.step_impute_median(base, numbers), kf.Recipe)
 assert_type(base.step_impute_mode(labels), kf.Recipe)
 assert_type(kf.step_impute_mode(base, labels), kf.Recipe)
+assert_type(base.step_integer(labels, zero_based=True), kf.Recipe)
+assert_type(kf.step_integer(base, labels, zero_based=True), kf.Recipe)
 assert_type(base.step_interact("bill_len:bill_dep"), kf.Recipe)
-assert_type(kf.step_interact(base, "bill_len:bill_dep"), kf.Recipe)
+assert_type(kf.step_interact(base, terms="~ bill_len:bill_dep"), kf.Recipe)
+assert_type(base.step_learn_distance(kf.all_predictors()), kf.Recipe)
+assert_type(kf.step_learn_distance(base, kf.all_predictors()), kf.Recipe)
 assert_type(base.step_log("body_mass", base=10), kf.Recipe)
 assert_type(kf.step_log(base, "body_mass", base=10), kf.Recipe)
 assert_type(base.step_naomit(kf.everything()), kf.Recipe)
@@ -103,6 +122,8 @@ assert_type(base.step_other(labels, threshold=0.1), kf.Recipe)
 assert_type(kf.step_other(base, labels, threshold=0.1), kf.Recipe)
 assert_type(base.step_pca(numbers, num_comp=kf.tune()), kf.Recipe)
 assert_type(kf.step_pca(base, numbers, num_comp=kf.tune()), kf.Recipe)
+assert_type(base.step_poly("bill_len", degree=kf.tune()), kf.Recipe)
+assert_type(kf.step_poly(base, "bill_len", degree=kf.tune()), kf.Recipe)
 assert_type(base.step_range(numbers, min=-1, max=1), kf.Recipe)
 assert_type(kf.step_range(base, numbers, min=-1, max=1), kf.Recipe)
 assert_type(base.step_rm("year"), kf.Recipe)
@@ -124,19 +145,33 @@ assert_type(prepared.bake(test), pl.DataFrame)
 assert_type(kf.bake(prepared, new_data=None), pl.DataFrame)
 assert_type(rec.tidy(), pl.DataFrame)
 assert_type(kf.tidy(rec), pl.DataFrame)
-assert_type(prepared.tidy(1), pl.DataFrame)
-assert_type(kf.tidy(prepared, 1), pl.DataFrame)
+assert_type(prepared.tidy(1), kf.ChartFrame)
+assert_type(kf.tidy(prepared, 1), kf.ChartFrame)
 
 # Models
 knn = assert_type(kf.knn_spec(5, weight_func="triangular", dist_power=1), kf.KnnSpec)
 tunable = kf.knn_spec(assert_type(kf.tune(), kf.Tune))
 kf.knn_spec(kf.tune("k"), weight_func=kf.tune(), dist_power=kf.tune())
 kernel: kf.KernelName = "gaussian"
+mode: kf.Mode = "classification"
+engine: kf.EngineName = "kknn"
 kf.nearest_neighbor(mode="classification", engine="kknn", neighbors=7, weight_func=kernel)
+kf.nearest_neighbor().set_engine(engine).set_mode(mode)
 kf.nearest_neighbor().set_engine("kknn").set_mode("classification").set_args(neighbors=3)
 kf.set_args(kf.set_mode(kf.set_engine(knn, "kknn"), "classification"), neighbors=3)
 baseline: kf.Spec = kf.null_model(mode="classification")
 kf.sklearn_spec(DecisionTreeClassifier(), max_depth=kf.tune())
+kf.knn_spec(15, distance="cosine")
+kf.knn_spec(3, engine="class")
+other_models: list[kf.Spec] = [
+    kf.boost_tree(trees=10, learn_rate=kf.tune()),
+    kf.decision_tree("classification", tree_depth=3),
+    kf.discrim_linear(),
+    kf.discrim_quad(),
+    kf.multinom_reg(penalty=0.1),
+    kf.naive_bayes(),
+    kf.rand_forest(mtry=kf.tune()).set_mode("regression"),
+]
 line = assert_type(kf.linear_reg().fit("body_mass ~ bill_len", train), kf.FittedWorkflow)
 assert_type(kf.fit(knn, "sex ~ bill_len", train), kf.FittedWorkflow)
 assert_type(line.tidy(), pl.DataFrame)
@@ -172,12 +207,50 @@ assert_type(kf.extract_recipe(fitted), kf.PreparedRecipe)
 fitted.save("model.knn")
 kf.save(fitted, Path("model.knn"))
 assert_type(kf.load("model.knn"), kf.FittedWorkflow)
+kf.as_sklearn(wf).fit(train.drop("sex"), train["sex"]).predict(test.drop("sex"))
+
+# Decisions and intervals
+post = assert_type(kf.tailor().adjust_probability_threshold(0.3), kf.Tailor)
+assert_type(kf.adjust_probability_threshold(kf.tailor(), kf.tune()), kf.Tailor)
+decided = assert_type(kf.workflow(rec, knn, post).set_event("male"), kf.Workflow)
+assert_type(kf.set_event(wf, "male"), kf.Workflow)
+assert_type(wf.add_tailor(post), kf.Workflow)
+assert_type(kf.add_tailor(wf, post), kf.Workflow)
+assert_type(decided.update_tailor(post), kf.Workflow)
+assert_type(kf.update_tailor(decided, post), kf.Workflow)
+banded = assert_type(line.add_intervals(test), kf.FittedWorkflow)
+line_results = kf.linear_reg().fit_resamples("body_mass ~ bill_len", folds)
+assert_type(kf.add_intervals(line, line_results), kf.FittedWorkflow)
+assert_type(banded.predict(test, type="pred_int", level=0.9), pl.DataFrame)
+assert_type(kf.predict(banded, test.lazy(), type="pred_int", level=0.9), pl.LazyFrame)
+
+# class::knn and caret::train
+bills = ["bill_len", "bill_dep"]
+guesses = assert_type(kf.knn(train[bills], test[bills], train["sex"], k=3), pl.Series)
+assert_type(kf.knn(np.eye(2), [[0, 1]], ["a", "b"], prob=True), pl.DataFrame)
+control = assert_type(kf.train_control("repeatedcv", number=2, repeats=2), kf.TrainControl)
+model = kf.train("sex ~ bill_len", train, pre_process=["center", "scale"], tr_control=control)
+assert_type(model, kf.TrainResult)
+assert_type(model.results, pl.DataFrame)
+assert_type(model.best_tune, pl.DataFrame)
+assert_type(model.final_model, kf.FittedWorkflow)
+assert_type(model.predict(test, type="prob"), pl.DataFrame)
+assert_type(kf.predict(model, test), pl.DataFrame)
+assert_type(model.augment(test.lazy()), pl.LazyFrame)
+assert_type(kf.augment(model, test), pl.DataFrame)
+model.autoplot()
+kf.autoplot(model)
+model.save("trained.knn")
+kf.save(model, "trained.knn")
+assert_type(model.report("trained.html"), Path)
+assert_type(kf.report(model, "trained.html"), Path)
 
 # Metrics and curves
 sizes = line.augment(test)
 assert_type(kf.accuracy(scored, "sex"), pl.DataFrame)
 assert_type(kf.bal_accuracy(scored, "sex"), pl.DataFrame)
 assert_type(kf.detection_prevalence(scored, "sex"), pl.DataFrame)
+assert_type(kf.error_cost(scored, "sex", false_negative=5, false_positive=1), pl.DataFrame)
 assert_type(kf.error_rate(scored, "sex"), pl.DataFrame)
 assert_type(kf.f_meas(scored, "sex", beta=2), pl.DataFrame)
 assert_type(kf.j_index(scored, "sex"), pl.DataFrame)
@@ -187,7 +260,8 @@ assert_type(kf.npv(scored, "sex"), pl.DataFrame)
 assert_type(kf.ppv(scored, "sex"), pl.DataFrame)
 assert_type(kf.precision(scored, "sex", estimator="macro"), pl.DataFrame)
 assert_type(kf.recall(scored, "sex", event="male"), pl.DataFrame)
-assert_type(kf.sens(scored, "sex", event_level="second"), pl.DataFrame)
+second: kf.EventLevel = "second"
+assert_type(kf.sens(scored, "sex", event_level=second), pl.DataFrame)
 assert_type(kf.sensitivity(scored, "sex"), pl.DataFrame)
 assert_type(kf.spec(scored, "sex"), pl.DataFrame)
 assert_type(kf.specificity(scored, "sex"), pl.DataFrame)
@@ -203,6 +277,9 @@ assert_type(kf.pr_auc(scored, "sex"), pl.DataFrame)
 assert_type(kf.roc_auc(scored, "sex"), pl.DataFrame)
 assert_type(scored.pipe(kf.accuracy, truth="sex", by="species"), pl.DataFrame)
 assert_type(kf.metrics(scored, "sex"), pl.DataFrame)
+assert_type(kf.accuracy(truth=test["sex"], estimate=guesses), pl.DataFrame)
+assert_type(kf.rmse(truth=[1.0, 2.0], estimate=np.ones(2)), pl.DataFrame)
+assert_type(kf.conf_mat(truth=test["sex"], estimate=guesses), kf.ConfusionMatrix)
 f2 = assert_type(kf.metric_tweak("f2", kf.f_meas, beta=2), kf.Metric)
 both = assert_type(kf.metric_set(kf.accuracy, kf.roc_auc, f2, event="male"), kf.MetricSet)
 assert_type(both(scored, truth="sex"), pl.DataFrame)
@@ -216,6 +293,7 @@ assert_type(kf.tidy(matrix), pl.DataFrame)
 matrix.autoplot().properties(title="Errors")
 kf.autoplot(matrix).properties(title="Errors")
 assert_type(kf.roc_curve(scored, "sex"), kf.ChartFrame).autoplot()
+assert_type(kf.calibration_curve(scored, "sex", num_breaks=5), kf.ChartFrame).autoplot()
 kf.autoplot(kf.pr_curve(scored, "sex").filter(pl.col("recall") > 0.1))
 
 
@@ -248,6 +326,7 @@ assert_type(kf.tune_grid(to_tune, folds, grid=3), kf.TuneResults)
 assert_type(tunable.tune_grid(rec, folds, grid={"neighbors": [3, 5]}), kf.TuneResults)
 assert_type(kf.tune_grid(tunable, rec, folds, grid=grid), kf.TuneResults)
 assert_type(wf.fit_resamples(folds), kf.TuneResults)
+assert_type(wf.fit_resamples([folds[0], folds[1]]), kf.TuneResults)
 assert_type(kf.fit_resamples(wf, folds, metrics=both), kf.TuneResults)
 assert_type(knn.fit_resamples(rec, folds), kf.TuneResults)
 assert_type(kf.fit_resamples(knn, rec, folds), kf.TuneResults)
@@ -278,6 +357,8 @@ assert_type(kf.last_fit(wf, three_way, kf.accuracy), kf.LastFit)
 assert_type(kf.last_fit(knn, rec, split), kf.LastFit)
 assert_type(kf.collect_metrics(final), pl.DataFrame)
 assert_type(kf.collect_predictions(final), pl.DataFrame)
+assert_type(final.int_pctl(times=1001, alpha=0.1), pl.DataFrame)
+assert_type(kf.int_pctl(final, kf.accuracy), pl.DataFrame)
 assert_type(final.extract_workflow(), kf.FittedWorkflow)
 assert_type(kf.extract_workflow(final), kf.FittedWorkflow)
 assert_type(kf.report(final, Path("final.html")), Path)
@@ -290,17 +371,20 @@ raced = assert_type(rivals.workflow_map(resamples=folds, grid=grid), kf.Workflow
 assert_type(raced.rank_results("accuracy", select_best=True), pl.DataFrame)
 assert_type(kf.rank_results(raced, rank_metric="accuracy"), pl.DataFrame)
 assert_type(kf.collect_metrics(raced), pl.DataFrame)
+assert_type(raced.compare_models(metric="roc_auc"), pl.DataFrame)
+assert_type(kf.compare_models(raced, kf.accuracy, alpha=0.1), pl.DataFrame)
 assert_type(raced.extract_workflow_set_result("bills_knn"), kf.TuneResults)
 assert_type(kf.extract_workflow_set_result(raced, id="bills_knn"), kf.TuneResults)
 assert_type(kf.extract_workflow(raced, "bills_knn"), kf.Workflow)
 
 # Teaching tools
 assert_type(fitted.explain(test.head(1)), pl.DataFrame)
-assert_type(kf.explain(fitted, test.head(1)), pl.DataFrame)
+assert_type(kf.explain(fitted, test.head(1), top=3, shares=False), pl.DataFrame)
 assert_type(fitted.importance(test, times=2), kf.ChartFrame).autoplot()
 assert_type(kf.importance(fitted, test, kf.accuracy, times=2), kf.ChartFrame).autoplot()
 fitted.plot_boundary(x="bill_len", y="bill_dep")
 kf.plot_boundary(fitted, test, neighbors=[1, 9])
+fitted.plot_boundary(type="prob")
 fitted.plot_neighbors(test.head(1))
 kf.plot_neighbors(fitted, test.head(1))
 kf.plot_classes(train, "sex ~ bill_len + bill_dep")
@@ -311,6 +395,12 @@ kf.explore_k(to_tune, split, neighbors=[1, 5])
 mass = kf.workflow("body_mass ~ bill_len", tunable)
 assert_type(mass.bias_variance(train, [1, 5], times=3), kf.ChartFrame).autoplot()
 assert_type(kf.bias_variance(mass, train, [1, 5], times=3), kf.ChartFrame).autoplot()
+
+# Charts of one's own
+assert_type(kf.chart(scored), alt.Chart)
+points: alt.Chart = kf.chart(scored).mark_point().encode(x=".pred_male")
+assert_type(kf.restyle(points, title="Votes", x_limits=(0, 1), x_format=".0%"), alt.Chart)
+kf.restyle(fitted.plot_boundary(), colors={"male": "teal"}, legend=False).save("regions.html")
 
 # Errors and advice
 try:

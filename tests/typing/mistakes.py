@@ -14,6 +14,7 @@ knn = kf.knn_spec()
 wf = kf.workflow(rec, knn)
 fitted = wf.fit(data)
 res = wf.fit_resamples(folds)
+final = wf.last_fit(split)
 
 # A misspelt keyword
 kf.tune_grid(wf, folds, gird=3)  # type: ignore  # pyright: ignore
@@ -27,6 +28,13 @@ fitted.plot_boundary(k=5)  # type: ignore  # pyright: ignore
 kf.select_best(res, metrics="accuracy")  # type: ignore  # pyright: ignore
 kf.accuracy(data, true="sex")  # type: ignore  # pyright: ignore
 kf.f_meas(data, "sex", betta=2)  # type: ignore  # pyright: ignore
+kf.sliding_window(data, look_back=5)  # type: ignore  # pyright: ignore
+kf.train("sex ~ .", data, trControl=kf.train_control())  # type: ignore  # pyright: ignore
+kf.rand_forest(n_estimators=100)  # type: ignore  # pyright: ignore
+kf.restyle(res.autoplot(), colours="teal")  # type: ignore  # pyright: ignore
+kf.int_pctl(final, level=0.9)  # type: ignore  # pyright: ignore
+kf.explain(fitted, data, n=5)  # type: ignore  # pyright: ignore
+kf.step_poly(rec, "bill_len", degrees=2)  # type: ignore  # pyright: ignore
 
 # A misspelt choice
 kf.knn_spec(engine="kkn")  # type: ignore  # pyright: ignore
@@ -37,6 +45,13 @@ knn.set_mode("regresion")  # type: ignore  # pyright: ignore
 fitted.predict(data, type="proba")  # type: ignore  # pyright: ignore
 rec.step_corr("bill_len", method="spearmen")  # type: ignore  # pyright: ignore
 kf.recall(data, "sex", event_level="last")  # type: ignore  # pyright: ignore
+kf.knn_spec(distance="cosin")  # type: ignore  # pyright: ignore
+fitted.predict(data, type="interval")  # type: ignore  # pyright: ignore
+kf.sliding_period(data, "day", "months")  # type: ignore  # pyright: ignore
+kf.train_control("kfold")  # type: ignore  # pyright: ignore
+kf.train("sex ~ .", data, method="rf")  # type: ignore  # pyright: ignore
+kf.train("sex ~ .", data, pre_process=["centre"])  # type: ignore  # pyright: ignore
+rec.step_date("day", features=["weekday"])  # type: ignore  # pyright: ignore
 
 # A misspelt or misplaced name
 kf.vfold(data)  # type: ignore  # pyright: ignore
@@ -45,6 +60,10 @@ fitted.predict_proba(data)  # type: ignore  # pyright: ignore
 res.best_params()  # type: ignore  # pyright: ignore
 split.train()  # type: ignore  # pyright: ignore
 knn.set_engin("kknn")  # type: ignore  # pyright: ignore
+kf.tailor().adjust_threshold(0.2)  # type: ignore  # pyright: ignore
+kf.train("sex ~ .", data).bestTune.item()  # type: ignore  # pyright: ignore
+wf.add_intervals(data)  # type: ignore  # pyright: ignore
+res.int_pctl()  # type: ignore  # pyright: ignore
 
 # The wrong kind of value
 kf.vfold_cv(42)  # type: ignore  # pyright: ignore
@@ -60,6 +79,15 @@ kf.training(data)  # type: ignore  # pyright: ignore
 kf.fit(rec, data)  # type: ignore  # pyright: ignore
 kf.tune_grid(fitted, folds)  # type: ignore  # pyright: ignore
 rec.step_center(kf.all_predictors)  # type: ignore  # pyright: ignore
+wf.add_tailor(0.2)  # type: ignore  # pyright: ignore
+kf.adjust_probability_threshold(wf, 0.2)  # type: ignore  # pyright: ignore
+kf.add_intervals(wf, data)  # type: ignore  # pyright: ignore
+kf.compare_models(res)  # type: ignore  # pyright: ignore
+kf.int_pctl(res)  # type: ignore  # pyright: ignore
+kf.as_sklearn(fitted)  # type: ignore  # pyright: ignore
+kf.manual_rset([data, data])  # type: ignore  # pyright: ignore
+kf.restyle(res, title="K")  # type: ignore  # pyright: ignore
+kf.slice_sample(data, 5)  # type: ignore  # pyright: ignore
 
 # A missing argument
 fitted.save()  # type: ignore  # pyright: ignore
@@ -68,3 +96,8 @@ wf.tune_grid()  # type: ignore  # pyright: ignore
 kf.last_fit(wf)  # type: ignore  # pyright: ignore
 res.report()  # type: ignore  # pyright: ignore
 kf.group_vfold_cv(data)  # type: ignore  # pyright: ignore
+wf.set_event()  # type: ignore  # pyright: ignore
+fitted.add_intervals()  # type: ignore  # pyright: ignore
+kf.make_splits(data)  # type: ignore  # pyright: ignore
+kf.knn(data, data)  # type: ignore  # pyright: ignore
+kf.sliding_period(data, "day")  # type: ignore  # pyright: ignore

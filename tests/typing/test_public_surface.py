@@ -33,7 +33,7 @@ def test_the_script_names_every_export():
 def test_the_script_uses_every_verb_as_a_method_too():
     _, methods = attributes_in_script()
     verbs = {name for name in FUNCTIONS for o in CLASSES if callable(getattr(o, name, None))}
-    verbs.remove("sample")  # a ChartFrame's is Polars' own
+    verbs -= {"sample", "train"}  # namesakes: Polars' own, and the hook that a new spec writes
     assert {"fit", "set_engine", "step_log"} <= verbs <= methods
 
 
