@@ -28,6 +28,7 @@ from knnframe.inspection.boundary import plot_boundary
 from knnframe.inspection.vote import plot_neighbors
 from knnframe.models.knn.knn_spec import KernelName, KnnSpec, knn_spec, nearest_neighbor
 from knnframe.models.null import null_model
+from knnframe.models.outcome import Mode
 from knnframe.models.regression.linear import linear_reg
 from knnframe.models.regression.logistic import logistic_reg
 from knnframe.models.rivals import (
@@ -40,7 +41,7 @@ from knnframe.models.rivals import (
     rand_forest,
 )
 from knnframe.models.scikit import sklearn_spec
-from knnframe.models.spec import Spec, set_args, set_engine, set_mode
+from knnframe.models.spec import EngineName, Spec, set_args, set_engine, set_mode
 from knnframe.pipeline.tailor import Tailor, adjust_probability_threshold, tailor
 from knnframe.plots.class_scatter import plot_classes
 from knnframe.plots.restyling import restyle
@@ -140,6 +141,7 @@ from knnframe.scoring.probability_metrics import (
     pr_auc,
     roc_auc,
 )
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.designs import grid_random, grid_regular
 from knnframe.tuning.parameters import (
     dist_power,
@@ -211,20 +213,20 @@ from knnframe.workflows.workflow import Workflow, workflow
 __version__ = "0.1.0"
 
 __all__ = [
-    "ChartFrame", "ConfusionMatrix", "FittedWorkflow", "FrameLike", "KernelName", "KnnSpec",
-    "KnnframeError", "KnnframeWarning", "LastFit", "Metric", "MetricSet", "PreparedRecipe",
-    "Recipe", "Resamples", "Selector", "Spec", "Split", "Tailor", "TrainControl", "TrainResult",
-    "Tune", "TuneResults", "ValidationSplit", "Workflow", "WorkflowSet", "accuracy", "add_formula",
-    "add_intervals", "add_model", "add_recipe", "add_tailor", "adjust_probability_threshold",
-    "all_nominal", "all_nominal_predictors", "all_numeric", "all_numeric_predictors",
-    "all_outcomes", "all_predictors", "analysis", "as_sklearn", "assessment", "augment", "autoplot",
-    "average_precision", "bake", "bal_accuracy", "bias_variance", "boost_tree", "bootstraps",
-    "brier_class", "calibration_curve", "chart", "class_metric", "clean_names", "collect_metrics",
-    "collect_predictions", "compare_models", "conf_mat", "conf_mat_resampled", "contains",
-    "create_data_partition", "create_folds", "datasets", "decision_tree", "desc",
-    "detection_prevalence", "discrim_linear", "discrim_quad", "dist_power", "ends_with",
-    "error_cost", "error_curve", "error_rate", "everything", "explain", "explore_k",
-    "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
+    "ChartFrame", "ConfusionMatrix", "EngineName", "EventLevel", "FittedWorkflow", "FrameLike",
+    "KernelName", "KnnSpec", "KnnframeError", "KnnframeWarning", "LastFit", "Metric", "MetricSet",
+    "Mode", "PreparedRecipe", "Recipe", "Resamples", "Selector", "Spec", "Split", "Tailor",
+    "TrainControl", "TrainResult", "Tune", "TuneResults", "ValidationSplit", "Workflow",
+    "WorkflowSet", "accuracy", "add_formula", "add_intervals", "add_model", "add_recipe",
+    "add_tailor", "adjust_probability_threshold", "all_nominal", "all_nominal_predictors",
+    "all_numeric", "all_numeric_predictors", "all_outcomes", "all_predictors", "analysis",
+    "as_sklearn", "assessment", "augment", "autoplot", "average_precision", "bake", "bal_accuracy",
+    "bias_variance", "boost_tree", "bootstraps", "brier_class", "calibration_curve", "chart",
+    "class_metric", "clean_names", "collect_metrics", "collect_predictions", "compare_models",
+    "conf_mat", "conf_mat_resampled", "contains", "create_data_partition", "create_folds",
+    "datasets", "decision_tree", "desc", "detection_prevalence", "discrim_linear", "discrim_quad",
+    "dist_power", "ends_with", "error_cost", "error_curve", "error_rate", "everything", "explain",
+    "explore_k", "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
     "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
     "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_time_split",
     "initial_validation_split", "int_pctl", "j_index", "kap", "knn", "knn_spec", "last_fit",
