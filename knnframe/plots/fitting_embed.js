@@ -47,8 +47,8 @@ function fittingEmbed(embed) {
       if (view.height > 240 && !hasNamedRows(view)) view.height *= shrink;
     }
     if (view.title?.text) {
-      view.title.text = wrapped(view.title.text, (room - 20) / TITLE_LETTER);
-      view.title.subtitle &&= wrapped(view.title.subtitle, (room - 20) / NOTE_LETTER);
+      view.title.text = wrapped(view.title.text, (room - AXIS_ROOM) / TITLE_LETTER);
+      view.title.subtitle &&= wrapped(view.title.subtitle, (room - AXIS_ROOM) / NOTE_LETTER);
     }
   }
 
