@@ -66,9 +66,19 @@ def test_links_and_paths_lead_somewhere(page):
 def test_every_page_is_listed_and_every_picture_is_shown():
     pages = {page.name for page in DOCS.glob("*.md")}
     assert set(re.findall(r"[\w-]+\.md", read(ROOT / "mkdocs.yml"))) == pages
-    assert set(re.findall(r"docs/([\w-]+\.md)", read(ROOT / "README.md"))) == pages - {"index.md"}
+    assert set(re.findall(r"docs/([\w-]+\.md)", read(ROOT / "README.md"))) == pages
     shown = {name for page in PAGES for name in re.findall(r"images/([\w-]+\.png)\)", read(page))}
     assert shown == {picture.name for picture in (DOCS / "images").iterdir()}
+
+
+@pytest.mark.parametrize("name", ["decisions.md", "regression.md"])
+def test_a_walk_through_does_what_its_script_does(name):
+    page = read(DOCS / name)
+    script = read(ROOT / re.search(r"examples/\w+\.py", page)[0]).splitlines()
+    lines = [line for example in EXAMPLE.finditer(page) for line in example["code"].splitlines()]
+    work = [line for line in lines if not re.search(r"print\(|\.save\(|pl\.Config", line)]
+    assert work
+    assert [line for line in work if line not in script] == []
 
 
 def test_the_reference_lists_every_export_once():
