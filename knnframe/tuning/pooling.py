@@ -13,8 +13,8 @@ from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
 
 
 def has_one_row_folds(resamples: Resamples) -> bool:
-    """Whether there are several folds, and each holds out a single row."""
-    return len(resamples) > 1 and all(held_out == 1 for _, held_out in resamples.sizes)
+    """Whether there are several folds, and each holds out a single row, or is an empty window."""
+    return len(resamples) > 1 and max(held_out for _, held_out in resamples.sizes) == 1
 
 
 def pooled(plan: FoldPlan, resamples: Resamples, folds: Sequence[FoldResult]) -> FoldResult:

@@ -127,7 +127,9 @@ class Scores:
 
     def _summary_of(self, scores: Floats) -> Summary:
         summary = Summary.of(scores)
-        return replace(summary, n=summary.n * len(self.resamples)) if self.is_pooled else summary
+        if not self.is_pooled:
+            return summary
+        return replace(summary, n=summary.n * sum(rows for _, rows in self.resamples.sizes))
 
     def _metric_columns(self, metric: Ints) -> list[pl.Series]:
         estimators = self.scorer.metrics.estimators(self.scorer.outcome.levels)

@@ -1,5 +1,6 @@
 """Folds of one row are scored together, as caret scores them."""
 
+import polars as pl
 import pytest
 
 import knnframe as kf
@@ -64,3 +65,16 @@ def test_results_print_best_first_and_keep_names_as_text(kelp):
     assert "<table" in html
     assert "<b>" not in html
     assert "<i>" not in html
+
+
+@pytest.mark.parametrize(
+    "spec", [kf.knn_spec(3), kf.nearest_neighbor(), kf.linear_reg()], ids=lambda spec: spec.engine
+)
+def test_days_without_a_row_do_not_stop_the_pooling(kelp, spec):
+    days = pl.Series([day for day in range(42) if day % 7 != 5]).cast(pl.Date)
+    windows = kf.sliding_period(kelp[:36].with_columns(day=days), "day", "day", lookback=20)
+    assert {split.sizes[1] for split in windows} == {0, 1}
+    results = spec.fit_resamples("nitrate ~ temp_anomaly", windows, kf.rmse, save_pred=True)
+    held_out = results.collect_predictions()
+    assert means(results) == pytest.approx({"rmse": kf.rmse(held_out, "nitrate").item(0, -1)})
+    assert results.collect_metrics()["n"].item() == held_out.height
