@@ -5,10 +5,11 @@ import math
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import is_array
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, columns, floats, kind
+from knnframe.core.frames import column, columns, floats, is_number_list, kind
 from knnframe.core.progress import progress
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
@@ -73,14 +74,22 @@ def _refuse_training_rows(rows: pl.DataFrame, training: pl.DataFrame) -> None:
 
 def _row_hashes(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
     """A number for each row, from the columns that both frames have, whatever their exact types."""
-    common: dict[str, pl.DataType] = {"numeric": pl.Float64(), "nominal": pl.String()}
     names = [name for name in first.columns if name in second.columns]
 
     def hashes(frame: pl.DataFrame) -> pl.Series:
-        parts = [s.cast(common.get(kind(s.dtype), s.dtype)) for s in columns(frame, names)]
+        parts = [_in_a_common_type(series) for series in columns(frame, names)]
         return pl.DataFrame({str(at): part for at, part in enumerate(parts)}).hash_rows()
 
     return hashes(first), hashes(second)
+
+
+def _in_a_common_type(series: pl.Series) -> pl.Series:
+    if is_array(series.dtype) or is_number_list(series.dtype):  # often stored in single precision
+        return series.cast(pl.List(pl.Float32))
+    if isinstance(series.dtype, pl.Date | pl.Datetime):
+        return series.dt.epoch("ms")
+    common: dict[str, pl.DataType] = {"numeric": pl.Float64(), "nominal": pl.String()}
+    return series.cast(common.get(kind(series.dtype), series.dtype))
 
 
 def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> ConformalIntervals:
@@ -128,7 +137,8 @@ def _own_candidate(fitted: FittedPipeline, results: HeldOutResults) -> tuple[int
     raise KnnframeError(
         "No candidate in these results has this model's recipe and settings, so their errors are "
         "not its own. Give the results that it was chosen from, or those of fit_resamples() for "
-        "the workflow that was fitted."
+        "the workflow that was fitted. A bare spec's fit() can differ from its resampling, so "
+        "fit kf.workflow(formula, spec) in its place."
     )
 
 

@@ -176,3 +176,33 @@ def test_intervals_nest_as_the_level_grows(held_out, levels):
 def test_wrong_calls_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+@pytest.mark.parametrize(
+    "retyped",
+    [
+        pl.col("e").arr.to_list(),
+        pl.col("e").cast(pl.Array(pl.Float32, 2)),
+        pl.col("day").cast(pl.Datetime("ns")),
+    ],
+    ids=["list", "single", "datetime"],
+)
+def test_training_rows_are_known_in_another_type(retyped):
+    data = TRAIN[:60].select("y", e=pl.concat_arr("x", "z"), day=pl.int_range(60).cast(pl.Date))
+    recipe = kf.recipe("y ~ .", data).step_date("day", features="doy", keep_original_cols=False)
+    wf = kf.workflow(recipe.step_normalize("day_doy"), kf.knn_spec())
+    fitted, same_rows = wf.fit(data), data.with_columns(retyped)
+    with pytest.raises(kf.KnnframeError, match="60 of the 60 rows"):
+        fitted.add_intervals(same_rows)
+    results = wf.fit_resamples(kf.vfold_cv(same_rows, v=2, seed=1))
+    assert len(fitted.add_intervals(results).intervals.scores) == 60
+
+
+@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+def test_a_bare_fit_that_differs_from_its_resampling_is_pointed_to_a_workflow():
+    data, spec = TRAIN[:60].with_columns(g=pl.Series(["a", "b"] * 30)), kf.nearest_neighbor()
+    results = spec.fit_resamples("y ~ .", kf.vfold_cv(data, v=2, seed=1))
+    with pytest.raises(kf.KnnframeError, match=r"fit kf.workflow\(formula, spec\)"):
+        spec.fit("y ~ .", data).add_intervals(results)
+    assert len(kf.workflow("y ~ .", spec).fit(data).add_intervals(results).intervals.scores) == 60
