@@ -64,6 +64,9 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
         if self.fitted_.levels is not None:
             levels = np.array(self.fitted_.levels.values)
             seen = np.isin(levels, data.get_column(outcome).to_numpy())
+            # A pandas categorical of numbers is learned as text, but `y` is compared as numbers.
+            if y is not None and np.ravel(y).dtype.kind in "iuf":
+                levels = levels.astype(np.ravel(y).dtype)
             self.classes_ = np.sort(levels[seen])
             self._class_columns = np.flatnonzero(seen)[levels[seen].argsort()]
         return self
@@ -71,7 +74,9 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """The predicted classes or numbers."""
         rows = self._new_rows(X)
-        return self.fitted_.predict(rows).to_series().to_numpy(writable=True)
+        values = self.fitted_.predict(rows).to_series().to_numpy(writable=True)
+        is_coded = self._is_classifier() and self.classes_.dtype.kind in "iuf"
+        return values.astype(self.classes_.dtype) if is_coded else values
 
     @available_if(lambda self: self._is_classifier())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:

@@ -75,3 +75,13 @@ def test_probabilities_are_in_the_order_of_the_sorted_classes():
     model = kf.as_sklearn(kf.workflow("y ~ x", kf.knn_spec(1))).fit(x, y)
     assert model.classes_.tolist() == ["a", "b"]
     assert model.predict_proba(x).tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("codes", [[2, 10], [0.5, 1.0]])
+def test_a_pandas_categorical_of_numbers_is_predicted_as_numbers(codes):
+    data = pl.DataFrame({"x": [1, 2, 8, 9], "y": np.repeat(codes, 2)}).to_pandas()
+    X, y = data[["x"]], data["y"].astype("category")
+    model = kf.as_sklearn(kf.workflow("y ~ x", kf.knn_spec(1))).fit(X, y)
+    assert model.classes_.tolist() == codes
+    assert model.predict(X).tolist() == y.tolist()
+    assert model.predict_proba(X)[:, 1].tolist() == [0, 0, 1, 1]
