@@ -56,7 +56,7 @@ class Pipeline:
         if outcome.levels is None:
             refuse_huge(outcome.name, outcome.values)
         if self.tailor.threshold is not None:
-            require_two_classes(outcome.levels)
+            require_two_classes(outcome)
         return outcome
 
     def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":

@@ -10,7 +10,7 @@ from knnframe.core.checks import number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.levels import Level, Levels
+from knnframe.core.levels import Level
 from knnframe.core.placeholders import (
     Tunable,
     Tune,
@@ -19,6 +19,7 @@ from knnframe.core.placeholders import (
     check_arguments,
     tunables,
 )
+from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 
 _THRESHOLDS = TuningRange([tenths / 10 for tenths in range(1, 10)], ends=(0, 1))
@@ -85,14 +86,19 @@ def decision_lines(threshold: float | Tune | None, event: Level | None) -> list[
     return named + ([] if threshold is None else [repr(Tailor(threshold))])
 
 
-def require_two_classes(levels: Levels | None) -> None:
+def require_two_classes(outcome: Outcome) -> None:
     """Refuse an outcome that a threshold cannot divide."""
-    if levels is None or len(levels) != 2:
-        found = "this is a regression" if levels is None else f"there are {listed(levels.values)}"
-        raise KnnframeError(
-            f"A probability threshold is for two classes, but {found}. Leave the tailor out, or "
-            "recode the outcome as one class against the rest."
-        )
+    if outcome.levels is None:
+        problem = "this is a regression. Leave the tailor out, or make the outcome two classes."
+    elif len(outcome.levels) == 2:
+        return
+    else:
+        problem = f"there are {listed(outcome.levels.values)}. "
+        if len(np.unique(outcome.values)) == 2:
+            problem += f"Only two have rows: cast {outcome.name!r} to pl.String to drop the rest."
+        else:
+            problem += "Leave the tailor out, or recode the outcome as one class against the rest."
+    raise KnnframeError(f"A probability threshold is for two classes, but {problem}")
 
 
 def chances_of(predictions: Predictions, event: int) -> Floats:

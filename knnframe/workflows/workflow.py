@@ -15,7 +15,7 @@ from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import ChartFrame, require_columns
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.levels import Level
+from knnframe.core.levels import Level, label
 from knnframe.core.placeholders import Tunable, chosen, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
 from knnframe.pipeline.pipeline import Pipeline
@@ -210,13 +210,19 @@ class Workflow(SuggestsNames):
         ):
             name = min(extra)
             raise KnnframeError(f"Nothing is marked tune() for {name!r}. {suggestion(name, ids)}")
+        event = values.get(EVENT_COLUMN, self.event)
+        if self.event is not None and self.event != event and label(self.event) != label(event):
+            raise KnnframeError(
+                f"This threshold was tuned for {event!r}, but the workflow's positive class is "
+                f"{self.event!r}. Tune this workflow, or use set_event({event!r})."
+            )
         recipe = self.preprocessor
         return replace(
             self,
             preprocessor=recipe.with_values(values) if isinstance(recipe, Recipe) else recipe,
             spec=None if self.spec is None else self.spec.with_values(values),
             tailor=replace(self.tailor, **chosen(self.tailor.tunables, values)),
-            event=values.get(EVENT_COLUMN, self.event),
+            event=event,
         )
 
     @explains_calls

@@ -138,3 +138,20 @@ def test_a_tuned_threshold_keeps_its_class_to_the_saved_model(penguins, folds, n
 def test_mistakes_get_plain_messages(penguins, folds, call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call(penguins, folds)
+
+
+def test_a_threshold_tuned_for_one_class_does_not_replace_the_workflows_other(folds):
+    wf = kf.workflow(FORMULA, kf.knn_spec(), at(kf.tune()))
+    best = wf.tune_grid(folds, {"threshold": [0.2, 0.4]}, kf.recall, event="male").select_best()
+    with pytest.raises(kf.KnnframeError, match=r"tuned for 'male'.*set_event\('male'\)"):
+        wf.set_event("female").finalize_workflow(best)
+    assert wf.set_event("male").finalize_workflow(best).event == "male"
+
+
+def test_an_enum_filtered_to_two_classes_is_told_how_to_drop_the_rest(iris):
+    species = pl.col("Species").cast(pl.Enum(["setosa", "versicolor", "virginica"]))
+    two = iris.with_columns(species).filter(species != "setosa")
+    wf = kf.workflow("Species ~ .", kf.knn_spec(), at(0))
+    with pytest.raises(kf.KnnframeError, match=r"cast 'Species' to pl\.String"):
+        wf.fit(two)
+    assert wf.fit(two.cast({"Species": pl.String})).predict(two[-1]).item() == "versicolor"
