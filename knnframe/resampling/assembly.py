@@ -9,7 +9,7 @@ from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.labels import numbered
-from knnframe.core.limits import RANDOM_NUMBERS, RESAMPLES
+from knnframe.core.limits import RESAMPLED_ROWS, RESAMPLES
 from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split, ValidationSplit
 
@@ -31,7 +31,7 @@ def repetitions(value: object, argument: str, rows: int, splits_each: int = 1) -
     """How many times to resample `rows` rows, refused if the result would be too large."""
     times = whole_number(value, argument)
     RESAMPLES.check(times * splits_each, "This call", "Ask for fewer resamples.")
-    RANDOM_NUMBERS.check(times * rows, f"`{argument}`", "Lower it.")
+    RESAMPLED_ROWS.check(times * rows, f"`{argument}`", "Lower it.")
     return times
 
 

@@ -38,6 +38,7 @@ def _model_follows_spec(fitted: FittedWorkflow) -> bool:
         return not isinstance(spec, KnnSpec) and not isinstance(model, KnnModel)
     parts = list(parts_of(model.engine))
     powers = {stored_fields(part).get("power", spec.dist_power) for part in parts}
+    distances = {part.distance for part in parts if isinstance(part, DefaultEngine)}
     heights = {len(part) for part in parts if isinstance(part, RSearchSpace)}
     heights |= {len(part.rows) for part in parts if isinstance(part, DefaultEngine)}
     return (
@@ -45,6 +46,7 @@ def _model_follows_spec(fitted: FittedWorkflow) -> bool:
         and isinstance(model.rule.neighbors, int)
         and type(model.engine) is ENGINES[spec.engine]
         and powers == {spec.dist_power}
+        and distances <= {spec.distance}
         and heights <= {fitted.recipe.baked_training.height}
     )
 

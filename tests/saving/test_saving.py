@@ -153,6 +153,13 @@ def test_checksums_show_an_edit_that_leaves_the_parts_in_agreement(old, new, tmp
         kf.load(rewritten(source, tmp_path / "edited", lambda text: text.replace(old, new)))
 
 
+def test_a_spec_and_an_engine_that_disagree_on_the_distance_are_refused(iris, tmp_path):
+    fitted = kf.knn_spec(distance="cosine").fit("Species ~ .", iris)
+    kf.save(replace(fitted, spec=kf.knn_spec()), tmp_path / "model.knn")
+    with pytest.raises(kf.KnnframeError, match="damaged"):
+        kf.load(tmp_path / "model.knn")
+
+
 def test_a_newer_file_says_to_upgrade(tmp_path):
     newer = json.dumps({"version": saving.FORMAT_VERSION + 1})
     path = rewritten(SAVED / "version1" / "numpy.knn", tmp_path / "m", lambda _: newer)
