@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 COMPLAINTS = ("error", "warning")
+# Said of any chart at all, when Altair 5 meets a newer vl-convert.
+VERSION_NOTICE = "The compiled spec uses Vega v5"
 
 
 @pytest.fixture(scope="module")
@@ -38,4 +40,4 @@ def visit(browser):
     yield opened
     for context in contexts:
         context.close()
-    assert not problems
+    assert not [text for text in problems if not text.startswith(VERSION_NOTICE)]

@@ -79,7 +79,7 @@ def autoplot(
     """
     only_best = flag(select_best, "select_best")
     if isinstance(x, TrainResult):
-        x, metric = x.tuning, metric or x.tuning.default_metric
+        metric, x = metric or x.tuning.default_metric, x.tuning
     if isinstance(x, WorkflowSet):
         return _of_set(x, metric, rank_metric, only_best)
     if not only_best:

@@ -11,7 +11,7 @@ from knnframe.core.arrays import Array, Floats
 from knnframe.inspection.boundary_chart import as_square, prediction_layer
 from knnframe.inspection.region_outlines import outlines, region_layer, shade_outlines
 from knnframe.plots.kit import GREY, INK, PAPER, alt, chart_of
-from knnframe.plots.palette import class_colors
+from knnframe.plots.palette import Color, class_colors
 from knnframe.plots.scatter import Canvas
 
 
@@ -60,6 +60,7 @@ class ProbabilityMap:
 
     def _fill(self) -> alt.Fill:
         colors = class_colors(len(self.labels))
+        shades: list[Color]
         if self.positive is None:
             stops, shades = [1 / len(colors), 1], [PAPER, GREY]
         elif len(colors) == 2:

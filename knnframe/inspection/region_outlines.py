@@ -41,7 +41,7 @@ def outlines(codes: Ints, labels: Sequence[str | float]) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def region_layer(shapes: pl.DataFrame, x: Extent, y: Extent, **style: object) -> alt.Chart:
+def region_layer(shapes: pl.DataFrame, x: Extent, y: Extent, **style: Any) -> alt.Chart:
     """The regions, yet to be given a colour, with any changes to the `style` of their mark.
 
     `shapes` are `outlines` of predictions at `x.centres` and `y.centres`. They may have further

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array, Floats
+from knnframe.core.arrays import Floats
 from knnframe.core.errors import KnnframeError, collected_warnings
-from knnframe.core.frames import column, floats
+from knnframe.core.frames import columns, floats
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, predict_arrays
 from knnframe.rcompat.stream import seeded
 
@@ -26,7 +26,8 @@ def by_influence(fitted: FittedPipeline, names: Sequence[str]) -> list[str]:
     try:
         with seeded(0), collected_warnings():
             usual = _answers(fitted, rows)
-            likely = sorted(names, key=lambda name: -_association(column(rows, name), usual))
+            closeness = {s.name: _association(s, usual) for s in columns(rows, names)}
+            likely = sorted(names, key=lambda name: -closeness[name])
             changes = {}
             for name in likely[:_MOST_SHUFFLED]:
                 mixed = rows.get_column(name).to_frame()[random.permutation(rows.height)]
@@ -41,10 +42,9 @@ def _answers(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
     """(rows, classes), or one column for a regression."""
     answers = predict_arrays(fitted, rows)
     if fitted.levels is None:
-        return answers.estimate.T
+        return np.asarray(answers.estimate.T, np.float64)
     if answers.probabilities is not None:
-        chances: Array = answers.probabilities[0].T
-        return chances
+        return np.asarray(answers.probabilities[0].T)
     return (np.arange(len(fitted.levels)) == answers.estimate.T).astype(np.float64)
 
 

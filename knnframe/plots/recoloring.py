@@ -30,7 +30,7 @@ def recolor(parts: Sequence[View], colors: object) -> None:
         _paint(parts, ramps, colors)
     else:
         wanted = _by_class(colors, [name for name in known if name])
-    replaced = {}
+    replaced: dict[str, Any] = {}
     for channel, palette in palettes:
         new = [wanted.get(label(key), old) for key, old in palette.items()]
         replaced |= dict(zip(map(str, palette.values()), new, strict=True))

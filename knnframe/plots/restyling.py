@@ -73,7 +73,7 @@ def restyle(
             f"restyle needs a chart, not {described(chart)}. Draw one first, as in "
             "kf.restyle(results.autoplot(), title=...)."
         )
-    copy = safe(chart).copy()  # type: ignore[attr-defined]
+    copy = safe(chart).copy()
     every = list(views(copy))
     main = [view for view in every if not view.is_aside]
     _retitle(copy, title, subtitle)
@@ -206,6 +206,6 @@ def _cut_off(view: View, axis: str, low: Any, high: Any) -> None:
         return
     for part in views(view.chart):
         if isinstance(mark := setting(part.chart, "mark"), str):
-            part.chart["mark"] = alt.MarkDef(mark, clip=True)
+            part.chart["mark"] = {"type": mark, "clip": True}
         elif mark is not None:
             mark["clip"] = True

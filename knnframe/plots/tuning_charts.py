@@ -229,4 +229,5 @@ def _label(grid: TunedGrid, across: str, chosen: alt.Chart, x: alt.X) -> alt.Cha
         dy=-8,
         limit=170,
     )
-    return label.encode(y=alt.value(0))
+    above: alt.Chart = label.encode(y=alt.value(0))
+    return above

@@ -1,4 +1,4 @@
-"""What `explore_k` puts in its chart. tests/reports/test_browser.py moves the slider."""
+"""What `explore_k` puts in its chart. tests/plots/test_in_browser.py moves the slider."""
 
 import json
 
