@@ -1,7 +1,7 @@
 """`tune()`: an argument of a spec or a step that a grid fills in later."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import partial
 from typing import Any
 
@@ -57,12 +57,12 @@ def argument(
     check: Callable[..., object],
     optional: bool = False,
     tuning: TuningRange | None = None,
+    default: object = MISSING,
     **bounds: object,
 ) -> Any:
     """A field of a step or spec that holds `tune()` or a value that passes `check`."""
-    return field(
-        metadata={"check": partial(check, **bounds), "optional": optional, "tuning": tuning}
-    )
+    metadata = {"check": partial(check, **bounds), "optional": optional, "tuning": tuning}
+    return field(default=default, metadata=metadata)
 
 
 def check_arguments(holder: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, get_args
 
 import polars as pl
@@ -90,9 +90,9 @@ class KnnSpec(Spec):
     )
     dist_power: float | Tune = argument(number, low=0, inclusive=False, tuning=_POWERS)
     vote_ties: VoteTies | Tune = argument(one_of, options=get_args(VoteTies))
-    distance: Distance | Tune = field(  # with a default, for files that were saved without it
-        default="minkowski",
-        metadata=argument(one_of, options=get_args(Distance), tuning=_DISTANCES).metadata,
+    # The default serves files that were saved without this field.
+    distance: Distance | Tune = argument(
+        one_of, options=get_args(Distance), tuning=_DISTANCES, default="minkowski"
     )
 
     def __post_init__(self) -> None:
