@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple, Self
 
 import polars as pl
 
 from knnframe.core.checks import number, whole_number
 from knnframe.core.errors import KnnframeError
+from knnframe.core.extras import require_extra
 from knnframe.core.hints import explains_calls, refuse_keyword
 from knnframe.core.placeholders import Tunable, Tune, TuningRange
 from knnframe.models.outcome import MODES, Mode, Outcome
-from knnframe.models.scikit import NEEDS_SKLEARN, SklearnModel, sklearn_spec
+from knnframe.models.scikit import SklearnModel, sklearn_spec
 from knnframe.models.spec import ModelTraits, Spec
 
 
@@ -67,8 +67,7 @@ class RivalSpec(Spec):
                 f'{self.engine!r} engine. Leave the engine out, or write "sklearn".'
             )
         super().__post_init__()
-        if not find_spec("sklearn"):
-            raise KnnframeError(f"{self.rival}() {NEEDS_SKLEARN}")
+        require_extra("sklearn", f"{self.rival}()")
         object.__setattr__(self, "args", tuple((n, _checked(v, n)) for n, v in self.args))
 
     @property

@@ -25,8 +25,6 @@ from knnframe.models.predictors import numeric_matrix
 from knnframe.models.spec import ModelTraits, Spec, check_rows
 from knnframe.rcompat.stream import current_stream
 
-NEEDS_SKLEARN = 'needs scikit-learn. Install it with: pip install "scikit-learn>=1.8".'
-
 _SEEDS = 2**31 - 1
 _MODES: dict[str | None, Mode] = {"classifier": "classification", "regressor": "regression"}
 

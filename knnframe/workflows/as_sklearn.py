@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from knnframe.core.checks import instance
-from knnframe.core.errors import KnnframeError
+from knnframe.core.extras import require_extra
 from knnframe.core.hints import explains_calls
-from knnframe.models.scikit import NEEDS_SKLEARN
 from knnframe.workflows.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -31,8 +29,7 @@ def as_sklearn(workflow: Workflow) -> WorkflowEstimator:
         '0.97'
     """
     instance(workflow, "workflow", Workflow, "a workflow that is not yet fitted")
-    if not find_spec("sklearn"):
-        raise KnnframeError(f"as_sklearn() {NEEDS_SKLEARN}")
+    require_extra("sklearn", "as_sklearn()")
     from knnframe.workflows.workflow_estimator import WorkflowEstimator
 
     return WorkflowEstimator(workflow)

@@ -1,13 +1,13 @@
 """Models by their parsnip names give scikit-learn's numbers."""
 
 import pickle
+import sys
 
 import numpy as np
 import pytest
 from sklearn import discriminant_analysis as discriminant, ensemble, linear_model, naive_bayes, tree
 
 import knnframe as kf
-from knnframe.models import rivals
 
 pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
 FORMULA = "species ~ bill_len + bill_dep"
@@ -85,6 +85,6 @@ def test_mistakes_are_explained(mistake, message):
 
 
 def test_without_scikit_learn_it_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(rivals, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(kf.KnnframeError, match="pip install"):
         kf.decision_tree()
