@@ -1,7 +1,7 @@
 """Checks of users' arguments. Each returns the value as a plain Python type."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import SupportsInt, TypeVar, cast
 
@@ -53,6 +53,16 @@ def number(
     raise KnnframeError(
         Argument(argument), f" must be a number{' and'.join(bounds)}, not {_as_typed(value)}."
     )
+
+
+def proportion(value: object, argument: str) -> float:
+    """A number above 0 and below 1."""
+    return number(value, argument, 0, 1, inclusive=False)
+
+
+def one_or_several(value: object) -> Iterable[object]:
+    """The values of an argument that takes one or several. Text is one value."""
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def flag(value: object, argument: str) -> bool:

@@ -55,6 +55,20 @@ def as_frame(data: object, argument: str = "data") -> pl.DataFrame:
     )
 
 
+def values_as_frame(values: object, argument: str) -> pl.DataFrame | None:
+    """A frame from a Series, a list, an array or a frame. None if it is none of these."""
+    if hasattr(values, "to_frame"):
+        return as_frame(values.to_frame(), argument)
+    if hasattr(values, "columns"):
+        return as_frame(values, argument)
+    if hasattr(values, "__array__") and (array := np.asarray(values)).ndim in (1, 2):
+        columns = [c.tolist() if c.dtype == object else c for c in np.atleast_2d(array.T)]
+        return as_frame({str(at): column for at, column in enumerate(columns)}, argument)
+    if isinstance(values, Sequence) and not isinstance(values, str):
+        return as_frame({argument: list(values)}, argument)
+    return None
+
+
 def _way_to_a_frame(data: object) -> str:
     # The classes of later folders cannot be imported here, so they are known by their methods.
     if hasattr(data, "testing"):

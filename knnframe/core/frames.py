@@ -69,6 +69,11 @@ def frame_of(parts: Iterable[pl.Series]) -> pl.DataFrame:
     return first.to_frame().hstack(others, in_place=True)
 
 
+def with_plain_names(parts: Iterable[pl.Series]) -> pl.DataFrame:
+    """The columns as a frame, named "0", "1" and so on: Polars reads some names as patterns."""
+    return frame_of(series.alias(str(place)) for place, series in enumerate(parts))
+
+
 def unnamed(series: pl.Series) -> pl.Series:
     """The series without its name. Most Series methods fail on a name such as `^a.*$`."""
     return series.alias("")
@@ -111,6 +116,11 @@ def is_array(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.Array) and dtype.inner.is_numeric() and dtype.size > 0
 
 
+def is_date(dtype: pl.DataType) -> bool:
+    """Whether this is a Date or a Datetime."""
+    return isinstance(dtype, pl.Date | pl.Datetime)
+
+
 def is_number_list(dtype: pl.DataType) -> bool:
     """Whether this is a List of numbers."""
     return isinstance(dtype, pl.List) and dtype.inner.is_numeric()
@@ -125,7 +135,7 @@ def unusable(series: pl.Series, purpose: str) -> KnnframeError:
     """The error for a column whose type does not suit `purpose`, as in "as a predictor"."""
     if isinstance(series.dtype, pl.Null):
         remedy = "It has no values at all; leave it out."
-    elif isinstance(series.dtype, pl.Date | pl.Datetime) and purpose in _PREDICTOR_PURPOSES:
+    elif is_date(series.dtype) and purpose in _PREDICTOR_PURPOSES:
         remedy = (
             f"Start a recipe with .step_date({series.name!r}, keep_original_cols=False), then "
             ".step_dummy(kf.all_nominal_predictors()); or leave it out."

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
-from knnframe.core.checks import number, whole_number
+from knnframe.core.checks import proportion, whole_number
 from knnframe.core.errors import KnnframeError, warn_once
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import ChartFrame
@@ -74,7 +74,7 @@ def bias_and_variance_by_k(
     pipeline = knn_pipeline(workflow, frame)
     outcome = pipeline.outcome_in(frame)
     # Not bootstraps: their repeated rows would make a small K look steadier than it is.
-    size = round(number(prop, "prop", 0, 1, inclusive=False) * len(pool))
+    size = round(proportion(prop, "prop") * len(pool))
     counts = neighbor_counts(neighbors, size)
     sampled = f"rows in each sample (prop={prop:g} of {len(pool):,})"
     check_rows(pipeline.spec.set_args(neighbors=max(counts, default=1)), size, sampled)

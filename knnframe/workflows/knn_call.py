@@ -9,7 +9,7 @@ import polars as pl
 from knnframe.core.arrays import Array
 from knnframe.core.checks import described, flag, whole_number
 from knnframe.core.errors import KnnframeError, counted, listed
-from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frame_intake import FrameLike, as_frame, values_as_frame
 from knnframe.core.frames import columns, frame_of, kind
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
@@ -90,7 +90,8 @@ def knn(
 
 def _table(rows: object, argument: str) -> pl.DataFrame | Array:
     """A frame, or an array of numbers if the columns have no names."""
-    if not (isinstance(rows, list | tuple | range | np.ndarray) or _is_vector(rows)):
+    is_series = hasattr(rows, "to_frame")  # of Polars or of pandas
+    if not (is_series or isinstance(rows, list | tuple | range | np.ndarray)):
         return as_frame(rows, argument)
     try:
         array = np.asarray(rows, dtype=np.float64)
@@ -99,11 +100,6 @@ def _table(rows: object, argument: str) -> pl.DataFrame | Array:
     if array.ndim not in (1, 2):
         raise KnnframeError(f"`{argument}` must have rows and columns, not shape {array.shape}.")
     return array
-
-
-def _is_vector(value: object) -> bool:
-    """Whether it is a Series, of Polars or of pandas."""
-    return hasattr(value, "to_frame")
 
 
 def _same_columns(
@@ -132,17 +128,11 @@ def _framed(table: pl.DataFrame | Array) -> pl.DataFrame:
 
 
 def _outcome(cl: object, rows: int) -> Outcome:
-    if isinstance(cl, np.ndarray):
-        cl = cl.ravel().tolist()
-    if isinstance(cl, list | tuple | range):
-        cl = {"cl": cl}
-    elif _is_vector(cl):
-        cl = cl.to_frame()  # type: ignore[attr-defined]
-    elif not hasattr(cl, "columns"):
+    frame = values_as_frame(cl.ravel().tolist() if isinstance(cl, np.ndarray) else cl, "cl")
+    if frame is None:
         raise KnnframeError(
             f'`cl` must hold the classes themselves, as in data["y"], not {described(cl)}.'
         )
-    frame = as_frame(cl, "cl")
     if frame.shape != (rows, 1):
         raise KnnframeError(
             f"`cl` must hold one class for each of the {counted(rows, 'row')} of `train`, but it "

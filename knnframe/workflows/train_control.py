@@ -84,7 +84,7 @@ def train_control(
         method,
         checks.whole_number(number, "number", 2 if has_folds else 1),
         int(repeats),
-        checks.number(p, "p", 0, 1, inclusive=False),
+        checks.proportion(p, "p"),
         checks.one_of(summary_function, "summary_function", get_args(SummaryFunction)),
         checks.flag(save_predictions, "save_predictions"),
     )

@@ -1,13 +1,12 @@
 """What caret does to predictors before a model sees them, as an ordinary recipe."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.checks import instance, one_of
+from knnframe.core.checks import instance, one_of, one_or_several
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import columns, frame_of, kind
 from knnframe.core.levels import Levels
@@ -66,9 +65,7 @@ def caret_recipe(formula: str | Recipe, data: pl.DataFrame, pre_process: object)
 def _chosen(pre_process: object) -> list[str]:
     if pre_process is None:
         return []
-    is_several = isinstance(pre_process, Iterable) and not isinstance(pre_process, str)
-    given = pre_process if is_several else [pre_process]
-    names = {one_of(name, "pre_process", _ACTIONS) for name in given}  # type: ignore[attr-defined]
+    names = {one_of(name, "pre_process", _ACTIONS) for name in one_or_several(pre_process)}
     if "range" in names and len(names) > 1:
         raise KnnframeError(
             '"range" would undo "center" and "scale". Give `pre_process` either "range" or '

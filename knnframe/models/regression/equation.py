@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.checks import flag, number
+from knnframe.core.checks import flag, proportion
 from knnframe.core.errors import listed, warn
 from knnframe.core.least_squares import LeastSquaresFit
 from knnframe.core.text_table import text_table
@@ -58,7 +58,7 @@ class Equation(ABC):
         `conf_int` adds `conf.low` and `conf.high` at `conf_level`. `exponentiate` turns the
         estimate and the limits of a logistic model into odds ratios.
         """
-        level = number(conf_level, "conf_level", 0, 1, inclusive=False)
+        level = proportion(conf_level, "conf_level")
         transform = np.exp if flag(exponentiate, "exponentiate") else np.asarray
         with np.errstate(all="ignore"):
             statistics = self.solution.coefficients / self._standard_errors
