@@ -68,7 +68,7 @@ def bias_and_variance_by_k(
 ) -> ChartFrame:
     """Bias, variance and error for each K, over fits to random samples."""
     split = as_split(data) if isinstance(data, Split | ValidationSplit) else None
-    frame = data.data if isinstance(data, Split | ValidationSplit) else as_frame(data)
+    frame = as_frame(data) if split is None else split.data
     pool = np.arange(frame.height) if split is None else split.training_rows
     times = repetitions(whole_number(times, "times", 2), "times", len(pool))
     pipeline = knn_pipeline(workflow, frame)

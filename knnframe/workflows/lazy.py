@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextvars import copy_context
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from knnframe.core.array_columns import total_width
 from knnframe.core.frames import is_number_list
@@ -19,8 +20,6 @@ def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]
     Batches are of one size and go one at a time, so what they draw from the random stream does not
     depend on Polars' threads, as it would with `map_batches`.
     """
-    from polars.io.plugins import register_io_source
-
     # Scoring no rows finds a missing or mistyped column now, not at `collect`.
     schema = score(pl.DataFrame(schema=rows.collect_schema())).schema
     context = copy_context()

@@ -20,7 +20,7 @@ from knnframe.search.neighbors import Neighbors
 
 def needs_bandwidth(rule: VoteRule) -> bool:
     """Whether the rule's weights depend on the first distance beyond the voters."""
-    return rule.kernel != "rectangular" and isinstance(KERNELS[rule.kernel], DistanceKernel)
+    return not rule.is_plain and isinstance(KERNELS[rule.kernel], DistanceKernel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class VoteCounter:
 
     def predictions(self, rules: Sequence[VoteRule]) -> Predictions:
         """Every rule's answers."""
-        if all(rule.kernel == "rectangular" for rule in rules):
+        if all(rule.is_plain for rule in rules):
             votes = self._plain_votes([rule.neighbors for rule in rules])
         else:
             votes = np.stack([self._weighted_votes(rule) for rule in rules])
@@ -61,7 +61,7 @@ class VoteCounter:
     def weights(self, rule: VoteRule) -> Floats:
         """(K, rows): the weight of one voter in the group at each position."""
         k, kernel = rule.neighbors, KERNELS[rule.kernel]
-        if rule.kernel == "rectangular":
+        if rule.is_plain:
             return np.ones((k, self.rows))
         if isinstance(kernel, DistanceKernel):
             return kernel.weigh(relative_distances(self._distances[:k], self._distances[k]), k)

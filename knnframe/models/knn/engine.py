@@ -24,6 +24,11 @@ class VoteRule:
     kernel: str
     vote_ties: str = "first"
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every neighbour counts the same."""
+        return self.kernel == "rectangular"
+
 
 @dataclass(frozen=True, eq=False)
 class Voters:

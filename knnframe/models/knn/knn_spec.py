@@ -98,18 +98,19 @@ class KnnSpec(Spec):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_arguments(self)
+        engine = ENGINES[self.engine]
         is_basic = self.is_plain_vote and self.dist_power == 2
-        if not (is_basic or ENGINES[self.engine].takes_kernel_and_power):
+        if not (is_basic or engine.takes_kernel_and_power):
             raise KnnframeError(
                 f"The {self.engine} engine takes a plain vote by Euclidean distance. "
                 'For `weight_func` or `dist_power`, use engine="numpy" or engine="kknn".'
             )
-        if self.vote_ties != "first" and not ENGINES[self.engine].takes_vote_ties:
+        if self.vote_ties != "first" and not engine.takes_vote_ties:
             raise KnnframeError(
                 f"The {self.engine} engine settles tied votes as R does. "
                 'For `vote_ties`, use engine="numpy".'
             )
-        if self.distance != "minkowski" and not ENGINES[self.engine].takes_cosine:
+        if self.distance != "minkowski" and not engine.takes_cosine:
             raise KnnframeError(
                 f"The {self.engine} engine has no cosine distance. "
                 'For `distance`, use engine="numpy".'

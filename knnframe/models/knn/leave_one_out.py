@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import total_width
+from knnframe.core.array_columns import width_of
 from knnframe.core.arrays import Array, Bools, Floats, run_numbers
 from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.default_engine import DefaultEngine
@@ -61,7 +61,7 @@ def predict_left_out(
     check_rows(max(candidates, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
     by_fold, scales = cache(by_fold), None
     if any(centred) or any(scaled):
-        flags = (_by_number(flag, predictors) for flag in (centred, scaled))
+        flags = (_for_each_element(flag, predictors) for flag in (centred, scaled))
         scales = OwnScales.of(numeric_matrix(predictors), *flags)
     for positions in sharing_a_search(candidates):
         spec, rules = candidates[positions[0]], [candidates[at].rule for at in positions]
@@ -76,9 +76,9 @@ def predict_left_out(
             yield positions[run], in_row_order(parts)
 
 
-def _by_number(flags: Sequence[bool], predictors: pl.DataFrame) -> Bools:
-    """The columns' flags, with an Array column's repeated for each of its numbers."""
-    widths = [total_width([dtype]) for dtype in predictors.dtypes]
+def _for_each_element(flags: Sequence[bool], predictors: pl.DataFrame) -> Bools:
+    """The columns' flags, with an Array column's repeated for each of its elements."""
+    widths = [width_of(dtype) for dtype in predictors.dtypes]
     return np.repeat(np.array(flags, dtype=bool), widths)
 
 

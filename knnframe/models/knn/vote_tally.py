@@ -58,7 +58,7 @@ class VoteTally:
     def count(self, batch: Neighbors, rules: Sequence[VoteRule]) -> list[Answered]:
         """The batch's queries and their answers, in parts small enough for the cache."""
         k = max(rule.neighbors for rule in rules)
-        depth = len(rules) + (0 if all(rule.kernel == "rectangular" for rule in rules) else k)
+        depth = len(rules) + (0 if all(rule.is_plain for rule in rules) else k)
         return [
             (part.queries, self.counter(part, k).predictions(rules))
             for part in batch.parts(_TOTALS_AT_ONCE // (depth * (self.outcome.width + 1)))

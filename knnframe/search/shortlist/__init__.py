@@ -6,4 +6,7 @@ exceeds. Its *slack* is what the limit allows for rounding.
 
 `lower_bound.py` scores pairs through one of the maps in `embeddings.py`, and takes its limits from
 exact distances. `bound_trial.py` says where that pays.
+
+`kd_tree.py` asks SciPy, and `exhaustive.py` measures every pair. The two `gower_` files serve
+`search/gower.py` alone.
 """

@@ -18,7 +18,7 @@ _MOST_AXES = 16
 _LARGEST_LEAF = 256
 _FEWEST_LEAVES_PER_BRANCH = 16
 _SAMPLED_FOR_A_SPLIT = 32
-_CACHED_NUMBERS = 1 << 18
+_NUMBERS_PER_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Boxes:
         """(boxes, queries): how far each box is from each query, given as (axes, queries)."""
         gaps = [
             _squared_gaps(projected[:, None, block], self.low[:, :, None], self.high[:, :, None])
-            for block in blocks(projected.shape[1], _CACHED_NUMBERS // self.low.size)
+            for block in blocks(projected.shape[1], _NUMBERS_PER_BLOCK // self.low.size)
         ]
         return np.concatenate(gaps, axis=1)
 
@@ -114,7 +114,7 @@ class Leaves:
                 low.take(branches[block], axis=1),
                 high.take(branches[block], axis=1),
             )
-            for block in blocks(len(queries), _CACHED_NUMBERS // low[:, 0].size)
+            for block in blocks(len(queries), _NUMBERS_PER_BLOCK // low[:, 0].size)
         ]
         in_reach = np.concatenate(gaps) <= reach.take(queries)[:, None]
         pair, leaves = unravel(np.flatnonzero(in_reach), self.leaves_per_branch)

@@ -46,7 +46,7 @@ UNDERFLOW = 2.0**-100  # eta, for each column
 # Covers the tie tolerance, and the low bits that `PassingPairs` drops from scores.
 _TRUNCATION = 2.0**-14
 _MOST_LOOSE_SHARE = 0.02
-_CACHED_NUMBERS = 1 << 15
+_NUMBERS_PER_BLOCK = 1 << 15
 _NUMBERS_PER_TASK = 1 << 19
 
 
@@ -130,7 +130,7 @@ class Sketch:
         def fill(task: slice) -> None:
             source, target = points[task], rows[task]
             with np.errstate(over="ignore"):
-                for block in blocks(len(source), _CACHED_NUMBERS // self.columns):
+                for block in blocks(len(source), _NUMBERS_PER_BLOCK // self.columns):
                     centred = source[block] - self.centre
                     centred *= self.scale
                     centred.clip(-_LARGEST_COORDINATE, _LARGEST_COORDINATE, out=centred)
