@@ -127,6 +127,7 @@ def _renames_classes(values: Floats, truth: Array, classes: int) -> bool:
     return len(np.unique(values)) == len(np.unique(truth)) > 1
 
 
+@np.errstate(over="ignore")  # an infinite gap still has its sign
 def _is_monotone(values: Floats, truth: Floats) -> bool:
     """Whether the two only ever rise together, or only move apart. Either may be rounded."""
     first = slice(_FEWEST_ROWS_FOR_A_PATTERN)  # which clear nearly every column

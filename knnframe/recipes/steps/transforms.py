@@ -84,7 +84,7 @@ class Log(StepAction):
 
 def _box_cox(values: Floats, power: float) -> Floats:
     if abs(power) < _NEGLIGIBLE:
-        return _log(values)
+        return _log(values).copy()  # Polars' own array is read-only
     # Unlike `**`, `float_power` is the C library's on every processor, so it has R's last bit.
     powers: Floats = np.float_power(values, power)
     return (powers - 1) / power
