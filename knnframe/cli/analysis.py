@@ -2,9 +2,10 @@
 
 from knnframe.cli.output import Findings
 from knnframe.cli.plan import Plan
+from knnframe.cli.wording import for_command_line
 from knnframe.rcompat.stream import set_seed
 from knnframe.recipes.recipe import recipe
-from knnframe.reports.report import report
+from knnframe.reports.report import write_report
 from knnframe.workflows.workflow import workflow
 
 
@@ -23,5 +24,5 @@ def analyse(plan: Plan) -> Findings:
     best = results.select_best(metric=plan.metric)
     final = tunable.finalize_workflow(best).last_fit(split, metrics)
     if plan.report:
-        report(results, plan.report, last_fit=final, metric=plan.metric)
+        write_report(results, plan.report, plan.metric, final, None, plan.notes, for_command_line)
     return Findings(results, final, best["neighbors"].item(), plan)

@@ -48,4 +48,8 @@ with pl.Config(tbl_rows=-1, tbl_cols=-1, ascii_tables=True):
 def _reporting(plan: Plan) -> str:
     if not plan.report:
         return ""
-    return f"\nkf.report(results, {plan.report!r}, last_fit=final, metric={plan.metric!r})\n"
+    notes = "".join(f"    {note!r},\n" for note in plan.notes)
+    arguments = f"results, {plan.report!r}, last_fit=final, metric={plan.metric!r}"
+    if not notes:
+        return f"\nkf.report({arguments})\n"
+    return f"\nnotes = [\n{notes}]\nkf.report({arguments}, notes=notes)\n"

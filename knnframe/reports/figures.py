@@ -6,100 +6,191 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import kind
+from knnframe.core.frames import floats, kind
 from knnframe.core.levels import Levels
+from knnframe.inspection.autoplot import autoplot
 from knnframe.inspection.boundary import plot_boundary
+from knnframe.plots.calibration_chart import calibration_chart
 from knnframe.plots.confusion_chart import confusion_chart
 from knnframe.plots.curve_charts import pr_chart, roc_chart
+from knnframe.plots.distance_chart import distance_chart
 from knnframe.plots.kit import positive_note
 from knnframe.plots.observed_chart import observed_chart
+from knnframe.plots.residual_chart import residual_chart
+from knnframe.plots.threshold_chart import threshold_chart
+from knnframe.plots.time_chart import time_chart
+from knnframe.reports.meanings import better_end
 from knnframe.reports.page import Figure
+from knnframe.reports.study import Entrant, Study
+from knnframe.reports.time_order import is_in_time_order, row_times
+from knnframe.scoring.calibration import calibration_curve
 from knnframe.scoring.confusion import conf_mat
 from knnframe.scoring.curves import pr_curve, roc_curve
-from knnframe.tuning.results import HeldOutResults
-from knnframe.workflows.fitted import FittedWorkflow
-from knnframe.workflows.workflow import Workflow
+from knnframe.scoring.metric import Metric
+from knnframe.workflows.sets import WorkflowSet
 
 _MOST_CLASSES_DRAWN = 20
+_MOST_CLASSES_CALIBRATED = 6
 _MOST_POINTS = 2000
+_MOST_CANDIDATES = 2000
+_MOST_OVERLAID = 6
 
 
-def saved_predictions(result: HeldOutResults, candidate: int) -> pl.DataFrame | None:
-    """One candidate's predictions, one for each row that was held out, if the run kept them."""
-    if result.scores.folds[0].predictions is None:
-        return None
-    return result.collect_predictions(True, result.scores.candidates[candidate])
+def tuning_figures(study: Study) -> list[Figure]:
+    """A chart for each metric, the ranking one first, for the page to arrange to suit a screen."""
+    run = study.runs[""]
+    metrics = sorted(run.scores.scorer.metrics.metrics, key=lambda m: m.name != study.metric.name)
+    if run.scores.candidates.height > _MOST_CANDIDATES:
+        metrics = metrics[:1]
+    return [
+        figure for metric in metrics for figure in _metric_figure(study, study.leaders[0], metric)
+    ]
 
 
-def prediction_figures(
-    result: HeldOutResults, predictions: pl.DataFrame, rows: str
-) -> list[Figure]:
-    """The confusion matrix, or predicted against observed. `rows` says whose, for the caption."""
-    outcome = result.scores.scorer.outcome
+def set_figures(study: Study) -> list[Figure]:
+    """The ranking, the tuning of the leading workflows, and their curves on one chart."""
+    assert study.workflows is not None
+    ids, leaders = [entrant.id for entrant in study.contenders], study.leaders[:_MOST_OVERLAID]
+    shown = WorkflowSet(
+        {id: study.workflows.workflows[id] for id in ids}, {id: study.runs[id] for id in ids}
+    )
+    ranking = autoplot(shown, metric=study.metric)
+    found = [Figure(ranking, f"{better_end(study.metric).capitalize()} is better.", wide=True)]
+    # Pooled over folds, a constant's small shifts would make a curve that means nothing.
+    rivals = {e.id: e.predictions for e in leaders if not e.is_null and e.predictions is not None}
+    if len(rivals) > 1:
+        found += _curve_figures(study, rivals)
+    for leader in leaders:
+        found += _metric_figure(study, leader, study.metric)
+    return found
+
+
+def prediction_figures(study: Study) -> list[Figure]:
+    """All that can be seen in the featured model's held-out predictions."""
+    rows, outcome = study.featured.predictions, study.outcome
+    assert rows is not None
     if outcome.levels is None:
-        shown, note = _even_sample(predictions)
-        chart = observed_chart(shown.get_column(outcome.name), shown[".pred"])
-        return [Figure(chart, f"{rows}. Perfect predictions would lie on the diagonal.{note}")]
-    if outcome.width > _MOST_CLASSES_DRAWN:
-        return [Figure(None, f"{outcome.width:,} classes are too many to draw.")]
-    matrix = conf_mat(predictions, outcome.name, event=result.event)
-    return [Figure(confusion_chart(matrix), f"{rows}. The diagonal counts the right predictions.")]
+        shown, note = _even_sample(rows)
+        pair = shown.get_column(outcome.name), shown[".pred"]
+        found = [
+            Figure(observed_chart(*pair), f"Perfect predictions would lie on the diagonal.{note}"),
+            Figure(residual_chart(*pair), f"A point above the line was predicted too low.{note}"),
+        ]
+    elif outcome.width > _MOST_CLASSES_DRAWN:
+        found = [Figure(None, f"{outcome.width:,} classes are too many to draw.")]
+    else:
+        matrix = conf_mat(rows, outcome.name, event=study.featured.results.event)
+        found = [
+            Figure(confusion_chart(matrix), "The diagonal counts the right predictions."),
+            *_probability_figures(study, rows),
+        ]
+    return found + _time_figures(study, rows)
 
 
-def curve_figures(result: HeldOutResults, predictions: Mapping[str, pl.DataFrame]) -> list[Figure]:
-    """ROC and precision-recall curves, overlaid for the named models that give probabilities."""
-    outcome = result.scores.scorer.outcome
-    if outcome.levels is None or not 2 <= outcome.width <= _MOST_CLASSES_DRAWN:
+def model_figures(study: Study) -> list[Figure]:
+    """The learned distance, and the predictions everywhere if one picture can show them."""
+    results = study.featured.results
+    resamples, recipe = results.scores.resamples, results.recipe
+    distances = [at for at, step in enumerate(recipe.steps, 1) if step.action.learns_distance]
+    types = [resamples.data.schema[name] for name in recipe.predictors]
+    has_picture = _fits_one_picture(types, study.outcome.levels)
+    if not (distances or has_picture) or study.fitted is None:
         return []
-    names = [outcome.name, *outcome.levels.probability_columns]
-    usable = {id: table[names] for id, table in predictions.items() if names[-1] in table.columns}
+    caption = "This shows what the model relies on, not what causes the outcome."
+    found = [Figure(distance_chart(study.fitted.recipe.tidy(at)), caption) for at in distances]
+    if has_picture:
+        is_tested = study.final is not None
+        shown, note = _even_sample(resamples[0].testing() if is_tested else resamples.data)
+        caption = f"The points are {'the test rows' if is_tested else 'the data'}.{note}"
+        try:
+            found.append(Figure(plot_boundary(study.fitted, shown), caption))
+        except KnnframeError as error:  # a recipe may refuse values between the data's own
+            found.append(Figure(None, f"The model's predictions could not be drawn. {error}"))
+    return found
+
+
+def _metric_figure(study: Study, best: Entrant, metric: Metric) -> list[Figure]:
+    run, chosen = study.runs[best.id], study.chosen
+    if (candidates := run.scores.candidates.height) > _MOST_CANDIDATES:
+        return [Figure(None, f"{candidates:,} candidates are too many to draw here.")]
+    if candidates == 1:
+        return []
+    caption = f"{better_end(metric).capitalize()} is better."
+    if best.id:
+        caption = f"The workflow {best.id}. {caption}"
+    if chosen is None or (chosen.id == best.id and chosen.position != best.position):
+        caption += " The ringed candidate is not the model that was tested."
+    return [Figure(autoplot(run, metric=metric, rank_metric=study.metric), caption)]
+
+
+def _probability_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
+    outcome, event = study.outcome, study.featured.results.event
+    if not _has_probabilities(study, rows) or study.featured.is_null:
+        return []
+    found = []
+    if event is not None and study.sought_class == study.featured.results.scores.scorer.event:
+        curve = pr_curve(rows, outcome.name, event=event)
+        threshold = study.featured.pipeline.tailor.threshold
+        chart = threshold_chart(
+            curve, threshold if isinstance(threshold, float) else 0.5, positive_note(event)
+        )
+        found.append(Figure(chart, "A lower threshold catches more, with more false alarms."))
+    if study.final is not None or sum(not leader.is_null for leader in study.leaders) < 2:
+        found += _curve_figures(study, {"": rows})  # or else they are among the set's
+    if outcome.width <= _MOST_CLASSES_CALIBRATED:
+        curve = calibration_curve(rows, outcome.name, event=event)
+        caption = "Probabilities that can be taken at face value lie near the diagonal."
+        found.append(Figure(calibration_chart(curve), caption, wide=outcome.width > 2))
+    return found
+
+
+def _has_probabilities(study: Study, rows: pl.DataFrame) -> bool:
+    levels = study.outcome.levels
+    if levels is None or not 2 <= len(levels) <= _MOST_CLASSES_DRAWN:
+        return False
+    return set(levels.probability_columns) <= set(rows.columns)
+
+
+def _curve_figures(study: Study, predictions: Mapping[str, pl.DataFrame]) -> list[Figure]:
+    """ROC and precision-recall curves, overlaid for the named models that give probabilities."""
+    outcome, event = study.outcome, study.featured.results.event
+    usable = {id: rows for id, rows in predictions.items() if _has_probabilities(study, rows)}
     if not usable:
         return []
     roc, precision_recall = (
         pl.concat(
-            curve(table, outcome.name, event=result.event).with_columns(
+            curve(rows, outcome.name, event=event).with_columns(
                 [pl.lit(id).alias("workflow")] if id else []
             )
-            for id, table in usable.items()
+            for id, rows in usable.items()
         )
         for curve in (roc_curve, pr_curve)
     )
-    notes, wide = positive_note(result.event), len(usable) > 1 and outcome.width > 2
+    wide = len(usable) > 1 and outcome.width > 2
     return [
-        Figure(roc_chart(roc, notes), "Top left is best; the diagonal is guessing.", wide),
-        Figure(pr_chart(precision_recall, notes), "Top right is best.", wide),
+        Figure(roc_chart(roc), "Top left is best; the diagonal is guessing.", wide),
+        Figure(pr_chart(precision_recall), "Top right is best.", wide),
     ]
 
 
-def region_figures(
-    result: HeldOutResults, candidate: int, fitted: FittedWorkflow | None = None
-) -> list[Figure]:
-    """Decision regions or a fitted curve, if one picture can show all the predictors.
-
-    A last fit gives its `fitted` workflow. Otherwise the candidate is fitted to all the rows.
-    """
-    data, levels = result.scores.resamples.data, result.scores.scorer.outcome.levels
-    if not _fits_one_picture([data.schema[name] for name in result.recipe.predictors], levels):
+def _time_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
+    resamples, outcome = study.featured.results.scores.resamples, study.outcome
+    if not is_in_time_order(resamples):
         return []
-    if fitted is None:
-        rows, caption = data, "Fitted again to all the rows, which are the points."
-    else:
-        rows, caption = result.scores.resamples[0].testing(), "The points are the test rows."
-    shown, note = _even_sample(rows)
-    try:
-        if fitted is None:
-            values = result.scores.candidates[candidate]
-            fitted = Workflow(result.recipe, result.spec).finalize_workflow(values).fit(data)
-        return [Figure(plot_boundary(fitted, shown), caption + note)]
-    except KnnframeError as error:  # a recipe may refuse values that lie between the data's own
-        return [Figure(None, f"The model's predictions could not be drawn. {error}")]
+    times, truth = row_times(resamples).gather(rows[".row"]), rows.get_column(outcome.name)
+    if outcome.levels is None:
+        lines = {"observed": floats(truth), "predicted": floats(rows[".pred"])}
+        caption = "Where the lines part for long, the model has not followed a change."
+        return [Figure(time_chart(times, lines, outcome.name), caption, wide=True)]
+    is_right = outcome.levels.encode(truth) == outcome.levels.encode(rows[".pred_class"])
+    chart = time_chart(times, {"accuracy": is_right.astype(float)}, "accuracy", fewest_rows=20)
+    return [Figure(chart, "A falling line means that the model goes stale.", wide=True)]
 
 
 def _fits_one_picture(types: list[pl.DataType], levels: Levels | None) -> bool:
     if levels is not None and len(levels) > _MOST_CLASSES_DRAWN:
         return False
-    most = 1 if levels is None else 2  # a regression's outcome takes one of the axes
-    return 0 < len(types) <= most and all(kind(dtype) == "numeric" for dtype in types)
+    return 0 < len(types) <= 2 and all(kind(dtype) == "numeric" for dtype in types)
 
 
 def _even_sample(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -6,13 +6,16 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import jinja2
 
 from knnframe.core.errors import Argument, KnnframeError
 from knnframe.core.files import PathLike, as_path
-from knnframe.plots.kit import AnyChart, alt
+from knnframe.plots.chart_page import fitting_script
+from knnframe.plots.kit import AnyChart, alt, spec_of
+
+RowStyle: TypeAlias = Literal["", "best", "null"]
 
 
 class Tile(NamedTuple):
@@ -23,12 +26,18 @@ class Tile(NamedTuple):
     note: str
 
 
+class Answer(NamedTuple):
+    """A reader's question, and the sentences that answer it."""
+
+    question: str
+    text: str
+
+
 class BulletList(NamedTuple):
     """Sentences under a heading."""
 
     heading: str
     lines: Sequence[str]
-    numbered: bool = False
 
 
 class Cell(NamedTuple):
@@ -43,15 +52,14 @@ class TableRow(NamedTuple):
 
     label: str
     cells: Sequence[Cell]
-    style: Literal["", "best", "null"] = ""
+    style: RowStyle = ""
 
 
 class ScoreTable(NamedTuple):
-    """A table of scores. One that is folded away shows only its `title` until it is opened."""
+    """A table of scores."""
 
     columns: Sequence[str]
     rows: Sequence[TableRow]
-    title: str = ""
 
 
 class Figure(NamedTuple):
@@ -64,15 +72,14 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """What one result adds to the page. Its tiles go at the top."""
+    """A part of the evidence. The `folded` tables show only their title until it is opened."""
 
     heading: str
     introduction: str
-    tiles: Sequence[Tile]
-    table: ScoreTable
-    figures: Sequence[Figure]
-    full_table: ScoreTable | None = None
-    lacks_predictions: bool = False
+    tables: Sequence[ScoreTable] = ()
+    figures: Sequence[Figure] = ()
+    folded: Sequence[ScoreTable] = ()
+    folded_title: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,10 +88,13 @@ class Page:
 
     title: str
     subtitle: str
-    advice: Sequence[str]
-    setup: Sequence[BulletList]
+    answers: Sequence[Answer]
+    tiles: Sequence[Tile]
+    cautions: Sequence[str]
+    notes: Sequence[str]
     sections: Sequence[Section]
-    footnotes: Sequence[str]
+    setup: Sequence[BulletList]
+    footnote: str
 
     def html(self) -> str:
         """The page as one file, which opens offline if vl-convert is installed."""
@@ -94,7 +104,9 @@ class Page:
             "vega-embed": alt.VEGAEMBED_VERSION,
         }
         bundle = _vega_bundle() if find_spec("vl_convert") else None
-        return _template().render(page=self, vega_bundle=bundle, vega_versions=versions)
+        return _template().render(
+            page=self, vega_bundle=bundle, vega_versions=versions, fitting_script=fitting_script()
+        )
 
 
 def page_path(path: PathLike) -> Path:
@@ -122,6 +134,7 @@ def _template() -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["spec_of"] = spec_of
     return environment.get_template("page.html")
 
 

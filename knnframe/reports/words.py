@@ -1,104 +1,110 @@
-"""A run's data, recipe, model and seeds, in plain sentences."""
-
-import platform
-from importlib import import_module
-
-import numpy as np
+"""Models and resamples, named in plain words."""
 
 from knnframe.core.errors import counted
-from knnframe.core.frames import columns
 from knnframe.core.placeholders import Tune
+from knnframe.inspection.by_k import short_model
 from knnframe.models.knn.knn_spec import ENGINES, KnnSpec
-from knnframe.models.spec import Spec
-from knnframe.recipes.printing import named
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.plots.kit import short
 from knnframe.recipes.recipe import Recipe
-from knnframe.reports.tables import cell_text
+from knnframe.reports.study import Entrant
+from knnframe.reports.time_order import is_in_time_order
 from knnframe.tuning.results import HeldOutResults
 
-_LIBRARIES = ("knnframe", "polars", "numpy", "altair")
+
+def model_name(pipeline: Pipeline, tuned: Entrant | None) -> str:
+    """A filled-in model, with what tells it from others and all that was `tuned` for it."""
+    spec, parts, told = pipeline.spec, [], set()
+    if isinstance(spec, KnnSpec):
+        parts.append(short_model(spec))
+        if not spec.is_plain_vote:
+            parts.append(f"{spec.kernel} weights")
+        if _learns_distance(pipeline.recipe):
+            parts.append("a learned distance")
+        elif spec.distance == "cosine" or spec.dist_power != 2:
+            parts.append(f"{_distance(spec)} distance")
+    if tuned is not None:
+        marks = tuned.results.pipeline
+        told = {mark.id for mark in marks.tailor.tunables}
+        if isinstance(spec, KnnSpec):
+            told |= {mark.id for mark in marks.spec.tunables if mark.argument != "vote_ties"}
+        parts += [f"{n} = {value_text(v)}" for n, v in tuned.parameters.items() if n not in told]
+    if pipeline.tailor.threshold is not None:
+        parts.append(f"a probability threshold of {value_text(pipeline.tailor.threshold)}")
+    return f"{spec.title} with {_series(parts)}" if parts else spec.title
 
 
-def data_in_words(result: HeldOutResults, predictors: list[str]) -> list[str]:
-    """The rows, the outcome and the predictors of a run."""
-    resamples, outcome = result.scores.resamples, result.scores.scorer.outcome
-    rows = counted(resamples.data.height, "row")
+def entrant_name(entrant: Entrant) -> str:
+    """A label for a table or a caption: its workflow and tuned values, or else its model."""
+    k = entrant.results.pipeline.neighbors_column
+    values = ", ".join(
+        f"{'K' if name == k else name} = {value_text(value)}"
+        for name, value in entrant.parameters.items()
+    )
+    if entrant.id:
+        return f"{entrant.id} ({values})" if values else entrant.id
+    return values or short_model(entrant.results.spec)
+
+
+def how_resampled(results: HeldOutResults) -> str:
+    """To follow "in": `10-fold cross-validation`."""
+    resamples = results.scores.resamples
     if len(resamples) == 1:
-        training, testing = resamples[0].sizes
-        rows += f": {training:,} to learn from and {testing:,} held out"
-    if outcome.levels is None:
-        low, high = (cell_text(float(end(outcome.values)), "") for end in (np.min, np.max))
-        spread = f"a number from {low} to {high}"
-    else:
-        sizes = np.bincount(outcome.values, minlength=outcome.width)
-        labels = map(_with_spaces_shown, outcome.levels.labels)
-        classes = [f"{label} ({n:,})" for label, n in zip(labels, sizes, strict=True)]
-        spread = f"with the classes {named(classes)}"
-    gaps = [series.name for series in columns(resamples.data, predictors) if series.has_nulls()]
+        return f"one split that held out {counted(resamples[0].sizes[1], 'row')}"
+    if is_in_time_order(resamples):
+        return f"{len(resamples):,} windows in time"
+    if resamples.scheme.kind == "bootstraps":
+        return f"{len(resamples):,} bootstrap samples"
+    repeats, rest = divmod(sum(rows for _, rows in resamples.sizes), resamples.data.height)
+    if results.scores.is_pooled and not rest:
+        return "leave-one-out cross-validation"
+    if resamples.scheme.kind != "folds" or rest:
+        return f"{len(resamples):,} splits of the data"
+    folds = f"{len(resamples) // repeats:,}-fold cross-validation"
+    return folds if repeats == 1 else f"{repeats:,} repeats of {folds}"
+
+
+def model_in_words(pipeline: Pipeline) -> list[str]:
+    """The model and its settings, a sentence for each."""
+    spec, threshold = pipeline.spec, pipeline.tailor.threshold
+    lines = [f"{spec.title}, with the {spec.engine} engine."]
+    lines += _knn_in_words(spec, pipeline.recipe) if isinstance(spec, KnnSpec) else spec.details()
+    if threshold is not None:
+        least = "a tuned threshold" if isinstance(threshold, Tune) else value_text(threshold)
+        lines.append(f"A row is called positive when its probability is at least {least}.")
+    return lines
+
+
+def value_text(value: object) -> str:
+    """A setting's value, briefly."""
+    if isinstance(value, Tune):
+        return "chosen by tuning"
+    return short(value) if isinstance(value, float) else str(value)
+
+
+def _knn_in_words(spec: KnnSpec, recipe: Recipe) -> list[str]:
+    weighting = f"Votes are weighted; the kernel is {value_text(spec.kernel)}."
+    distance = "learned by the recipe" if _learns_distance(recipe) else _distance(spec)
+    if spec.distance == "cosine":
+        distance += ", which compares the directions of two rows and not their sizes"
     return [
-        f"{rows}.",
-        f"The outcome is {outcome.name}, {spread}.",
-        f"{counted(len(predictors), 'predictor')}: {named(predictors)}.",
-        *([f"Some values are missing in {named(gaps)}."] if gaps else []),
-    ]
-
-
-def _with_spaces_shown(label: str) -> str:
-    return label if label == label.strip() else repr(label)
-
-
-def recipe_in_words(recipe: Recipe) -> list[str]:
-    """The steps, in order."""
-    return [f"{step}." for step in recipe.describe()] or ["The predictors are used as they are."]
-
-
-def model_in_words(spec: Spec) -> list[str]:
-    """The model and its settings."""
-    heading = f"{spec.title}, with the {spec.engine} engine."
-    if not isinstance(spec, KnnSpec):
-        return [heading, *spec.details()]
-    distances: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
-    distance = distances.get(spec.dist_power, f"Minkowski, of power {_setting(spec.dist_power)}")
-    weighting = f"Votes are weighted; the kernel is {_setting(spec.kernel)}."
-    return [
-        heading,
-        f"K, the number of neighbours, is {_setting(spec.neighbors)}.",
+        f"K, the number of neighbours, is {value_text(spec.neighbors)}.",
         "Every neighbour counts the same." if spec.is_plain_vote else weighting,
         f"Distance is {distance}.",
         *(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in ENGINES[spec.engine].notes),
     ]
 
 
-def inputs_in_words(recipe: Recipe) -> str:
-    """The predictors of one workflow among several."""
-    return f"From {named(recipe.predictors)}."
+def _distance(spec: KnnSpec) -> str:
+    if spec.distance != "minkowski":
+        return value_text(spec.distance)
+    names: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
+    return names.get(spec.dist_power, f"Minkowski (power {value_text(spec.dist_power)})")
 
 
-def null_in_words(result: HeldOutResults) -> str:
-    """What the baseline is."""
-    return f"The null model always predicts {result.scores.scorer.null_guess}."
+def _learns_distance(recipe: Recipe) -> bool:
+    return any(step.action.learns_distance for step in recipe.steps)
 
 
-def _setting(value: object) -> str:
-    return "chosen by tuning" if isinstance(value, Tune) else str(value)
-
-
-def seeds_in_words(result: HeldOutResults, final: HeldOutResults | None) -> list[str]:
-    """The seeds behind a result, and behind the last fit that followed it."""
-    own, shared = result.scores.own_seed, result.scores.shared_seed
-    if own is not None:
-        lines = [f"Seed: {own}. This run was given it as seed={own}."]
-        if shared is not None:
-            lines.append(f"The last seed given to set_seed() before this run was {shared}.")
-    elif shared is not None:
-        lines = [f"Seed: {shared}. That is the last given to set_seed() before this run."]
-    else:
-        lines = ["set_seed() was not called before this run."]
-    if final is not None and final is not result and final.scores.own_seed is not None:
-        lines.append(f"The last fit was given seed={final.scores.own_seed}.")
-    return lines
-
-
-def versions_in_words() -> str:
-    """The software that made the numbers."""
-    versions = [f"{name} {import_module(name).__version__}" for name in _LIBRARIES]
-    return f"Made with {', '.join(versions)} and Python {platform.python_version()}."
+def _series(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -121,7 +122,7 @@ class TuneResults(HeldOutResults):
         """The best `n` candidates by a metric, best first. Exact ties keep the grid's order."""
         position = self._metric_or_default(metric)
         best = selection.best_first(self.scores, position)[: whole_number(n, "n")]
-        return self.scores.summary_table(best, np.full_like(best, position))
+        return self._with_event(self.scores.summary_table(best, np.full_like(best, position)))
 
     @explains_calls
     def select_best(self, metric: str | Metric | None = None) -> pl.DataFrame:
@@ -190,20 +191,28 @@ class TuneResults(HeldOutResults):
         return pl.DataFrame([*cells, pl.Series("Freq", counts.ravel())])
 
     @explains_calls
-    def autoplot(self, *, metric: selection.MetricChoice = None) -> AnyChart:
+    def autoplot(
+        self, *, metric: selection.MetricChoice = None, rank_metric: str | Metric | None = None
+    ) -> AnyChart:
         """Each metric against K, with standard errors and the best K marked; see `kf.autoplot`."""
         from knnframe.inspection.autoplot import autoplot
 
-        return autoplot(self, metric=metric)
+        return autoplot(self, metric=metric, rank_metric=rank_metric)
 
     @explains_calls
     def report(
-        self, path: PathLike, *, metric: str | Metric | None = None, last_fit: LastFit | None = None
+        self,
+        path: PathLike,
+        *,
+        metric: str | Metric | None = None,
+        last_fit: LastFit | None = None,
+        title: str | None = None,
+        notes: str | Sequence[str] = (),
     ) -> Path:
         """Write the results as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, metric=metric, last_fit=last_fit)
+        return report(self, path, metric=metric, last_fit=last_fit, title=title, notes=notes)
 
     @explains_calls
     def extract_workflow(self) -> Workflow:
@@ -218,11 +227,14 @@ class TuneResults(HeldOutResults):
         return self.recipe
 
     def _parameters(self, candidate: int) -> pl.DataFrame:
-        """A candidate's row. A threshold takes its class along, unless the workflow has it."""
-        row, scorer = with_own_types(self.scores.candidates[candidate]), self.scores.scorer
+        return self._with_event(with_own_types(self.scores.candidates[candidate]))
+
+    def _with_event(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A threshold takes its class along, unless the workflow has it."""
+        scorer = self.scores.scorer
         if self.scores.thresholds is None or self.workflow_event is not None:
-            return row
-        return row.hstack(event_columns(scorer.outcome.levels, scorer.named_event, 1))
+            return rows
+        return rows.hstack(event_columns(scorer.outcome.levels, scorer.named_event, rows.height))
 
     def _metric_or_default(self, metric: str | Metric | None) -> int:
         names = self.scores.metric_names

@@ -1,5 +1,6 @@
 """The final model: fitted on the training rows, and scored once on the testing rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -99,11 +100,18 @@ class LastFit(HeldOutResults):
         return autoplot(self)
 
     @explains_calls
-    def report(self, path: PathLike, *, metric: str | Metric | None = None) -> Path:
+    def report(
+        self,
+        path: PathLike,
+        *,
+        metric: str | Metric | None = None,
+        title: str | None = None,
+        notes: str | Sequence[str] = (),
+    ) -> Path:
         """Write the result as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, metric=metric)
+        return report(self, path, metric=metric, title=title, notes=notes)
 
     def _printout(self) -> tuple[str, pl.DataFrame]:
         training, testing = self.scores.resamples[0].sizes

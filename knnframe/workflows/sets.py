@@ -196,12 +196,18 @@ class WorkflowSet(ShowsTable, SuggestsNames):
 
     @explains_calls
     def report(
-        self, path: PathLike, *, metric: str | Metric | None = None, last_fit: LastFit | None = None
+        self,
+        path: PathLike,
+        *,
+        metric: str | Metric | None = None,
+        last_fit: LastFit | None = None,
+        title: str | None = None,
+        notes: str | Sequence[str] = (),
     ) -> Path:
         """Write the comparison as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, metric=metric, last_fit=last_fit)
+        return report(self, path, metric=metric, last_fit=last_fit, title=title, notes=notes)
 
     def _mapped(self) -> Mapping[str, TuneResults]:
         if not self.results:

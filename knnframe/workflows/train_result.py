@@ -1,5 +1,6 @@
 """What `train` returns: ordinary tuning results and a fitted workflow, in caret's words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import overload
@@ -120,9 +121,17 @@ class TrainResult(SuggestsNames):
         return self.tuning.autoplot(metric=self.tuning.default_metric)
 
     @explains_calls
-    def report(self, path: PathLike) -> Path:
+    def report(
+        self,
+        path: PathLike,
+        *,
+        title: str | None = None,
+        notes: str | Sequence[str] = (),
+    ) -> Path:
         """Write the tuning results as one HTML page, and give its path; see `kf.report`."""
-        return self.tuning.report(path)
+        from knnframe.reports.report import report
+
+        return report(self, path, title=title, notes=notes)
 
     @explains_calls
     def save(self, path: PathLike) -> None:

@@ -1,5 +1,6 @@
 """`knnframe tune`, as a user runs it."""
 
+import html
 import io
 import json
 import os
@@ -91,7 +92,8 @@ def test_the_shown_code_repeats_a_regression_and_its_report(tune, tmp_path):
     page = tmp_path / "out.html"
     arguments = (path, "y ~ x", "--folds", 3, "--seed", 5, "--metric", "mae", "--report", page)
     script = tune(*arguments, "--show-code")[1]
-    written = page.read_bytes()
+    # Each page gives its remedies in the words of its own interface.
+    written = page.read_bytes().replace(b"or widen --neighbors", b"scale them, or widen the grid")
     page.unlink()
     subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert page.read_bytes() == written
@@ -198,6 +200,17 @@ def test_the_report_shows_the_tuning_and_the_test(tune, tmp_path):
     page = path.read_text(encoding="utf-8")
     assert (status, out) == (0, tune(*PENGUINS, "--folds", 3)[1])
     assert all(text in page for text in ("3-fold cross-validation", "The final test", "Seed: 123"))
+
+
+def test_the_report_has_the_commands_notes_and_its_words(tune, tmp_path):
+    data = kf.datasets.penguins().select("sex", "bill_len", "bill_dep", site=pl.lit("Palmer"))
+    data.write_csv(file := tmp_path / "birds.csv")
+    tune(file, "sex ~ .", "--neighbors", "100,150,200", "--report", path := tmp_path / "out.html")
+    page = html.unescape(path.read_text(encoding="utf-8"))
+    assert "11 rows had no outcome (sex) and were left out." in page
+    assert "The same in every row, and so not used: 'site'." in page
+    assert "2 predictors: bill_len, bill_dep." in page
+    assert "widen --neighbors and tune again" in page
 
 
 def test_ctrl_c_is_quiet(tune, monkeypatch):

@@ -1,46 +1,39 @@
-"""The report and the explorer in a real browser, offline."""
+"""The report in a real browser, offline."""
 
+import re
 import shutil
+import subprocess
+import sys
 
+import altair as alt
 import polars as pl
 import pytest
 
 import knnframe as kf
+from knnframe.core.errors import collected_warnings
+from knnframe.reports.page import _vega_bundle
 
 HOSTILE = "</script><b>"
 FORMULA = f"`sex{HOSTILE}` ~ `len.{HOSTILE}` + bill_dep"
 MARKS = "svg .role-mark > *"
-SVG = {"renderer": "svg"}
-COMPLAINTS = ("error", "warning")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    pytest.importorskip("vl_convert")
-    if not (program := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a file. A console error or warning, or a request for anything else, is a failure."""
-    context, problems = browser.new_context(offline=True), []
-
-    def opened(path, width=1280):
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda line: line.type in COMPLAINTS and problems.append(line.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda sent: sent.url != path.as_uri() and problems.append(sent.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    context.close()
-    assert not problems
+METRICS = [
+    "accuracy", "bal_accuracy", "detection_prevalence", "precision", "recall", "f_meas",
+    "average_precision", "mn_log_loss", "brier_class", "roc_auc",
+]  # fmt: skip
+WORDS_BROKEN = """() => {
+  const answers = document.querySelector(".answers");
+  const walker = document.createTreeWalker(answers, NodeFilter.SHOW_TEXT);
+  const broken = [];
+  while (walker.nextNode()) {
+    for (const word of walker.currentNode.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(walker.currentNode, word.index);
+      range.setEnd(walker.currentNode, word.index + word[0].length);
+      if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -57,73 +50,114 @@ def reports(browser, split, tmp_path_factory):
     final = knn.finalize_workflow({"neighbors": 5}).last_fit(split)
     rivals = kf.workflow_set({HOSTILE: FORMULA}, [knn.spec, kf.logistic_reg()])
     mass = kf.workflow(f"body_mass ~ `len.{HOSTILE}`", kf.knn_spec()).last_fit(split)
+    own = {"title": f"Title {HOSTILE}", "notes": [f"Note {HOSTILE}", "{{ 1 + 1 }} &amp;"]}
+    wordy = kf.workflow(FORMULA, kf.knn_spec(kf.tune(), kf.tune()))
+    grid = {"neighbors": [5, 15], "weight_func": ["triangular", "epanechnikov"]}
+    dated = split.data.with_columns(pl.int_range(pl.len()).cast(pl.Date).alias(f"day{HOSTILE}"))
+    post = kf.tailor().adjust_probability_threshold(0.3)
+    in_time = kf.workflow(FORMULA, kf.knn_spec(), post).set_event(HOSTILE)
+    with alt.theme.enable("dark"), collected_warnings():
+        many = wordy.tune_grid(folds, grid, METRICS).report(
+            folder / "many.html", metric="average_precision"
+        )
     return {
-        "tuning": knn.tune_grid(folds).report(folder / "tuning.html", last_fit=final),
+        "many": many,
+        "time": in_time.last_fit(kf.initial_time_split(dated)).report(folder / "time.html"),
+        "tuning": knn.tune_grid(folds).report(folder / "tuning.html", last_fit=final, **own),
         "set": rivals.workflow_map(folds, save_pred=True, seed=1).report(folder / "set.html"),
         "regression": mass.report(folder / "regression.html"),
     }
 
 
+def drawn(page):
+    for chart in page.locator(".chart").all():
+        chart.locator(MARKS).first.wait_for(state="attached")
+    return page
+
+
 @pytest.mark.parametrize(
     ("name", "charts", "width"),
-    [("tuning", 7, 1280), ("tuning", 7, 375), ("set", 6, 375), ("regression", 2, 1280)],
+    [
+        ("tuning", 8, 1280),
+        ("tuning", 8, 375),
+        ("set", 7, 375),
+        ("regression", 3, 1280),
+        ("time", 7, 375),
+    ],
 )
 def test_every_chart_of_a_report_has_marks_and_labels_stay_text(
     visit, reports, name, charts, width
 ):
-    page = visit(reports[name], width)
+    page = drawn(visit(reports[name], width))
     assert page.locator(".chart").count() == charts
-    for chart in page.locator(".chart").all():
-        chart.locator(MARKS).first.wait_for(state="attached")
-    assert HOSTILE in page.locator("section").first.inner_text()
+    assert HOSTILE in page.locator(".setup").inner_text()
     assert HOSTILE in "".join(page.locator("svg").all_text_contents())
     assert page.locator("b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert reports[name].stat().st_size < 1_500_000  # one copy of Vega
 
 
-def test_charts_without_standard_errors_draw_quietly(visit, split, tmp_path):
-    knn = kf.workflow(FORMULA, kf.knn_spec())
-    tuned = kf.workflow(FORMULA, kf.knn_spec(kf.tune())).tune_grid(split, {"neighbors": [1, 9]})
-    shuffled = knn.fit(split.training()).importance(split.testing(), times=1, seed=1)
-    chart = tuned.autoplot() & knn.fit_resamples(split).autoplot() & shuffled.autoplot()
-    chart.save(tmp_path / "charts.html", inline=True, embed_options=SVG)
-    page = visit(tmp_path / "charts.html")
-    page.locator(MARKS).first.wait_for(state="attached")
-    assert page.locator(".mark-rule.role-mark").count() == 3 + 1  # each best K, and zero
+def test_the_answers_fit_the_first_screen_and_the_users_own_words_stay_text(visit, reports):
+    page = visit(reports["tuning"])
+    assert page.title() == page.locator("h1").inner_text() == f"Title {HOSTILE}"
+    assert page.locator(".notes p").all_inner_texts() == [f"Note {HOSTILE}", "{{ 1 + 1 }} &amp;"]
+    box = page.locator(".cautions").bounding_box()
+    assert box["y"] + box["height"] < 800
+    assert page.locator("h2").last.inner_text() == "The set-up"
 
 
-def slide(page, value, k):
-    page.locator("input[type=range]").fill(str(value))
-    page.get_by_text(f"Error at K = {k}", exact=True).wait_for()
+@pytest.mark.parametrize("width", [320, 390, 900, 1280])
+def test_no_word_of_the_answers_is_broken(visit, reports, width):
+    page = drawn(visit(reports["many"], width))
+    assert "average_precision" in page.locator(".tile").first.inner_text()
+    assert page.evaluate(WORDS_BROKEN) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_the_slider_moves_the_regions_the_marker_and_the_counts(visit, split, tmp_path):
-    workflow = kf.workflow(FORMULA, kf.knn_spec(kf.tune()))
-    chart = workflow.explore_k(split, [1, 2, 15, 40])
-    chart.save(tmp_path / "explorer.html", inline=True, embed_options=SVG)
-    page, seen = visit(tmp_path / "explorer.html"), []
-    for value, k in [(1, 1), (15, 15), (39, 15), (40, 40)]:
-        slide(page, value, k)
-        final = workflow.finalize_workflow({"neighbors": k}).last_fit(split)
-        counts = kf.conf_mat(final.collect_predictions(), f"sex{HOSTILE}").to_numpy()
-        texts = page.locator(".mark-text.role-mark text").all_text_contents()
-        assert [int(text) for text in texts if text.isdigit()] == counts.ravel().tolist()
-        regions = page.locator(".mark-line.role-mark path").first.get_attribute("d")
-        marker = page.locator(".mark-rule.role-mark line").get_attribute("transform")
-        seen.append((regions, marker, str(counts)))
-    assert [len(set(moving)) for moving in zip(*seen, strict=True)] == [3, 3, 3]
-    assert page.locator(".mark-symbol.role-mark path").count() == 333 + 2
-    assert HOSTILE in page.locator("svg.marks").text_content()
-    assert page.locator("b").count() == 0
+def test_a_browser_that_darkens_pages_leaves_it_as_it_is(visit, reports):
+    usual = drawn(visit(reports["many"]))
+    assert usual.locator("svg.marks").first.evaluate("e => e.style.backgroundColor") == "white"
+    dark = drawn(visit(reports["many"], color_scheme="dark"))
+    tools = dark.context.new_cdp_session(dark)
+    tools.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
+    assert dark.screenshot() == usual.screenshot()
 
 
-@pytest.mark.parametrize("formula", ["body_mass ~ flipper_len", "species ~ bill_dep"])
-def test_the_slider_moves_a_curve_or_bands_over_one_predictor(visit, split, tmp_path, formula):
-    chart = kf.workflow(formula, kf.knn_spec()).explore_k(split, [1, 60])
-    chart.save(tmp_path / "explorer.html", inline=True, embed_options=SVG)
-    page, drawings = visit(tmp_path / "explorer.html"), set()
-    for k in (1, 60):
-        slide(page, k, k)
-        drawings.add(page.locator(".role-mark").first.inner_html())
-    assert len(drawings - {""}) == 2
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
+@pytest.mark.parametrize("name", ["many", "tuning", "set", "time"])
+def test_everything_prints_on_a4_and_no_heading_is_stranded(visit, reports, tmp_path, name):
+    page, file = drawn(visit(reports[name])), tmp_path / "report.pdf"
+    page.pdf(path=file, format="A4")
+    command = ["pdftotext", "-layout", "-enc", "UTF-8", file, "-"]
+    text = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    sheets = ["".join(sheet.split()) for sheet in text.split("\f")]
+    for row in page.locator("section > .scroll tr").all():
+        figures = re.findall(r"\d\.\d+", " ".join(row.locator("td + td").all_inner_texts()))
+        assert all(figure in text for figure in figures)
+    for heading in page.locator("section:has(.introduction)").all():
+        opening = "".join("".join(heading.locator("h2, .introduction").all_inner_texts()).split())
+        assert any(opening in sheet and not sheet.endswith(opening) for sheet in sheets)
+
+
+@pytest.mark.parametrize("is_online", [True, False])
+def test_without_the_export_extra_it_fetches_vega(browser, split, tmp_path, monkeypatch, is_online):
+    bundle, asked, errors = _vega_bundle(), [], []
+
+    def serve(route):
+        """The mock's last script holds all three libraries."""
+        asked.append(route.request.url.rpartition("/")[2].partition("@")[0])
+        body = bundle if asked[-1] == "vega-embed" else ""
+        route.fulfill(body=body, content_type="text/javascript") if is_online else route.abort()
+
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
+    path = kf.workflow(FORMULA, kf.knn_spec()).last_fit(split).report(tmp_path / "light.html")
+    with browser.new_context(offline=True) as context:
+        context.route(re.compile("^https:"), serve)
+        page = context.new_page()
+        page.on("pageerror", errors.append)
+        page.goto(path.as_uri())
+        charts = (drawn(page) if is_online else page).locator(".chart").all_inner_texts()
+        assert "its accuracy was" in page.locator(".answers").inner_text()
+    assert sorted(asked) == ["vega", "vega-embed", "vega-lite"]
+    assert ["needs an internet connection" in text for text in charts] == [not is_online] * 5
+    assert not errors

@@ -1,10 +1,9 @@
 """What a report holds, read from its HTML."""
 
-import html
-import json
 import re
-import sys
+from dataclasses import replace
 
+import altair as alt
 import numpy as np
 import polars as pl
 import pytest
@@ -14,32 +13,12 @@ from knnframe.core.errors import collected_warnings
 from knnframe.rcompat.stream import current_stream
 
 BILL = "sex ~ bill_len + bill_dep"
-CURVES = ["ROC curve", "Precision-recall curve"]
+CURVES = ["ROC curve", "Precision-recall curve", "Calibration curve"]
 
 
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    """Write a report, without the slow bundle, and give its text and its charts' titles."""
-    monkeypatch.setitem(sys.modules, "vl_convert", None)
-
-    def written(results, **options):
-        page = results.report(tmp_path / "report.html", **options).read_text(encoding="utf-8")
-        specs = re.findall(r'<script type="application/json">(.*?)</script>', page)
-        body = re.sub(r"<(script|style).*?</\1>", "", page, flags=re.DOTALL)
-        text = " ".join(html.unescape(re.sub(r"<.*?>", " ", body)).split())
-        return text, [json.loads(spec)["title"]["text"].split(":")[0] for spec in specs]
-
-    return written
-
-
-@pytest.fixture(scope="module")
-def folds(penguins):
-    return kf.vfold_cv(penguins, v=3, seed=1)
-
-
-def tuned(folds, formula=BILL, metrics=kf.accuracy, **options):
+def tuned(folds, formula=BILL, metrics=kf.accuracy, grid=(1, 7, 159), **options):
     workflow = kf.workflow(formula, kf.knn_spec(kf.tune()))
-    return workflow.tune_grid(folds, {"neighbors": [1, 7, 199]}, metrics, **options)
+    return workflow.tune_grid(folds, {"neighbors": list(grid)}, metrics, **options)
 
 
 def test_tuning_results_show_what_they_hold(read, folds):
@@ -48,7 +27,11 @@ def test_tuning_results_show_what_they_hold(read, folds):
     assert charts == ["accuracy against K", "Decision regions for sex"]
     k, mean, std_err = results.show_best(n=1).select("neighbors", "mean", "std_err").row(0)
     null = results.null_metrics()["mean"].item()
-    for words in (f"Best K {k} ", f"K = {k} {mean:.4f} ± {std_err:.4f}", f"Null model {null:.4f}"):
+    for words in (
+        f"with K = {k}.",
+        f"K = {k} {mean:.3f} ± {std_err:.3f}",
+        f"Null model {null:.3f}",
+    ):
         assert words in text
     for words in ("positive class is male", "female (165), male (168)", "save_pred=True"):
         assert words in text
@@ -64,8 +47,9 @@ def test_a_last_fit_shows_its_test_rows(read, iris):
     final = kf.workflow(recipe, kf.nearest_neighbor()).last_fit(kf.initial_split(iris, seed=1))
     text, charts = read(final)
     assert charts == ["Confusion matrix", *CURVES]  # four predictors do not fit one picture
-    scores = [table[".estimate"][0] for table in (final.collect_metrics(), final.null_metrics())]
-    assert "accuracy {:.4f} {:.4f}".format(*scores) in text
+    scores = final.int_pctl(seed=1).select(".estimate", ".lower", ".upper").row(0)
+    null = final.null_metrics()[".estimate"][0]
+    assert "accuracy {:.3f} ({:.3f} to {:.3f}) {:.3f}".format(*scores, null) in text
     assert recipe.describe()[0] in text
     assert "divided by its standard deviation" in text
 
@@ -74,36 +58,51 @@ def test_a_regression_shows_predicted_against_observed(read, folds):
     results = kf.workflow("body_mass ~ flipper_len", kf.linear_reg()).fit_resamples(
         folds, save_pred=True
     )
-    assert read(results)[1] == ["Predicted against observed", "Fitted curve for body_mass"]
+    assert read(results)[1] == [
+        "Predicted against observed",
+        "Residuals",
+        "Fitted curve for body_mass",
+    ]
 
 
 def test_a_workflow_set_is_ranked_by_the_chosen_metric(read, folds):
     models = {"null": kf.null_model(), "knn": kf.knn_spec(kf.tune())}
     results = kf.workflow_set({"bill": BILL}, models).workflow_map(folds, save_pred=True, seed=1)
     text, charts = read(results, metric=kf.brier_class)
-    assert "Best workflow bill_knn by brier_class" in text
+    assert re.search(r"The workflow bill_knn: K-nearest.*? It had the best brier_class of 16", text)
     assert charts[:2] == ["Workflows ranked by brier_class", "brier_class against K"]
-    assert charts[2:5] == ["Confusion matrix", *CURVES]
+    assert charts[2:6] == ["Confusion matrix", *CURVES]
 
 
 def test_a_workflow_set_is_ranked_by_default_as_rank_results_ranks_it(read, folds):
     models = {"few": kf.knn_spec(3), "many": kf.knn_spec(99)}
     results = kf.workflow_set({"bill": BILL}, models).workflow_map(folds, seed=1)
     text, charts = read(results)
-    assert f"Best workflow {results.rank_results()['wflow_id'][0]} by roc_auc" in text
+    assert f"The workflow {results.rank_results()['wflow_id'][0]}:" in text
+    assert "the best roc_auc of 2 workflows" in text
     assert charts[0] == "Workflows ranked by roc_auc"
 
 
-def test_a_run_given_a_seed_shows_that_one(read, folds):
+def test_every_seed_is_given(read, penguins):
+    def seeds(results, **options):
+        return re.findall(r"[^.]*?(?:seed=|Seed: )\d+|no seed", read(results, **options)[0])
+
+    def unseeded(results):
+        return replace(results, scores=replace(results.scores, shared_seed=None))
+
+    split = kf.initial_split(penguins, seed=3)
+    folds = kf.vfold_cv(split.training(), 3, seed=4)
+    final = kf.workflow(BILL, kf.knn_spec()).last_fit(split, seed=6)
+    assert seeds(unseeded(tuned(kf.vfold_cv(penguins, 3)))) == ["no seed"]
+    assert seeds(unseeded(tuned(folds))) == [" The resamples were drawn with seed=4"]
     kf.set_seed(77)
-    final = kf.workflow(BILL, kf.knn_spec()).last_fit(folds[0], seed=6)
-    text, _ = read(tuned(folds, seed=5), last_fit=final)
-    assert re.findall(r"Seed: (\d+)", text) == ["5"]
-    assert "The last fit was given seed=6." in text
-    workflows = kf.workflow_set(BILL, kf.knn_spec())
-    shown = {"6": final, "8": workflows.workflow_map(folds, seed=8)}
-    for seed, results in (shown | {"77": workflows.workflow_map(folds)}).items():
-        assert re.findall(r"Seed: (\d+)", read(results)[0]) == [seed]
+    assert seeds(tuned(folds, seed=5, grid=[1, 7]), last_fit=final) == [
+        " The test rows were drawn with seed=3",
+        " The resamples were drawn with seed=4",
+        " The run was given seed=5",
+        " The last fit was given seed=6",
+        " Seed: 77",
+    ]
 
 
 def test_advice_is_shown_but_not_warned_again_and_the_stream_stays(read, folds):
@@ -114,14 +113,82 @@ def test_advice_is_shown_but_not_warned_again_and_the_stream_stays(read, folds):
     before = current_stream().fingerprint()
     text, _ = read(results)
     assert current_stream().fingerprint() == before
-    assert text.count("swamps") == text.count("edge of the grid") == text.count("Seed: 77.") == 1
+    assert text.count("swamps") == text.count("edge of the grid") == text.count("Seed: 77,") == 1
 
 
-def test_an_undefined_metric_is_called_so(read, penguins):
-    folds = kf.loo_cv(penguins.head(12))
+def test_an_undefined_metric_is_called_so(read, folds):
     with collected_warnings():
-        results = kf.workflow(BILL, kf.knn_spec(kf.tune())).tune_grid(folds, {"neighbors": [1, 3]})
-    assert "Resampled roc_auc undefined" in read(results)[0]
+        results = kf.workflow("body_mass ~ year", kf.null_model()).fit_resamples(folds)
+    assert "its rsq was undefined" in read(results, metric="rsq")[0]
+
+
+@pytest.mark.parametrize("transformer", ["json", "csv", "vegafusion"])
+def test_altairs_global_state_changes_nothing(read, folds, tmp_path, monkeypatch, transformer):
+    monkeypatch.chdir(tmp_path)
+    results, path = tuned(folds, save_pred=True), tmp_path / "report.html"
+    read(results)
+    usual = path.read_bytes()
+    with alt.data_transformers.enable(transformer), alt.theme.enable("dark"):
+        read(results)
+    assert path.read_bytes() == usual
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_set_up_comes_last_and_once(read, folds, penguins):
+    scaled = kf.recipe(BILL, penguins).step_normalize(kf.all_predictors())
+    models = {"knn": kf.knn_spec(), "glm": kf.logistic_reg(), "null": kf.null_model()}
+    results = kf.workflow_set({"raw": BILL, "scaled": scaled}, models).workflow_map(folds)
+    evidence, set_up = read(results)[0].split("The set-up")
+    for words in (scaled.describe()[0], "Distance is Euclidean", "2 predictors", "glm engine"):
+        assert (evidence.count(words), set_up.count(words)) == (0, 1)
+    assert len(re.findall(r"_null|Null model \d", evidence)) == 1
+
+
+def test_a_column_that_the_recipe_removes_is_no_predictor(read, penguins):
+    data = penguins.select("sex", "bill_len", site=pl.lit(1))
+    workflow = kf.workflow(kf.recipe("sex ~ .", data).step_zv(kf.all_predictors()), kf.knn_spec())
+    text, _ = read(workflow.fit_resamples(kf.vfold_cv(data, 3, seed=1)))
+    assert "1 predictor: bill_len. The recipe removes site." in text
+
+
+def test_arrays_and_cosine_are_put_in_words(read):
+    vectors = np.random.default_rng(1).normal(size=(200, 6))
+    data = pl.DataFrame({"e": vectors, "y": vectors[:, 0] > 0})
+    spec = kf.knn_spec(9, distance="cosine")
+    text, _ = read(kf.workflow("y ~ e", spec).last_fit(kf.initial_split(data, seed=1)))
+    for words in ("K = 9 and cosine distance.", "Distance is cosine", "e (an array of 6 numbers)"):
+        assert words in text
+
+
+def test_grid_values_of_mixed_types_are_spelled_as_given(read, folds):
+    trees = pytest.importorskip("sklearn.tree")
+    spec = kf.sklearn_spec(trees.DecisionTreeClassifier(random_state=1), max_depth=kf.tune())
+    workflow = kf.workflow(BILL, spec)
+    results = workflow.tune_grid(folds, {"max_depth": [None, 3]}, kf.accuracy)
+    final = workflow.finalize_workflow({"max_depth": None}).last_fit(folds[0])
+    text, _ = read(results, last_fit=final)
+    assert "with max_depth = None." in text
+    assert "Tried for max_depth: None, 3." in text
+    assert "not a candidate" not in text
+
+
+@pytest.mark.parametrize("outcome", ["amount", "is_high"])
+def test_rows_in_time_order_get_a_time_axis(read, outcome):
+    x = np.random.default_rng(1).normal(size=(400, 3))
+    data = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "amount": x.sum(axis=1)}).with_columns(
+        day=pl.int_range(400).cast(pl.Date), is_high=pl.col("amount") > 0
+    )
+    recipe = kf.recipe(f"{outcome} ~ a + b", data).step_learn_distance(kf.all_predictors())
+    workflow = kf.workflow(recipe, kf.knn_spec(15))
+    for split in (kf.initial_time_split(data), kf.manual_split(data, train=range(300))):
+        text, charts = read(workflow.last_fit(split))
+        assert charts[-3].endswith(" over time")
+        assert charts[-2] == "What the learned distance is made of"
+        assert "K = 15 and a learned distance" in text
+        assert "one stretch of time" in text
+    with collected_warnings():
+        text, charts = read(workflow.last_fit(kf.initial_split(data, seed=1)))
+    assert "over time" not in " ".join(charts)
 
 
 def test_without_the_export_extra_it_says_that_it_needs_the_internet(read, folds, tmp_path):
@@ -140,7 +207,9 @@ def test_large_results_make_a_small_page(read, tmp_path):
     x = np.random.default_rng(1).normal(size=(40_000, 3))
     data = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": x.sum(axis=1) > 0})
     results = kf.workflow("y ~ .", kf.logistic_reg()).last_fit(kf.initial_split(data, 0.5, seed=1))
-    assert "2,000 of the 20,000" in read(results)[0]
+    text, _ = read(results)
+    assert "2,000 of the 20,000" in text
+    assert "from 500 bootstrap samples" in text
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
 
 
@@ -154,6 +223,8 @@ def test_mistakes_are_explained_and_write_nothing(folds, tmp_path, iris):
         (lambda: results.report(tmp_path / "a" / "out.html"), "no folder"),
         (lambda: results.report(path, metric="acuracy"), "Did you mean 'accuracy'"),
         (lambda: results.report(path, last_fit=other), "same outcome"),
+        (lambda: results.report(path, title=3), "`title` must be text"),
+        (lambda: results.report(path, notes=["a", 3]), "`notes` must be text, or a list"),
     ]:
         with pytest.raises(kf.KnnframeError, match=message):
             call()

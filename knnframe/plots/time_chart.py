@@ -1,0 +1,46 @@
+"""Held-out rows along a time axis."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from knnframe.core.arrays import Floats
+from knnframe.core.frames import unnamed
+from knnframe.plots.kit import alt, chart_of, dots, finished, layered, tooltip
+from knnframe.plots.palette import series_color
+
+_MOST_PERIODS = 150
+
+
+def time_chart(
+    times: pl.Series, lines: Mapping[str, Floats], title: str, fewest_rows: int = 1
+) -> alt.LayerChart:
+    """Each line's mean in periods of about `fewest_rows` or more. Equal times stay together."""
+    is_dated = times.dtype.is_temporal()
+    moments = unnamed(times)
+    if is_dated:  # by the column's own clock, wherever the page is read
+        local = moments if times.dtype == pl.Date else moments.dt.replace_time_zone(None)
+        moments = local.dt.epoch("ms")
+    periods = max(1, min(_MOST_PERIODS, len(times) // fewest_rows))
+    period = (pl.col("x").rank("min").cast(pl.Int64) - 1) * periods // len(times)
+    rows = pl.DataFrame({"x": moments.cast(pl.Float64), **lines})
+    means = rows.group_by(period=period).agg(pl.col("x").min(), pl.col(*lines).mean()).sort("x")
+    points = means.unpivot(list(lines), index="x", variable_name="series", value_name="y")
+    axis = alt.Axis(title=times.name, grid=False, tickCount=8, labelOverlap="greedy")
+    x = (
+        alt.X("x:T", scale=alt.Scale(type="utc"), axis=axis)
+        if is_dated
+        else alt.X("x:Q", scale=alt.Scale(zero=False, nice=False), axis=axis)
+    )
+    y = alt.Y("y:Q", scale=alt.Scale(zero=False), axis=alt.Axis(title=title))
+    color = series_color(list(lines), None)
+    base = chart_of(points).encode(x, y, color if len(lines) > 1 else color.legend(None))
+    tips = [tooltip("series", "line"), tooltip("y", title, ",.4~r")]
+    chart = layered(
+        base.mark_line(strokeWidth=1.6), dots(base, 14).encode(tooltip=tips), width=820, height=240
+    )
+    size = len(times) / means.height
+    notes = [f"Each point is the mean of about {size:,.0f} rows."] if size >= 1.5 else []
+    return finished(chart, f"{title} over time", notes)

@@ -1,0 +1,255 @@
+"""What a report is about: the runs, the model that was chosen, and its test."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Ints
+from knnframe.core.caching import cached_property
+from knnframe.core.checks import described, instance
+from knnframe.core.errors import KnnframeError, listed
+from knnframe.models.outcome import Outcome
+from knnframe.pipeline.fitted_pipeline import outline
+from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.tailor import NO_TAILOR
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import metric_set
+from knnframe.tuning import selection
+from knnframe.tuning.mixed_values import rows_as_given
+from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.workflows.fitted import FittedWorkflow
+from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.sets import WorkflowSet, first_result
+from knnframe.workflows.train_result import TrainResult
+
+_RARE_OF_EVEN_SHARE = 0.7  # of two classes, one is rare below 35%
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """One candidate of a run. `id` is its workflow's, in a set."""
+
+    id: str
+    results: HeldOutResults
+    position: int
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        """Its tuned values, by the grid's names."""
+        [row] = rows_as_given(self.results.scores.candidates[self.position])
+        return {name: value for name, value in row.items() if name != ".config"}
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """With the tuned values filled in."""
+        [filled] = self.results.pipeline.candidates([self.parameters])
+        if (thresholds := self.results.scores.thresholds) is None:
+            return filled
+        tailor = NO_TAILOR.adjust_probability_threshold(float(thresholds[self.position]))
+        return replace(filled, tailor=tailor, event=self.results.event)
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame | None:
+        """One for each row that was held out, if the run kept them."""
+        scores = self.results.scores
+        if scores.folds[0].predictions is None:
+            return None
+        is_averaged = len(scores.resamples) > 1
+        return self.results.collect_predictions(is_averaged, scores.candidates[self.position])
+
+    @property
+    def is_null(self) -> bool:
+        """Whether it is the null model, entered as a workflow."""
+        return self.results.spec.traits.ignores_predictors
+
+    def score(self, metric: Metric) -> tuple[float, float]:
+        """Its mean and the standard error of that, each NaN if undefined."""
+        scores = self.results.scores
+        at = selection.metric_position(scores, metric), self.position
+        return float(scores.summary.mean[at]), float(scores.summary.std_err[at])
+
+    def null_score(self, metric: Metric) -> float:
+        """The null model's mean on the same rows."""
+        scores = self.results.scores
+        return float(scores.null_summary.mean[selection.metric_position(scores, metric), 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Resampled runs, a last fit, or both, checked to belong on one page."""
+
+    runs: Mapping[str, TuneResults]  # best first; a lone run's id is ""
+    workflows: WorkflowSet | None
+    final: LastFit | None
+    metric: Metric  # ranks the candidates
+    given_fit: FittedWorkflow | None = None
+
+    @classmethod
+    def of(cls, results: object, metric: str | Metric | None, final: LastFit | None) -> "Study":
+        """From `report`'s arguments."""
+        fitted = None
+        if isinstance(results, TrainResult):
+            fitted = results.final_model if metric is None else None
+            results = results.tuning
+        if final is not None:
+            instance(final, "last_fit", LastFit, "the result of last_fit()")
+        if isinstance(results, LastFit):
+            if final is not None:
+                raise KnnframeError("`last_fit` goes with tuning results for the same outcome.")
+            return cls({}, None, results, _metric_of(results, metric))
+        workflows = results if isinstance(results, WorkflowSet) else None
+        first = results if workflows is None else first_result(workflows)
+        if not isinstance(first, TuneResults):
+            raise KnnframeError(
+                "report() takes the result of tune_grid, fit_resamples, last_fit, workflow_map "
+                f"or train, not {described(results)}."
+            )
+        ranked_by = _metric_of(first, first.default_metric if metric is None else metric)
+        runs = {"": first}
+        if workflows is not None:
+            ids = workflows.rank_results(ranked_by, select_best=True)["wflow_id"]
+            runs = {id: workflows.results[id] for id in ids}
+        _refuse_mixtures(runs, final)
+        if final is not None:
+            final = _also_by(final, ranked_by)
+        return cls(runs, workflows, final, ranked_by, fitted)
+
+    @cached_property
+    def leaders(self) -> list[Entrant]:
+        """The best candidate of each run, best first."""
+        return [Entrant(id, run, int(self.ranking(run)[0])) for id, run in self.runs.items()]
+
+    @property
+    def contenders(self) -> list[Entrant]:
+        """The leaders, with the null model once, however many recipes it was given."""
+        nulls = [leader for leader in self.leaders if leader.is_null]
+        return [leader for leader in self.leaders if leader not in nulls[1:]]
+
+    @cached_property
+    def chosen(self) -> Entrant | None:
+        """The candidate that the last fit tested, if there is one; with no last fit, the best."""
+        if self.final is None:
+            return self.leaders[0]
+        entrants = (
+            Entrant(id, run, at)
+            for id, run in self.runs.items()
+            if run.spec.title == self.final.spec.title
+            for at in self.ranking(run).tolist()
+        )
+        tested = _settings(self.final.pipeline)
+        return next((one for one in entrants if _settings(one.pipeline) == tested), None)
+
+    @cached_property
+    def featured(self) -> Entrant:
+        """The model that the page answers for, with the results that judge it."""
+        if self.final is None:
+            return self.leaders[0]
+        return Entrant(self.chosen.id if self.chosen else "", self.final, 0)
+
+    @cached_property
+    def fitted(self) -> FittedWorkflow | None:
+        """The featured model. Unless it is a last fit's, it has learned from all the rows."""
+        if self.final is not None:
+            return self.final.fitted
+        data = self.featured.results.scores.resamples.data
+        try:
+            return self.given_fit or FittedWorkflow.learn(
+                self.featured.pipeline, data, self.outcome
+            )
+        except KnnframeError:  # rows that no resample learned from may not suit the recipe
+            return None
+
+    @property
+    def outcome(self) -> Outcome:
+        """That of all the featured model's rows."""
+        return self.featured.results.scores.scorer.outcome
+
+    @property
+    def headline(self) -> Metric:
+        """The ranking metric, unless the tested model cannot be scored by it."""
+        scores = self.featured.results.scores
+        is_known = self.metric.name in scores.metric_names
+        return _metric_of(self.featured.results, self.metric if is_known else None)
+
+    @property
+    def tried(self) -> int:
+        """How many candidates all the runs had."""
+        return sum(run.scores.candidates.height for run in self.runs.values())
+
+    @cached_property
+    def sought_class(self) -> int | None:
+        """The class whose catch matters: a rare one, or that of a threshold."""
+        if self.outcome.levels is None:
+            return None
+        scores = self.featured.results.scores
+        sizes = np.bincount(self.outcome.values)
+        rarest = int(np.where(sizes, sizes, sizes.sum()).argmin())
+        if sizes[rarest] < _RARE_OF_EVEN_SHARE * sizes[sizes > 0].mean():
+            is_named = self.outcome.width == 2 and scores.scorer.is_event_chosen
+            return scores.scorer.event if is_named else rarest
+        return None if scores.thresholds is None else scores.scorer.event
+
+    def ranking(self, run: HeldOutResults) -> Ints:
+        """A run's candidates, from best to worst."""
+        return selection.ranking(run.scores, selection.metric_position(run.scores, self.metric))
+
+    def shortfall(self) -> float:
+        """How much worse than the best the chosen candidate scored; 0 if it is the best."""
+        if self.chosen is None:
+            return 0
+        return abs(self.chosen.score(self.metric)[0] - self.leaders[0].score(self.metric)[0])
+
+
+def _metric_of(results: HeldOutResults, metric: str | Metric | None) -> Metric:
+    position = 0 if metric is None else selection.metric_position(results.scores, metric)
+    return results.scores.scorer.metrics.metrics[position]
+
+
+def _settings(pipeline: Pipeline) -> str:
+    """As text, since an estimator of scikit-learn does not equal its own copy."""
+    spec = pipeline.spec
+    return repr((outline(pipeline.recipe), spec.engine, spec.arguments, pipeline.tailor.threshold))
+
+
+def _refuse_mixtures(runs: Mapping[str, TuneResults], final: LastFit | None) -> None:
+    first = next(iter(runs.values()))
+    if len(events := dict.fromkeys(run.event for run in runs.values())) > 1:
+        raise KnnframeError(
+            f"These workflows have different positive classes ({listed(events)}), and a report "
+            "has one. Give workflow_map() one `event`."
+        )
+    if final is None:
+        return
+    if _task(first) != _task(final):
+        raise KnnframeError("`last_fit` goes with tuning results for the same outcome.")
+    if final.event != first.event:
+        raise KnnframeError(
+            f"The positive class is {first.event!r} in these results, but {final.event!r} in "
+            f"`last_fit`, and a report has one. Run last_fit() again with event={first.event!r}, "
+            f"or say it once for both with the workflow's .set_event({first.event!r})."
+        )
+
+
+def _task(results: HeldOutResults) -> tuple[str, bool, bool]:
+    """The outcome's name, whether it is an amount, and whether it has two classes."""
+    outcome = results.scores.scorer.outcome
+    return outcome.name, outcome.levels is None, results.event is not None
+
+
+def _also_by(final: LastFit, metric: Metric) -> LastFit:
+    """The last fit, scored by the metric that chose the model too, if its predictions allow."""
+    [split], [fold], scorer = final.scores.resamples, final.scores.folds, final.scores.scorer
+    assert fold.predictions is not None
+    lacks_probabilities = metric.kind == "probability" and fold.predictions.probabilities is None
+    if metric in scorer.metrics.metrics or lacks_probabilities:
+        return final
+    others = [other for other in scorer.metrics.metrics if other.name != metric.name]
+    scorer = replace(scorer, metrics=metric_set(metric, *others))
+    fold = replace(
+        fold,
+        scores=scorer.score(fold.predictions, split.testing_rows),
+        null_scores=scorer.null_scores(split.training_rows, split.testing_rows),
+    )
+    return replace(final, scores=replace(final.scores, scorer=scorer, folds=(fold,)))

@@ -1,0 +1,225 @@
+"""A report's first screen says what the library's own functions say."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+from knnframe.reports.digits import Digits, percent
+
+pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+
+BILL = "sex ~ bill_len + bill_dep"
+KNN = kf.workflow("y ~ a + b", kf.knn_spec(kf.tune()))
+GRID = {"neighbors": [1, 11, 25]}
+
+
+@pytest.fixture(scope="module")
+def rare():
+    """A split in which a fifth of the rows are "yes", and `noise` tells nothing."""
+    x = np.random.default_rng(1).normal(size=(1200, 4))
+    y = np.where(x[:, 0] + x[:, 1] + x[:, 2] > 1.45, "yes", "no")
+    data = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "noise": x[:, 3], "y": y})
+    return kf.initial_split(data, seed=1)
+
+
+@pytest.fixture(scope="module")
+def rare_folds(rare):
+    return kf.vfold_cv(rare.training(), 5, seed=1)
+
+
+def with_k(k):
+    return KNN.finalize_workflow({"neighbors": k})
+
+
+def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, rare):
+    final = with_k(11).last_fit(rare, event="yes")
+    text, charts = read(final)
+    scores = final.int_pctl(seed=1).select(".estimate", ".lower", ".upper").row(0)
+    assert (
+        "300 test rows, its accuracy was {:.3f} (95% interval: {:.3f} to {:.3f})".format(*scores)
+        in text
+    )
+    kinds = final.collect_predictions().pipe(kf.outcome_type, "y")[".outcome_type"].to_list()
+    caught, missed, false_alarms = map(kinds.count, ["TP", "FN", "FP"])
+    assert f"It catches {caught} of the {caught + missed} test rows of the class “yes”" in text
+    assert f"raises {false_alarms} false alarms" in text
+    assert "The threshold" in charts
+    # With no class named, "no" is the positive one, but the rare class is still what matters.
+    assert f"It catches {caught} of the" in read(with_k(11).last_fit(rare))[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "k", "metric", "verdict"),
+    [
+        ("y ~ a + b", 25, "roc_auc", "Yes."),
+        ("y ~ a + b", 25, "brier_class", "Yes."),
+        ("y ~ noise", 15, "roc_auc", "Not clearly."),
+        ("y ~ noise", 1, "brier_class", "No."),
+        ("y ~ noise", 400, "accuracy", "No."),
+    ],
+)
+def test_the_null_model_is_beaten_only_by_more_than_luck(
+    read, rare, rare_folds, formula, k, metric, verdict
+):
+    workflow = kf.workflow(formula, kf.knn_spec(k))
+    for results in (workflow.last_fit(rare), workflow.fit_resamples(rare_folds)):
+        assert f"Better than guessing? {verdict}" in read(results, metric=metric)[0]
+
+
+def test_on_resamples_the_lead_over_the_null_model_is_compare_models(read, rare_folds):
+    rivals = kf.workflow_set({"ab": "y ~ a + b"}, {"knn": KNN.spec, "null": kf.null_model()})
+    rivals = rivals.workflow_map(rare_folds, grid=GRID)
+    lower, upper = rivals.compare_models("roc_auc").select(-pl.col(".upper", ".lower")).row(1)
+    text, _ = read(rivals.extract_workflow_set_result("ab_knn"), metric="roc_auc")
+    assert f"(95% interval: {lower:.3f} to {upper:.3f})" in text
+
+
+def test_a_metric_that_a_constant_can_win_is_not_the_test_of_guessing(read, rare):
+    text, _ = read(with_k(11).last_fit(rare, [kf.recall, kf.roc_auc], event="yes"))
+    assert "for roc_auc (a fairer test of guessing than recall)" in text
+    assert "These scores cannot say" in read(with_k(11).last_fit(rare, kf.recall, event="yes"))[0]
+
+
+def test_the_next_workflow_is_judged_by_compare_models(read, rare_folds):
+    formulas = {"both": "y ~ a + b", "noise": "y ~ noise"}
+    for models, verdict, word in [
+        ([kf.logistic_reg()], "worse", "Yes."),
+        ([kf.logistic_reg(), kf.knn_spec(99)], "tied", "Not clearly."),
+    ]:
+        rivals = kf.workflow_set(formulas, models).workflow_map(rare_folds)
+        row = rivals.compare_models().row(1, named=True)
+        text, _ = read(rivals)
+        assert row["verdict"] == verdict
+        assert (
+            f"its rivals? {word} In 5-fold cross-validation, the next workflow, {row['wflow_id']},"
+            in text
+        )
+        assert f"{-row['.upper']:.3f} to {-row['.lower']:.3f})" in text
+
+
+@pytest.mark.parametrize(
+    ("resample", "words"),
+    [
+        (lambda data: kf.bootstraps(data, 4, seed=1), "It won 4 of 4 resamples."),
+        (
+            lambda data: kf.sliding_window(data, lookback=299, assess_stop=200, step=200),
+            "3 of 3 windows.",
+        ),
+        (lambda data: kf.loo_cv(data.head(150)), "whether that is luck was not tested"),
+        (lambda data: kf.initial_split(data, seed=1), "whether that is luck was not tested"),
+    ],
+)
+def test_where_no_test_holds_it_says_what_can_be_said(read, rare, resample, words):
+    rivals = kf.workflow_set({"both": "y ~ a + b", "noise": "y ~ noise"}, kf.knn_spec(15))
+    text, _ = read(rivals.workflow_map(resample(rare.training())))
+    assert text.count("? It seems so.") == text.count(words) == 2
+    assert "95%" not in text
+
+
+def test_one_split_with_its_predictions_is_tested(read, rare):
+    text, _ = read(KNN.tune_grid(rare, GRID, kf.roc_auc, save_pred=True))
+    assert "Better than guessing? Yes." in text
+
+
+def test_a_page_has_one_positive_class(read, rare, rare_folds):
+    results = KNN.tune_grid(rare_folds, GRID, kf.f_meas, event="yes")
+    with pytest.raises(kf.KnnframeError, match=r"'no' in `last_fit`.*event='yes'"):
+        read(results, last_fit=with_k(11).last_fit(rare, kf.f_meas))
+    final = with_k(11).last_fit(rare, event="yes")  # which lacks the metric
+    expected = kf.f_meas(final.collect_predictions(), "y")[".estimate"].item()
+    assert f"its f_meas was {expected:.2f}" in read(results, last_fit=final)[0]
+
+
+def test_each_score_names_its_model(read, rare, rare_folds):
+    results = KNN.tune_grid(rare_folds, GRID, kf.roc_auc)
+    assert results.select_best()["neighbors"].item() == 25
+    for workflow, sentences in [
+        (with_k(25), ["K = 25. It had the best roc_auc of 3 candidates"]),
+        (
+            with_k(11),
+            ["neighbours with K = 11. In 5-fold", "best of 3 candidates was K = 25, with"],
+        ),
+        (with_k(12), ["K = 12. It was not a candidate", "best roc_auc went to K = 25"]),
+        (KNN.update_model(kf.logistic_reg()), ["Which model? Logistic regression. It was not a"]),
+    ]:
+        final = workflow.last_fit(rare)
+        text, _ = read(results, last_fit=final)
+        assert all(sentence in text for sentence in sentences)
+        assert ("is not the model that was tested" in text) == (
+            len(sentences) == 2 or "Log" in text
+        )
+
+
+def test_a_tested_workflow_that_lost_is_set_against_the_best(read, rare, rare_folds):
+    rivals = kf.workflow_set({"both": "y ~ a + b", "noise": "y ~ noise"}, {"knn": kf.knn_spec(15)})
+    final = rivals.extract_workflow("noise_knn").last_fit(rare)
+    text, _ = read(rivals.workflow_map(rare_folds), last_fit=final)
+    assert "Which model? The workflow noise_knn:" in text
+    assert "its rivals? No. In 5-fold cross-validation, the best workflow, both_knn," in text
+
+
+def test_a_tuned_threshold_and_its_costs_are_spelled_out(read, rare, rare_folds):
+    cost = kf.metric_tweak("cost", kf.error_cost, false_negative=5)
+    workflow = KNN.add_tailor(kf.tailor().adjust_probability_threshold(kf.tune())).set_event("yes")
+    grid = {"neighbors": [25], "threshold": [0.15, 0.5, 1]}
+    results = workflow.tune_grid(rare_folds, grid, [cost, kf.precision])
+    assert "precision is undefined" in " ".join(results.advice)
+    final = workflow.finalize_workflow(results.select_best("cost")).last_fit(rare)
+    text, _ = read(results, last_fit=final)
+    assert "K = 25 and a probability threshold of 0.15. It had the best cost" in text
+    assert "a missed positive costs 5 and a false alarm 1" in text
+    assert "precision is undefined" not in text  # that was so only for a rejected candidate
+
+
+def test_it_says_what_to_be_careful_of(read, rare, rare_folds, iris):
+    results, final = KNN.tune_grid(rare_folds, GRID), with_k(25).last_fit(rare)
+    leaky = KNN.tune_grid(kf.vfold_cv(rare.data, 3, seed=1), GRID)
+    small = kf.workflow("Species ~ .", kf.knn_spec()).last_fit(kf.initial_split(iris, seed=1))
+    drifted = kf.make_splits(rare.training(), rare.testing().with_columns(-pl.col("a")))
+    cases = {
+        "This score is hopeful": read(results),
+        "could not be counted": read(results),
+        "test rows also helped to choose": read(leaky, last_fit=final),
+        "The test set has only 38 rows": read(small),
+        "clearly worse on the test rows": read(results, last_fit=with_k(25).last_fit(drifted)),
+    }
+    sound, _ = read(results, last_fit=final)
+    for words, (text, _) in cases.items():
+        assert (words in text, words in sound) == (True, False)
+    assert "hopeful" not in read(with_k(25).fit_resamples(rare_folds))[0]
+
+
+def test_trains_result_is_reported_with_its_own_choice(read, iris):
+    control = kf.train_control("repeatedcv", number=4, repeats=2)
+    model = kf.train("Species ~ .", iris, tr_control=control, seed=1)
+    text, _ = read(model, title="Irises", notes="From caret.")
+    assert f"K = {model.best_tune.item()}. It had the best accuracy of 3 candidates" in text
+    assert all(words in text for words in ("2 repeats of 4-fold", "Irises", "Notes From caret."))
+
+
+def test_leave_one_out_gives_its_pooled_score(read, penguins):
+    results = kf.workflow(BILL, kf.knn_spec()).fit_resamples(kf.loo_cv(penguins), kf.accuracy)
+    mean = results.collect_metrics()["mean"].item()
+    assert f"In leave-one-out cross-validation, its accuracy was {mean:.3f}." in read(results)[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "expected"),
+    [
+        (296.04, 15.5839, ("296", "16")),
+        (0.86664, 0.0194, ("0.867", "0.019")),
+        (52310.7, 1840.2, ("52,311", "1,840")),
+        (0.5, 1e-17, ("0.500000", "0.000000")),
+        (1, 0, ("1.00", "0.00")),
+        (3.21e-12, 4e-13, ("3.21e-12", "4e-13")),
+    ],
+)
+def test_digits_follow_the_error(value, error, expected):
+    digits = Digits.of(value, error)
+    assert (digits(value), digits(error)) == expected
+
+
+def test_a_share_is_never_rounded_to_all_or_nothing():
+    shares = [percent(part, 1000) for part in (0, 1, 500, 999, 1000)]
+    assert shares == ["0%", "under 1%", "50%", "over 99%", "100%"]
