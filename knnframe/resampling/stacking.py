@@ -6,6 +6,7 @@ import polars as pl
 
 from knnframe.core.errors import KnnframeError, first_line, listed
 from knnframe.core.frames import frame_of, kind
+from knnframe.core.levels import Levels
 
 
 def stacked(frames: Sequence[pl.DataFrame], what: str) -> pl.DataFrame:
@@ -31,8 +32,10 @@ def _one_column(parts: list[pl.Series], what: str) -> pl.Series:
         raise KnnframeError(f"{differ}. Cast them to one type.")
     enums = [dtype for dtype in types if isinstance(dtype, pl.Enum)]
     try:
-        if len(enums) == len(types):
-            common: pl.DataType = pl.Enum(list({c: None for e in enums for c in e.categories}))
+        if enums:  # their order says which class is positive, so plain text takes it on
+            declared = [level for enum in enums for level in enum.categories]
+            others = [v for part in parts for v in Levels.of(part.cast(pl.String)).labels]
+            common: pl.DataType = pl.Enum(list(dict.fromkeys([*declared, *others])))
         elif kind(types[0]) == "nominal" and len(set(types)) > 1:
             common = pl.String()
         else:

@@ -28,7 +28,7 @@ def test_two_frames_score_as_the_split_that_they_came_from():
     [
         (pl.Series([1]), pl.Series([2.5]), pl.Float64),
         (pl.Series([1]), pl.Series([None], dtype=pl.String), pl.Int64),
-        (pl.Series(["b"], dtype=pl.Enum(["b"])), pl.Series(["a"]), pl.String),
+        (pl.Series(["b"], dtype=pl.Enum(["b"])), pl.Series(["a"]), pl.Enum(["b", "a"])),
         (
             pl.Series(["b"], dtype=pl.Enum(["z", "b"])),
             pl.Series(["a"], dtype=pl.Enum(["a", "b"])),
@@ -98,3 +98,10 @@ def test_splits_say_how_they_were_drawn(made, scheme):
 def test_mistakes_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+def test_testing_rows_in_plain_text_keep_the_training_rows_positive_class():
+    test = pl.DataFrame({"x": [1, 2, 3], "y": ["no", "no", "yes"]})
+    train = test.cast({"y": pl.Enum(["yes", "no"])})
+    final = kf.workflow("y ~ x", kf.knn_spec(1)).last_fit(kf.make_splits(train, test), kf.recall)
+    assert final.event == "yes"
