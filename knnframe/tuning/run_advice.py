@@ -26,6 +26,7 @@ def on_held_out_rows(pipeline: Pipeline, scores: Scores) -> list[str]:
     found = [
         _copies_in_training(pipeline, scores),
         _random_in_time(scores.resamples),
+        _backwards_in_time(scores.resamples),
         _common_positive_class(pipeline, scores),
     ]
     return [note for note in found if note]
@@ -91,22 +92,42 @@ def _share_repeated(kinds: Ints) -> float:
 def _random_in_time(resamples: Resamples) -> str | None:
     if not resamples.scheme.is_random or resamples.scheme.group:
         return None
-    for name, dtype in resamples.data.schema.items():
+    if (name := next(iter(_ordered_dates(resamples.data)), None)) is None:
+        return None
+    return Message(
+        f"The rows are in order of {name!r}, but were held out at random, so the model learns "
+        "from days after those that it predicts. For a score that holds for the future, ",
+        Remedy(
+            "sort by it, then use kf.initial_time_split() and kf.sliding_window() or "
+            "kf.sliding_period().",
+            command=f"pass --time {name!r}.",
+        ),
+    )
+
+
+def _backwards_in_time(resamples: Resamples) -> str | None:
+    if resamples.scheme.kind != "time" or resamples.scheme.index:
+        return None
+    rises = _ordered_dates(resamples.data)
+    if not rises or any(rises.values()):
+        return None
+    name = next(iter(rises))
+    return (
+        f"The rows are in order of {name!r}, newest first, so the model learns from days after "
+        f"those that it predicts. Sort before splitting: data.sort({name!r})."
+    )
+
+
+def _ordered_dates(data: pl.DataFrame) -> dict[str, bool]:
+    """The columns of dates that are in order, and whether each rises."""
+    rises = {}
+    for name, dtype in data.schema.items():
         if dtype.base_type() in (pl.Date, pl.Datetime):
-            times = unnamed(resamples.data.get_column(name)).drop_nulls()
+            times = unnamed(data.get_column(name)).drop_nulls()
             is_ordered = times.is_sorted() or times.is_sorted(descending=True)
             if is_ordered and times.n_unique() >= _FEWEST_DATES:
-                return Message(
-                    f"The rows are in order of {name!r}, but were held out at random, so the "
-                    "model learns from days after those that it predicts. For a score that holds "
-                    "for the future, ",
-                    Remedy(
-                        "sort by it, then use kf.initial_time_split() and kf.sliding_window() or "
-                        "kf.sliding_period().",
-                        command=f"pass --time {name!r}.",
-                    ),
-                )
-    return None
+                rises[name] = times.is_sorted()
+    return rises
 
 
 def _common_positive_class(pipeline: Pipeline, scores: Scores) -> str | None:

@@ -74,3 +74,10 @@ def test_a_rare_class_that_is_ranked_well_is_not_called_a_failure():
     results = smooth.fit_resamples(folds)
     assert results.collect_metrics()["mean"][0] == results.null_metrics()["mean"][0]  # accuracy
     assert results.advice == ()
+
+
+def test_a_split_in_time_of_rows_that_are_newest_first():
+    dated = table().with_columns(day=pl.int_range(200, 0, -1).cast(pl.Date))
+    with pytest.warns(kf.KnnframeWarning, match=r"newest first.*data\.sort\('day'\)"):
+        KNN.last_fit(kf.initial_time_split(dated))
+    assert KNN.last_fit(kf.initial_time_split(dated.sort("day"))).advice == ()
