@@ -69,6 +69,13 @@ def best_first(scores: Scores, metric: int) -> Ints:
             remedy,
             ".",
         )
+    has_thresholds = scores.thresholds is not None and np.ptp(scores.thresholds) > 0
+    if has_thresholds and scores.scorer.metrics.metrics[metric].kind != "class":
+        warn(
+            f"{scores.metric_names[metric]} is the same at every threshold, so it cannot choose "
+            "one, and the lowest comes first. Choose by a metric of the predicted classes, such "
+            "as error_cost, f_meas or accuracy."
+        )
     return ranking(scores, metric)
 
 

@@ -192,7 +192,10 @@ class Workflow(SuggestsNames):
             table = resolve_grid(grid, self.tunables, most) if self.tunables else None
             candidates = Candidates.of(pipeline, table)
             scores = run_resamples(candidates, resamples, scorer, save_pred, executor, seed)
-        prefers_auc = metrics is None and "roc_auc" in scores.metric_names
+        # The AUC is the same at every threshold, so it cannot choose one.
+        prefers_auc = (
+            metrics is None and "roc_auc" in scores.metric_names and not self.tailor.tunables
+        )
         default_metric = "roc_auc" if prefers_auc else scores.metric_names[0]
         return TuneResults(pipeline, scores, default_metric, self.event)
 

@@ -155,3 +155,11 @@ def test_an_enum_filtered_to_two_classes_is_told_how_to_drop_the_rest(iris):
     with pytest.raises(kf.KnnframeError, match=r"cast 'Species' to pl\.String"):
         wf.fit(two)
     assert wf.fit(two.cast({"Species": pl.String})).predict(two[-1]).item() == "versicolor"
+
+
+def test_a_threshold_is_not_chosen_by_a_metric_that_ignores_it(folds):
+    results = kf.workflow(FORMULA, kf.knn_spec(15), at(kf.tune())).tune_grid(folds)
+    assert results.select_best().equals(results.select_best("accuracy"))
+    assert results.select_best()["threshold"].item() > 0.2
+    with pytest.warns(kf.KnnframeWarning, match="roc_auc is the same at every threshold"):
+        results.select_best("roc_auc")
