@@ -58,6 +58,7 @@ class ModelTraits:
     depends_on_scale: bool = False  # a predictor in larger units counts for more
     keeps_euclidean_distance: bool = True  # any distance that it measures is on the given columns
     recounts_averaged_votes: bool = False  # averaged predictions get their classes anew, as in R
+    thresholds_as_in_r: bool = False  # a probability rounded to just below a threshold misses it
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -50,7 +50,7 @@ class KnnEngine(ABC):
     takes_vote_ties: ClassVar[bool] = False
     takes_cosine: ClassVar[bool] = False
     scales_itself: ClassVar[bool] = False
-    follows_tidymodels: ClassVar[bool] = False  # in a formula's dummies, and in averaging votes
+    follows_tidymodels: ClassVar[bool] = False  # in a formula's dummies, averages and thresholds
 
     @classmethod
     @abstractmethod
