@@ -98,6 +98,9 @@ def train(
     metrics, chosen = _metrics(outcome, metric, control)
     event_level: EventLevel | None = "first" if outcome.width == 2 else None
     scorer = HeldOutScorer.of(pipeline, recipe.data, metric_set(*metrics), None, event_level)
+    if outcome.levels and outcome.levels.event() != scorer.event:  # for caret, False comes first
+        pipeline = replace(pipeline, event=outcome.levels.values[scorer.event])
+        scorer = replace(scorer, named_event=pipeline.event)
     grid = _grid(pipeline, tune_grid, whole_number(tune_length, "tune_length"))
     candidates = _largest_k_first(Candidates.of(pipeline, grid))
 

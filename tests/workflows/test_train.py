@@ -173,3 +173,12 @@ def test_mistakes_are_explained(iris, options, message):
 def test_repeats_are_for_repeated_folds_alone():
     with pytest.warns(kf.KnnframeWarning, match="repeatedcv"):
         assert kf.train_control("cv", repeats=3) == kf.train_control("cv")
+
+
+def test_a_boolean_outcome_keeps_carets_positive_class_in_the_final_model(iris):
+    data = iris.select("Sepal.Length", y=pl.col("Species") == "virginica")
+    model = kf.train("y ~ .", data, metric="Sens", tr_control=kf.train_control("cv"), seed=1)
+    assert model.tuning.event is False
+    assert model.final_model.event is False
+    scored = model.augment(data)
+    assert_frame_equal(kf.sens(scored, "y"), kf.sens(scored.drop(".event"), "y", event=False))
