@@ -45,7 +45,7 @@ def _answers(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
         return np.asarray(answers.estimate.T, np.float64)
     if answers.probabilities is not None:
         return np.asarray(answers.probabilities[0].T)
-    return (np.arange(len(fitted.levels)) == answers.estimate.T).astype(np.float64)
+    return np.asarray(np.eye(len(fitted.levels))[answers.estimate[0]])
 
 
 def _association(predictor: pl.Series, answers: Floats) -> float:

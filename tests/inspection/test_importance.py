@@ -10,8 +10,9 @@ from knnframe.rcompat.stream import current_stream
 
 @pytest.fixture(scope="module")
 def data():
-    signal, noise = np.random.default_rng(1).normal(size=(2, 200))
-    return pl.DataFrame({"^noise.*$": noise, "signal": signal, "y": signal > 0, "z": signal**3})
+    signal, noise, error = np.random.default_rng(1).normal(size=(3, 200))
+    amount = signal**3 + error / 5  # without the error, the signal would be a leak
+    return pl.DataFrame({"^noise.*$": noise, "signal": signal, "y": signal > 0, "z": amount})
 
 
 @pytest.mark.parametrize(
