@@ -241,12 +241,13 @@ def prepare(
     }
     rows: Ints = np.arange(data.height)
     prepared: list[PreparedStep] = []
+    axes: set[str] = set()  # those of a learned distance, and the columns made from them
     for step in steps:
         with errors_attributed_to(step.name):
             if not len(rows):
                 raise KnnframeError("There are no training rows to learn from.")
             names, learned = _learn(
-                step, TrainingTable(table, roles, outcome_is_classes), prepared, types
+                step, TrainingTable(table, roles, outcome_is_classes), prepared, types, axes
             )
             if isinstance(learned, FittedRowChoice):
                 kept = learned.rows(table, len(rows))
@@ -254,6 +255,10 @@ def prepare(
             else:
                 table = learned.bake(table)
                 required.update(learned.reads(names))
+        if isinstance(learned, FittedDistance):
+            axes.update(learned.axes())
+        elif not axes.isdisjoint(names):
+            axes.update(table.keys() - roles.keys())
         roles = {name: roles.get(name, "predictor") for name in table}
         words = step.describe(named(names))
         prepared.append(PreparedStep(step.name, step.id, step.skip, names, words, learned))
@@ -271,7 +276,11 @@ def prepare(
 
 
 def _learn(
-    step: Step, training: TrainingTable, earlier: list[PreparedStep], types: dict[str, pl.DataType]
+    step: Step,
+    training: TrainingTable,
+    earlier: list[PreparedStep],
+    types: dict[str, pl.DataType],
+    axes: set[str],
 ) -> tuple[tuple[str, ...], FittedAction]:
     action, table, roles = step.action, training.table, training.roles
     names = step.columns.resolve(table, roles)
@@ -280,8 +289,7 @@ def _learn(
     if not action.chooses_rows:
         refuse_outcome(names, roles)
     if action.rescales:
-        distances = [s.learned for s in earlier if isinstance(s.learned, FittedDistance)]
-        refuse_rescaling(names, {axis for learned in distances for axis in learned.axes()})
+        refuse_rescaling(names, axes)
     columns = [table[name] for name in names]
     refuse_wrong_types(columns, action.accepts, action.takes_arrays)
     if action.refuses_gaps:

@@ -281,3 +281,10 @@ def test_it_needs_an_outcome():
 def test_rescaling_afterwards_is_refused(step):
     with pytest.raises(kf.KnnframeError, match="rescaling would undo"):
         getattr(learning(noisy(30)), f"step_{step}")(kf.all_numeric_predictors()).prep()
+
+
+def test_rescaling_components_of_the_axes_is_refused_too():
+    components = learning(noisy(30)).step_pca(kf.all_numeric_predictors(), num_comp=2)
+    assert components.prep().predictors == ("PC1", "PC2")
+    with pytest.raises(kf.KnnframeError, match=r"'PC1' .* rescaling would undo"):
+        components.step_normalize(kf.all_numeric_predictors()).prep()
