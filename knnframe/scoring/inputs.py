@@ -113,7 +113,7 @@ class MetricCall:
     def _given(self) -> list[str]:
         """The prediction columns that the call names, `estimate=` last."""
         if self._has_vectors:
-            names = self.frame.columns[1:]
+            names = [name for name in self.frame.columns[1:] if name != EVENT_COLUMN]
             return [] if _PREDICTED_CLASS in names and len(names) > 1 else names
         chosen = [item for item in (*self.columns, self.estimate) if item is not None]
         names = column_names(self.frame, chosen, "estimate")

@@ -11,6 +11,7 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import as_frame
 from knnframe.core.frames import frame_of
 from knnframe.core.levels import Level
+from knnframe.scoring.shared_classes import EVENT_COLUMN
 
 
 class ArrayConvertible(Protocol):
@@ -41,6 +42,7 @@ def frame_of_vectors(caller: str, truth: object, estimate: object) -> pl.DataFra
         series.alias("estimate" if predicted.width == 1 else f"estimate {number}")
         for number, series in enumerate(predicted, start=1)
     ]
+    ours += [series for series in predicted if ours and series.name == EVENT_COLUMN]
     return frame_of([true.to_series().alias(TRUTH), *(ours or others)])
 
 

@@ -60,3 +60,9 @@ def test_declared_levels_keep_their_order():
 def test_wrong_calls_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+@pytest.mark.parametrize("metric", [kf.recall, kf.average_precision])
+def test_a_frame_given_as_the_estimate_brings_its_positive_class(metric):
+    scored = DATA.with_columns(pl.lit("b").alias(".event"))
+    assert metric(truth=DATA["y"], estimate=scored).equals(metric(DATA, "y", event="b"))
