@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import Argument, Message, Remedy
-from knnframe.core.frames import frame_of, unnamed
+from knnframe.core.frames import frame_of, is_array, is_date, is_number_list, unnamed
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.scores import Scores
@@ -35,7 +35,7 @@ def on_held_out_rows(pipeline: Pipeline, scores: Scores) -> list[str]:
 def _copies_in_training(pipeline: Pipeline, scores: Scores) -> str | None:
     resamples, outcome = scores.resamples, scores.scorer.outcome
     columns = [resamples.data.get_column(name) for name in pipeline.recipe.predictors]
-    parts = [series for series in columns if series.dtype != pl.Object]
+    parts = [part for series in columns if series.dtype != pl.Object for part in _halved(series)]
     rows = resamples.data.height
     if rows < _FEWEST_ROWS or not parts:
         return None
@@ -72,6 +72,14 @@ def _copies_in_training(pipeline: Pipeline, scores: Scores) -> str | None:
             command="Remove the repeated rows from the file.",
         ),
     )
+
+
+def _halved(series: pl.Series) -> list[pl.Series]:
+    """An Array as two columns, since shuffling it whole would leave its copies as they are."""
+    if not (is_array(series.dtype) or is_number_list(series.dtype)):
+        return [series]
+    lists = unnamed(series).arr.to_list() if is_array(series.dtype) else unnamed(series)
+    return [lists.list.gather_every(2, offset) for offset in (0, 1)]
 
 
 def _row_kinds(parts: list[pl.Series]) -> Ints:
@@ -122,7 +130,7 @@ def _ordered_dates(data: pl.DataFrame) -> dict[str, bool]:
     """The columns of dates that are in order, and whether each rises."""
     rises = {}
     for name, dtype in data.schema.items():
-        if dtype.base_type() in (pl.Date, pl.Datetime):
+        if is_date(dtype):
             times = unnamed(data.get_column(name)).drop_nulls()
             is_ordered = times.is_sorted() or times.is_sorted(descending=True)
             if is_ordered and times.n_unique() >= _FEWEST_DATES:

@@ -81,3 +81,12 @@ def test_a_split_in_time_of_rows_that_are_newest_first():
     with pytest.warns(kf.KnnframeWarning, match=r"newest first.*data\.sort\('day'\)"):
         KNN.last_fit(kf.initial_time_split(dated))
     assert KNN.last_fit(kf.initial_time_split(dated.sort("day"))).advice == ()
+
+
+@pytest.mark.parametrize("vector", [pl.concat_arr, pl.concat_list])
+def test_copies_are_seen_in_a_lone_array(vector):
+    data, wf = table(100).select("y", e=vector("a", "b")), kf.workflow("y ~ e", kf.knn_spec(3))
+    with pytest.warns(kf.KnnframeWarning, match="exact copy"):
+        RUNS["folds"](wf, pl.concat([data] * 4))
+    coarse = table(400).select("y", e=vector(pl.col("a").round(), pl.col("b").round()))
+    assert RUNS["folds"](wf, coarse).advice == ()
