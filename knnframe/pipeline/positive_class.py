@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from knnframe.core.levels import Level, Levels
+from knnframe.core.levels import Level, Levels, label
 from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel, event_position
 
 
@@ -11,6 +11,11 @@ def named_class(levels: Levels | None, event: Level | None) -> Level | None:
     """The level that `event` names, in the outcome's own spelling."""
     position = event_position(levels, event, None)
     return None if event is None or not levels else levels.values[position]
+
+
+def is_same_class(one: Level, other: Level) -> bool:
+    """Whether two values name one class, as 1, True and "1" may."""
+    return one == other or label(one) == label(other)
 
 
 def event_or_own(

@@ -5,11 +5,10 @@ import math
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import is_array
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, columns, floats, is_number_list, kind
+from knnframe.core.frames import column, columns, floats, is_array, is_date, is_number_list, kind
 from knnframe.core.progress import progress
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
@@ -86,7 +85,7 @@ def _row_hashes(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.Series, p
 def _in_a_common_type(series: pl.Series) -> pl.Series:
     if is_array(series.dtype) or is_number_list(series.dtype):  # often stored in single precision
         return series.cast(pl.List(pl.Float32))
-    if isinstance(series.dtype, pl.Date | pl.Datetime):
+    if is_date(series.dtype):
         return series.dt.epoch("ms")
     common: dict[str, pl.DataType] = {"numeric": pl.Float64(), "nominal": pl.String()}
     return series.cast(common.get(kind(series.dtype), series.dtype))

@@ -15,10 +15,11 @@ from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import ChartFrame, require_columns
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.levels import Level, label
+from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, chosen, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.positive_class import is_same_class
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, decision_lines
 from knnframe.plots.kit import alt
 from knnframe.rcompat.stream import current_stream, seeded
@@ -213,8 +214,8 @@ class Workflow(SuggestsNames):
         ):
             name = min(extra)
             raise KnnframeError(f"Nothing is marked tune() for {name!r}. {suggestion(name, ids)}")
-        event = values.get(EVENT_COLUMN, self.event)
-        if self.event is not None and self.event != event and label(self.event) != label(event):
+        event: Level | None = values.get(EVENT_COLUMN, self.event)
+        if self.event is not None and event is not None and not is_same_class(self.event, event):
             raise KnnframeError(
                 f"This threshold was tuned for {event!r}, but the workflow's positive class is "
                 f"{self.event!r}. Tune this workflow, or use set_event({event!r})."

@@ -163,3 +163,9 @@ def test_a_threshold_is_not_chosen_by_a_metric_that_ignores_it(folds):
     assert results.select_best()["threshold"].item() > 0.2
     with pytest.warns(kf.KnnframeWarning, match="roc_auc is the same at every threshold"):
         results.select_best("roc_auc")
+
+
+def test_a_row_of_show_best_takes_the_thresholds_class_along(folds):
+    wf = kf.workflow(FORMULA, kf.knn_spec(), at(kf.tune()))
+    results = wf.tune_grid(folds, {"threshold": [0.2, 0.4]}, kf.recall, event="male")
+    assert wf.finalize_workflow(results.show_best(n=1)).event == "male"
