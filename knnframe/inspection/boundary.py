@@ -16,7 +16,7 @@ from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
 from knnframe.inspection import boundary_chart
-from knnframe.inspection.by_k import Neighbors
+from knnframe.inspection.by_k import NeighborCounts
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
 from knnframe.inspection.probability_chart import ProbabilityMap
@@ -41,7 +41,7 @@ def plot_boundary(
     type: Literal["class", "prob", "numeric"] | None = None,
     x: str | None = None,
     y: str | None = None,
-    neighbors: Neighbors | None = None,
+    neighbors: NeighborCounts | None = None,
     outcome_type: bool = False,
     event: Level | None = None,
     event_level: EventLevel | None = None,

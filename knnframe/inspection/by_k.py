@@ -20,12 +20,12 @@ from knnframe.pipeline.pipeline import Pipeline
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.workflow import Workflow, pipeline_of
 
-Neighbors: TypeAlias = int | Iterable[int]
+NeighborCounts: TypeAlias = int | Iterable[int]
 
 _MOST_BY_DEFAULT = 50
 
 
-def neighbor_counts(neighbors: Neighbors | None, rows: int) -> list[int]:
+def neighbor_counts(neighbors: NeighborCounts | None, rows: int) -> list[int]:
     """The distinct values of K, ascending. By default 1 to 50, or as many as `rows` allows."""
     if neighbors is None:
         return list(range(1, min(_MOST_BY_DEFAULT, rows) + 1))

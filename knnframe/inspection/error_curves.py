@@ -12,7 +12,7 @@ from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import ChartFrame
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
-from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_pipeline, neighbor_counts
+from knnframe.inspection.by_k import NeighborCounts, estimates_by_k, knn_pipeline, neighbor_counts
 from knnframe.models.spec import check_rows
 from knnframe.rcompat.stream import current_stream, private_stream, seeded
 from knnframe.resampling.assembly import repetitions
@@ -25,7 +25,7 @@ from knnframe.workflows.workflow import Workflow
 def errors_by_k(
     workflow: Workflow,
     split: Split | ValidationSplit,
-    neighbors: Neighbors | None,
+    neighbors: NeighborCounts | None,
     seed: int | None,
 ) -> ChartFrame:
     """Training and test error for each K."""
@@ -61,7 +61,7 @@ def errors_by_k(
 def bias_and_variance_by_k(
     workflow: Workflow,
     data: Split | ValidationSplit | FrameLike,
-    neighbors: Neighbors | None,
+    neighbors: NeighborCounts | None,
     times: int,
     prop: float,
     seed: int | None,

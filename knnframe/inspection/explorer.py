@@ -8,7 +8,7 @@ import polars as pl
 from knnframe.core.levels import Level
 from knnframe.core.limits import EXPLORED_CLASSES, EXPLORED_NEIGHBORS
 from knnframe.inspection.boundary_chart import cells_for
-from knnframe.inspection.by_k import Neighbors, estimates_by_k, knn_pipeline, neighbor_counts
+from knnframe.inspection.by_k import NeighborCounts, estimates_by_k, knn_pipeline, neighbor_counts
 from knnframe.inspection.error_curves import errors_by_k, first_fold_stream
 from knnframe.inspection.explorer_chart import explorer_chart
 from knnframe.inspection.plane import Plane, canvas_for
@@ -28,7 +28,7 @@ from knnframe.workflows.workflow import Workflow
 def k_explorer(
     workflow: Workflow,
     split: Split | ValidationSplit,
-    neighbors: Neighbors | None,
+    neighbors: NeighborCounts | None,
     x: str | None,
     y: str | None,
     event: Level | None,

@@ -19,9 +19,9 @@ from knnframe.plots.kit import (
     tooltip,
 )
 from knnframe.plots.palette import series_color
+from knnframe.plots.ranked_bars import ranked_names, row_for_each
 
 _KEYS, _VALUES = ("predictor", ".metric"), ("importance", "std_err", "baseline")
-_MOST_PREDICTORS = 40
 
 
 def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
@@ -40,22 +40,14 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
             "high": frame["importance"] + spread,
         }
     )
-    names = distinct(
-        bars.sort("drop", descending=True, nulls_last=True, maintain_order=True)["name"]
-    )
+    names, left_out = ranked_names(bars, "drop", "predictors")
     notes = ["Near zero or below, the model does as well without the predictor's values."]
     if spread.count():
         notes.append("Lines show one standard error each way, over the shuffles.")
-    if len(names) > _MOST_PREDICTORS:
-        notes.append(f"Showing the top {_MOST_PREDICTORS} of {len(names):,} predictors.")
-        names = names[:_MOST_PREDICTORS]
 
     series = distinct(bars["series"])
     title = f"How much worse {' or '.join(metrics)} gets when shuffled"
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=6)
-    base = chart_of(bars.filter(pl.col("name").is_in(names))).encode(
-        alt.Y("name:N", scale=alt.Scale(domain=names, paddingInner=0.3), axis=axis),
-        alt.YOffset("series:N", sort=series),
+    base = row_for_each(bars, names).encode(
         tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ".3~g")],
     )
     whiskers = base.mark_rule(color=INK, strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"))
@@ -69,4 +61,4 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
         width=420,
         height=len(names) * (16 + 16 * len(series)),
     )
-    return finished(chart, "Importance of each predictor", notes)
+    return finished(chart, "Importance of each predictor", [*notes, *left_out])

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import CHART_PANELS
-from knnframe.inspection.by_k import Neighbors, neighbor_counts, short_model, with_neighbors
+from knnframe.inspection.by_k import NeighborCounts, neighbor_counts, short_model, with_neighbors
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
 
@@ -24,7 +24,7 @@ class Panels:
     columns: int | None
 
     @classmethod
-    def of(cls, models: object, neighbors: Neighbors | None) -> "Panels":
+    def of(cls, models: object, neighbors: NeighborCounts | None) -> "Panels":
         """A panel for each model, and for each K if `neighbors` is given."""
         named = models if isinstance(models, Mapping) else {"": models}
         if not named:

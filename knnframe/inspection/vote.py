@@ -10,7 +10,7 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
-from knnframe.inspection.by_k import Neighbors, knn_only
+from knnframe.inspection.by_k import NeighborCounts, knn_only
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
 from knnframe.inspection.vote_chart import (
@@ -36,7 +36,7 @@ def plot_neighbors(
     *,
     x: str | None = None,
     y: str | None = None,
-    neighbors: Neighbors | None = None,
+    neighbors: NeighborCounts | None = None,
     zoom: bool = True,
 ) -> AnyChart:
     """`FittedWorkflow.plot_neighbors`, for a fitted workflow, a last fit or a dict of them."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import code_counts
 from knnframe.core.errors import KnnframeError
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frame_intake import FrameLike, as_frame
@@ -54,8 +54,7 @@ def plot_classes(
     else:
         levels = _classes(truth)
         canvas = Canvas(first, second[0] if second else None, parsed.outcome, levels.labels)
-        codes = levels.encode(truth)
-        counts = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
+        counts = code_counts(levels.encode(truth), len(levels)).tolist()
     points, notes = drawable(canvas.points(frame))
     chart = layered(canvas.point_layer(points, counts=counts), **canvas.size())
     return finished(chart, f"{parsed.outcome} by {' and '.join(names)}", notes)

@@ -8,7 +8,6 @@ from knnframe.core.errors import KnnframeError
 from knnframe.plots.kit import (
     alt,
     as_text,
-    chart_of,
     distinct,
     finished,
     group_labels,
@@ -17,8 +16,7 @@ from knnframe.plots.kit import (
     tooltip,
 )
 from knnframe.plots.palette import series_color
-
-_MOST_COLUMNS = 40
+from knnframe.plots.ranked_bars import ranked_names, row_for_each
 
 
 def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
@@ -39,27 +37,19 @@ def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
             "Of the frames from tidy(), autoplot draws only that of step_learn_distance(), whose "
             "values are parts of a whole. To stack several, add a column that names each."
         )
-    names = distinct(
-        bars.sort("part", descending=True, nulls_last=True, maintain_order=True)["name"]
-    )
+    names, left_out = ranked_names(bars, "part", "columns")
     notes = ["A column with a larger part does more to decide which rows are neighbours."]
-    if len(names) > _MOST_COLUMNS:
-        notes.append(f"Showing the top {_MOST_COLUMNS} of {len(names):,} columns.")
-        names = names[:_MOST_COLUMNS]
 
     series = distinct(bars["series"])
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=6)
     title = "Part of the squared distance between training rows"
-    drawn = chart_of(bars.filter(pl.col("name").is_in(names))).mark_bar(opacity=0.8)
+    drawn = row_for_each(bars, names).mark_bar(opacity=0.8)
     chart = layered(
         drawn.encode(
             alt.X("part:Q", axis=alt.Axis(title=title, format="~%", tickCount=6)),
-            alt.Y("name:N", scale=alt.Scale(domain=names, paddingInner=0.3), axis=axis),
-            alt.YOffset("series:N", sort=series),
             series_color(series, ", ".join(groups)),
             tooltip=[tooltip("name", "column"), tooltip("part", "part", ".1%")],
         ),
         width=420,
         height=len(names) * (10 + 14 * len(series)),
     )
-    return finished(chart, "What the learned distance is made of", notes)
+    return finished(chart, "What the learned distance is made of", [*notes, *left_out])

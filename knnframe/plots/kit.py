@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 import polars as pl
 
-from knnframe.core.frames import kind, unnamed
+from knnframe.core.frames import kind, unnamed, with_plain_names
 from knnframe.core.levels import label
 
 __all__ = ["alt"]
@@ -154,8 +154,8 @@ def group_labels(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     """A label for each row from its values in these columns, or "" if there are none."""
     if not names:
         return pl.repeat("", frame.height, eager=True)
-    parts = {str(at): as_text(frame.get_column(name)) for at, name in enumerate(names)}
-    return pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=", ")).to_series()
+    parts = with_plain_names(as_text(frame.get_column(name)) for name in names)
+    return parts.select(pl.concat_str(pl.all(), separator=", ")).to_series()
 
 
 def grouping_columns(
