@@ -27,16 +27,11 @@ def has_extra(extra: Extra) -> bool:
     return find_spec(_PACKAGES[extra].module) is not None
 
 
-def install_command(extra: Extra) -> str:
-    """What to type to get it."""
-    return f"pip install {_PACKAGES[extra].for_pip}"
-
-
 def require_extra(extra: Extra, subject: str, otherwise: str = "") -> None:
     """Refuse to go on without it. `otherwise` is a way round, such as "save the sheet as CSV"."""
     if not has_extra(extra):
         way_round = f"Either {otherwise}, or run" if otherwise else "Run"
+        name, _, for_pip = _PACKAGES[extra]
         raise KnnframeError(
-            f"{subject} needs the {_PACKAGES[extra].name} package. "
-            f"{way_round}: {install_command(extra)}"
+            f"{subject} needs the {name} package. {way_round}: pip install {for_pip}"
         )

@@ -13,7 +13,7 @@ from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
 from knnframe.models.knn.r.kknn_order import replayed_neighbors
 from knnframe.models.knn.r.kknn_scaling import KknnScaling, learn_scaling
 from knnframe.models.knn.r.kknn_votes import is_tied, kernel_weights, tally, winners
-from knnframe.models.knn.r.r_search import BLOCK_CELLS, NearestRows, RSearchSpace, distinct_rows
+from knnframe.models.knn.r.r_search import BLOCK_CELLS, NearestRows, RSearchSpace, without_repeats
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 
@@ -43,7 +43,7 @@ class KknnEngine(KnnEngine):
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once, then give the answers of every rule, a block at a time."""
-        queries, query_of_row = distinct_rows(self.scaling.matrix(new))
+        queries, query_of_row = without_repeats(self.scaling.matrix(new))
         parts = rule_blocks(rules, new.height, self.outcome)
         widest = max(rule.neighbors for rule in rules)
         batches = self.space.nearest_rows(queries, widest + 1, keep=len(parts) > 1)
@@ -56,7 +56,7 @@ class KknnEngine(KnnEngine):
         """The K neighbours of each new row, in R's order."""
         k, predictors = rule.neighbors, self.space.predictors
         NEIGHBORS_HELD.check(new.height * k, f"K = {k:,}", "Ask about fewer rows at a time.")
-        queries, query_of_row = distinct_rows(self.scaling.matrix(new))
+        queries, query_of_row = without_repeats(self.scaling.matrix(new))
         rows = np.empty((len(queries), k), dtype=np.intp)
         distances, weights = np.empty((2, len(queries), k))
         for found in self.space.nearest_rows(queries, k + 1):

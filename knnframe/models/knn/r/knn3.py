@@ -21,9 +21,9 @@ from knnframe.models.knn.r.knn3_ties import (
 from knnframe.models.knn.r.r_search import (
     NearestRows,
     RSearchSpace,
-    distinct_rows,
     overflow_unit,
     running_bounds,
+    without_repeats,
 )
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
@@ -60,7 +60,7 @@ class Knn3Engine(KnnEngine):
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once. Each rule in turn draws from the stream what one `predict` draws in R."""
-        queries, query_of_row = distinct_rows(coded_matrix(self.coding, new))
+        queries, query_of_row = without_repeats(coded_matrix(self.coding, new))
         parts = rule_blocks(rules, new.height, self.outcome)
         ks = np.array([rule.neighbors for rule in rules])
         batches = self.space.nearest_rows(queries, int(ks.max()), TOLERANCE, keep=len(parts) > 1)
@@ -73,7 +73,7 @@ class Knn3Engine(KnnEngine):
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with them, all of equal weight."""
-        queries, query_of_row = distinct_rows(coded_matrix(self.coding, new))
+        queries, query_of_row = without_repeats(coded_matrix(self.coding, new))
         ks = np.array([rule.neighbors])
         starts, counts = np.zeros((2, len(queries)), dtype=np.intp)
         rows: list[Ints] = [np.empty(0, dtype=np.intp)]

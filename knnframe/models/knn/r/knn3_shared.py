@@ -14,7 +14,7 @@ import polars as pl
 from knnframe.core.arrays import Bools, Floats, Ints
 from knnframe.models.knn.r.knn3 import Knn3Engine, coded_matrix
 from knnframe.models.knn.r.knn3_ties import within_tolerance
-from knnframe.models.knn.r.r_search import distinct_rows
+from knnframe.models.knn.r.r_search import without_repeats
 from knnframe.models.outcome import Outcome
 
 _MOST_NUMBERS = 8_000_000
@@ -38,7 +38,7 @@ class SharedNeighbors:
         if count * places * outcome.width > _MOST_NUMBERS:
             return None
         engine = Knn3Engine.learn(predictors, outcome, power=2)
-        queries, query_of_row = distinct_rows(coded_matrix(engine.coding, predictors))
+        queries, query_of_row = without_repeats(coded_matrix(engine.coding, predictors))
         rows, keys = np.empty((len(queries), places), np.intp), np.empty((len(queries), places))
         for found in engine.space.nearest_rows(queries, places):
             rows[found.positions] = found.rows[:, :places]

@@ -198,7 +198,7 @@ def overflow_unit(values: Floats) -> float:
     return 1.0 if np.abs(values).max() < 2.0**900 else 2.0**124
 
 
-def distinct_rows(matrix: Floats) -> tuple[Floats, Ints]:
+def without_repeats(matrix: Floats) -> tuple[Floats, Ints]:
     """The rows without repeats, and where each original row is among them."""
     matrix = np.ascontiguousarray(matrix)
     whole_rows = matrix.view(f"V{matrix.itemsize * matrix.shape[1]}").ravel()
