@@ -19,7 +19,7 @@ from knnframe.pipeline.advice import Advice
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import named_class
-from knnframe.pipeline.tailor import chances_of, classes_at
+from knnframe.pipeline.tailor import chances_of, classes_at, share_to_reach
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.shared_classes import event_position
@@ -102,5 +102,6 @@ def post_processed(fitted: FittedPipeline, answers: Predictions) -> Predictions:
     if fitted.threshold is None:
         return answers
     event = event_position(fitted.levels, fitted.event, None)
-    classes = classes_at(chances_of(answers, event), fitted.threshold, event)
+    lowest = fitted.threshold * share_to_reach(fitted.spec)
+    classes = classes_at(chances_of(answers, event), lowest, event)
     return Predictions(classes.astype(np.intp), answers.probabilities)

@@ -21,8 +21,10 @@ from knnframe.core.placeholders import (
 )
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
+from knnframe.models.spec import Spec
 
 _THRESHOLDS = TuningRange([tenths / 10 for tenths in range(1, 10)], ends=(0, 1))
+ALL_BUT_ROUNDING = 1 - 1e-12
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +43,8 @@ class Tailor(SuggestsNames):
         """Predict the positive class whenever its probability is at least `threshold`.
 
         It is for two classes; name the positive one with the workflow's `set_event`. The
-        probabilities do not change. Tuning a threshold needs no further search.
+        probabilities do not change. Tuning a threshold needs no further search. A probability that
+        is short by rounding alone (1 part in 10^12) reaches it, except with kknn, which follows R.
 
         Args:
             threshold: From 0 to 1, or `tune()`.
@@ -109,6 +112,11 @@ def chances_of(predictions: Predictions, event: int) -> Floats:
             "use a model that gives them."
         )
     return predictions.probabilities[:, event]
+
+
+def share_to_reach(spec: Spec) -> float:
+    """How much of a threshold a probability needs: half the weight can add up to 0.4999...94."""
+    return 1.0 if spec.traits.thresholds_as_in_r else ALL_BUT_ROUNDING
 
 
 def classes_at(chances: Floats, thresholds: float | Floats, event: int) -> Array:

@@ -11,6 +11,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.placeholders import Tunable
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.pipeline.tailor import share_to_reach
 from knnframe.tuning.mixed_values import rows_as_given
 
 
@@ -63,6 +64,12 @@ class Candidates:
     def pipeline(self) -> Pipeline:
         """The first candidate, which stands for what they all share."""
         return self.groups[0].models[0]
+
+    @property
+    def lowest_positive(self) -> Floats | None:
+        """For each candidate, the lowest probability that reaches its threshold."""
+        share = share_to_reach(self.pipeline.spec)
+        return None if self.thresholds is None else self.thresholds * share
 
     def __len__(self) -> int:
         return self.table.height

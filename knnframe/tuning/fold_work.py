@@ -80,7 +80,7 @@ class FoldPlan:
     ) -> tuple[Floats, Predictions | None]:
         """(metrics, candidates) for these rows, and the predictions if they are to be kept."""
         scores = np.empty((len(self.scorer.metrics.metrics), len(self.candidates)))
-        thresholds, event = self.candidates.thresholds, self.scorer.event
+        thresholds, event = self.candidates.lowest_positive, self.scorer.event
         kept = []
         for block, predictions in answers:
             check_abandoned()

@@ -169,3 +169,25 @@ def test_a_row_of_show_best_takes_the_thresholds_class_along(folds):
     wf = kf.workflow(FORMULA, kf.knn_spec(), at(kf.tune()))
     results = wf.tune_grid(folds, {"threshold": [0.2, 0.4]}, kf.recall, event="male")
     assert wf.finalize_workflow(results.show_best(n=1)).event == "male"
+
+
+def test_a_threshold_that_is_off_by_rounding_is_reached():
+    data = pl.DataFrame({"x": range(10), "y": ["yes"] * 3 + ["no"] * 7})
+    for threshold, expected in [(0.1 + 0.2, "yes"), (0.3 + 1e-9, "no")]:
+        wf = kf.workflow("y ~ x", kf.knn_spec(10), at(threshold)).set_event("yes")
+        assert wf.fit(data).predict({"x": [0]}).item() == expected
+
+
+@pytest.mark.parametrize("summarize", [False, True])
+def test_a_vote_that_is_off_by_rounding_reaches_the_threshold(summarize):
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame(rng.integers(0, 5, (300, 3))).select(
+        a=pl.nth(0), b=pl.nth(1), y=pl.nth(2) % 2 == 0
+    )
+    wf = kf.workflow("y ~ .", kf.knn_spec(kf.tune(), "triangular"), at(kf.tune()))
+    grid = {"neighbors": [5, 10], "threshold": [0.4, 0.5, 0.6]}
+    results = wf.tune_grid(kf.vfold_cv(data, v=3, repeats=2, seed=1), grid, save_pred=True)
+    held_out = results.collect_predictions(summarize)
+    reaches = held_out[".pred_True"].round(10) >= held_out["threshold"]
+    assert (reaches != (held_out[".pred_True"] >= held_out["threshold"])).any()
+    assert held_out[".pred_class"].to_list() == reaches.to_list()
