@@ -132,10 +132,11 @@ def _catching(study: Study) -> str:
     among = f"the {counted(catch.present, rows)} of the class {catch.label}"
     if not catch.flagged:
         return f"It catches none of {among}: it never predicts that class."
+    wrong = catch.flagged - catch.caught
     return (
         f"It catches {catch.caught:,} of {among} ({percent(catch.caught, catch.present)}), and "
-        f"raises {counted(catch.flagged - catch.caught, 'false alarm')}. When it predicts "
-        f"{catch.label}, it is right {percent(catch.caught, catch.flagged)} of the time."
+        f"raises {counted(wrong, 'false alarm') if wrong else 'no false alarm'}. "
+        f"When it predicts {catch.label}, it is right {percent(catch.caught, catch.flagged)} of the time."
     )
 
 

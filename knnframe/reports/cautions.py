@@ -105,7 +105,8 @@ def _narrow_interval(study: Study, tested: FinalScores) -> str:
 def _advice(study: Study, wording: Callable[[str], str]) -> list[str]:
     """Each note once, with the workflows that it is about unless that is all of them."""
     owners: dict[str, dict[str, None]] = {}
-    said = [(leader.id, _bearing_on(study, leader)) for leader in study.leaders]
+    models = [e for e in study.leaders if not e.is_null or e.id == study.featured.id]
+    said = [(leader.id, _bearing_on(study, leader)) for leader in models]
     if study.final is not None:
         said.append((study.featured.id, study.final.advice))
     said.append((study.featured.id, _on_the_choice(study)))
@@ -113,7 +114,7 @@ def _advice(study: Study, wording: Callable[[str], str]) -> list[str]:
         for note in notes:
             owners.setdefault(wording(note), {})[id] = None
     return [
-        note if "" in ids or len(ids) >= len(study.runs) else f"{', '.join(ids)}: {note}"
+        note if "" in ids or len(ids) >= len(models) else f"{', '.join(ids)}: {note}"
         for note, ids in owners.items()
     ]
 

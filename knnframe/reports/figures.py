@@ -128,12 +128,12 @@ def _probability_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
     if not _has_probabilities(study, rows) or study.featured.is_null:
         return []
     found = []
-    if event is not None and study.sought_class == study.featured.results.scores.scorer.event:
+    scores = study.featured.results.scores
+    thresholds, position = scores.thresholds, study.featured.position
+    if event is not None and (thresholds is not None or study.sought_class == scores.scorer.event):
+        in_use = 0.5 if thresholds is None else float(thresholds[position])
         curve = pr_curve(rows, outcome.name, event=event)
-        threshold = study.featured.pipeline.tailor.threshold
-        chart = threshold_chart(
-            curve, threshold if isinstance(threshold, float) else 0.5, positive_note(event)
-        )
+        chart = threshold_chart(curve, in_use, positive_note(event))
         found.append(Figure(chart, "A lower threshold catches more, with more false alarms."))
     if study.final is not None or sum(not leader.is_null for leader in study.leaders) < 2:
         found += _curve_figures(study, {"": rows})  # or else they are among the set's

@@ -180,15 +180,14 @@ class Study:
 
     @cached_property
     def sought_class(self) -> int | None:
-        """The class whose catch matters: a rare one, or that of a threshold."""
+        """The class whose catch matters: a rare one unless another was named, or a threshold's."""
         if self.outcome.levels is None:
             return None
         scores = self.featured.results.scores
         sizes = np.bincount(self.outcome.values)
         rarest = int(np.where(sizes, sizes, sizes.sum()).argmin())
         if sizes[rarest] < _RARE_OF_EVEN_SHARE * sizes[sizes > 0].mean():
-            is_named = self.outcome.width == 2 and scores.scorer.is_event_chosen
-            return scores.scorer.event if is_named else rarest
+            return rarest if scores.scorer.named_event is None else scores.scorer.event
         return None if scores.thresholds is None else scores.scorer.event
 
     def ranking(self, run: HeldOutResults) -> Ints:
@@ -210,7 +209,7 @@ def _metric_of(results: HeldOutResults, metric: str | Metric | None) -> Metric:
 def _settings(pipeline: Pipeline) -> str:
     """As text, since an estimator of scikit-learn does not equal its own copy."""
     spec = pipeline.spec
-    return repr((outline(pipeline.recipe), spec.engine, spec.arguments, pipeline.tailor.threshold))
+    return repr((outline(pipeline.recipe), spec.engine, spec.details(), pipeline.tailor.threshold))
 
 
 def _refuse_mixtures(runs: Mapping[str, TuneResults], final: LastFit | None) -> None:

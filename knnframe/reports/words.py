@@ -4,6 +4,8 @@ from knnframe.core.errors import counted
 from knnframe.core.placeholders import Tune
 from knnframe.inspection.by_k import short_model
 from knnframe.models.knn.knn_spec import ENGINES, KnnSpec
+from knnframe.models.scikit import SklearnSpec
+from knnframe.models.spec import Spec
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import short
 from knnframe.recipes.recipe import Recipe
@@ -31,7 +33,7 @@ def model_name(pipeline: Pipeline, tuned: Entrant | None) -> str:
         parts += [f"{n} = {value_text(v)}" for n, v in tuned.parameters.items() if n not in told]
     if pipeline.tailor.threshold is not None:
         parts.append(f"a probability threshold of {value_text(pipeline.tailor.threshold)}")
-    return f"{spec.title} with {_series(parts)}" if parts else spec.title
+    return f"{_kind(spec)} with {_series(parts)}" if parts else _kind(spec)
 
 
 def entrant_name(entrant: Entrant) -> str:
@@ -80,6 +82,12 @@ def value_text(value: object) -> str:
     if isinstance(value, Tune):
         return "chosen by tuning"
     return short(value) if isinstance(value, float) else str(value)
+
+
+def _kind(spec: Spec) -> str:
+    if isinstance(spec, SklearnSpec):
+        return f"scikit-learn's {type(spec.estimator).__name__}"
+    return spec.title
 
 
 def _knn_in_words(spec: KnnSpec, recipe: Recipe) -> list[str]:

@@ -46,7 +46,8 @@ def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, ra
     assert f"raises {false_alarms} false alarms" in text
     assert "The threshold" in charts
     # With no class named, "no" is the positive one, but the rare class is still what matters.
-    assert f"It catches {caught} of the" in read(with_k(11).last_fit(rare))[0]
+    for options in ({}, {"event_level": "first"}):
+        assert f"It catches {caught} of the" in read(with_k(11).last_fit(rare, **options))[0]
 
 
 @pytest.mark.parametrize(

@@ -170,6 +170,9 @@ def test_grid_values_of_mixed_types_are_spelled_as_given(read, folds):
     assert "with max_depth = None." in text
     assert "Tried for max_depth: None, 3." in text
     assert "not a candidate" not in text
+    other = workflow.update_model(kf.sklearn_spec(trees.ExtraTreeClassifier(), max_depth=None))
+    text, _ = read(results, last_fit=other.last_fit(folds[0], seed=1))
+    assert "scikit-learn's ExtraTreeClassifier. It was not a candidate" in text
 
 
 @pytest.mark.parametrize("outcome", ["amount", "is_high"])
