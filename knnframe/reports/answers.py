@@ -135,8 +135,8 @@ def _catching(study: Study) -> str:
     wrong = catch.flagged - catch.caught
     return (
         f"It catches {catch.caught:,} of {among} ({percent(catch.caught, catch.present)}), and "
-        f"raises {counted(wrong, 'false alarm') if wrong else 'no false alarm'}. "
-        f"When it predicts {catch.label}, it is right {percent(catch.caught, catch.flagged)} of the time."
+        f"raises {counted(wrong, 'false alarm') if wrong else 'no false alarm'}. When it "
+        f"predicts {catch.label}, it is right {percent(catch.caught, catch.flagged)} of the time."
     )
 
 

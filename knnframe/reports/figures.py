@@ -116,6 +116,8 @@ def _metric_figure(study: Study, best: Entrant, metric: Metric) -> list[Figure]:
     if candidates == 1:
         return []
     caption = f"{better_end(metric).capitalize()} is better."
+    if metric.kind == "probability" and run.pipeline.tailor.tunables:
+        caption += " The threshold makes no difference to this metric."
     if best.id:
         caption = f"The workflow {best.id}. {caption}"
     if chosen is None or (chosen.id == best.id and chosen.position != best.position):
@@ -183,7 +185,7 @@ def _time_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
         caption = "Where the lines part for long, the model has not followed a change."
         return [Figure(time_chart(times, lines, outcome.name), caption, wide=True)]
     is_right = outcome.levels.encode(truth) == outcome.levels.encode(rows[".pred_class"])
-    chart = time_chart(times, {"accuracy": is_right.astype(float)}, "accuracy", fewest_rows=20)
+    chart = time_chart(times, {"accuracy": is_right.astype(float)}, "accuracy", fewest_rows=50)
     return [Figure(chart, "A falling line means that the model goes stale.", wide=True)]
 
 

@@ -15,7 +15,7 @@ from knnframe.tuning.scores import Summary
 
 _BEST_SHOWN = 5
 _MOST_LISTED = 200
-_MOST_METRICS_ACROSS = 4  # what a sheet of A4 holds
+_MOST_METRICS_ACROSS = 3  # what a phone holds
 
 
 def evidence(study: Study, tested: FinalScores | None) -> list[Section]:
@@ -135,7 +135,7 @@ def _score_tables(study: Study, entrants: Sequence[Entrant]) -> list[ScoreTable]
         mean, std_err, n = (
             x[metric, candidate] for x in (summary.mean, summary.std_err, summary.n)
         )
-        spread = "" if np.isnan(std_err) else f"± {digits[metric](std_err)}"
+        spread = "" if np.isnan(std_err) else f"±\N{NO-BREAK SPACE}{digits[metric](std_err)}"
         counted_in = f" ({n} of {len(scores.folds)})" if 0 < n < len(scores.folds) else ""
         return Cell(digits[metric](mean), spread + counted_in)
 

@@ -161,7 +161,7 @@ def _seeds(study: Study) -> list[str]:
     first = next(iter(runs.values()))
     if first.shared_seed is not None:
         return [*lines, f"Seed: {first.shared_seed}, the last given to set_seed() before the run."]
-    schemes = [scores.resamples.scheme for scores in runs.values()]
+    schemes = [scores.resamples.scheme for scores in runs.values() if not scores.is_pooled]
     if not lines and any(scheme.is_random and scheme.seed is None for scheme in schemes):
         return ["Some rows were drawn with no seed, so another run will differ."]
     return lines

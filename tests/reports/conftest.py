@@ -18,7 +18,7 @@ def read(tmp_path, monkeypatch):
     def written(results, **options):
         page = results.report(tmp_path / "report.html", **options).read_text(encoding="utf-8")
         specs = re.findall(r'<script type="application/json">(.*?)</script>', page)
-        body = re.sub(r"<(script|style).*?</\1>", "", page, flags=re.DOTALL)
+        body = re.sub(r"<(script|style).*?</\1>|<wbr>", "", page, flags=re.DOTALL)
         text = " ".join(html.unescape(re.sub(r"<.*?>", " ", body)).split())
         return text, [json.loads(spec)["title"]["text"].split(":")[0] for spec in specs]
 

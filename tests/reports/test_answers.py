@@ -1,5 +1,7 @@
 """A report's first screen says what the library's own functions say."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -202,7 +204,9 @@ def test_trains_result_is_reported_with_its_own_choice(read, iris):
 def test_leave_one_out_gives_its_pooled_score(read, penguins):
     results = kf.workflow(BILL, kf.knn_spec()).fit_resamples(kf.loo_cv(penguins), kf.accuracy)
     mean = results.collect_metrics()["mean"].item()
-    assert f"In leave-one-out cross-validation, its accuracy was {mean:.3f}." in read(results)[0]
+    text, _ = read(replace(results, scores=replace(results.scores, shared_seed=None)))
+    assert f"In leave-one-out cross-validation, its accuracy was {mean:.3f}." in text
+    assert "no seed" not in text  # which it does not need
 
 
 @pytest.mark.parametrize(

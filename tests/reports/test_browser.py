@@ -114,6 +114,12 @@ def test_no_word_of_the_answers_is_broken(visit, reports, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+@pytest.mark.parametrize("name", ["many", "time"])
+def test_tables_fit_a_phone(visit, reports, name):
+    tables = visit(reports[name], 390).locator("section > .scroll")
+    assert set(tables.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {0}
+
+
 def test_a_browser_that_darkens_pages_leaves_it_as_it_is(visit, reports):
     usual = drawn(visit(reports["many"]))
     assert usual.locator("svg.marks").first.evaluate("e => e.style.backgroundColor") == "white"
