@@ -146,6 +146,9 @@ class PreparedRecipe(SuggestsNames):
         expected = self.input_types[series.name]
         if series.name not in self.required:
             return series
+        zone = getattr(expected, "time_zone", None)
+        if zone and getattr(series.dtype, "time_zone", None):
+            return series.dt.convert_time_zone(zone)  # one instant falls on one day of the week
         if is_array(expected) and self._is_read(series.name):
             if is_array(series.dtype) or is_number_list(series.dtype):
                 return as_array_like(series, expected)

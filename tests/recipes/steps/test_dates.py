@@ -57,3 +57,12 @@ def test_a_date_left_among_the_predictors_gets_a_remedy_that_works():
 def test_mistakes_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call(kf.recipe("sales ~ day", SALES))
+
+
+def test_new_times_are_read_in_the_training_rows_time_zone():
+    midnights = pl.col("day").cast(pl.Datetime).dt.replace_time_zone("Asia/Tokyo")
+    local = SALES.with_columns(midnights)
+    prepared = kf.recipe("sales ~ day", local).step_date("day", keep_original_cols=False).prep()
+    in_utc = local.with_columns(pl.col("day").dt.convert_time_zone("UTC"))
+    assert prepared.bake(in_utc)["day_dow"][0] == "Sun"
+    assert prepared.bake(in_utc).equals(prepared.bake(local))
