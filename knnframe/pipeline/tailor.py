@@ -24,7 +24,7 @@ from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
 
 _THRESHOLDS = TuningRange([tenths / 10 for tenths in range(1, 10)], ends=(0, 1))
-ALL_BUT_ROUNDING = 1 - 1e-12
+_ALL_BUT_ROUNDING = 1 - 1e-12
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,7 +116,7 @@ def chances_of(predictions: Predictions, event: int) -> Floats:
 
 def share_to_reach(spec: Spec) -> float:
     """How much of a threshold a probability needs: half the weight can add up to 0.4999...94."""
-    return 1.0 if spec.traits.thresholds_as_in_r else ALL_BUT_ROUNDING
+    return 1.0 if spec.traits.thresholds_as_in_r else _ALL_BUT_ROUNDING
 
 
 def classes_at(chances: Floats, thresholds: float | Floats, event: int) -> Array:

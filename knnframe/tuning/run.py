@@ -13,6 +13,7 @@ from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
 from knnframe.models.spec import check_rows
 from knnframe.pipeline.advice import Advice
+from knnframe.pipeline.tailor import share_to_reach
 from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.candidates import Candidates
@@ -68,6 +69,7 @@ def run_resamples(
         own_seed,
         last_seed(),
         thresholds=candidates.thresholds,
+        share_to_reach=share_to_reach(pipeline.spec),
     )
     notes += on_held_out_rows(pipeline, scores)
     if not pipeline.spec.traits.ignores_predictors:

@@ -7,7 +7,7 @@ from knnframe.core.arrays import Floats, Ints, run_numbers
 from knnframe.core.errors import KnnframeError
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.positive_class import event_columns
-from knnframe.pipeline.tailor import ALL_BUT_ROUNDING, classes_at
+from knnframe.pipeline.tailor import classes_at
 from knnframe.tuning.scores import Scores, tidy_frame
 
 
@@ -47,7 +47,7 @@ def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool
             support = averaged(is_class.astype(np.float64))
         classes, event = support.argmax(axis=1), scores.scorer.event
         if support is chances and scores.thresholds is not None:
-            lowest = scores.thresholds[chosen, None] * ALL_BUT_ROUNDING  # a mean rounds too
+            lowest = scores.thresholds[chosen, None] * scores.share_to_reach
             classes = classes_at(support[:, event], lowest, event)
         answers = Predictions(classes, chances)
     rows, candidates = np.tile(distinct, len(chosen)), np.repeat(chosen, len(distinct))

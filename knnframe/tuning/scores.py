@@ -46,6 +46,7 @@ class Scores:
     shared_seed: int | None  # the last `set_seed` before it
     advice: tuple[str, ...] = ()
     thresholds: Floats | None = None  # each candidate's, if a tailor sets one
+    share_to_reach: float = 1.0  # how much of its threshold an averaged probability needs
 
     @property
     def is_pooled(self) -> bool:
