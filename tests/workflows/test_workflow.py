@@ -137,7 +137,7 @@ def test_every_number_type_works_as_a_predictor(engine, dtype):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     "value",
-    [datetime.date(2020, 1, 1), datetime.timedelta(1), [1], {"a": 1}, b"bytes", None, object()],
+    [datetime.date(2020, 1, 1), datetime.timedelta(1), ["a"], {"a": 1}, b"bytes", None, object()],
     ids=lambda value: type(value).__name__,
 )
 def test_other_types_are_refused_by_name(engine, value):
@@ -145,6 +145,13 @@ def test_other_types_are_refused_by_name(engine, value):
     for formula in ("y ~ odd", "odd ~ x"):
         with pytest.raises(kf.KnnframeError, match="'odd' has type"):
             kf.fit(kf.knn_spec(1, engine=engine), formula, data)
+
+
+def test_a_list_of_numbers_is_a_predictor_but_no_outcome():
+    data = pl.DataFrame({"e": [[1], [2], [9]], "x": [0.5, 1.5, 2.5]})
+    assert kf.knn_spec(1).fit("x ~ e", data).predict({"e": [[8]]}).item() == 2.5
+    with pytest.raises(kf.KnnframeError, match="'e' has type"):
+        kf.knn_spec(1).fit("e ~ x", data)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
