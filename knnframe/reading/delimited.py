@@ -27,7 +27,7 @@ _SNIFFED_CHARACTERS = 100_000
 _SPACED_NUMBERS = re.compile(r"\d(\.\d* +|  +)[-+]?\.?\d")
 
 
-def text_table(
+def delimited_table(
     content: bytes, candidates: str, options: ReadingOptions
 ) -> tuple[TableLayout, Cells]:
     """The table in UTF-8 text, whose separator is given or is one of `candidates`."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, first_line, suggestion
+from knnframe.core.extras import require_extra
 from knnframe.reading.cells import Cells, TableLayout, in_columns, sample_of, wanted
 from knnframe.reading.file_formats import check_unpacked_size
 from knnframe.reading.reading_options import ReadingOptions
@@ -53,13 +54,9 @@ def sheet_table(content: bytes, sheet: str, options: ReadingOptions) -> tuple[Ta
 
 @contextmanager
 def _workbook(content: bytes) -> Iterator["ExcelReader"]:
-    try:
-        import fastexcel
-    except ImportError:
-        raise KnnframeError(
-            "Excel files need the fastexcel package. Run: pip install fastexcel, "
-            "or save the sheet as CSV."
-        ) from None
+    require_extra("excel", "An Excel file", otherwise="save the sheet as CSV")
+    import fastexcel
+
     try:
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.errors import Argument, KnnframeError, first_line, listed, suggestion
+from knnframe.core.extras import require_extra
 from knnframe.core.formulas import ROW_NAMES
 from knnframe.reading.column_names import made_distinct
 from knnframe.reading.file_formats import check_unpacked_size
@@ -43,12 +44,9 @@ def r_frame(content: bytes, name: str | None, encoding: str | None) -> pl.DataFr
 
 
 def _parse(content: bytes) -> "RData":
-    try:
-        from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
-    except ImportError:
-        raise KnnframeError(
-            "It is in R's own format, which needs the rdata package. Run: pip install rdata"
-        ) from None
+    require_extra("rdata", "R's own format")
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
+
     size = len(content)
 
     def sequence(kind: bytes) -> Any:

@@ -11,7 +11,7 @@ from knnframe.core.checks import flag, instance, one_of, whole_number
 from knnframe.core.errors import Argument, KnnframeError, Message, listed, suggestion, warn
 from knnframe.core.files import PathLike, as_path
 from knnframe.core.hints import explains_calls
-from knnframe.reading.delimited import text_table
+from knnframe.reading.delimited import delimited_table
 from knnframe.reading.excel import sheet_table, visible_sheets
 from knnframe.reading.file_formats import as_utf8, format_of, unpacked
 from knnframe.reading.r_files import r_frame
@@ -136,7 +136,7 @@ def _read(file: Path, options: ReadingOptions) -> pl.DataFrame:
         return _read_workbook(content, options)
     # Only R's write.table and its like divide by spaces, and their files are not called CSV.
     candidates = ",;\t|" if re.search(r"\.[ct]sv", file.name.lower()) else ",;\t| "
-    layout, cells = text_table(as_utf8(content, options.encoding), candidates, options)
+    layout, cells = delimited_table(as_utf8(content, options.encoding), candidates, options)
     return table_frame(layout, cells, options)
 
 

@@ -124,6 +124,6 @@ def test_unpacking_stops_at_the_limit(read, tmp_path, monkeypatch):
 
 
 def test_the_missing_package_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "rdata.parser", None)
+    monkeypatch.setitem(sys.modules, "rdata", None)
     with pytest.raises(kf.KnnframeError, match=r"R's own format.*pip install rdata"):
         kf.read_data(FOLDER / "gzip.rda")
