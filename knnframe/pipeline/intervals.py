@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.checks import number
+from knnframe.core.checks import proportion
 from knnframe.core.errors import Argument, KnnframeError, counted
 
 # A few neighbours can agree by luck, so their spread counts as at least this much of a mean error.
@@ -42,7 +42,7 @@ class ConformalIntervals:
 
     def _score_at(self, level: float) -> float:
         # As typed, since 0.9 in binary is a little more, and would ask for one row too many.
-        share = Fraction(str(number(level, "level", 0, 1, inclusive=False)))
+        share = Fraction(str(proportion(level, "level")))
         # A new row's score is equally likely to take any place among the held-out ones.
         rank = math.ceil(share * (len(self.scores) + 1))
         if rank > len(self.scores):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from knnframe.core.checks import flag, instance, one_of, whole_number
+from knnframe.core.checks import flag, instance, one_of, one_or_several, whole_number
 from knnframe.core.errors import Argument, KnnframeError, Message, listed, suggestion, warn
 from knnframe.core.files import PathLike, as_path
 from knnframe.core.hints import explains_calls
@@ -106,7 +106,7 @@ def sheet_names(path: PathLike) -> list[str]:
 
 
 def _texts(value: str | Sequence[str], argument: str) -> list[str]:
-    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    items = one_or_several(value)
     return [instance(item, argument, str, "text in quotes, or a list of such") for item in items]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints, rows_by_code
-from knnframe.core.checks import number, whole_number
+from knnframe.core.checks import proportion, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column, kind, numbers
@@ -63,7 +63,7 @@ def create_data_partition(
         >>> kf.create_data_partition(kf.datasets.iris(), "Species", p=0.7, seed=123)
         <train/test split: 105 training and 45 testing, of 150 rows>
     """
-    frame, p = frame_to_split(data), number(p, "p", 0, 1, inclusive=False)
+    frame, p = frame_to_split(data), proportion(p, "p")
     codes, labels = _classes(frame, y, cut_count=min(frame.height, 5))
     if kind(frame.schema[y]) == "nominal" and not np.bincount(codes, minlength=len(labels)).all():
         codes = text_ranks(labels)[codes]  # caret sorts a factor anew when a level has no rows

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from knnframe.core.arrays import Ints
-from knnframe.core.checks import number
+from knnframe.core.checks import proportion
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column
@@ -41,7 +41,7 @@ def initial_split(
         >>> split.training_rows[:5]
         array([2, 3, 4, 6, 7])
     """
-    frame, prop = frame_to_split(data), _share(prop)
+    frame, prop = frame_to_split(data), proportion(prop, "prop")
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
         [rows] = _samples(row_strata, prop, keep_order=strata is None)
@@ -104,7 +104,7 @@ def mc_cv(
           Resample1       112       38
           Resample2       112       38
     """
-    frame, prop = frame_to_split(data), _share(prop)
+    frame, prop = frame_to_split(data), proportion(prop, "prop")
     times = repetitions(times, "times", frame.height)
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
@@ -180,13 +180,9 @@ def _samples(
     return list(samples)
 
 
-def _share(prop: object) -> float:
-    return number(prop, "prop", 0, 1, inclusive=False)
-
-
 def _two_shares(prop: object) -> tuple[float, float]:
     if isinstance(prop, list | tuple | np.ndarray) and np.ndim(prop) == 1 and len(prop) == 2:
-        first, second = map(_share, prop)
+        first, second = (proportion(share, "prop") for share in prop)
         if first + second < 1 and second / (1 - first) < 1:
             return first, second
     raise KnnframeError(

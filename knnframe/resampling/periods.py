@@ -9,7 +9,7 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import unnamed
+from knnframe.core.frames import is_date, unnamed
 
 Period: TypeAlias = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
 
@@ -38,7 +38,7 @@ def period_numbers(index: pl.Series, period: Period, origin: date | None) -> Int
 
 def _refuse_unfit(index: pl.Series) -> None:
     name = index.name
-    if not isinstance(index.dtype, pl.Date | pl.Datetime):
+    if not is_date(index.dtype):
         raise KnnframeError(
             f"Column {name!r} has type {index.dtype}, but `index` must hold dates. Convert text "
             f"with data.with_columns(pl.col({name!r}).str.to_datetime()), or count rows with "

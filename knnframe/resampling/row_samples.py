@@ -10,7 +10,7 @@ from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import flag, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, columns, frame_of, numbers
+from knnframe.core.frames import column, columns, numbers, with_plain_names
 from knnframe.core.hints import explains_calls
 from knnframe.core.limits import RANDOM_NUMBERS
 from knnframe.rcompat.sampling import sample
@@ -70,7 +70,7 @@ def _groups(data: pl.DataFrame, by: str | Sequence[str] | None) -> list[Ints]:
     keys = columns(data, [name for name in names if name is not None], "the data (`by`)")
     if not keys:
         return [np.arange(data.height)] if data.height else []
-    keyed = frame_of(key.alias(str(place)) for place, key in enumerate(keys))
+    keyed = with_plain_names(keys)
     grouped = keyed.with_row_index("row").group_by(keyed.columns, maintain_order=True).agg("row")
     return [rows.to_numpy() for rows in grouped.get_column("row")]
 

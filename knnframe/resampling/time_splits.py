@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
-from knnframe.core.checks import flag, number, whole_number
+from knnframe.core.checks import flag, proportion, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column
@@ -29,7 +29,7 @@ def initial_time_split(data: FrameLike, prop: float = 0.75) -> Split:
         array([8, 9])
     """
     frame = frame_to_split(data)
-    cut = int(frame.height * number(prop, "prop", 0, 1, inclusive=False))
+    cut = int(frame.height * proportion(prop, "prop"))
     if not cut:
         raise KnnframeError(
             f"`prop` leaves no training rows: {frame.height:,} rows are too few for that share. "

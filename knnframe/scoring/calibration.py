@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from knnframe.core.arrays import Floats
-from knnframe.core.checks import number, whole_number
+from knnframe.core.checks import proportion, whole_number
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import ChartFrame
 from knnframe.core.hints import explains_calls
@@ -52,7 +52,7 @@ def calibration_curve(
         [(0.25, 0, 1), (0.75, 2, 3)]
     """
     call = MetricCall("calibration_curve", data, truth, columns, estimate, by, event, event_level)
-    tail = (1 - number(conf_level, "conf_level", 0, 1, inclusive=False)) / 2
+    tail = (1 - proportion(conf_level, "conf_level")) / 2
     of_class = partial(
         _bins, count=whole_number(num_breaks, "num_breaks"), z=-NormalDist().inv_cdf(tail)
     )

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Protocol, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frame_intake import as_frame
+from knnframe.core.frame_intake import values_as_frame
 from knnframe.core.frames import frame_of
 from knnframe.core.levels import Level
 from knnframe.scoring.shared_classes import EVENT_COLUMN
@@ -47,15 +46,8 @@ def frame_of_vectors(caller: str, truth: object, estimate: object) -> pl.DataFra
 
 
 def _columns(caller: str, values: object, argument: str) -> pl.DataFrame:
-    if hasattr(values, "to_frame"):
-        return as_frame(values.to_frame(), argument)
-    if hasattr(values, "columns"):
-        return as_frame(values, argument)
-    if hasattr(values, "__array__") and (array := np.asarray(values)).ndim in (1, 2):
-        columns = [c.tolist() if c.dtype == object else c for c in np.atleast_2d(array.T)]
-        return as_frame({str(at): column for at, column in enumerate(columns)}, argument)
-    if isinstance(values, Sequence) and not isinstance(values, str):
-        return as_frame({argument: list(values)}, argument)
+    if (frame := values_as_frame(values, argument)) is not None:
+        return frame
     raise KnnframeError(
         f"With no frame, `{argument}` must be a Series, a list or an array, not "
         f"{described(values)}: {caller}(truth=values, estimate=values)."

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
-from knnframe.core.checks import number
+from knnframe.core.checks import proportion
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Resamples
@@ -37,7 +37,7 @@ def comparison_table(
     results: Mapping[str, TuneResults], metric: str | Metric | None, alpha: float
 ) -> pl.DataFrame:
     """Each workflow's difference from the best, with its limits and a verdict, best first."""
-    alpha, first = number(alpha, "alpha", 0, 1, inclusive=False), next(iter(results.values()))
+    alpha, first = proportion(alpha, "alpha"), next(iter(results.values()))
     position = selection.metric_position(
         first.scores, first.default_metric if metric is None else metric
     )

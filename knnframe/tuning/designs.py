@@ -10,6 +10,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described, whole_number
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion
+from knnframe.core.frames import with_plain_names
 from knnframe.core.hints import explains_calls
 from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.rcompat.stream import current_stream, seeded
@@ -92,9 +93,7 @@ def crossed(columns: Sequence[pl.Series]) -> pl.DataFrame:
 
 def distinct_rows(columns: Sequence[pl.Series]) -> pl.DataFrame:
     """A frame of the columns, with each row where it first appears."""
-    # Polars would read some names as patterns, so it compares rows under plain ones.
-    plain = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])
-    kept = plain.unique(keep="first", maintain_order=True)
+    kept = with_plain_names(columns).unique(keep="first", maintain_order=True)
     return pl.DataFrame([new.alias(old.name) for new, old in zip(kept, columns, strict=True)])
 
 

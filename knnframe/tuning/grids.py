@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from knnframe.core.checks import described, number, whole_number
+from knnframe.core.checks import described, number, one_or_several, whole_number
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.limits import GRID_CANDIDATES
@@ -148,7 +148,7 @@ def _listed_values(given: object, name: str) -> list[object]:
         given = given.cast(pl.Float64)
     if isinstance(given, pl.Series):
         given = values_of(given)
-    source = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    source = one_or_several(given)
     GRID_CANDIDATES.check(_length(source), f"The grid for {name!r}", "Try fewer values.")
     values = [
         value.item() if isinstance(value, np.generic) else value

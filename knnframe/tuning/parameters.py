@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats
-from knnframe.core.checks import instance, number, one_of, whole_number
+from knnframe.core.checks import instance, number, one_of, one_or_several, whole_number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.hints import explains_calls
 from knnframe.models.knn.kernels import KERNELS
@@ -98,8 +98,7 @@ def weight_func(
         >>> kf.weight_func(["rectangular", "gaussian"])
         <parameter 'weight_func': 'rectangular', 'gaussian'>
     """
-    wanted = TUNED_KERNELS if values is None else values
-    given = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    given = TUNED_KERNELS if values is None else one_or_several(values)
     names = dict.fromkeys(one_of(name, "values", KERNELS) for name in given)
     if not names:
         raise KnnframeError(f"`values` names no kernel. Choose from {listed(KERNELS, most=10)}.")

@@ -7,7 +7,13 @@ import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import Argument, Message, Remedy
-from knnframe.core.frames import frame_of, is_array, is_date, is_number_list, unnamed
+from knnframe.core.frames import (
+    is_array,
+    is_date,
+    is_number_list,
+    unnamed,
+    with_plain_names,
+)
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.scores import Scores
@@ -84,8 +90,7 @@ def _halved(series: pl.Series) -> list[pl.Series]:
 
 def _row_kinds(parts: list[pl.Series]) -> Ints:
     """A number for each row, the same for equal rows."""
-    frame = frame_of(series.alias(str(place)) for place, series in enumerate(parts))
-    return np.unique(frame.hash_rows().to_numpy(), return_inverse=True)[1]
+    return np.unique(with_plain_names(parts).hash_rows().to_numpy(), return_inverse=True)[1]
 
 
 def _equal_pairs(kinds: Ints) -> int:

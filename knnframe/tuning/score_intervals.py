@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.checks import number, whole_number
+from knnframe.core.checks import proportion, whole_number
 from knnframe.core.errors import KnnframeError, warn
 from knnframe.core.limits import RESAMPLES
 from knnframe.models.null import null_model
@@ -74,7 +74,7 @@ def _samples(
     alpha: float,
     seed: int | None,
 ) -> Floats:
-    times, alpha = whole_number(times, "times"), number(alpha, "alpha", 0, 1, inclusive=False)
+    times, alpha = whole_number(times, "times"), proportion(alpha, "alpha")
     RESAMPLES.check(times, "`times`", "A few thousand are enough.")
     if (times + 1) * alpha < 2:
         raise KnnframeError(

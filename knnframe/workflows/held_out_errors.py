@@ -8,7 +8,16 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, columns, floats, is_array, is_date, is_number_list, kind
+from knnframe.core.frames import (
+    column,
+    columns,
+    floats,
+    is_array,
+    is_date,
+    is_number_list,
+    kind,
+    with_plain_names,
+)
 from knnframe.core.progress import progress
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
@@ -76,8 +85,7 @@ def _row_hashes(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.Series, p
     names = [name for name in first.columns if name in second.columns]
 
     def hashes(frame: pl.DataFrame) -> pl.Series:
-        parts = [_in_a_common_type(series) for series in columns(frame, names)]
-        return pl.DataFrame({str(at): part for at, part in enumerate(parts)}).hash_rows()
+        return with_plain_names(map(_in_a_common_type, columns(frame, names))).hash_rows()
 
     return hashes(first), hashes(second)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from knnframe.core.checks import described, flag, one_of
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import unnamed
+from knnframe.core.frames import is_date, unnamed
 from knnframe.core.placeholders import argument
 from knnframe.core.selectors import Table
 from knnframe.recipes.columns import without
@@ -49,7 +49,7 @@ _FEATURES: dict[str, Callable[[pl.Series], pl.Series]] = {
 
 
 def _refuse_other_types(series: pl.Series) -> None:
-    if not isinstance(series.dtype, pl.Date | pl.Datetime):
+    if not is_date(series.dtype):
         raise KnnframeError(
             f"Column {series.name!r} has type {series.dtype}, but dates are needed. Choose Date "
             "or Datetime columns. Convert text beforehand, with "

@@ -12,7 +12,7 @@ from knnframe.core.array_columns import array_numbers
 from knnframe.core.arrays import Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import is_array, kind, numbers, unnamed, unusable
+from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed, unusable
 from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge
 
@@ -43,7 +43,7 @@ def tamed(values: Floats) -> Floats:
 
 def _measure(dtype: pl.DataType) -> str:
     """What a column counts. Columns of one measure are comparable, whatever their units."""
-    if isinstance(dtype, pl.Date | pl.Datetime):
+    if is_date(dtype):
         return "dates"
     if isinstance(dtype, pl.Duration):
         return "durations"
@@ -55,7 +55,7 @@ def _measure(dtype: pl.DataType) -> str:
 def _amounts(series: pl.Series) -> Floats:
     if isinstance(series.dtype, pl.Null):
         return np.full(len(series), np.nan)
-    if isinstance(series.dtype, pl.Date | pl.Datetime):
+    if is_date(series.dtype):
         return numbers(unnamed(series).dt.epoch("us"))
     if isinstance(series.dtype, pl.Duration):
         return numbers(unnamed(series).dt.total_microseconds())

@@ -9,7 +9,7 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import numbers, unnamed
+from knnframe.core.frames import numbers, unnamed, with_plain_names
 from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.steps.learned_distance.encoders import tamed
@@ -63,8 +63,7 @@ class Examples:
         A row that is left out must not be predicted from its own copy. Rows that are alike by
         chance, as with a few categories, often differ in their outcome: those all stay.
         """
-        predictors = pl.DataFrame({str(at): self.values_of(s) for at, s in enumerate(columns)})
-        hashes = predictors.hash_rows().to_numpy()
+        hashes = with_plain_names(map(self.values_of, columns)).hash_rows().to_numpy()
         _, firsts, pattern = np.unique(hashes, return_index=True, return_inverse=True)
         repeats = len(self.rows) - len(firsts)
         disagreeing = np.count_nonzero(self.outcome != self.outcome[firsts][pattern])
