@@ -39,7 +39,7 @@ class Tunable:
     argument: str
     owner: str
     range: TuningRange | None = None
-    reads_ints_apart: bool = False  # 1 and 1.0 differ, as for scikit-learn's `max_features`
+    tells_int_from_float: bool = False  # 1 is not 1.0, as for scikit-learn's `max_features`
 
 
 @explains_calls

@@ -98,7 +98,9 @@ class SklearnSpec(Spec):
     def tunables(self) -> tuple[Tunable, ...]:
         """The arguments that are marked with `tune()`."""
         return tuple(
-            replace(item, reads_ints_apart=_reads_ints_apart(self._configured(), item.argument))
+            replace(
+                item, tells_int_from_float=_tells_int_from_float(self._configured(), item.argument)
+            )
             for item in super().tunables
         )
 
@@ -221,7 +223,7 @@ def _names_columns(estimator: Estimator) -> bool:
     return any(np.asarray(columns).dtype.kind == "U" or callable(columns) for columns in chosen)
 
 
-def _reads_ints_apart(estimator: Estimator, argument: str) -> bool:
+def _tells_int_from_float(estimator: Estimator, argument: str) -> bool:
     """Whether 1 may mean something else than 1.0. So it may, unless the estimator says."""
     path, _, name = argument.rpartition("__")
     owner = estimator.get_params()[path] if path else estimator

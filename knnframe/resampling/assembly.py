@@ -27,6 +27,16 @@ def frame_to_split(data: FrameLike) -> pl.DataFrame:
     return frame.clone()
 
 
+def refuse_gaps(series: pl.Series, needed: str) -> None:
+    """Refuse a column that leaves a row without what places it, such as "a class"."""
+    if series.has_nulls():
+        raise KnnframeError(
+            f"Column {series.name!r} has {counted(series.null_count(), 'missing value')}, and "
+            f"every row needs {needed}. Remove those rows first, with "
+            f"data.drop_nulls({series.name!r})."
+        )
+
+
 def repetitions(value: object, argument: str, rows: int, splits_each: int = 1) -> int:
     """How many times to resample `rows` rows, refused if the result would be too large."""
     times = whole_number(value, argument)

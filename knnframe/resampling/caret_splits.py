@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints, rows_by_code
 from knnframe.core.checks import proportion, whole_number
-from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.errors import KnnframeError
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column, kind, numbers
 from knnframe.core.hints import explains_calls
@@ -15,7 +15,7 @@ from knnframe.core.labels import numbered
 from knnframe.core.levels import Levels
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
-from knnframe.resampling.assembly import frame_to_split, from_holdouts, titled
+from knnframe.resampling.assembly import frame_to_split, from_holdouts, refuse_gaps, titled
 from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split
 from knnframe.resampling.strata import bin_numbers, quantile_cuts, text_ranks
@@ -85,11 +85,7 @@ def create_data_partition(
 def _classes(data: pl.DataFrame, name: str, cut_count: int) -> tuple[Ints, list[str]]:
     """Each row's class, and the classes' labels. Numbers are cut at evenly spaced quantiles."""
     series = column(data, name, "the data (`y`)")
-    if series.has_nulls():
-        raise KnnframeError(
-            f"Column {name!r} has {counted(series.null_count(), 'missing value')}, and every row "
-            f"needs a class. Remove those rows first, with data.drop_nulls({name!r})."
-        )
+    refuse_gaps(series, "a class")
     if kind(series.dtype) != "numeric":
         levels = Levels.of(series)
         return levels.encode(series), list(levels.labels)

@@ -8,8 +8,9 @@ import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import instance, one_of
-from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import is_date, unnamed
+from knnframe.resampling.assembly import refuse_gaps
 
 Period: TypeAlias = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
 
@@ -44,11 +45,7 @@ def _refuse_unfit(index: pl.Series) -> None:
             f"with data.with_columns(pl.col({name!r}).str.to_datetime()), or count rows with "
             "kf.sliding_window()."
         )
-    if index.has_nulls():
-        raise KnnframeError(
-            f"Column {name!r} has {counted(index.null_count(), 'missing value')}, and every row "
-            f"needs a time. Remove those rows first, with data.drop_nulls({name!r})."
-        )
+    refuse_gaps(index, "a time")
     ticks = unnamed(index).to_physical().to_numpy()
     if len(backwards := np.flatnonzero(ticks[1:] < ticks[:-1])):
         raise KnnframeError(

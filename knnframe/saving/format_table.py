@@ -55,6 +55,7 @@ CLASSES: dict[str, type] = {
     "Levels": Levels,
     "Outcome": Outcome,
     "Coding": TreatmentCoding,
+    "ConformalIntervals": ConformalIntervals,
     # Recipes
     "PreparedRecipe": PreparedRecipe,
     "PreparedStep": PreparedStep,
@@ -71,6 +72,7 @@ CLASSES: dict[str, type] = {
     "Dummies": FittedDummy,
     "FormulaDummies": FittedFormulaDummy,
     "Indicators": Indicators,
+    "IntegerCodes": FittedIntegerCodes,
     # Steps that impute
     "FixedNumbers": FittedImputeNumber,
     "FixedLevels": FittedImputeMode,
@@ -79,10 +81,18 @@ CLASSES: dict[str, type] = {
     # Steps that make or remove columns
     "Products": FittedInteract,
     "Components": FittedPca,
+    "DateParts": FittedDateParts,
+    "Poly": FittedPoly,
     "Removed": FittedRemove,
     # Steps that choose rows
     "Complete": FittedOmitMissing,
     "Balanced": FittedSampling,
+    # The learned distance
+    "LearnDistance": FittedLearnDistance,
+    "WeightedColumn": WeightedColumn,
+    "NumberAxes": NumberAxes,
+    "LevelAxes": LevelAxes,
+    "ElementAxes": ElementAxes,
     # KNN and its engines
     "KnnSpec": KnnSpec,
     "KnnModel": KnnModel,
@@ -90,6 +100,7 @@ CLASSES: dict[str, type] = {
     "NumpyEngine": DefaultEngine,
     "KknnEngine": KknnEngine,
     "Knn3Engine": Knn3Engine,
+    "ClassEngine": ClassEngine,
     "Scaling": KknnScaling,
     "Space": RSearchSpace,
     # Other models
@@ -100,16 +111,6 @@ CLASSES: dict[str, type] = {
     "Solution": LeastSquaresFit,
     "NullSpec": NullSpec,
     "NullModel": NullModel,
-    "ClassEngine": ClassEngine,
-    "ConformalIntervals": ConformalIntervals,
-    "DateParts": FittedDateParts,
-    "Poly": FittedPoly,
-    "IntegerCodes": FittedIntegerCodes,
-    "LearnDistance": FittedLearnDistance,
-    "WeightedColumn": WeightedColumn,
-    "NumberAxes": NumberAxes,
-    "LevelAxes": LevelAxes,
-    "ElementAxes": ElementAxes,
     # Stand-ins for copies of the training rows
     "BakedRows": BakedRows,
     "PredictorMatrix": PredictorMatrix,

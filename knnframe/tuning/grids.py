@@ -124,7 +124,7 @@ def _column(given: object, item: Tunable) -> pl.Series:
         for value in values:
             number(value, item.id)
     types = {type(value) for value in values}
-    is_mixed = len(types) > 1 and (item.reads_ints_apart or not types <= {int, float})
+    is_mixed = len(types) > 1 and (item.tells_int_from_float or not types <= {int, float})
     if item.range is None and (is_mixed or not types <= {int, float, str, bool}):
         return spelled_column(item.id, values)
     fits = all(value in _INT64 for value in values if type(value) is int)

@@ -83,13 +83,14 @@ class HeldOutScorer:
         """What the null model always predicts, in words."""
         return "the mean" if self.outcome.levels is None else "the commonest class"
 
+    def null_predictions(self, training_rows: Ints, testing_rows: Ints) -> Predictions:
+        """The commonest class of the training rows, or their mean, for each testing row."""
+        training, testing = (pl.DataFrame(height=len(r)) for r in (training_rows, testing_rows))
+        return null_model().train(training, self.outcome.of_rows(training_rows)).predict(testing)
+
     def null_scores(self, training_rows: Ints, testing_rows: Ints) -> Floats:
-        """(metrics,): what always predicting the commonest class, or the mean, would score."""
-        model = null_model().train(_no_columns(training_rows), self.outcome.of_rows(training_rows))
+        """(metrics,): what the `null_predictions` score."""
+        predictions = self.null_predictions(training_rows, testing_rows)
         # Some metrics are undefined for a constant prediction. That is no news to the user.
         with collected_warnings():
-            return self.score(model.predict(_no_columns(testing_rows)), testing_rows)[:, 0]
-
-
-def _no_columns(rows: Ints) -> pl.DataFrame:
-    return pl.DataFrame(height=len(rows))
+            return self.score(predictions, testing_rows)[:, 0]

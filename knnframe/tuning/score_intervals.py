@@ -11,7 +11,6 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import proportion, whole_number
 from knnframe.core.errors import KnnframeError, warn
 from knnframe.core.limits import RESAMPLES
-from knnframe.models.null import null_model
 from knnframe.models.predictions import Predictions
 from knnframe.rcompat.stream import seeded
 from knnframe.scoring.bootstrap import bootstrap_scores
@@ -43,13 +42,9 @@ def differences_from_null(
 ) -> pl.DataFrame:
     """As `percentile_intervals`, for each metric less the null model's on the same rows."""
     [split], [fold], metrics = scores.resamples, scores.folds, scores.scorer.metrics.metrics
-    training_rows, testing_rows = split.sizes
-    outcome = scores.scorer.outcome.of_rows(split.training_rows)
-    null = null_model().train(pl.DataFrame(height=training_rows), outcome)
+    null = scores.scorer.null_predictions(split.training_rows, split.testing_rows)
     assert fold.predictions is not None
-    both = Predictions.in_order(
-        [([0], fold.predictions), ([1], null.predict(pl.DataFrame(height=testing_rows)))]
-    )
+    both = Predictions.in_order([([0], fold.predictions), ([1], null)])
     observed = held_out_predictions(scores, both)
     samples = _samples(metrics, observed, times, alpha, seed)
     estimates = fold.scores[:, 0] - fold.null_scores
