@@ -28,7 +28,7 @@ from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.knn.knn_spec import knn_spec
 from knnframe.models.outcome import outcome_levels
 from knnframe.models.spec import Spec
-from knnframe.pipeline.column_remarks import plain_spelling
+from knnframe.pipeline.column_remarks import label_twins
 from knnframe.rcompat.stream import set_seed
 from knnframe.reading.read_data import read_data, sheet_names
 from knnframe.recipes.recipe import Recipe
@@ -172,11 +172,8 @@ def _without_gaps(series: pl.Series, role: str, reason: str) -> list[Tidying]:
 
 def _without_twins(truth: pl.Series, may_merge: bool) -> list[Tidying]:
     """Two spellings of a label would split its class. Merging keeps the commoner."""
-    usual: dict[str, str] = {}
-    spellings = {}
-    for label, _ in Counter(unnamed(truth).drop_nulls().to_list()).most_common():
-        if (twin := usual.setdefault(plain_spelling(label), label)) != label:
-            spellings[label] = twin
+    commonest_first = Counter(unnamed(truth).drop_nulls().to_list()).most_common()
+    spellings = label_twins(label for label, _ in commonest_first)
     if not spellings:
         return []
     if not may_merge:

@@ -10,7 +10,17 @@ from knnframe.cli.calls import Call, call
 from knnframe.core.array_columns import as_array
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.formulas import parse_formula
-from knnframe.core.frames import columns, floats, frame_of, is_array, kind, refuse_infinite, unnamed
+from knnframe.core.frames import (
+    column,
+    columns,
+    floats,
+    frame_of,
+    is_array,
+    is_date,
+    kind,
+    refuse_infinite,
+    unnamed,
+)
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import all_nominal_predictors, all_numeric_predictors, all_predictors
 from knnframe.pipeline.column_remarks import looks_like_id
@@ -106,20 +116,16 @@ def _refuse_unusable(series: pl.Series, folds: Resamples) -> None:
 def _is_empty_in_a_fold(series: pl.Series, folds: Resamples) -> bool:
     if not series.has_nulls():
         return False
-    is_present = unnamed(columns(folds.data, [series.name])[0]).is_not_null().to_numpy()
+    is_present = unnamed(column(folds.data, series.name)).is_not_null().to_numpy()
     return not all(is_present[fold.training_rows].any() for fold in folds)
 
 
 def _has_usable_type(series: pl.Series) -> bool:
-    return kind(series.dtype) != "other" or _is_date(series) or _is_embedding(series)
+    return kind(series.dtype) != "other" or is_date(series.dtype) or _is_embedding(series)
 
 
 def _is_embedding(series: pl.Series) -> bool:
     return is_array(as_array(series).dtype)
-
-
-def _is_date(series: pl.Series) -> bool:
-    return isinstance(series.dtype, pl.Date | pl.Datetime)
 
 
 def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
@@ -127,7 +133,7 @@ def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
     kinds = {"numeric" if _is_embedding(series) else kind(series.dtype) for series in predictors}
     numbers, text = all_numeric_predictors(), all_nominal_predictors()
     steps = []
-    if dates := [series.name for series in predictors if _is_date(series)]:
+    if dates := [series.name for series in predictors if is_date(series.dtype)]:
         steps.append(call(Recipe.step_date, dates, keep_original_cols=False))
         kinds |= {"numeric", "nominal"}
     if flags := [s.name for s in predictors if kind(s.dtype) == "boolean" and s.has_nulls()]:

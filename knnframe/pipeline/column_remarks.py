@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -50,30 +50,28 @@ def label_remark(text: pl.Series) -> str | None:
     if remark := _numbers_as_text(text, labels):
         return remark
     if twins := label_twins(labels):
+        label, twin = next(iter(twins.items()))
         return Message(
-            f"Column {text.name!r} has the labels {twins[0]!r} and {twins[1]!r}, which differ "
+            f"Column {text.name!r} has the labels {twin!r} and {label!r}, which differ "
             "only in case, spaces or a final dot but count as two classes. If they are one, ",
             Remedy(
-                f"join them with .cast(pl.String).replace({twins[1]!r}, {twins[0]!r}).",
+                f"join them with .cast(pl.String).replace({label!r}, {twin!r}).",
                 command="spell them alike in the file.",
             ),
         )
     return None
 
 
-def plain_spelling(label: str) -> str:
+def _plain_spelling(label: str) -> str:
     """The label without what typists vary: case, spaces, wide letters and a final dot."""
     return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
-def label_twins(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Two labels that have the same `plain_spelling`."""
-    seen: dict[str, str] = {}
-    for label in labels:
-        twin = seen.setdefault(plain_spelling(label), label)
-        if twin != label:
-            return twin, label
-    return None
+def label_twins(labels: Iterable[str]) -> dict[str, str]:
+    """Each label that has the `_plain_spelling` of an earlier one, with the first such one."""
+    first: dict[str, str] = {}
+    twins = {label: first.setdefault(_plain_spelling(label), label) for label in labels}
+    return {label: twin for label, twin in twins.items() if twin != label}
 
 
 def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False) -> bool:

@@ -7,7 +7,7 @@ from knnframe.core.errors import KnnframeError, Remedy
 from knnframe.core.frames import floats, is_array, kind
 from knnframe.models.spec import Spec
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe
+from knnframe.recipes.recipe import Recipe, learns_distance
 from knnframe.recipes.step import FittedDistance
 
 _WIDEST_OUTSIDE_SPREAD = 3  # about that of one column inside the step
@@ -15,8 +15,7 @@ _WIDEST_OUTSIDE_SPREAD = 3  # about that of one column inside the step
 
 def refuse_other_distance(recipe: Recipe, spec: Spec) -> None:
     """A model must measure a learned distance as it was learned."""
-    is_learned = any(step.action.learns_distance for step in recipe.steps)
-    if is_learned and not spec.traits.keeps_euclidean_distance:
+    if learns_distance(recipe) and not spec.traits.keeps_euclidean_distance:
         raise KnnframeError(
             "A learned distance is Euclidean, on scales of its own. The kknn engine would rescale "
             "it, and cosine or a `dist_power` other than 2 would measure something else. ",

@@ -226,6 +226,11 @@ def prepare_for_model(
     return replace(prepared, model_refuses_gaps=refuses_gaps)
 
 
+def learns_distance(recipe: Recipe) -> bool:
+    """Whether one of its steps learns the distance."""
+    return any(step.action.learns_distance for step in recipe.steps)
+
+
 def formula_recipe(formula: str, data: pl.DataFrame, dummies: bool) -> Recipe:
     """The recipe that a bare formula stands for. It draws nothing from the stream."""
     plain = recipe(formula, data)

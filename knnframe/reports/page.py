@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 import jinja2
 
 from knnframe.core.errors import Argument, KnnframeError
+from knnframe.core.extras import has_extra
 from knnframe.core.files import PathLike, as_path
 from knnframe.plots.chart_page import fitting_script
 from knnframe.plots.kit import AnyChart, alt, spec_of
@@ -103,7 +103,7 @@ class Page:
             "vega-lite": alt.VEGALITE_VERSION,
             "vega-embed": alt.VEGAEMBED_VERSION,
         }
-        bundle = _vega_bundle() if find_spec("vl_convert") else None
+        bundle = _vega_bundle() if has_extra("export") else None
         return _template().render(
             page=self, vega_bundle=bundle, vega_versions=versions, fitting_script=fitting_script()
         )

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from knnframe.core.frames import unnamed
+from knnframe.core.frames import is_date, unnamed
 from knnframe.resampling.split import Resamples
 
 
@@ -25,5 +25,5 @@ def row_times(resamples: Resamples) -> pl.Series:
 
 
 def _sorted_dates(data: pl.DataFrame) -> pl.Series | None:
-    dates = (series for series in data if series.dtype.base_type() in (pl.Date, pl.Datetime))
+    dates = (series for series in data if is_date(series.dtype))
     return next((s for s in dates if unnamed(s).is_sorted() and s[0] not in (None, s[-1])), None)

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.errors import KnnframeError
-from knnframe.models.null import null_model
 from knnframe.reports.digits import Digits
 from knnframe.reports.study import Entrant, Study
 from knnframe.scoring.metric import Metric
@@ -118,9 +117,7 @@ def _null_run(run: TuneResults) -> TuneResults:
     predictions = None
     if len(scores.resamples) == 1:
         [split] = scores.resamples
-        training, testing = (pl.DataFrame(height=rows) for rows in split.sizes)
-        outcome = scores.scorer.outcome.of_rows(split.training_rows)
-        predictions = null_model().train(training, outcome).predict(testing)
+        predictions = scores.scorer.null_predictions(split.training_rows, split.testing_rows)
     folds = tuple(
         replace(fold, scores=fold.null_scores[:, None], predictions=predictions)
         for fold in scores.folds

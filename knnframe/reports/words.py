@@ -8,7 +8,7 @@ from knnframe.models.scikit import SklearnSpec
 from knnframe.models.spec import Spec
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import short
-from knnframe.recipes.recipe import Recipe
+from knnframe.recipes.recipe import Recipe, learns_distance
 from knnframe.reports.study import Entrant
 from knnframe.reports.time_order import is_in_time_order
 from knnframe.tuning.results import HeldOutResults
@@ -21,7 +21,7 @@ def model_name(pipeline: Pipeline, tuned: Entrant | None) -> str:
         parts.append(short_model(spec))
         if not spec.is_plain_vote:
             parts.append(f"{spec.kernel} weights")
-        if _learns_distance(pipeline.recipe):
+        if learns_distance(pipeline.recipe):
             parts.append("a learned distance")
         elif spec.distance == "cosine" or spec.dist_power != 2:
             parts.append(f"{_distance(spec)} distance")
@@ -92,7 +92,7 @@ def _kind(spec: Spec) -> str:
 
 def _knn_in_words(spec: KnnSpec, recipe: Recipe) -> list[str]:
     weighting = f"Votes are weighted; the kernel is {value_text(spec.kernel)}."
-    distance = "learned by the recipe" if _learns_distance(recipe) else _distance(spec)
+    distance = "learned by the recipe" if learns_distance(recipe) else _distance(spec)
     if spec.distance == "cosine":
         distance += ", which compares the directions of two rows and not their sizes"
     return [
@@ -108,10 +108,6 @@ def _distance(spec: KnnSpec) -> str:
         return value_text(spec.distance)
     names: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
     return names.get(spec.dist_power, f"Minkowski (power {value_text(spec.dist_power)})")
-
-
-def _learns_distance(recipe: Recipe) -> bool:
-    return any(step.action.learns_distance for step in recipe.steps)
 
 
 def _series(parts: list[str]) -> str:
