@@ -163,6 +163,9 @@ from knnframe.tuning.results import (
 )
 from knnframe.tuning.selection import desc
 from knnframe.workflows.as_sklearn import as_sklearn
+from knnframe.workflows.caret.train import train
+from knnframe.workflows.caret.train_control import TrainControl, train_control
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.functions import (
     add_formula,
@@ -205,9 +208,6 @@ from knnframe.workflows.sets import (
     workflow_map,
     workflow_set,
 )
-from knnframe.workflows.train import train
-from knnframe.workflows.train_control import TrainControl, train_control
-from knnframe.workflows.train_result import TrainResult
 from knnframe.workflows.workflow import Workflow, workflow
 
 __version__ = "0.1.0"

@@ -26,9 +26,9 @@ from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
 from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.tuning.selection import MetricChoice
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
-from knnframe.workflows.train_result import TrainResult
 
 # The columns that identify a frame, and its chart.
 _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {

@@ -18,9 +18,9 @@ from knnframe.reports.study import Study
 from knnframe.reports.uncertainty import FinalScores
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.results import TuneResults
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet
-from knnframe.workflows.train_result import TrainResult
 
 
 @explains_calls

@@ -19,10 +19,10 @@ from knnframe.scoring.metric_set import metric_set
 from knnframe.tuning import selection
 from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
-from knnframe.workflows.train_result import TrainResult
 
 _RARE_OF_EVEN_SHARE = 0.7  # of two classes, one is rare below 35%
 

@@ -15,8 +15,8 @@ from knnframe.models.scikit import SklearnModel
 from knnframe.saving.archive import Reader, Writer
 from knnframe.saving.consistency import is_consistent
 from knnframe.saving.row_copies import with_copies, without_copies
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow, as_fitted
-from knnframe.workflows.train_result import TrainResult
 
 FORMAT_VERSION = 2
 

@@ -1,1 +1,1 @@
-"""Workflows: fitting, predicting, the last fit and sets."""
+"""Workflows: fitting, predicting, the last fit and sets. `caret/` holds `train`."""

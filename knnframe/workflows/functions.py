@@ -7,10 +7,10 @@ import polars as pl
 from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow, PredictionType
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet
-from knnframe.workflows.train_result import TrainResult
 from knnframe.workflows.workflow import Workflow
 
 P = ParamSpec("P")

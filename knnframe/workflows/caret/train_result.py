@@ -17,8 +17,8 @@ from knnframe.core.text_table import text_table
 from knnframe.plots.kit import AnyChart
 from knnframe.tuning import selection
 from knnframe.tuning.results import TuneResults
+from knnframe.workflows.caret.train_control import TrainControl
 from knnframe.workflows.fitted import FittedWorkflow, PredictionType
-from knnframe.workflows.train_control import TrainControl
 
 CARET_NAMES = {
     "accuracy": "Accuracy",
