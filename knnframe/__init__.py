@@ -210,7 +210,7 @@ from knnframe.workflows.sets import (
 )
 from knnframe.workflows.workflow import Workflow, workflow
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ChartFrame", "ConfusionMatrix", "EngineName", "EventLevel", "FittedWorkflow", "FrameLike",

@@ -101,5 +101,6 @@ def _vote(
         if fitted.threshold is not None:
             event = event_position(fitted.levels, fitted.event, None)
             chance = chances_of(answers, event).item()
-            words += threshold_in_words(fitted.levels.labels[event], chance, fitted.threshold)
+            positive = fitted.levels.labels[event]
+            words += threshold_in_words(positive, chance, fitted.threshold, estimate == event)
     return drawable(points)[0], estimate, words

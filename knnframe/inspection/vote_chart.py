@@ -58,9 +58,10 @@ def vote_in_words(labels: Sequence[str], codes: Ints, weights: Floats, winner: i
     return [f"{heading}: {votes}.", f"Prediction: {names[winner]}."]
 
 
-def threshold_in_words(positive: str, chance: float, threshold: float) -> list[str]:
+def threshold_in_words(
+    positive: str, chance: float, threshold: float, is_reached: bool
+) -> list[str]:
     """How a threshold for the `positive` class bore on the prediction."""
-    is_reached = chance >= threshold
     verb = "reaches" if is_reached else "is below"
     fact = f"the probability of {positive}, {short(chance)}, {verb} the threshold of"
     if chance != 0.5 and is_reached == (chance > 0.5):

@@ -8,7 +8,7 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Ints
 from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, counted, listed
-from knnframe.core.frames import floats, kind, nan_as_null, numbers, unnamed, unusable
+from knnframe.core.frames import floats, kind, nan_as_null, numbers, unique, unnamed, unusable
 from knnframe.core.levels import Levels
 from knnframe.core.limits import SCORED_CLASSES
 
@@ -82,17 +82,7 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
                 ),
             )
         return None
-    dtype = series.dtype
-    SCORED_CLASSES.check(
-        len(dtype.categories) if isinstance(dtype, pl.Enum) else unnamed(series).n_unique(),
-        f"The outcome {series.name!r}",
-        Message(
-            "Merge the rare ones; or, if it is an amount, ",
-            Remedy("cast it to a number for ", command="pass "),
-            Argument("mode", "regression"),
-            ".",
-        ),
-    )
+    _refuse_many_classes(series)
     levels = Levels.of(series)
     if "class" in levels.labels:
         raise KnnframeError(
@@ -102,10 +92,27 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
     return levels
 
 
+def _refuse_many_classes(series: pl.Series) -> None:
+    dtype = series.dtype
+    count = len(dtype.categories) if isinstance(dtype, pl.Enum) else len(series)
+    if count <= SCORED_CLASSES.most:
+        return
+    SCORED_CLASSES.check(
+        count if isinstance(dtype, pl.Enum) else len(unique(series)),
+        f"The outcome {series.name!r}",
+        Message(
+            "Merge the rare ones; or, if it is an amount, ",
+            Remedy("cast it to a number for ", command="pass "),
+            Argument("mode", "regression"),
+            ".",
+        ),
+    )
+
+
 def _evident_mode(series: pl.Series) -> Mode:
     if kind(series.dtype) != "numeric":
         return "classification"
-    values = floats(unnamed(series).drop_nulls())
+    values = floats(unnamed(series).drop_nulls() if series.has_nulls() else series)
     if not np.isfinite(values).all() or (values != np.floor(values)).any():
         return "regression"
     if values.min() >= 0 and values.max() <= 1:

@@ -116,11 +116,10 @@ def _has_lone_returns(content: bytes) -> bool:
 
 def _has_stray_quotes(content: bytes, start: int, separator: str) -> bool:
     """Whether a quotation mark is at neither end of a cell. Polars may drop it."""
-    is_inside = np.ones(256, bool)
-    is_inside[list(f'{separator}"\r\n'.encode())] = False
     for block in _blocks(content, start, overlap=2):
-        before = np.flatnonzero(block[1:-1] == ord('"'))
-        if (is_inside.take(block.take(before)) & is_inside.take(block.take(before + 2))).any():
+        is_quote = block == ord('"')
+        is_edge = is_quote | (block == ord(separator)) | (block == ord("\n")) | (block == ord("\r"))
+        if (is_quote[1:-1] > (is_edge[:-2] | is_edge[2:])).any():  # a quote, and no edge beside it
             return True
     return False
 

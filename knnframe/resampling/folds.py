@@ -66,7 +66,7 @@ def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
     n = frame.height
     RESAMPLES.check(n, "Leaving out one row at a time", "Use kf.vfold_cv().")
     with seeded(seed):
-        holdouts = rows_by_code(_random_folds(n, n), n)
+        holdouts = [range(row, row + 1) for row in _random_folds(n, n).argsort().tolist()]
     labels = [f"Resample{number}" for number in range(1, n + 1)]
     title = "Leave-one-out cross-validation"
     return from_holdouts(frame, [holdouts], labels, title, Scheme("folds", seed))

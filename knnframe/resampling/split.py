@@ -53,8 +53,8 @@ class Split(SuggestsNames):
     scheme: Scheme = field(default_factory=Scheme)
 
     def __post_init__(self) -> None:
-        for side in ("_training", "_testing"):
-            if not isinstance(rows := getattr(self, side), range | None):
+        for side, rows in (("_training", self._training), ("_testing", self._testing)):
+            if rows is not None and not isinstance(rows, range):
                 object.__setattr__(self, side, _compact_copy(rows, self.data.height))
 
     def _rows(self, side: Ints | range | None, opposite: Ints | range | None) -> Ints:

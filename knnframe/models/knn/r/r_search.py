@@ -13,6 +13,7 @@ from knnframe.core.caching import cached_property
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import SMALLEST_SAFE_SUM, TIE_TOLERANCE, distance_shares, minkowski
+from knnframe.search.duplicates import find_duplicates
 from knnframe.search.index import NeighborIndex
 
 # How many numbers one working array may hold.
@@ -199,11 +200,11 @@ def overflow_unit(values: Floats) -> float:
 
 
 def without_repeats(matrix: Floats) -> tuple[Floats, Ints]:
-    """The rows without repeats, and where each original row is among them."""
+    """The rows without their repeats, if those are common, and where each original row is among them."""
     matrix = np.ascontiguousarray(matrix)
-    whole_rows = matrix.view(f"V{matrix.itemsize * matrix.shape[1]}").ravel()
-    _, first, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
-    return matrix[first], inverse
+    if (repeats := find_duplicates(matrix)) is None:
+        return matrix, np.arange(len(matrix))
+    return matrix[repeats.first_rows], repeats.group_of_rows()
 
 
 def running_bounds(keys: Floats, count: int) -> Floats:
