@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from sklearn import inspection, linear_model, metrics
+from sklearn import ensemble, inspection, linear_model, metrics
 from sklearn.neighbors import KNeighborsClassifier
 
 import knnframe as kf
@@ -40,7 +40,13 @@ def _calls(rows: int, folder: Path) -> dict[str, Call | tuple[Call, str, Call]]:
     def peer_fit(estimator: Any, x: Any = x, y: Any = y, new_x: Any = new_x) -> Call:
         return lambda: estimator.fit(x, y).predict(new_x)
 
-    command = [sys.executable, "-m", "knnframe", "tune", str(csv), "y ~ ."]
+    def command(*options: str) -> Call:
+        words = [sys.executable, "-m", "knnframe", "tune", str(csv), "y ~ .", *options]
+        return partial(subprocess.run, words, capture_output=True, check=True)
+
+    final, curve = workflow.last_fit(split), results.autoplot()
+    forest = ensemble.RandomForestClassifier(5, random_state=1)
+    wary = workflow.add_tailor(kf.tailor().adjust_probability_threshold(0.2)).fit(training)
     return {
         "read_data": (partial(kf.read_data, csv), "Polars", partial(pl.read_csv, csv)),
         "kknn engine": (fit_and_predict(kf.nearest_neighbor()), other, peer_fit(peer)),
@@ -84,7 +90,21 @@ def _calls(rows: int, folder: Path) -> dict[str, Call | tuple[Call, str, Call]]:
         "report": partial(results.report, folder / "report.html"),
         "save": partial(fitted.save, model),
         "load": partial(kf.load, model),
-        "command line": partial(subprocess.run, command, capture_output=True, check=True),
+        "rand_forest": (fit_and_predict(kf.rand_forest(trees=5)), other, peer_fit(forest)),
+        "as_sklearn": (peer_fit(kf.as_sklearn(workflow)), other, peer_fit(peer)),
+        "threshold, lazily": (
+            wary.predict(new.lazy()).collect,
+            other,
+            partial(peer.predict_proba, new_x),
+        ),
+        "probability surface": lambda: fitted.plot_boundary(type="prob").to_dict(),
+        "restyle": lambda: kf.restyle(curve, title="K", x="K").to_dict(),
+        "chart": lambda: kf.chart(scored).mark_point().encode(x="x0", y=".pred_1").to_dict(),
+        "report with a last fit": partial(results.report, folder / "report.html", last_fit=final),
+        "command": command(),
+        "command, --time": command("--time", "x5"),
+        "command, --distance learned": command("--distance", "learned"),
+        "command, --report": command("--report", str(folder / "report.html")),
     }
 
 
