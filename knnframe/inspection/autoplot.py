@@ -85,7 +85,7 @@ def autoplot(
     if not only_best:
         raise KnnframeError("`select_best` is for the chart of a workflow set.")
     if isinstance(x, TuneResults) and x.scores.candidates.width > 1:
-        return _of_tuning(x, metric, rank_metric)
+        return chart_of_tuning(x, metric, rank_metric)
     if rank_metric is not None:
         raise KnnframeError("`rank_metric` is for the chart of tuning results or a workflow set.")
     if isinstance(x, TuneResults):
@@ -137,9 +137,13 @@ def _ranking_metric(
     return _metric_names(results, rank_metric or metric or results.default_metric)[0]
 
 
-def _of_tuning(
-    results: TuneResults, metric: MetricChoice, rank_metric: str | Metric | None
+def chart_of_tuning(
+    results: TuneResults,
+    metric: MetricChoice,
+    rank_metric: str | Metric | None,
+    ring_word: str = "chosen",
 ) -> AnyChart:
+    """Metrics against the tuned parameters. `ring_word` labels the best candidate."""
     scores, chosen_by = results.scores, _ranking_metric(results, metric, rank_metric)
     position = scores.metric_names.index(chosen_by)
     best = scores.candidates[".config"][int(selection.ranking(scores, position)[0])]
@@ -150,6 +154,7 @@ def _of_tuning(
         best if scores.summary.n[position].any() else None,
         chosen_by,
         [each.name for each in scores.scorer.metrics.metrics if each.direction != "maximize"],
+        ring_word,
     )
     return tuning_chart(grid, _metric_names(results, metric), _notes(results))
 

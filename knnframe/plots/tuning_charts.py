@@ -46,6 +46,7 @@ class TunedGrid:
     chosen: str | None  # the `.config` that is best by the metric `chosen_by`
     chosen_by: str
     minimized: Collection[str]  # the metrics that are better when smaller
+    ring_word: str = "chosen"
 
     def count(self, name: str) -> int:
         """How many values a parameter takes."""
@@ -222,7 +223,7 @@ def _label(grid: TunedGrid, across: str, chosen: alt.Chart, x: alt.X) -> alt.Cha
         tried = distinct(as_text(values))
         is_left = 2 * tried.index(as_text(pl.Series([value]))[0]) < len(tried)
     label = chosen.mark_text(
-        text=f"chosen: {grid.in_words([across])}",
+        text=f"{grid.ring_word}: {grid.in_words([across])}",
         color=HIGHLIGHT,
         fontWeight="bold",
         align="left" if is_left else "right",

@@ -11,9 +11,10 @@ from knnframe.core.arrays import Array, Ints
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, first_line, listed
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import require_columns
+from knnframe.core.frames import column, require_columns, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.resampling.assembly import frame_to_split
+from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split, gathered
 from knnframe.resampling.stacking import stacked
 
@@ -22,12 +23,19 @@ RowChoice: TypeAlias = pl.Expr | pl.Series | Array | Sequence[int]
 
 @explains_calls
 def manual_split(
-    data: FrameLike, test: RowChoice | None = None, *, train: RowChoice | None = None
+    data: FrameLike,
+    test: RowChoice | None = None,
+    *,
+    train: RowChoice | None = None,
+    time: str | None = None,
 ) -> Split:
     """Hold out the rows that `test` picks, or train on those that `train` picks.
 
     Each is a Polars condition, a True or False for each row, or row positions counted from 0,
     whose order is kept. A side that is not given takes all the other rows.
+
+    `time` names a column by which no testing row is earlier than a training row. That is checked,
+    and reports and `compare_models` then treat the split as one in time.
 
     Examples:
         >>> kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
@@ -51,7 +59,8 @@ def manual_split(
             f"`train` and `test` both pick the rows {listed(shared)}, so a model would be "
             "scored on rows that it has seen. Give one of them, and the other takes the rest."
         )
-    return Split(frame, training, testing)
+    split = Split(frame, training, testing)
+    return split if time is None else _in_time(split, time)
 
 
 @explains_calls
@@ -107,6 +116,19 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str] | None = None) -> Re
         )
     labelled = (replace(s, ids={"id": str(label)}) for s, label in zip(made, labels, strict=True))
     return replace(made, splits=tuple(labelled))
+
+
+def _in_time(split: Split, time: str) -> Split:
+    times = unnamed(column(split.data, time))
+    if times.has_nulls():
+        raise KnnframeError(f"The `time` column {time!r} has gaps. Leave those rows out first.")
+    ranks = times.rank("min").to_numpy()
+    if ranks[split.training_rows].max() > ranks[split.testing_rows].min():
+        raise KnnframeError(
+            f"Some training rows are later than a testing row, by {time!r}. Train on the earlier "
+            "rows, or leave out `time`."
+        )
+    return replace(split, scheme=Scheme("time", index=time))
 
 
 def _picked(data: pl.DataFrame, choice: RowChoice, side: str) -> Ints:

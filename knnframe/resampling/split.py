@@ -237,7 +237,9 @@ def gathered(splits: Sequence[object], argument: str) -> Resamples:
         labels = [{"id": label} for label in numbered("Resample", len(labels))]
     data, placed = _on_one_frame(checked)
     labelled = (replace(split, ids=ids) for split, ids in zip(placed, labels, strict=True))
-    return Resamples(data, tuple(labelled), "Manual resampling")
+    is_in_time = all(split.scheme.kind == "time" for split in placed)
+    title = "Windows in time" if is_in_time else "Manual resampling"
+    return Resamples(data, tuple(labelled), title)
 
 
 def _on_one_frame(splits: list[Split]) -> tuple[pl.DataFrame, list[Split]]:
