@@ -83,11 +83,11 @@ class TimeSplitting:
 
     def draw(self, data: pl.DataFrame) -> tuple[Split, Resamples]:
         """The split and the windows."""
-        split = manual_split(data, train=range(self.edges[-1]))
+        split = manual_split(data, train=range(self.edges[-1]), time=self.time)
         training = split.training()
         return split, manual_rset(
             [
-                manual_split(training, train=range(start), test=range(start, stop))
+                manual_split(training, train=range(start), test=range(start, stop), time=self.time)
                 for start, stop in pairwise(self.edges)
             ]
         )
@@ -97,10 +97,10 @@ class TimeSplitting:
         return f"""\
 # Keep the last rows aside. Each window learns from the past, and is scored on what follows.
 edges = {self.edges!r}  # rows where a new time starts
-split = kf.manual_split(data, train=range(edges[-1]))
+split = kf.manual_split(data, train=range(edges[-1]), time={self.time!r})
 training = split.training()
 folds = kf.manual_rset([
-    kf.manual_split(training, train=range(start), test=range(start, stop))
+    kf.manual_split(training, train=range(start), test=range(start, stop), time={self.time!r})
     for start, stop in zip(edges, edges[1:])
 ])"""
 

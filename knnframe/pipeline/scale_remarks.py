@@ -58,7 +58,7 @@ def stretched_dummy_remarks(recipe: PreparedRecipe) -> list[str]:
     return [
         f"Scaling has stretched the dummies of rare levels: {widest!r} puts its rows "
         f"{gaps[widest]:.3g} standard deviations from all others, which swamps the distance. "
-        "Put step_normalize() before step_dummy()."
+        "Use a recipe with step_normalize() before step_dummy()."
     ]
 
 

@@ -9,6 +9,7 @@ from knnframe.reports.study import Entrant, Study
 from knnframe.reports.time_order import is_in_time_order
 from knnframe.reports.uncertainty import FinalScores, Interval
 from knnframe.reports.words import how_resampled
+from knnframe.scoring.metric import undefined_metrics
 from knnframe.tuning.results import TuneResults
 
 _FEW_TEST_ROWS = 100
@@ -124,8 +125,8 @@ def _bearing_on(study: Study, leader: Entrant) -> tuple[str, ...]:
     entrant = study.chosen if study.chosen and study.chosen.id == leader.id else leader
     scores = entrant.results.scores
     by_metric = zip(scores.metric_names, scores.by_fold[:, :, entrant.position].T, strict=True)
-    idle = [f" {name} is undefined" for name, values in by_metric if not np.isnan(values).any()]
-    return tuple(note for note in scores.advice if not any(w in f" {note}" for w in idle))
+    defined = {name for name, values in by_metric if not np.isnan(values).any()}
+    return tuple(note for note in scores.advice if not undefined_metrics(note) & defined)
 
 
 def _on_the_choice(study: Study) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import polars as pl
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import floats, kind
 from knnframe.core.levels import Levels
-from knnframe.inspection.autoplot import autoplot
+from knnframe.inspection.autoplot import autoplot, chart_of_tuning
 from knnframe.inspection.boundary import plot_boundary
 from knnframe.plots.calibration_chart import calibration_chart
 from knnframe.plots.confusion_chart import confusion_chart
@@ -122,7 +122,9 @@ def _metric_figure(study: Study, best: Entrant, metric: Metric) -> list[Figure]:
         caption = f"The workflow {best.id}. {caption}"
     if chosen is None or (chosen.id == best.id and chosen.position != best.position):
         caption += " The ringed candidate is not the model that was tested."
-    return [Figure(autoplot(run, metric=metric, rank_metric=study.metric), caption)]
+    is_chosen = chosen is not None and (chosen.id, chosen.position) == (best.id, best.position)
+    chart = chart_of_tuning(run, metric, study.metric, "chosen" if is_chosen else "best")
+    return [Figure(chart, caption)]
 
 
 def _probability_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:

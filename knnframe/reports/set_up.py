@@ -28,7 +28,8 @@ _MOST_VALUES_LISTED = 8
 def setup_lists(study: Study) -> list[BulletList]:
     """Workflows that share a recipe or a model share its list."""
     results: dict[str, HeldOutResults] = dict(study.runs)
-    if study.chosen is None:
+    chosen, threshold = study.chosen, study.featured.pipeline.tailor.threshold
+    if chosen is None or chosen.pipeline.tailor.threshold != threshold:
         results = {id or "the candidates": run for id, run in results.items()}
         results["the tested model"] = study.featured.results
     predictors = {result.recipe.predictors for result in results.values()}

@@ -19,6 +19,7 @@ from knnframe.scoring.metric_set import metric_set
 from knnframe.tuning import selection
 from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults, TuneResults
+from knnframe.workflows.candidate_match import matching_candidates
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
@@ -132,14 +133,22 @@ class Study:
         """The candidate that the last fit tested, if there is one; with no last fit, the best."""
         if self.final is None:
             return self.leaders[0]
+        tested = self.final.pipeline
+        recipe_outline = outline(tested.recipe)
         entrants = (
             Entrant(id, run, at)
             for id, run in self.runs.items()
-            if run.spec.title == self.final.spec.title
-            for at in self.ranking(run).tolist()
+            for at, _ in matching_candidates(
+                run, self.ranking(run).tolist(), recipe_outline, tested.spec
+            )
         )
-        tested = _settings(self.final.pipeline)
-        return next((one for one in entrants if _settings(one.pipeline) == tested), None)
+        for entrant in entrants:
+            threshold = entrant.pipeline.tailor.threshold
+            # A threshold that is added after a ranking by probabilities leaves that ranking true.
+            is_added_later = threshold is None and self.metric.kind == "probability"
+            if threshold == tested.tailor.threshold or is_added_later:
+                return entrant
+        return None
 
     @cached_property
     def featured(self) -> Entrant:
@@ -206,12 +215,6 @@ def _metric_of(results: HeldOutResults, metric: str | Metric | None) -> Metric:
     return results.scores.scorer.metrics.metrics[position]
 
 
-def _settings(pipeline: Pipeline) -> str:
-    """As text, since an estimator of scikit-learn does not equal its own copy."""
-    spec = pipeline.spec
-    return repr((outline(pipeline.recipe), spec.engine, spec.details(), pipeline.tailor.threshold))
-
-
 def _refuse_mixtures(runs: Mapping[str, TuneResults], final: LastFit | None) -> None:
     first = next(iter(runs.values()))
     if len(events := dict.fromkeys(run.event for run in runs.values())) > 1:
@@ -224,6 +227,12 @@ def _refuse_mixtures(runs: Mapping[str, TuneResults], final: LastFit | None) -> 
     if _task(first) != _task(final):
         raise KnnframeError("`last_fit` goes with tuning results for the same outcome.")
     if final.event != first.event:
+        if first.scores.scorer.named_event is None:
+            raise KnnframeError(
+                f"The positive class is {final.event!r} in `last_fit`, but these results have the "
+                f"default, {first.event!r}, and a report has one. Run tune_grid(), fit_resamples() "
+                f"or workflow_map() again with event={final.event!r}."
+            )
         raise KnnframeError(
             f"The positive class is {first.event!r} in these results, but {final.event!r} in "
             f"`last_fit`, and a report has one. Run last_fit() again with event={first.event!r}, "

@@ -17,9 +17,12 @@ def is_in_time_order(resamples: Resamples) -> bool:
 
 
 def row_times(resamples: Resamples) -> pl.Series:
-    """The column that orders the rows, or else their numbers."""
+    """The dates or numbers that order the rows, or else the rows' own numbers."""
     if resamples.scheme.index is not None:
-        return resamples.data.get_column(resamples.scheme.index)
+        times = resamples.data.get_column(resamples.scheme.index)
+        if is_date(times.dtype) or times.dtype.is_numeric():
+            return times
+        return unnamed(times).rank("dense").alias(f"{times.name}, counted in order")
     dates = _sorted_dates(resamples.data)
     return pl.int_range(resamples.data.height, eager=True).alias("row") if dates is None else dates
 

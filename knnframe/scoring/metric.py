@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from knnframe.core.arrays import Floats, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, one_of
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import KnnframeError, Message, listed, warn
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.hints import refuse_keyword
 from knnframe.core.levels import Level, Levels
@@ -250,6 +250,17 @@ def score_arrays(metrics: Sequence[Metric], observed: TruthAndPredictions) -> Fl
     return explain_undefined(metrics, values, observed.levels, observed.event)
 
 
+class UndefinedMetric(str):
+    """A metric's name, as the part of a warning that says it had no value."""
+
+
+def undefined_metrics(note: str) -> set[str]:
+    """The metrics that a warning says had no value."""
+    if isinstance(note, Message):
+        return {name for part in note.parts for name in undefined_metrics(part)}
+    return {note} if isinstance(note, UndefinedMetric) else set()
+
+
 def explain_undefined(
     metrics: Sequence[Metric], values: Floats, levels: Levels | None, event: int
 ) -> Floats:
@@ -265,7 +276,7 @@ def explain_undefined(
             detail = f" The positive class is {levels.values[event]!r}."
         elif metric.averages:
             detail = " Each class in turn is taken as the positive one."
-        warn(f"{metric.name} is undefined (null) when {metric.undefined}.{detail}")
+        warn(UndefinedMetric(metric.name), f" is undefined (null) when {metric.undefined}.{detail}")
     return np.where(finite, values, np.nan)
 
 

@@ -138,6 +138,16 @@ def _refuse_unsound(results: Mapping[str, TuneResults], resamples: Resamples) ->
         raise KnnframeError(
             "The test does not hold for bootstraps, whose training rows have copies. " + _USE_FOLDS
         )
+    elif _repeats_one_split(resamples):
+        raise KnnframeError(
+            "These resamples all hold out the same rows, so they cannot show how much the scores "
+            f"vary. Give that split once, with save_pred=True. {_USE_FOLDS}"
+        )
+
+
+def _repeats_one_split(resamples: Resamples) -> bool:
+    first = np.sort(resamples[0].testing_rows)
+    return all(np.array_equal(np.sort(split.testing_rows), first) for split in resamples)
 
 
 def _explain_one_split(results: Mapping[str, TuneResults]) -> None:

@@ -144,8 +144,9 @@ class TuneResults(HeldOutResults):
         """The simplest candidate within one standard error of the best, as one row.
 
         Name parameters to sort by, ascending or in `kf.desc`. By default the largest K is the
-        simplest, as it gives the smoothest model.
+        simplest, as it gives the smoothest model, and it gets its best threshold if that is tuned.
         """
+        ties_by_score = not simplest_first and self.scores.thresholds is not None
         if not simplest_first:
             if self.pipeline.neighbors_column is None:
                 raise KnnframeError(
@@ -154,7 +155,9 @@ class TuneResults(HeldOutResults):
                 )
             simplest_first = (Descending(self.pipeline.neighbors_column),)
         position = self._metric_or_default(metric)
-        chosen = selection.simplest_within_one_std_err(self.scores, position, simplest_first)
+        chosen = selection.simplest_within_one_std_err(
+            self.scores, position, simplest_first, ties_by_score=ties_by_score
+        )
         return self._parameters(chosen)
 
     @overload

@@ -80,7 +80,7 @@ def best_first(scores: Scores, metric: int) -> Ints:
 
 
 def simplest_within_one_std_err(
-    scores: Scores, metric: int, keys: Sequence[str | Descending]
+    scores: Scores, metric: int, keys: Sequence[str | Descending], *, ties_by_score: bool = False
 ) -> int:
     """The first by `keys` of the candidates that are within a standard error of the best."""
     scores.refuse_pooled("The one-standard-error rule", "Use select_best()")
@@ -97,7 +97,8 @@ def simplest_within_one_std_err(
         unnamed(scores.candidates.get_column(name))[close].rank("dense", descending=name != key)
         for name, key in zip(names, keys, strict=True)
     ]
-    return int(close[np.lexsort(ranks[::-1])[0]])
+    last_resort = [loss[close]] if ties_by_score else []
+    return int(close[np.lexsort([*last_resort, *ranks[::-1]])[0]])
 
 
 def advise_on_edge(tried: pl.Series, best: int, most: int) -> None:

@@ -21,15 +21,14 @@ from knnframe.core.frames import (
 from knnframe.core.progress import progress
 from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
-from knnframe.models.spec import Spec
-from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, outline
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import private_stream
 from knnframe.recipes.columns import refuse_huge
 from knnframe.resampling.split import Resamples
-from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults
+from knnframe.workflows.candidate_match import matching_candidates
 
 
 def learn_intervals(
@@ -136,22 +135,15 @@ def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome)
 def _own_candidate(fitted: FittedPipeline, results: HeldOutResults) -> tuple[int, Pipeline]:
     """The candidate that has the fitted model's recipe and settings, with its position."""
     if results.scores.scorer.outcome.levels is None:
-        for position, row in enumerate(rows_as_given(results.scores.candidates)):
-            [candidate] = results.pipeline.candidates([row])
-            is_same_model = _settings(candidate.spec) == _settings(fitted.spec)
-            if is_same_model and outline(candidate.recipe) == fitted.recipe_outline:
-                return position, candidate
+        positions = range(results.scores.candidates.height)
+        for match in matching_candidates(results, positions, fitted.recipe_outline, fitted.spec):
+            return match
     raise KnnframeError(
         "No candidate in these results has this model's recipe and settings, so their errors are "
         "not its own. Give the results that it was chosen from, or those of fit_resamples() for "
         "the workflow that was fitted. A bare spec's fit() can differ from its resampling, so "
         "fit kf.workflow(formula, spec) in its place."
     )
-
-
-def _settings(spec: Spec) -> str:
-    """As text, since an estimator of scikit-learn does not equal its own copy."""
-    return repr(spec.set_mode("regression"))
 
 
 def _refuse_other_data(resampled: pl.DataFrame, training: pl.DataFrame) -> None:

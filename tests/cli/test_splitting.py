@@ -71,3 +71,12 @@ def test_a_column_that_cannot_order_the_rows_is_refused(tune, saved, time, colum
     status, _, err = tune(saved(table(time)), "y ~ x", "--time", column)
     assert status == 2
     assert message in err
+
+
+@pytest.mark.parametrize("time", TIMES)
+def test_the_report_knows_that_the_rows_are_in_time(tune, saved, tmp_path, time):
+    path, report = saved(table(TIMES[time])), tmp_path / "out.html"
+    assert tune(path, "y ~ .", "--time", "when", "--folds", 3, "--report", report)[0] == 0
+    page = report.read_text(encoding="utf-8")
+    assert "Manual resampling" not in page
+    assert all(words in page for words in ("Windows in time", "over time", "one stretch of time"))

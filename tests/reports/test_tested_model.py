@@ -1,0 +1,92 @@
+"""A report ties its last fit to the right candidate, and words the page to suit."""
+
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+from knnframe.core.errors import Message
+from knnframe.scoring.metric import UndefinedMetric, undefined_metrics
+
+pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+
+KNN = kf.workflow("y ~ a + b", kf.knn_spec(kf.tune()))
+GRID = {"neighbors": [1, 25]}
+
+
+@pytest.fixture(scope="module")
+def split():
+    x = np.random.default_rng(1).normal(size=(600, 3))
+    y = np.where(x.sum(axis=1) > 1.45, "yes", "no")
+    return kf.initial_split(pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}), seed=1)
+
+
+@pytest.fixture(scope="module")
+def five_folds(split):
+    return kf.vfold_cv(split.training(), 5, seed=1)
+
+
+def last_fit_at(split, k, threshold=None):
+    workflow = KNN.finalize_workflow({"neighbors": k}).set_event("yes")
+    if threshold is not None:
+        workflow = workflow.add_tailor(kf.tailor().adjust_probability_threshold(threshold))
+    return workflow.last_fit(split)
+
+
+@pytest.mark.parametrize(("k", "word", "other"), [(25, "chosen", "best"), (1, "best", "chosen")])
+def test_the_ring_is_called_chosen_only_if_it_was_tested(
+    read, tmp_path, split, five_folds, k, word, other
+):
+    read(KNN.tune_grid(five_folds, GRID, kf.roc_auc, event="yes"), last_fit=last_fit_at(split, k))
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"{word}: K = 25" in page
+    assert f"{other}: K = 25" not in page
+
+
+def test_a_threshold_added_later_keeps_a_ranking_by_probabilities_only(read, split, five_folds):
+    results = KNN.tune_grid(five_folds, GRID, [kf.roc_auc, kf.accuracy], event="yes")
+    final = last_fit_at(split, 25, threshold=0.2)
+    text, _ = read(results, last_fit=final, metric="roc_auc")
+    assert "threshold of 0.2. It had the best roc_auc" in text
+    assert "probability is at least 0.2" in text
+    assert "It was not a candidate" in read(results, last_fit=final, metric="accuracy")[0]
+
+
+def test_the_remedy_for_two_positive_classes_keeps_the_one_that_was_named(read, split, five_folds):
+    with pytest.raises(kf.KnnframeError, match=r"workflow_map\(\) again with event='yes'"):
+        read(KNN.tune_grid(five_folds, GRID), last_fit=last_fit_at(split, 25))
+
+
+def test_advice_on_an_undefined_metric_is_known_by_its_type_not_its_words():
+    note = Message("In 2 folds: ", Message(UndefinedMetric("precision"), " has no value."))
+    assert undefined_metrics(pickle.loads(pickle.dumps(note))) == {"precision"}
+    assert undefined_metrics("precision is undefined") == set()
+
+
+def test_the_simplest_k_gets_its_best_threshold(five_folds):
+    workflow = KNN.add_tailor(kf.tailor().adjust_probability_threshold(kf.tune())).set_event("yes")
+    grid = {"neighbors": [25], "threshold": [step / 50 for step in range(1, 50)]}
+    results = workflow.tune_grid(five_folds, grid)
+    assert results.select_by_one_std_err().equals(results.select_best())
+    first = results.select_by_one_std_err(kf.desc("neighbors"))
+    assert first["threshold"][0] < results.select_best()["threshold"][0]
+
+
+def test_repeats_of_one_split_give_no_verdict(read, split):
+    models = {"knn": kf.knn_spec(), "null": kf.null_model()}
+    rivals = kf.workflow_set({"ab": "y ~ a + b"}, models).workflow_map(resamples=[split] * 3)
+    with pytest.raises(kf.KnnframeError, match="all hold out the same rows"):
+        rivals.compare_models()
+    assert "unlikely to be luck" not in read(rivals)[0]
+
+
+def test_a_manual_split_in_time_must_train_on_the_past():
+    data = pl.DataFrame({"t": [3, 4, 1, 2]})
+    scheme = kf.manual_split(data, train=[2, 3], time="t").scheme
+    assert (scheme.kind, scheme.index) == ("time", "t")
+    with pytest.raises(kf.KnnframeError, match="later than a testing row"):
+        kf.manual_split(data, train=[0, 1], time="t")
+    with pytest.raises(kf.KnnframeError, match="has gaps"):
+        kf.manual_split(pl.DataFrame({"t": [1, None]}), train=[0], time="t")
