@@ -63,6 +63,11 @@ _REMEDIES = {
         ("control", "control_grid", "control_resamples"): (
             "R's control_grid(save_pred = TRUE) is the keyword save_pred=True."
         ),
+        ("set_event",): (
+            'Name the positive class before fitting, with workflow.set_event("yes"), or give '
+            'event="yes" to a metric or a chart.'
+        ),
+        ("varImp", "var_imp", "vip"): "Write fitted.importance(data), which shuffles each column.",
         ("test_size",): "Give the training rows' share instead, as in prop=0.75.",
         ("predict_proba",): 'Write fitted.predict(new_data, type="prob").',
         ("score",): 'Score predictions with a metric: kf.accuracy(fitted.augment(data), "y").',

@@ -46,10 +46,10 @@ def plot_boundary(
     event: Level | None = None,
     event_level: EventLevel | None = None,
 ) -> AnyChart:
-    """`FittedWorkflow.plot_boundary`, for a fitted workflow, a last fit or a dict of them.
+    """`FittedWorkflow.plot_boundary`, for a fitted workflow, a last fit or a result of `train`.
 
-    A dict gives a panel for each, to compare models or training sets. A last fit shows its test
-    rows by default.
+    A dict of them gives a panel for each, to compare models or training sets. A last fit shows its
+    test rows by default.
     """
     compared = Panels.of(model, neighbors)
     if isinstance(model, LastFit):
@@ -78,10 +78,12 @@ def plot_boundary(
                 points = points.with_columns(mark=marks)
                 notes += positive_note(positive)
         points, left_out = drawable(points)
+        sole_class = _sole_class_note(fitted, answers, caption if len(compared.fits) > 1 else "")
+        notes += sole_class
         if shows_chances:
             chances = _probability_map(fitted, canvas, answers, event, event_level)
             layers = chances.layers(points, shapes)
-            notes.append(chances.note)
+            notes += [] if sole_class else [chances.note]
         else:
             estimates = _on_canvas(fitted, canvas, answers.estimate[0])
             layers = boundary_chart.with_predictions(canvas, estimates, points, shapes)
@@ -110,7 +112,7 @@ def _answers(
     fitted: FittedWorkflow, plane: Plane, canvas: Canvas, probabilities: bool
 ) -> Predictions:
     """The predictions on the canvas's grid."""
-    grid = plane.grid(boundary_chart.cells_for(canvas))
+    grid = plane.grid(boundary_chart.cells_for(canvas, plane.width))
     try:
         parts = [predict_arrays(fitted, rows, probabilities) for rows in grid]
     except KnnframeError as error:
@@ -143,6 +145,16 @@ def _probability_map(
     if len(canvas.labels) == 2 or event is not None:
         positive = int(positions[fitted.levels.event(event, event_level)])
     return ProbabilityMap(canvas, positions.take(answers.estimate[0]), chances, positive)
+
+
+def _sole_class_note(fitted: FittedWorkflow, answers: Predictions, caption: str) -> list[str]:
+    """Why there is no boundary to see, if there is none."""
+    estimates = answers.estimate[0]
+    if fitted.levels is None or (estimates != estimates[0]).any():
+        return []
+    start = f"{caption}: the" if caption else "The"
+    label = fitted.levels.labels[estimates[0]]
+    return [f"{start} predicted class is {label} everywhere in view."]
 
 
 def _threshold_note(fitted: FittedWorkflow, caption: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -24,13 +25,17 @@ VERDICT_SHAPES = {"right": "circle", "wrong": "cross"}
 SET_SHAPES = {"training": "circle", "test": "triangle-up"}
 
 _CELLS_FOR_REGIONS = 200
+_FEWEST_CELLS_FOR_REGIONS = 60
 _CELLS_FOR_A_LINE = 600
+_MOST_NUMBERS_FOR_REGIONS = 20_000_000
 
 
-def cells_for(canvas: Canvas) -> int:
-    """How many predictions along each axis make a smooth picture."""
-    is_plane = canvas.is_shaded or (canvas.labels and canvas.y)
-    return _CELLS_FOR_REGIONS if is_plane else _CELLS_FOR_A_LINE
+def cells_for(canvas: Canvas, width: int) -> int:
+    """How many predictions along each axis make a smooth picture. Very wide rows get fewer."""
+    if not (canvas.is_shaded or (canvas.labels and canvas.y)):
+        return _CELLS_FOR_A_LINE
+    affordable = math.isqrt(_MOST_NUMBERS_FOR_REGIONS // width)
+    return min(_CELLS_FOR_REGIONS, max(_FEWEST_CELLS_FOR_REGIONS, affordable))
 
 
 def picture_name(canvas: Canvas) -> str:
@@ -65,7 +70,7 @@ def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
 
 def as_square(values: Array) -> Array:
     """Predictions across two predictors, indexed [x, y]."""
-    return values.reshape(_CELLS_FOR_REGIONS, _CELLS_FOR_REGIONS)
+    return values.reshape(math.isqrt(values.size), -1)
 
 
 def _surface(canvas: Canvas, values: Floats) -> alt.Chart:

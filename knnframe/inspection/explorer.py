@@ -57,7 +57,7 @@ def k_explorer(
         tested = estimates_by_k(fitted, pl.concat([learned, sets["test"]]), counts)
         canvas = canvas_for([fitted], [sets["test"]], x, y)
         plane = Plane.of(fitted, canvas)
-        grid = plane.grid(cells_for(canvas))
+        grid = plane.grid(cells_for(canvas, plane.width))
         surfaces = np.hstack([estimates_by_k(fitted, rows, counts) for rows in grid])
 
     matrices = []

@@ -8,10 +8,11 @@ from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import CHART_PANELS
 from knnframe.inspection.by_k import NeighborCounts, neighbor_counts, short_model, with_neighbors
+from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
 
-Fitted: TypeAlias = FittedWorkflow | LastFit
+Fitted: TypeAlias = FittedWorkflow | LastFit | TrainResult
 Models: TypeAlias = Fitted | Mapping[str, Fitted]
 
 
@@ -47,6 +48,8 @@ class Panels:
 def _fitted(model: object) -> FittedWorkflow:
     if isinstance(model, LastFit):
         return model.fitted
+    if isinstance(model, TrainResult):
+        return model.final_model
     if isinstance(model, FittedWorkflow):
         return model
     raise KnnframeError(

@@ -135,7 +135,8 @@ class PreparedRecipe(SuggestsNames):
 
     def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
         require_columns(new.columns, names, "the new data")
-        table: Table = {name: self._with_training_type(new.get_column(name)) for name in names}
+        table: Table = {name: new.get_column(name) for name in names}
+        table |= {n: self._with_training_type(table[n]) for n in self.required if n in table}
         for step in steps:
             with errors_attributed_to(step.name):
                 table = step.learned.bake(table)
@@ -144,8 +145,6 @@ class PreparedRecipe(SuggestsNames):
 
     def _with_training_type(self, series: pl.Series) -> pl.Series:
         expected = self.input_types[series.name]
-        if series.name not in self.required:
-            return series
         zone = getattr(expected, "time_zone", None)
         if zone and getattr(series.dtype, "time_zone", None):
             return series.dt.convert_time_zone(zone)  # one instant falls on one day of the week

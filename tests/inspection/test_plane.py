@@ -62,3 +62,21 @@ def test_answers_by_k_follow_the_threshold():
     expected = fitted.predict(data).to_series()
     assert not expected.equals(KNN.fit(data).predict(data).to_series())
     assert estimates_by_k(fitted, data, [5])[0].tolist() == expected.to_physical().to_list()
+
+
+@each_chart
+def test_very_wide_rows_get_a_coarser_grid(draw, monkeypatch):
+    asked, grid = [], plane.Plane.grid
+    monkeypatch.setattr(plane.Plane, "grid", lambda p, cells: asked.append(cells) or grid(p, cells))
+    draw(KNN, table())
+    draw(KNN, table().with_columns(e=np.random.default_rng(1).normal(size=(80, 1999)))).to_dict()
+    assert asked == [200, 99]
+
+
+@pytest.mark.parametrize("type", ["class", "prob"])
+def test_a_picture_with_no_boundary_says_so(type):
+    data = table().with_columns(y=pl.Series(["yes"] + ["no"] * 79))
+    notes = KNN.fit(data).plot_boundary(type=type).title.subtitle
+    assert "The predicted class is no everywhere in view." in notes
+    assert "line is drawn" not in str(notes)
+    assert "everywhere" not in str(KNN.fit(table()).plot_boundary(type=type).title.subtitle)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 import polars as pl
@@ -137,6 +137,16 @@ class TrainResult(SuggestsNames):
     def save(self, path: PathLike) -> None:
         """Store the final model, which `kf.load` gives back as a fitted workflow."""
         self.final_model.save(path)
+
+    if not TYPE_CHECKING:  # a type checker would otherwise accept any name
+
+        def __getattr__(self, name: str) -> object:
+            is_ours = name.startswith("_") or hasattr(type(self), name)
+            for part, owner in (("final_model", FittedWorkflow), ("tuning", TuneResults)):
+                if not is_ours and hasattr(owner, name):
+                    advice = f"Write model.{part}.{name}."
+                    raise AttributeError(f"A TrainResult has no {name!r}. {advice}", name=None)
+            return super().__getattr__(name)
 
     def __repr__(self) -> str:
         return "\n\n".join(map("\n".join, [self._data_lines(), self._score_lines()]))

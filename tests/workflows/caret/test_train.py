@@ -182,3 +182,23 @@ def test_a_boolean_outcome_keeps_carets_positive_class_in_the_final_model(iris):
     assert model.final_model.event is False
     scored = model.augment(data)
     assert_frame_equal(kf.sens(scored, "y"), kf.sens(scored.drop(".event"), "y", event=False))
+
+
+def test_charts_take_the_result_for_its_final_model(model, iris):
+    for draw in (kf.plot_boundary, lambda fit: kf.plot_neighbors(fit, iris[0])):
+        assert draw(model).to_dict()["datasets"] == draw(model.final_model).to_dict()["datasets"]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("importance", r"Write model\.final_model\.importance"),
+        ("collect_predictions", r"Write model\.tuning\.collect_predictions"),
+        ("bestTune", "Did you mean 'best_tune'"),
+        ("set_event", 'event="yes" to a metric or a chart'),
+        ("varImp", r"importance\(data\)"),
+    ],
+)
+def test_a_name_that_it_lacks_is_pointed_to(model, name, advice):
+    with pytest.raises(AttributeError, match=advice):
+        getattr(model, name)

@@ -200,7 +200,7 @@ def overflow_unit(values: Floats) -> float:
 
 
 def without_repeats(matrix: Floats) -> tuple[Floats, Ints]:
-    """The rows without their repeats, if those are common, and where each original row is among them."""
+    """The rows without their repeats, if those are common, and each original row's place there."""
     matrix = np.ascontiguousarray(matrix)
     if (repeats := find_duplicates(matrix)) is None:
         return matrix, np.arange(len(matrix))
