@@ -135,8 +135,9 @@ class PreparedRecipe(SuggestsNames):
 
     def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
         require_columns(new.columns, names, "the new data")
-        table: Table = {name: new.get_column(name) for name in names}
-        table |= {n: self._with_training_type(table[n]) for n in self.required if n in table}
+        raw = {name: new.get_column(name) for name in names}
+        typed = {name: self._with_training_type(raw[name]) for name in self.required if name in raw}
+        table: Table = raw | typed
         for step in steps:
             with errors_attributed_to(step.name):
                 table = step.learned.bake(table)
