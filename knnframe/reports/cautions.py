@@ -10,6 +10,7 @@ from knnframe.reports.time_order import is_in_time_order
 from knnframe.reports.uncertainty import FinalScores, Interval
 from knnframe.reports.words import how_resampled
 from knnframe.scoring.metric import undefined_metrics
+from knnframe.scoring.probability_metrics import pr_auc
 from knnframe.tuning.results import TuneResults
 
 _FEW_TEST_ROWS = 100
@@ -18,7 +19,7 @@ _FEW_OF_A_CLASS = 30
 
 def cautions(study: Study, tested: FinalScores | None, wording: Callable[[str], str]) -> list[str]:
     """Those about the scores, and then the runs' own advice, put in the caller's `wording`."""
-    found = [_hopeful(study), _uncounted_catch(study)]
+    found = [_hopeful(study), _uncounted_catch(study), _flattered_null(study)]
     if tested is not None:
         found += [_test_rows_reused(study), _worse_on_test(study, tested)]
         found += [_small_test(study), _narrow_interval(study, tested)]
@@ -41,6 +42,17 @@ def _uncounted_catch(study: Study) -> str:
     return (
         f"A good score can hide that few rows of the class “{levels.labels[sought]}” are caught. "
         "The predictions were not kept, so those could not be counted."
+    )
+
+
+def _flattered_null(study: Study) -> str:
+    shown = [*study.runs.values(), study.featured.results]
+    if not any(pr_auc in results.scores.scorer.metrics.metrics for results in shown):
+        return ""
+    return (
+        "The null model's pr_auc is too high to compare with: its curve is one straight line down "
+        "from a precision of 1, so it scores over 0.5 however rare the class. average_precision "
+        "has no such fault."
     )
 
 

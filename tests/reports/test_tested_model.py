@@ -90,3 +90,12 @@ def test_a_manual_split_in_time_must_train_on_the_past():
         kf.manual_split(data, train=[0, 1], time="t")
     with pytest.raises(kf.KnnframeError, match="has gaps"):
         kf.manual_split(pl.DataFrame({"t": [1, None]}), train=[0], time="t")
+
+
+def test_the_page_warns_that_pr_auc_flatters_the_null_model(read, five_folds):
+    results = KNN.tune_grid(five_folds, GRID, [kf.roc_auc, kf.pr_auc], event="yes")
+    assert results.null_metrics().filter(pl.col(".metric") == "pr_auc")["mean"][0] > 0.5
+    assert "pr_auc is too high" in read(results)[0]
+    results = KNN.tune_grid(five_folds, GRID, kf.average_precision, event="yes")
+    assert results.null_metrics()["mean"][0] < 0.3
+    assert "pr_auc is too high" not in read(results)[0]
