@@ -154,7 +154,7 @@ class _Window:
         """A split for each place where the window stops. `times` numbers each row's `unit`."""
         times = times - times[0]
         span = int(times[-1]) + 1
-        now = np.unique(times)
+        now = times[np.diff(times, prepend=-1) > 0]  # they are sorted, which `unique` ignores
         if self.complete and self.lookback is not None:
             now = now[now >= self.lookback]
         if self.assess_stop is not None:
