@@ -47,7 +47,7 @@ def repetitions(value: object, argument: str, rows: int, splits_each: int = 1) -
 
 def from_holdouts(
     data: pl.DataFrame,
-    repeats: Sequence[Sequence[Ints | range]],
+    repeats: Sequence[Sequence[Ints]],
     labels: Sequence[str],
     title: str,
     scheme: Scheme,

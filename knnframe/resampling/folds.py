@@ -15,6 +15,7 @@ from knnframe.core.labels import numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, from_holdouts, repetitions, titled
+from knnframe.resampling.leave_one_out_folds import LeaveOneOut, OneRowSplits
 from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples
 from knnframe.resampling.strata import Strata, strata_of
@@ -66,10 +67,8 @@ def loo_cv(data: FrameLike, *, seed: int | None = None) -> Resamples:
     n = frame.height
     RESAMPLES.check(n, "Leaving out one row at a time", "Use kf.vfold_cv().")
     with seeded(seed):
-        holdouts = [range(row, row + 1) for row in _random_folds(n, n).argsort().tolist()]
-    labels = [f"Resample{number}" for number in range(1, n + 1)]
-    title = "Leave-one-out cross-validation"
-    return from_holdouts(frame, [holdouts], labels, title, Scheme("folds", seed))
+        splits = OneRowSplits(frame, _random_folds(n, n).argsort(), Scheme("folds", seed))
+    return LeaveOneOut(frame, splits, "Leave-one-out cross-validation")
 
 
 @explains_calls

@@ -176,7 +176,7 @@ class Resamples(SuggestsNames, Sequence[Split]):
     """Splits of one frame, `data`. Loop over them, index them, or pass them to `tune_grid`."""
 
     data: pl.DataFrame
-    splits: tuple[Split, ...]
+    splits: Sequence[Split]
     title: str
 
     @cached_property

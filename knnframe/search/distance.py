@@ -49,11 +49,11 @@ def _byte_distances(theirs: Array, ours: Array, power: float) -> Floats:
     """For images and flags. Whole numbers add up exactly, so these equal `minkowski`'s."""
     gaps = np.maximum(theirs, ours)
     gaps -= np.minimum(theirs, ours, out=theirs)
-    if power == 1:
-        sums = np.einsum("ij->i", gaps.astype(np.float32)).astype(np.float64)
-    else:
-        wide = gaps.astype(np.float64)
-        sums = np.vecdot(wide, wide)
+    narrow = gaps.astype(np.float32)
+    totals = np.einsum("ij->i", narrow) if power == 1 else np.vecdot(narrow, narrow)
+    sums = totals.astype(np.float64)
+    if (is_rounded := sums >= 2**24).any():  # float32 holds every whole number below that
+        sums[is_rounded] = (gaps[is_rounded].astype(np.float64) ** power).sum(axis=1)
     roots: Floats = sums ** (1 / power)
     return roots
 

@@ -8,6 +8,7 @@ import numpy as np
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import collected_warnings
 from knnframe.models.predictions import Predictions
+from knnframe.resampling.leave_one_out_folds import LeaveOneOut
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
 
@@ -27,6 +28,8 @@ def pooled(plan: FoldPlan, resamples: Resamples, folds: Sequence[FoldResult]) ->
 
 def held_out_rows(resamples: Resamples) -> Ints:
     """Each fold's row."""
+    if isinstance(resamples, LeaveOneOut):
+        return resamples.splits.rows
     return np.concatenate([split.testing_rows for split in resamples])
 
 

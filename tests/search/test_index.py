@@ -217,3 +217,12 @@ def test_dear_tree_queries_can_be_interrupted(monkeypatch):
     monkeypatch.setattr(kd_tree, "check_abandoned", lambda: checks.append(1))
     NeighborIndex(data[:260], 3.0).nearest(data[260:], 2)
     assert len(checks) == 10
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_bytes_that_are_too_far_apart_for_float32_are_still_exact(power):
+    rows = np.random.default_rng(0).integers(0, 256, (4, 3001), dtype=np.uint8)
+    rows[0], rows[1] = 0, 255
+    _, distances = NeighborIndex(rows, power).nearest(rows[:1], 4)
+    sums = (rows.astype(np.int64) ** power).sum(axis=1)
+    assert distances[0].tolist() == np.sort(sums ** (1 / power)).tolist()

@@ -56,7 +56,7 @@ class VoteCounter:
             if rule.vote_ties == "nearest":
                 places = np.where(is_top[position], self._nearest_positions, np.inf)
                 is_top[position] = places == places.min(axis=0)
-        return Predictions(is_top.argmax(axis=1), shares)
+        return Predictions(_first_true(is_top), shares)
 
     def weights(self, rule: VoteRule) -> Floats:
         """(K, rows): the weight of one voter in the group at each position."""
@@ -154,3 +154,13 @@ class VoteCounter:
         nearest = np.full((self.classes or 1) * self.rows, self.largest_k)
         np.minimum.at(nearest, self.outcomes * self.rows + self.neighbors.owners, self._positions)
         return nearest.reshape(-1, self.rows)
+
+
+def _first_true(flags: Array) -> Ints:
+    """`argmax` along the middle axis, which NumPy does so slowly that tuning would show it."""
+    none_yet = ~flags[:, 0]
+    first = none_yet.astype(np.min_scalar_type(flags.shape[1]))
+    for position in range(1, flags.shape[1] - 1):
+        none_yet &= ~flags[:, position]
+        first += none_yet
+    return first.astype(np.intp)
