@@ -15,7 +15,7 @@ from knnframe.search.shortlist.lower_bound import MOST_EMBEDDED_BYTES, LowerBoun
 _SAMPLED_POINTS = 1536
 _GLANCED_POINTS = 128
 _PROBES = 32
-_AXES = (29, 61, 125, 253)  # with the rest's length and a row's two norms, multiples of 16
+_AXES = (29, 61, 125, 157, 253)  # with the rest's length and a row's two norms, multiples of 16
 _BINS = (1, 2, 3, 5)
 # By power: the fewest columns, queries and pairs that can repay the trial and the embedding.
 _FEWEST = {1.0: (12, 64, 4_000_000), 2.0: (128, 500, 10_000_000)}
