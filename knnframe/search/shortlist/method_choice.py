@@ -8,6 +8,7 @@ import numpy as np
 
 from knnframe.core.arrays import Array
 from knnframe.core.caching import cached_property
+from knnframe.core.threads import single_threaded_blas
 from knnframe.search.distance import minkowski
 from knnframe.search.shortlist.bound_trial import best_bound, could_pay
 from knnframe.search.shortlist.exhaustive import Exhaustive
@@ -93,7 +94,9 @@ class Shortlisters:
         """Try a lower bound once enough queries have come, and keep it if it does well."""
         if not self._has_tried_a_bound and could_pay(self.points, self.power, self._queries_seen):
             self._has_tried_a_bound = True
-            if bound := best_bound(self.points, self.power, k):
+            with single_threaded_blas():  # whose idle threads would spin through the search
+                bound = best_bound(self.points, self.power, k)
+            if bound:
                 self._built["bound"] = bound
         return "bound" in self._built
 
