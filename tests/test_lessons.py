@@ -176,18 +176,18 @@ def run_example(script, folder):
 
 
 @pytest.mark.parametrize(
-    ("script", "charts", "printed"),
+    ("script", "pages", "printed"),
     [
         ("quickstart", 1, "with the best K, 18"),
         ("lesson_kelp", 10, "healthy        49        11"),
         ("lesson_penguins", 10, "Best K on 10 folds: 12"),
-        ("churn_decision", 2, "Positive class: yes"),
+        ("churn_decision", 3, "Positive class: yes"),
         ("house_price", 2, "Its five nearest comparables"),
     ],
 )
-def test_the_examples_run_without_the_export_extra(script, charts, printed, tmp_path):
+def test_the_examples_run_without_the_export_extra(script, pages, printed, tmp_path):
     assert printed in run_example(script, tmp_path / "charts")[1]
-    assert [path.suffix for path in (tmp_path / "charts").iterdir()] == [".html"] * charts
+    assert [path.suffix for path in (tmp_path / "charts").iterdir()] == [".html"] * pages
 
 
 def test_churn_the_tuned_threshold_costs_less_than_a_majority_vote(tmp_path):
