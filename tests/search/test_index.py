@@ -225,4 +225,4 @@ def test_bytes_that_are_too_far_apart_for_float32_are_still_exact(power):
     rows[0], rows[1] = 0, 255
     _, distances = NeighborIndex(rows, power).nearest(rows[:1], 4)
     sums = (rows.astype(np.int64) ** power).sum(axis=1)
-    assert distances[0].tolist() == np.sort(sums ** (1 / power)).tolist()
+    assert distances[0].tolist() == np.sort(np.sqrt(sums) if power == 2 else sums).tolist()
