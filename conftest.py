@@ -25,6 +25,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_80_bits: holds R's last bit, which x86's sums give")
+    config.addinivalue_line("markers", "slow: left to .ci/run; `pytest -m slow` runs it")
 
 
 def pytest_runtest_setup(item):
