@@ -6,7 +6,6 @@ from knnframe import datasets
 from knnframe.core import hints as _hints
 from knnframe.core.errors import KnnframeError, KnnframeWarning
 from knnframe.core.frame_intake import FrameLike
-from knnframe.core.frames import ChartFrame
 from knnframe.core.placeholders import Tune, tune
 from knnframe.core.selectors import (
     Selector,
@@ -103,6 +102,7 @@ from knnframe.resampling.split import (
 from knnframe.resampling.time_splits import initial_time_split, sliding_period, sliding_window
 from knnframe.saving.model_file import load, save
 from knnframe.scoring.calibration import calibration_curve
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.class_metrics import (
     accuracy,
     bal_accuracy,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from knnframe.cli.plan import Plan
-from knnframe.core.text_table import text_table
+from knnframe.core.display import text_table
 from knnframe.reports.tables import beside_null, cell_text
 from knnframe.tuning.results import TuneResults, heading
 from knnframe.workflows.last_fit import LastFit

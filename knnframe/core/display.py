@@ -1,9 +1,19 @@
-"""How a value shows in a notebook."""
+"""How a value shows in a terminal and in a notebook."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
 from html import escape
 
 import polars as pl
+
+
+def text_table(rows: Iterable[Sequence[str]], left: Collection[int] = ()) -> list[str]:
+    """A line for each row. Columns are aligned to the right, but for the positions in `left`."""
+    columns = []
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        pad, width = str.ljust if position in left else str.rjust, max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
 
 
 def html_display(printout: str, table: pl.DataFrame | None = None) -> str:

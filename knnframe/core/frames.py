@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -12,30 +12,8 @@ from polars.datatypes import DataTypeClass
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, Remedy, counted, listed, suggestion
-from knnframe.core.hints import explains_calls
-
-if TYPE_CHECKING:
-    from knnframe.plots.kit import AnyChart
-
 
 Kind: TypeAlias = Literal["numeric", "nominal", "boolean", "other"]
-
-_PREDICTOR_PURPOSES = ("as a predictor", "in this step")
-
-
-class ChartFrame(pl.DataFrame):
-    """A Polars frame with an `autoplot` method.
-
-    `filter`, `sort`, `with_columns` and the like give a plain Polars frame, without the method.
-    `kf.autoplot(frame)` draws those too, as it knows a result by its columns.
-    """
-
-    @explains_calls
-    def autoplot(self) -> "AnyChart":
-        """The frame's chart. After `filter`, `sort` and the like, write `kf.autoplot(frame)`."""
-        from knnframe.inspection.autoplot import autoplot
-
-        return autoplot(self)
 
 
 def require_columns(
@@ -131,33 +109,25 @@ def list_lengths(series: pl.Series) -> list[int]:
     return sorted(unnamed(series).list.len().drop_nulls().unique())
 
 
-def unusable(series: pl.Series, purpose: str) -> KnnframeError:
-    """The error for a column whose type does not suit `purpose`, as in "as a predictor"."""
+def unusable(series: pl.Series, purpose: str, remedy: str = "") -> KnnframeError:
+    """The error for a column whose type does not suit `purpose`, as in "as strata"."""
+    return KnnframeError(
+        f"Column {series.name!r} has type {series.dtype}, which cannot be used {purpose}. ",
+        Remedy(remedy or _remedy_for_type(series), command="Name another column."),
+    )
+
+
+def _remedy_for_type(series: pl.Series) -> str:
     if isinstance(series.dtype, pl.Null):
-        remedy = "It has no values at all; leave it out."
-    elif is_date(series.dtype) and purpose in _PREDICTOR_PURPOSES:
-        remedy = (
-            f"Start a recipe with .step_date({series.name!r}, keep_original_cols=False), then "
-            ".step_dummy(kf.all_nominal_predictors()); or leave it out."
-        )
-    elif series.dtype.is_temporal():
-        remedy = "Turn it into numbers first (with .dt, or .to_physical()), or leave it out."
-    elif is_number_list(series.dtype) and len(lengths := list_lengths(series)) > 1:
-        remedy = (
+        return "It has no values at all; leave it out."
+    if series.dtype.is_temporal():
+        return "Turn it into numbers first (with .dt, or .to_physical()), or leave it out."
+    if is_number_list(series.dtype) and len(lengths := list_lengths(series)) > 1:
+        return (
             f"Its rows hold from {lengths[0]:,} to {lengths[-1]:,} numbers. Give them all one "
             "length, or leave it out."
         )
-    elif is_array(series.dtype) and purpose == "in this step":
-        remedy = (
-            f"Leave it out of the step, as in kf.all_numeric_predictors() - {series.name!r}, "
-            "or put step_pca() first."
-        )
-    else:
-        remedy = "Convert it first, or leave it out."
-    return KnnframeError(
-        f"Column {series.name!r} has type {series.dtype}, which cannot be used {purpose}. ",
-        Remedy(remedy, command="Name another column."),
-    )
+    return "Convert it first, or leave it out."
 
 
 def floats(series: pl.Series) -> Floats:

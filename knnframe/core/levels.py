@@ -57,6 +57,11 @@ def label(value: Level) -> str:
     return str(value)
 
 
+def numbered(prefix: str, count: int) -> list[str]:
+    """Labels as R numbers them: Fold1 to Fold5, or Fold01 to Fold10."""
+    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
+
+
 @dataclass(frozen=True)
 class Levels:
     """Ordered classes. `dtype` is the type of a column of them: an Enum, for text."""

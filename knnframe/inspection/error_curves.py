@@ -9,7 +9,6 @@ from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.checks import proportion, whole_number
 from knnframe.core.errors import KnnframeError, warn_once
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import ChartFrame
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
 from knnframe.inspection.by_k import NeighborCounts, estimates_by_k, knn_pipeline, neighbor_counts
@@ -17,6 +16,7 @@ from knnframe.models.spec import check_rows
 from knnframe.rcompat.stream import current_stream, private_stream, seeded
 from knnframe.resampling.assembly import repetitions
 from knnframe.resampling.split import Split, ValidationSplit, other_rows
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import as_split
 from knnframe.workflows.workflow import Workflow

@@ -6,7 +6,7 @@ import polars as pl
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, collected_warnings, warn_once
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import ChartFrame, column, columns
+from knnframe.core.frames import column, columns
 from knnframe.core.levels import Level
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.progress import progress
@@ -14,6 +14,7 @@ from knnframe.models.outcome import Outcome
 from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.pipeline.positive_class import event_or_own
 from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import as_metric_set
 from knnframe.scoring.shared_classes import EventLevel

@@ -11,6 +11,7 @@ from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import (
     floats,
     is_array,
+    is_date,
     kind,
     nan_as_null,
     refuse_infinite,
@@ -82,13 +83,29 @@ def missing_rows(series: pl.Series) -> Ints:
     return np.flatnonzero(unnamed(series).is_null().to_numpy())
 
 
+def unusable_predictor(series: pl.Series, purpose: str = "in this step") -> KnnframeError:
+    """The error for a column of the wrong type, naming the step that would mend it, if any."""
+    remedy = ""
+    if is_date(series.dtype):
+        remedy = (
+            f"Start a recipe with .step_date({series.name!r}, keep_original_cols=False), then "
+            ".step_dummy(kf.all_nominal_predictors()); or leave it out."
+        )
+    elif is_array(series.dtype):
+        remedy = (
+            f"Leave it out of the step, as in kf.all_numeric_predictors() - {series.name!r}, "
+            "or put step_pca() first."
+        )
+    return unusable(series, purpose, remedy)
+
+
 def refuse_incomplete(predictors: pl.DataFrame) -> None:
     """Name the columns with missing or infinite values, or of a type that no engine can use."""
     for series in predictors:
         if is_array(series.dtype):
             refuse_array_gaps(series)
         elif kind(series.dtype) == "other":
-            raise unusable(series, "as a predictor")
+            raise unusable_predictor(series, "as a predictor")
     gaps = [series for series in map(nan_as_null, predictors) if series.has_nulls()]
     if gaps:
         rows = np.logical_or.reduce([unnamed(s).is_null().to_numpy() for s in gaps]).sum()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,6 @@ from knnframe.core.display import html_display
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import (
-    ChartFrame,
     frame_of,
     is_array,
     is_number_list,
@@ -38,6 +37,9 @@ from knnframe.recipes.step import (
     TrainingTable,
     rows_of,
 )
+
+if TYPE_CHECKING:
+    from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.recipes.step_checks import (
     refuse_outcome,
     refuse_rescaling,
@@ -174,11 +176,13 @@ class PreparedRecipe(SuggestsNames):
         *,
         id: str | None = None,
         type: Literal["coef", "variance"] = "coef",
-    ) -> ChartFrame:
+    ) -> "ChartFrame":
         """The list of steps, or what one step learned: by its `number` (from 1) or its `id`.
 
         For `step_pca`, `type="variance"` gives the variance that each component explains.
         """
+        from knnframe.scoring.chart_frame import ChartFrame
+
         position = step_position([step.id for step in self.steps], number, id)
         if position is None:
             return ChartFrame(steps_frame(self.steps, trained=True))

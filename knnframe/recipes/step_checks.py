@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, counted
-from knnframe.core.frames import Kind, is_array, kind, unusable
+from knnframe.core.frames import Kind, is_array, kind
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.core.selectors import Roles, Table
+from knnframe.recipes.columns import unusable_predictor
 
 
 def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
@@ -31,7 +32,7 @@ def refuse_wrong_types(
         if found in accepts or (arrays and is_array(series.dtype)):
             continue
         if found == "other":
-            raise unusable(series, "in this step")
+            raise unusable_predictor(series)
         if found == "nominal":
             raise KnnframeError(
                 f"Column {series.name!r} is text, but numbers are needed. Choose "

@@ -8,7 +8,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.labels import numbered
+from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLED_ROWS, RESAMPLES
 from knnframe.resampling.scheme import Scheme
 from knnframe.resampling.split import Resamples, Split, ValidationSplit

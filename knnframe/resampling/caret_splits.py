@@ -11,8 +11,7 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column, kind, numbers
 from knnframe.core.hints import explains_calls
-from knnframe.core.labels import numbered
-from knnframe.core.levels import Levels
+from knnframe.core.levels import Levels, numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, from_holdouts, refuse_gaps, titled

@@ -10,7 +10,7 @@ from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
-from knnframe.core.labels import numbered
+from knnframe.core.levels import numbered
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, repetitions, titled
 from knnframe.resampling.scheme import Scheme

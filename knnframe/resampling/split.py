@@ -11,12 +11,12 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, instance
+from knnframe.core.display import text_table
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.labels import numbered
+from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLES
-from knnframe.core.text_table import text_table
 from knnframe.resampling.scheme import Scheme, shared_scheme
 from knnframe.resampling.stacking import stacked
 

@@ -12,7 +12,7 @@ from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
-from knnframe.core.labels import numbered
+from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.resampling.assembly import frame_to_split
 from knnframe.resampling.periods import Period, period_numbers

@@ -10,10 +10,10 @@ import numpy as np
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import proportion, whole_number
 from knnframe.core.frame_intake import FrameLike
-from knnframe.core.frames import ChartFrame
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.selectors import Columns
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.curves import curve_frame
 from knnframe.scoring.inputs import MetricCall
 from knnframe.scoring.observed import TruthAndPredictions

@@ -12,13 +12,13 @@ import polars as pl
 
 from knnframe.core.arrays import Array
 from knnframe.core.checks import flag
+from knnframe.core.display import text_table
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
-from knnframe.core.text_table import text_table
 from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall
 from knnframe.scoring.metric import Estimator, explain_undefined, metric_frame, with_options

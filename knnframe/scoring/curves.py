@@ -12,10 +12,10 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.errors import warn
 from knnframe.core.frame_intake import FrameLike
-from knnframe.core.frames import ChartFrame
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall
 from knnframe.scoring.observed import TruthAndPredictions

@@ -12,7 +12,7 @@ from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError, counted, listed, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import EagerFrame, FrameLike, as_frame
-from knnframe.core.frames import ChartFrame, column, floats, frame_of, kind, refuse_infinite
+from knnframe.core.frames import column, floats, frame_of, kind, refuse_infinite
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.regression.linear import LinearModel
@@ -25,6 +25,7 @@ from knnframe.plots.kit import AnyChart
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.resampling.split import Split
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.shared_classes import EventLevel
 from knnframe.tuning.results import HeldOutResults

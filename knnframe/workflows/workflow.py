@@ -13,7 +13,7 @@ import polars as pl
 from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import ChartFrame, require_columns
+from knnframe.core.frames import require_columns
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, chosen, refuse_unfilled
@@ -25,6 +25,7 @@ from knnframe.plots.kit import alt
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
 from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit, as_resamples
+from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel
 from knnframe.tuning.candidates import Candidates

@@ -3,7 +3,7 @@
 import pytest
 
 import knnframe as kf
-from knnframe.core.r_names import REMEDY_FOR_R_NAME
+from knnframe.core.hints import REMEDY_FOR_R_NAME
 from knnframe.models.knn.knn_spec import KnnSpec
 from knnframe.workflows.workflow import Workflow
 

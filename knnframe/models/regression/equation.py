@@ -8,9 +8,9 @@ import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, proportion
+from knnframe.core.display import text_table
 from knnframe.core.errors import listed, warn
 from knnframe.core.least_squares import LeastSquaresFit
-from knnframe.core.text_table import text_table
 from knnframe.recipes.treatment_coding import TreatmentCoding
 
 _BROKEN_COMBINATION = 1e-6

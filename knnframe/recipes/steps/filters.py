@@ -15,12 +15,11 @@ from knnframe.core.frames import (
     numbers,
     refuse_infinite,
     unnamed,
-    unusable,
 )
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
-from knnframe.recipes.columns import without
+from knnframe.recipes.columns import unusable_predictor, without
 from knnframe.recipes.step import ANY_KIND, AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.steps.correlations import CorrelationMethod, correlations
 
@@ -55,7 +54,7 @@ class Remove(StepAction):
 def _present_values(series: pl.Series) -> pl.Series:
     """The values that are not missing, for counting."""
     if (series.dtype.is_nested() and not is_array(series.dtype)) or series.dtype.is_object():
-        raise unusable(series, "in this step")
+        raise unusable_predictor(series)
     if series.dtype.is_float():
         refuse_infinite(series.name, floats(series))
     return nan_as_null(unnamed(series)).drop_nulls()

@@ -12,8 +12,8 @@ from knnframe.core.checks import flag, instance, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import is_array, numbers
 from knnframe.core.hints import explains_calls
-from knnframe.core.labels import numbered
 from knnframe.core.least_squares import triangular_factor, weighted_sums
+from knnframe.core.levels import numbered
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import number_column, refuse_array_gaps, refuse_huge, without

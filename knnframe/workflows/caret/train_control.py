@@ -9,7 +9,7 @@ import polars as pl
 from knnframe.core import checks
 from knnframe.core.errors import warn
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.labels import numbered
+from knnframe.core.levels import numbered
 from knnframe.rcompat.stream import current_stream
 from knnframe.resampling.assembly import repetitions
 from knnframe.resampling.caret_splits import create_data_partition, create_folds

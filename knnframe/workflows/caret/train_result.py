@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 import polars as pl
 
-from knnframe.core.display import html_display
+from knnframe.core.display import html_display, text_table
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.text_table import text_table
 from knnframe.plots.kit import AnyChart
 from knnframe.tuning import selection
 from knnframe.tuning.results import TuneResults

@@ -12,9 +12,9 @@ from knnframe.core.array_columns import array_numbers
 from knnframe.core.arrays import Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed, unusable
+from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed
 from knnframe.core.levels import Levels
-from knnframe.recipes.columns import refuse_huge
+from knnframe.recipes.columns import refuse_huge, unusable_predictor
 
 _MOST_BINS = 12
 _MOST_RAMPS = 1000  # over all the columns
@@ -200,7 +200,7 @@ def refuse_unencodable(series: pl.Series) -> None:
     """Refuse a type that no encoder takes."""
     dtype = series.dtype
     if kind(dtype) == "other" and not (is_array(dtype) or dtype.is_temporal() or dtype == pl.Null):
-        raise unusable(series, "in this step")
+        raise unusable_predictor(series)
 
 
 def learn_encoder(series: pl.Series, columns: int) -> Encoder:

@@ -1,4 +1,4 @@
-from knnframe.core.text_table import text_table
+from knnframe.core.display import text_table
 
 
 def test_columns_go_right_unless_listed_and_lines_end_without_spaces():
