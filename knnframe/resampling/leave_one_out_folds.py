@@ -52,3 +52,8 @@ class LeaveOneOut(Resamples):
     def sizes(self) -> tuple[tuple[int, int], ...]:
         """Each split's numbers of training and testing rows."""
         return ((len(self) - 1, 1),) * len(self)
+
+    @property
+    def testing_rows(self) -> Ints:
+        """The positions in `data` of the held-out rows, split after split."""
+        return self.splits.rows.copy()

@@ -189,6 +189,17 @@ class Resamples(SuggestsNames, Sequence[Split]):
         """Each split's numbers of training and testing rows."""
         return tuple(split.sizes for split in self.splits)
 
+    @property
+    def testing_rows(self) -> Ints:
+        """The positions in `data` of the held-out rows, split after split."""
+        return np.concatenate([split.testing_rows for split in self.splits])
+
+    @property
+    def is_leave_one_out(self) -> bool:
+        """Whether each row is held out once, alone, and predicted from all the others."""
+        rows = self.data.height
+        return self.scheme.kind == "folds" and self.sizes == ((rows - 1, 1),) * rows
+
     def __len__(self) -> int:
         return len(self.splits)
 

@@ -221,3 +221,14 @@ def test_resamples_slice_and_print():
 def test_mistakes_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+def test_resamples_say_which_rows_they_hold_out(iris):
+    left_out, folds = kf.loo_cv(iris, seed=1), kf.vfold_cv(iris, 3, seed=1)
+    for resamples in (left_out, left_out[:9], folds):
+        rows = [row for split in resamples for row in split.testing_rows]
+        assert resamples.testing_rows.tolist() == rows
+    assert left_out.is_leave_one_out
+    assert kf.vfold_cv(iris, 150, seed=1).is_leave_one_out
+    assert not left_out[:9].is_leave_one_out
+    assert not folds.is_leave_one_out
