@@ -4,7 +4,7 @@ import difflib
 import inspect
 from collections.abc import Callable, Collection
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar, cast
 
 from knnframe.core.errors import KnnframeError, suggestion
 
@@ -211,7 +211,16 @@ def _refuse_call(
 
 
 class SuggestsNames:
-    """The base of the values that users hold: a name that they lack gets a hint."""
+    """The base of the values that users hold: a name that they lack gets a hint.
+
+    Members named in `_internal` serve the package's other folders, and neither hints nor
+    autocompletion offer them. They have no underscore because saved files hold the fields' names.
+    """
+
+    _internal: ClassVar[Collection[str]] = ()
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in self._internal]
 
     if not TYPE_CHECKING:  # a type checker would otherwise accept any name
 

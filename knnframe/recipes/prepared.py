@@ -77,6 +77,11 @@ class PreparedRecipe(SuggestsNames):
     training_rows: Ints  # where each baked training row was in the frame given to prep
     model_refuses_gaps: bool = False
 
+    _internal = (
+        *("steps", "input_types", "required", "levels", "baked_training", "training_rows"),
+        *("model_refuses_gaps", "training_predictors", "bake_predictors"),
+    )
+
     @explains_calls
     def bake(self, new_data: FrameLike | None = None, *, seed: int | None = None) -> pl.DataFrame:
         """Apply the steps to `new_data`, or with None return the prepared training rows.

@@ -68,6 +68,8 @@ class Recipe(
     left_out: tuple[str, ...] = ()  # row names that the formula's `.` passed over
     steps: tuple[Step, ...] = ()
 
+    _internal = ("data", "roles", "left_out", "steps", "inputs", "tunables", "with_values", "bake")
+
     @property
     def outcome(self) -> str | None:
         """The column to predict."""

@@ -128,3 +128,14 @@ def test_a_notebook_shows_the_steps_with_names_as_text():
     for shown in (rec._repr_html_(), rec.prep()._repr_html_()):
         assert "<strong>Recipe" in shown
         assert "1. Centre and scale &lt;b&gt;" in shown
+
+
+def test_recipes_autocomplete_only_what_the_manual_documents():
+    def offered(value):
+        return {name for name in dir(value) if not name.startswith(("_", "step_"))}
+
+    rec = kf.recipe("y ~ x", pl.DataFrame({"x": [1, 2], "y": [3, 4]}))
+    shared = {"outcome", "predictors", "describe", "tidy"}
+    assert offered(rec) == {*shared, "prep", "update_role"}
+    assert offered(rec.prep()) == {*shared, "bake", "width"}
+    assert "step_normalize" in dir(rec)
