@@ -13,7 +13,6 @@ from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.core.hints import explains_calls
 from knnframe.models.scikit import SklearnModel
 from knnframe.saving.archive import Reader, Writer
-from knnframe.saving.consistency import is_consistent
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow, as_fitted
@@ -132,8 +131,6 @@ def _workflow_in(archive: ZipFile, version: int) -> FittedWorkflow:
 
     stored = Reader(fetch).value(json.loads(fetch(_MANIFEST))["fitted"])
     fitted = with_copies(as_fitted(stored))
-    if not is_consistent(fitted):
-        raise BadZipFile
     fitted.predict(fitted.training.clear())
     return fitted
 

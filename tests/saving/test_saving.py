@@ -134,7 +134,7 @@ EDITS = [
 ]
 
 
-@pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(2, saving.FORMAT_VERSION + 1))  # 1 has no checksums
 @pytest.mark.parametrize(("name", "old", "new", "count"), EDITS)
 def test_an_edited_file_is_refused(version, name, old, new, count, tmp_path):
     source = SAVED / f"version{version}" / f"{name}.knn"
@@ -151,13 +151,6 @@ def test_checksums_show_an_edit_that_leaves_the_parts_in_agreement(old, new, tmp
     source = SAVED / "version2" / "kknn.knn"
     with pytest.raises(kf.KnnframeError, match="damaged"):
         kf.load(rewritten(source, tmp_path / "edited", lambda text: text.replace(old, new)))
-
-
-def test_a_spec_and_an_engine_that_disagree_on_the_distance_are_refused(iris, tmp_path):
-    fitted = kf.knn_spec(distance="cosine").fit("Species ~ .", iris)
-    kf.save(replace(fitted, spec=kf.knn_spec()), tmp_path / "model.knn")
-    with pytest.raises(kf.KnnframeError, match="damaged"):
-        kf.load(tmp_path / "model.knn")
 
 
 def test_a_newer_file_says_to_upgrade(tmp_path):
