@@ -45,7 +45,7 @@ def against_caret() -> Iterator[Result]:
     """`train` with its default 25 bootstraps and three values of K (needs Rscript on the PATH)"""
     if not shutil.which("Rscript"):
         return
-    for rows, target in ((300, None), (5_000, 20)):
+    for rows, target in ((300, None), (5_000, 10)):
         table = data.frame(*data.labelled("Gaussian", rows, 8))
         ours = partial(kf.train, "y ~ .", table.cast({"y": pl.String}), seed=1)
         times, values = race({"knnframe": ours})

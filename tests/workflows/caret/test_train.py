@@ -60,8 +60,8 @@ def test_of_equally_good_candidates_every_part_takes_the_largest_k():
     assert model.tuning.show_best("accuracy")["k"][0] == 9
 
 
-@pytest.mark.parametrize(("pre_process", "count"), [("scale", 3), (None, 1)])
-def test_one_search_serves_every_k_and_if_it_can_every_resample(monkeypatch, pre_process, count):
+@pytest.mark.parametrize("pre_process", ["scale", None])
+def test_one_search_in_each_resample_serves_every_k(monkeypatch, pre_process):
     searches, search = [], RSearchSpace.nearest_rows
 
     def counted(self, queries, k, *others, **options):
@@ -70,26 +70,7 @@ def test_one_search_serves_every_k_and_if_it_can_every_resample(monkeypatch, pre
 
     monkeypatch.setattr(RSearchSpace, "nearest_rows", counted)
     kf.train("y ~ x", APART, tr_control=CV, tune_length=4, pre_process=pre_process, seed=1)
-    assert len(searches) == count
-
-
-@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
-@pytest.mark.parametrize("method", ["boot", "LGOCV"])
-@pytest.mark.parametrize("outcome", ["classes", "amounts"])
-@pytest.mark.parametrize("values", [3, 12, 1000])
-def test_the_shared_search_gives_what_a_search_in_each_resample_does(method, outcome, values):
-    rng = np.random.default_rng(values)
-    nearly_tied = rng.integers(values, size=(2, 300)) + rng.integers(3, size=(2, 300)) * 2e-5
-    y = rng.choice(["a", "b", "c"], 300) if outcome == "classes" else rng.normal(size=300)
-    data = pl.DataFrame({"p": nearly_tied[0], "q": nearly_tied[1], "y": y})
-    control = kf.train_control(method, 4, p=0.3, save_predictions=True)
-    shared, apart = (
-        kf.train(formula, data, tr_control=control, tune_grid={"k": [8, 1, 2]}, seed=1).tuning
-        for formula in ("y ~ .", kf.recipe("y ~ .", data))
-    )
-    assert_frame_equal(
-        shared.collect_predictions(), apart.collect_predictions(), rel_tol=1e-12, abs_tol=1e-12
-    )
+    assert len(searches) == 3
 
 
 def test_unscaled_predictors_get_advice(penguins):
