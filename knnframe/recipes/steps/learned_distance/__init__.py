@@ -1,9 +1,9 @@
-"""A Euclidean distance that is learned from the outcome.
+"""A Euclidean distance that is learned from the outcome. The combination of methods is ours.
 
-1. `examples` picks the rows to learn from, and codes their outcome.
-2. `encoders` turns each column into a few axes.
+1. `examples` samples the rows to learn from, and codes their outcome.
+2. `encoders` turns each column into a few axes; numbers get a piecewise-linear encoding.
 3. `ridge_score` regresses the outcome on all the axes. Its prediction, the score, is one more axis.
-4. `weight_descent` finds the weights of the axes and the score that lower `soft_vote`'s error.
+4. `weight_descent` weights the axes and the score, to lower a soft vote's leave-one-out error.
 
 `learning` runs these in turn, `fitted_distance` holds the result, and `distance_step` is the step.
 """

@@ -17,23 +17,23 @@ from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge, unusable_predictor
 
 _MOST_BINS = 12
-_MOST_RAMPS = 1000  # over all the columns
+_MOST_BINS_IN_ALL = 1000  # over all the columns
 _MOST_LEVELS = 100
-_COLUMN_VARIANCE = 0.5  # what every column starts with, so that each has the same say
-_FARTHEST_ELEMENT = 1e6  # in spreads of the whole Array; keeps any new row within Float32
+_COLUMN_VARIANCE = 0.5  # what every column starts with, so that all count equally
+_FARTHEST_ELEMENT = 1e6  # in sds of the whole Array; keeps any new row within Float32
 
 
 class AxisKind(IntEnum):
     """Axes of one kind share a penalty in the score's regression."""
 
-    LINE = 0
-    RAMP = 1
-    FLAG = 2
+    LINEAR = 0
+    BIN = 1
+    INDICATOR = 2
     ELEMENT = 3
 
 
-def tamed(values: Floats) -> Floats:
-    """Wild values pulled in: to the central 98%, widened at each end by half its length."""
+def winsorised(values: Floats) -> Floats:
+    """Clipped to the central 98% of the values, widened at each end by half its length."""
     ordered, tail = np.sort(values), max(1, len(values) // 100)
     if len(values) <= 2 * tail or ordered[tail] == ordered[-1 - tail]:
         return values
@@ -52,7 +52,7 @@ def _measure(dtype: pl.DataType) -> str:
     return "numbers"
 
 
-def _amounts(series: pl.Series) -> Floats:
+def _as_numbers(series: pl.Series) -> Floats:
     if isinstance(series.dtype, pl.Null):
         return np.full(len(series), np.nan)
     if is_date(series.dtype):
@@ -64,7 +64,11 @@ def _amounts(series: pl.Series) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class NumberAxes:
-    """A straight line, a ramp between each two quantiles, and a flag if there were gaps."""
+    """A linear axis, a piecewise-linear encoding, and an indicator if values were missing.
+
+    The encoding (Gorishniy et al., 2022) has an axis for each bin between two knots, which rises
+    from 0 to 1 across that bin.
+    """
 
     measure: str
     knots: Floats  # none if the column never varies
@@ -74,44 +78,44 @@ class NumberAxes:
     @classmethod
     def learn(cls, series: pl.Series, bins: int) -> Self:
         """Place the knots closer together in the tails, where thresholds often lie."""
-        values, measure = _amounts(series), _measure(series.dtype)
+        values, measure = _as_numbers(series), _measure(series.dtype)
         refuse_huge(series.name, values)
-        known = tamed(values[~np.isnan(values)])
+        known = winsorised(values[~np.isnan(values)])
         if not len(known):
             return cls(measure, np.empty(0), 0.0, flags_gaps=False)
-        shares = (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
-        knots = np.unique(np.quantile(known, shares, method="nearest"))
+        probabilities = (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
+        knots = np.unique(np.quantile(known, probabilities, method="nearest"))
         knots = knots if len(knots) > 1 else np.empty(0)
         return cls(measure, knots, float(np.median(known)), len(known) < len(values))
 
     @property
     def kinds(self) -> list[AxisKind]:
         """The kind of each axis."""
-        ramps = [AxisKind.RAMP] * (len(self.knots) - 1)
-        return [AxisKind.LINE] * bool(ramps) + ramps + [AxisKind.FLAG] * self.flags_gaps
+        bins = [AxisKind.BIN] * (len(self.knots) - 1)
+        return [AxisKind.LINEAR] * bool(bins) + bins + [AxisKind.INDICATOR] * self.flags_gaps
 
     def encode(self, series: pl.Series) -> Floats:
-        """The line stops half its length beyond the training range."""
+        """The linear axis is clipped half its length beyond the training range."""
         if _measure(series.dtype) != self.measure and series.null_count() < len(series):
             raise KnnframeError(
                 f"Column {series.name!r} has type {series.dtype} in the new data, but held "
                 f"{self.measure} in training. Cast it to match."
             )
-        values, knots = _amounts(series), self.knots
-        is_gap = np.isnan(values)
+        values, knots = _as_numbers(series), self.knots
+        is_missing = np.isnan(values)
         axes = np.empty((len(knots) + self.flags_gaps, len(values)))
         if len(knots):
-            values = np.where(is_gap, self.fill, values)
+            values = np.where(is_missing, self.fill, values)
             np.clip((values - knots[0]) / (knots[-1] - knots[0]), -0.5, 1.5, out=axes[0])
-            ramps = np.subtract(values, knots[:-1, None], out=axes[1 : len(knots)])
-            ramps /= np.diff(knots)[:, None]
-            np.clip(ramps, 0, 1, out=ramps)
+            bins = np.subtract(values, knots[:-1, None], out=axes[1 : len(knots)])
+            bins /= np.diff(knots)[:, None]
+            np.clip(bins, 0, 1, out=bins)
         if self.flags_gaps:
-            axes[-1] = is_gap
+            axes[-1] = is_missing
         return axes
 
     def starting_scales(self, axes: Floats) -> Floats:
-        """The line gets half of the column's variance, and the ramps share the rest."""
+        """The linear axis gets half of the column's variance, and the bins share the rest."""
         scales = np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
         if count := len(self.knots):
             variances = axes[:count].var(axis=1)
@@ -122,7 +126,7 @@ class NumberAxes:
 
 @dataclass(frozen=True, eq=False)
 class LevelAxes:
-    """A flag for each common level, and for gaps. Rare and unseen levels alike have none."""
+    """An indicator for each common level, and for missing values. Other levels are all zeros."""
 
     labels: tuple[str, ...]
     flags_gaps: bool
@@ -131,15 +135,15 @@ class LevelAxes:
     def learn(cls, series: pl.Series) -> Self:
         """Keep the commonest levels. One that is seen once, or in every row, tells nothing."""
         counts = Counter(series.cast(pl.String).to_list())
-        telling = [label for label, count in counts.items() if 1 < count < len(series)]
-        labels = sorted(label for label in telling if label is not None)
+        informative = [label for label, count in counts.items() if 1 < count < len(series)]
+        labels = sorted(label for label in informative if label is not None)
         commonest = sorted(labels, key=counts.__getitem__, reverse=True)[:_MOST_LEVELS]
-        return cls(tuple(sorted(commonest)), None in telling)
+        return cls(tuple(sorted(commonest)), None in informative)
 
     @property
     def kinds(self) -> list[AxisKind]:
         """The kind of each axis."""
-        return [AxisKind.FLAG] * (len(self.labels) + self.flags_gaps)
+        return [AxisKind.INDICATOR] * (len(self.labels) + self.flags_gaps)
 
     @cached_property
     def _levels(self) -> Levels:
@@ -161,7 +165,7 @@ class LevelAxes:
 
 @dataclass(frozen=True, eq=False)
 class ElementAxes:
-    """An Array keeps its geometry: an axis for each element, on one scale. A gap is the mean."""
+    """An Array keeps its geometry: an axis for each element, on one scale, mean-imputed."""
 
     means: Floats
     spread: float  # of the whole Array; 0 if it never varies
@@ -210,5 +214,5 @@ def learn_encoder(series: pl.Series, columns: int) -> Encoder:
     if kind(series.dtype) == "nominal":
         return LevelAxes.learn(series)
     # As in a histogram, the bins grow with the cube root of the rows.
-    bins = min(round(0.6 * len(series) ** (1 / 3)), _MOST_RAMPS // columns, _MOST_BINS)
+    bins = min(round(0.6 * len(series) ** (1 / 3)), _MOST_BINS_IN_ALL // columns, _MOST_BINS)
     return NumberAxes.learn(series, max(bins, 2))

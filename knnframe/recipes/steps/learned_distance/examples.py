@@ -12,7 +12,7 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import numbers, unnamed, with_plain_names
 from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge
-from knnframe.recipes.steps.learned_distance.encoders import tamed
+from knnframe.recipes.steps.learned_distance.encoders import winsorised
 
 _POOL_ROWS = 200_000  # searched for the rows of rare classes
 _MOST_CLASSES = 100
@@ -21,7 +21,7 @@ _DISAGREEMENT_OF_COPIES = 0.1  # as a share of that between any two rows
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Positions of training rows, each with its outcome: a class's code, or an amount."""
+    """Positions of training rows, each with its outcome: a class's code, or a number."""
 
     rows: Ints
     outcome: Array
@@ -35,9 +35,9 @@ class Examples:
             raise KnnframeError(f"The outcome {outcome.name!r} has no values to learn from.")
         if levels is not None:
             return cls(rows, levels.encode(outcome)[rows], is_classes=True)
-        amounts = numbers(outcome)[rows]
-        refuse_huge(outcome.name, amounts)
-        return cls(rows, amounts, is_classes=False)
+        values = numbers(outcome)[rows]
+        refuse_huge(outcome.name, values)
+        return cls(rows, values, is_classes=False)
 
     def values_of(self, series: pl.Series) -> pl.Series:
         """A training column at these rows."""
@@ -46,7 +46,7 @@ class Examples:
         return unnamed(series).gather(self.rows).alias(series.name)
 
     def at_most(self, count: int, random: np.random.Generator) -> Self:
-        """A sample. Common classes give up rows first, so that rare ones keep theirs."""
+        """A sample, balanced as far as it can be. Common classes give up rows first."""
         if len(self.rows) <= count:
             return self
         pool = random.choice(len(self.rows), min(len(self.rows), _POOL_ROWS), replace=False)
@@ -67,8 +67,8 @@ class Examples:
         _, firsts, pattern = np.unique(hashes, return_index=True, return_inverse=True)
         repeats = len(self.rows) - len(firsts)
         disagreeing = np.count_nonzero(self.outcome != self.outcome[firsts][pattern])
-        shares = np.unique(self.outcome, return_counts=True)[1] / len(self.rows)
-        by_chance = repeats * (1 - (shares**2).sum())
+        proportions = np.unique(self.outcome, return_counts=True)[1] / len(self.rows)
+        by_chance = repeats * (1 - (proportions**2).sum())
         return self._only(firsts) if disagreeing < _DISAGREEMENT_OF_COPIES * by_chance else self
 
     def targets(self) -> Floats | None:
@@ -76,10 +76,10 @@ class Examples:
         if self.is_classes:
             counts = np.bincount(self.outcome)
             classes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-            flagged = classes[: 1 if len(classes) == 2 else _MOST_CLASSES]
-            columns = (self.outcome[:, None] == flagged).astype(np.float64)
+            indicated = classes[: 1 if len(classes) == 2 else _MOST_CLASSES]
+            columns = (self.outcome[:, None] == indicated).astype(np.float64)
         else:
-            columns = tamed(self.outcome)[:, None]
+            columns = winsorised(self.outcome)[:, None]
         if not (extent := np.ptp(columns)):
             return None
         centred = (columns - columns.mean(axis=0)) / extent

@@ -70,25 +70,26 @@ def _weights(
     targets, variances = examples.targets(), axes.var(axis=0)
     if targets is None or variances.sum() < 1e-12:
         return np.ones(len(kinds)), np.zeros((len(kinds), 1))
-    each_array_apart = np.where(kinds == AxisKind.ELEMENT, kinds + column_of, kinds)
-    score = ridge_score(axes, targets, each_array_apart)
+    # Each Array has a ridge penalty of its own.
+    penalty_groups = np.where(kinds == AxisKind.ELEMENT, kinds + column_of, kinds)
+    score = ridge_score(axes, targets, penalty_groups)
     weights, score_weight = learn_weights(axes, column_of, score, targets, random)
     return _without_negligible(weights, variances), score.coefficients * score_weight
 
 
 def _without_negligible(weights: Floats, variances: Floats) -> Floats:
-    """Zeros for the faintest axes, which would cost every search as much as any others."""
+    """Zeros for the axes of least variance, which would cost every search as much as any others."""
     parts = weights**2 * variances
-    faintest = np.argsort(parts, kind="stable")
+    smallest_first = np.argsort(parts, kind="stable")
     is_negligible = np.empty(len(parts), dtype=bool)
-    is_negligible[faintest] = parts[faintest].cumsum() < _NEGLIGIBLE_SHARE * parts.sum()
+    is_negligible[smallest_first] = parts[smallest_first].cumsum() < _NEGLIGIBLE_SHARE * parts.sum()
     return np.where(is_negligible, 0, weights)
 
 
 def _parts_of_distance(
     columns: Sequence[pl.Series], weighted: Sequence[WeightedColumn], random: np.random.Generator
 ) -> Floats:
-    """Measured on an even sample of the training rows, since the examples favour rare classes."""
+    """Measured on a uniform sample of the training rows, since the examples favour rare classes."""
     table: Table = {series.name: series for series in columns}
     if (rows := len(columns[0])) > _MOST_ROWS:
         table = rows_of(table, np.sort(random.choice(rows, _MOST_ROWS, replace=False)))

@@ -23,7 +23,8 @@ class RidgeScore:
 def ridge_score(axes: Floats, targets: Floats, groups: Ints) -> RidgeScore:
     """Regress centred targets on centred (rows, axes), with a penalty for each group of axes.
 
-    The penalties climb towards the greatest marginal likelihood, by MacKay's updates.
+    The penalties maximise the marginal likelihood, by MacKay's (1992) evidence updates, in which
+    `freedom` is each axis's effective degrees of freedom.
     """
     rows, width = axes.shape
     gram = axes.T @ axes if width <= rows else None
@@ -31,7 +32,7 @@ def ridge_score(axes: Floats, targets: Floats, groups: Ints) -> RidgeScore:
     priors = np.full(groups.max() + 1, 2 / axes.var(axis=0).sum())
     for _ in range(_ROUNDS):
         check_abandoned()
-        if gram is None:  # the same solution, from a system of the size of the rows
+        if gram is None:  # the dual form, whose system has the size of the rows
             scaled = axes * priors[groups]
             solver = np.linalg.inv(scaled @ axes.T + np.eye(rows)) @ scaled
             coefficients, freedom = solver.T @ targets, np.einsum("ij,ij->j", solver, axes)
@@ -48,5 +49,5 @@ def ridge_score(axes: Floats, targets: Floats, groups: Ints) -> RidgeScore:
     left_out = targets - (targets - fitted) / np.maximum(1 - leverage, 0.01)[:, None]
     if targets.shape[1] <= _MOST_SCORES:
         return RidgeScore(coefficients, fitted, left_out)
-    main_directions = np.linalg.eigh(fitted.T @ fitted)[1][:, -_MOST_SCORES:]
-    return RidgeScore(*(part @ main_directions for part in (coefficients, fitted, left_out)))
+    principal_axes = np.linalg.eigh(fitted.T @ fitted)[1][:, -_MOST_SCORES:]
+    return RidgeScore(*(part @ principal_axes for part in (coefficients, fitted, left_out)))

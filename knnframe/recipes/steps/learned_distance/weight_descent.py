@@ -1,6 +1,6 @@
 """Finding the weights of the axes and of the score, by Adam on the soft vote's loss.
 
-Small tables overfit unless each step sees only some of the rows and some of the columns.
+Small tables overfit without minibatches of rows and dropout of columns.
 """
 
 from dataclasses import dataclass
@@ -13,29 +13,29 @@ from knnframe.recipes.steps.learned_distance.ridge_score import RidgeScore
 from knnframe.recipes.steps.learned_distance.soft_vote import soft_vote_loss
 
 _STEPS = 60
-_HIDDEN_COLUMNS = 0.3
+_COLUMN_DROPOUT = 0.3
 _VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS = 0.35, 64, 1536
 _MOST_QUERIES = 256
-_START_OF_AXES, _START_OF_SCORE = 14.0, 4.0
+_INITIAL_AXIS_WEIGHT, _INITIAL_SCORE_WEIGHT = 14.0, 4.0
 
 
 class _LogWeights:
-    """Logs of weights that start at 0, are pulled back towards it, and move by Adam's rule."""
+    """Log weights, which start at 0 and move by Adam (Kingma and Ba, 2015), with an L2 penalty."""
 
     def __init__(self, count: int, rate: float, penalty: float, damping: float = 0) -> None:
-        self.logs, self._mean_slopes, self._mean_squares = np.zeros((3, count))
+        self.logs, self._first_moment, self._second_moment = np.zeros((3, count))
         self._rate, self._penalty = rate, penalty
-        self._damping = damping  # with 1, a weight whose slope is faint beside others' moves little
+        self._damping = damping  # with 1, a relatively small gradient makes a small step
 
-    def move(self, slopes: Floats, step: int) -> None:
+    def move(self, gradient: Floats, step: int) -> None:
         """Take step number `step`, from 1. The rate falls to nothing over the second half."""
-        slopes = slopes + self._penalty * self.logs
-        self._mean_slopes = 0.9 * self._mean_slopes + 0.1 * slopes
-        self._mean_squares = 0.99 * self._mean_squares + 0.01 * slopes**2
-        squares = self._mean_squares + self._damping * self._mean_squares.mean()
+        gradient = gradient + self._penalty * self.logs
+        self._first_moment = 0.9 * self._first_moment + 0.1 * gradient
+        self._second_moment = 0.99 * self._second_moment + 0.01 * gradient**2
+        squares = self._second_moment + self._damping * self._second_moment.mean()
         sizes = np.sqrt(squares / (1 - 0.99**step)) + 1e-9
         rate = self._rate * min(1, 2 * (1 - (step - 1) / _STEPS))
-        self.logs = self.logs - rate * self._mean_slopes / (1 - 0.9**step) / sizes
+        self.logs = self.logs - rate * self._first_moment / (1 - 0.9**step) / sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +53,17 @@ class VotingRows:
         return VotingRows(*(part[rows] for part in parts))
 
     def loss(self, axis_weights: Floats, score_weight: float) -> tuple[float, Floats, float]:
-        """The vote's loss, and its slopes for the logs of the axes' weights and of the score's."""
-        shown = np.flatnonzero(axis_weights)
-        scales = np.append(axis_weights[shown], [score_weight] * self.scores.shape[1])
-        scales, axes = scales.astype(self.axes.dtype), self.axes[:, shown]
+        """The vote's loss, and its gradient in the logs of the axes' weights and of the score's."""
+        kept = np.flatnonzero(axis_weights)
+        scales = np.append(axis_weights[kept], [score_weight] * self.scores.shape[1])
+        scales, axes = scales.astype(self.axes.dtype), self.axes[:, kept]
         # A query's score must not have seen its own outcome, as a new row's will not have.
         queries = np.hstack([axes[:_MOST_QUERIES], self.left_out_scores[:_MOST_QUERIES]])
         voters = np.hstack([axes, self.scores])
-        loss, slopes = soft_vote_loss(queries * scales, voters * scales, self.targets)
-        axis_slopes = np.zeros(len(axis_weights))
-        axis_slopes[shown] = slopes[: len(shown)]
-        return loss, axis_slopes, float(slopes[len(shown) :].sum())
+        loss, gradient = soft_vote_loss(queries * scales, voters * scales, self.targets)
+        axis_gradient = np.zeros(len(axis_weights))
+        axis_gradient[kept] = gradient[: len(kept)]
+        return loss, axis_gradient, float(gradient[len(kept) :].sum())
 
 
 def learn_weights(
@@ -74,7 +74,7 @@ def learn_weights(
     An axis's weight is the product of its own, its column's, and one that all the axes share.
     """
     parts = axes, score.fitted, score.left_out, targets
-    everyone = VotingRows(*(part.astype(np.float32, order="C") for part in parts))
+    all_rows = VotingRows(*(part.astype(np.float32, order="C") for part in parts))
     rows, columns = len(axes), int(column_of.max()) + 1
     voters = int(np.clip(rows * _VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS))
     of_columns = _LogWeights(columns, rate=0.08, penalty=3 / rows)
@@ -84,24 +84,24 @@ def learn_weights(
 
     def weights() -> tuple[Floats, float]:
         logs = of_columns.logs[column_of] + of_axes.logs + of_all_axes.logs
-        score_weight = _START_OF_SCORE * float(np.exp(of_score.logs[0]))
-        return _START_OF_AXES / np.sqrt(columns) * np.exp(logs), score_weight
+        score_weight = _INITIAL_SCORE_WEIGHT * float(np.exp(of_score.logs[0]))
+        return _INITIAL_AXIS_WEIGHT / np.sqrt(columns) * np.exp(logs), score_weight
 
-    usual_loss = None
+    smoothed_loss = None
     for step in range(1, _STEPS + 1):
         check_abandoned()
-        batch, draws = everyone.at(random.permutation(rows)[:voters]), random.random(columns)
-        is_shown = draws >= min(_HIDDEN_COLUMNS, draws.max())  # one column always is
+        batch, draws = all_rows.at(random.permutation(rows)[:voters]), random.random(columns)
+        is_kept = draws >= min(_COLUMN_DROPOUT, draws.max())  # one column always is
         axis_weights, score_weight = weights()
-        axis_weights *= is_shown[column_of] / np.sqrt(1 - _HIDDEN_COLUMNS)
-        # The score is hidden on every other step, so that the axes learn to predict without it.
-        loss, axis_slopes, score_slope = batch.loss(axis_weights, score_weight * (step % 2))
+        axis_weights *= is_kept[column_of] / np.sqrt(1 - _COLUMN_DROPOUT)
+        # The score is dropped on every other step, so that the axes learn to predict without it.
+        loss, axis_gradient, score_gradient = batch.loss(axis_weights, score_weight * (step % 2))
 
         # Relative to the loss, a penalty means the same on an easy table as on a hard one.
-        usual_loss = loss if usual_loss is None else 0.9 * usual_loss + 0.1 * loss
-        unit = 2 * usual_loss + 1e-6
-        of_columns.move(np.bincount(column_of, axis_slopes) / unit, step)
-        of_axes.move(axis_slopes / unit, step)
-        of_all_axes.move(axis_slopes.sum(keepdims=True) / unit, step)
-        of_score.move(np.array([score_slope / unit]), step)
+        smoothed_loss = loss if smoothed_loss is None else 0.9 * smoothed_loss + 0.1 * loss
+        unit = 2 * smoothed_loss + 1e-6
+        of_columns.move(np.bincount(column_of, axis_gradient) / unit, step)
+        of_axes.move(axis_gradient / unit, step)
+        of_all_axes.move(axis_gradient.sum(keepdims=True) / unit, step)
+        of_score.move(np.array([score_gradient / unit]), step)
     return weights()

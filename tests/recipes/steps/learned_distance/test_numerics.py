@@ -20,10 +20,10 @@ def test_the_gradient_matches_finite_differences(rows, outcomes):
         changed = weights * np.exp(log_changes)
         return voting.loss(changed[:-1], changed[-1])[0]
 
-    _, axis_slopes, score_slope = voting.loss(weights[:-1], weights[-1])
+    _, axis_gradient, score_gradient = voting.loss(weights[:-1], weights[-1])
     differences = [(loss(step) - loss(-step)) / 2e-6 for step in 1e-6 * np.eye(7)]
     assert np.count_nonzero(differences) == 6
-    np.testing.assert_allclose([*axis_slopes, score_slope], differences, atol=1e-8)
+    np.testing.assert_allclose([*axis_gradient, score_gradient], differences, atol=1e-8)
 
 
 @pytest.mark.parametrize("width", [5, 60])
@@ -37,10 +37,10 @@ def test_left_out_scores_match_fitting_again_without_the_row(width):
     for row in range(3):
         others, outcomes = np.delete(x, row, 0), np.delete(y, row, 0)
         centred = others - others.mean(0)
-        slopes = np.linalg.solve(
+        coefficients = np.linalg.solve(
             centred.T @ centred + penalty * np.eye(width), centred.T @ outcomes
         )
-        expected = outcomes.mean() + (x[row] - others.mean(0)) @ slopes
+        expected = outcomes.mean() + (x[row] - others.mean(0)) @ coefficients
         np.testing.assert_allclose(score.left_out[row], expected, rtol=1e-6)
 
 
