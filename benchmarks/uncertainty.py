@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-import polars as pl
 from sklearn import calibration, metrics
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -13,40 +13,27 @@ import knnframe as kf
 from benchmarks import data
 from benchmarks.timing import Result, against_fastest, race
 
-_TIMES = 1001
-Peer = tuple[Callable[..., float], str]  # a metric of scikit-learn, and the column that it scores
-_FOR_CLASSES: list[Peer] = [
-    (metrics.accuracy_score, ".pred_class"),
-    (metrics.roc_auc_score, ".pred_1"),
-    (metrics.brier_score_loss, ".pred_1"),
-]
-_FOR_AMOUNTS: list[Peer] = [(metrics.root_mean_squared_error, ".pred"), (metrics.r2_score, ".pred")]
+_SECONDS_ALLOWED = 5
 
 
-def _bootstrap_loop(scored: pl.DataFrame, outcome: str, peers: Sequence[Peer]) -> Any:
-    rng, truth = np.random.default_rng(1), scored[outcome].to_numpy()
-    guesses = [(metric, scored[name].to_numpy()) for metric, name in peers]
-    samples = (rng.integers(len(truth), size=len(truth)) for _ in range(_TIMES))
-    values = [[metric(truth[rows], guess[rows]) for metric, guess in guesses] for rows in samples]
-    return np.quantile(values, [0.025, 0.975], axis=0)
-
-
-def score_intervals(sizes: Sequence[int] = (100, 2000, 25_000)) -> Iterator[Result]:
-    """int_pctl beside a loop over scikit-learn's metrics, 1,001 samples"""
+def score_intervals(rows: int = 25_000) -> Iterator[Result]:
+    """int_pctl and a report, on 25,000 testing rows"""
+    split = kf.initial_split(data.frame(*data.labelled("Gaussian", 4 * rows, 6)), seed=1)
     cases = [
-        ("KNN classes", kf.knn_spec(15), "y", None, _FOR_CLASSES),
-        ("logistic", kf.logistic_reg(), "y", None, _FOR_CLASSES),
-        ("KNN amounts", kf.knn_spec(15), "x0", [kf.rmse, kf.rsq_trad], _FOR_AMOUNTS),
+        ("KNN classes", kf.knn_spec(15), "y"),
+        ("logistic", kf.logistic_reg(), "y"),
+        ("KNN amounts", kf.knn_spec(15), "x0"),
     ]
-    for rows in sizes:
-        table = data.frame(*data.labelled("Gaussian", 4 * rows, 6))
-        for name, spec, outcome, chosen, peers in cases:
-            final = spec.last_fit(f"{outcome} ~ .", kf.initial_split(table, seed=1), chosen)
-            loop = partial(_bootstrap_loop, final.augment(), outcome, peers)
-            times, found = race({"knnframe": partial(final.int_pctl, seed=1), "scikit-learn": loop})
-            ours, theirs = found["knnframe"][[".lower", ".upper"]], found["scikit-learn"]
-            assert (abs(ours.to_numpy().T - theirs) <= np.ptp(theirs, axis=0) / 4).all()
-            yield against_fastest(f"int_pctl, {name}, {rows:,} testing rows", times, 20)
+    for name, spec, outcome in cases:
+        final = spec.last_fit(f"{outcome} ~ .", split)
+        with TemporaryDirectory() as folder:
+            calls: dict[str, Callable[[], Any]] = {
+                "int_pctl": partial(final.int_pctl, seed=1),
+                "report": partial(final.report, Path(folder, "report.html")),
+            }
+            for call, seconds in race(calls)[0].items():
+                work = f"{call}, {name}, {rows:,} testing rows"
+                yield Result(work, seconds, "the limit", _SECONDS_ALLOWED, 1)
 
 
 def _calls(rows: int) -> dict[str, dict[str, Callable[[], Any]]]:

@@ -101,7 +101,6 @@ from knnframe.resampling.split import (
 )
 from knnframe.resampling.time_splits import initial_time_split, sliding_period, sliding_window
 from knnframe.saving.model_file import load, save
-from knnframe.scoring.calibration import calibration_curve
 from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.class_metrics import (
     accuracy,
@@ -122,18 +121,17 @@ from knnframe.scoring.class_metrics import (
     spec,
     specificity,
 )
-from knnframe.scoring.confusion import ConfusionMatrix, conf_mat, summary
-from knnframe.scoring.curves import pr_curve, roc_curve
-from knnframe.scoring.decorators import (
+from knnframe.scoring.confusion import ConfusionMatrix, conf_mat, outcome_type, summary
+from knnframe.scoring.curves import calibration_curve, pr_curve, roc_curve
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_kinds import (
     class_metric,
     metric_tweak,
     numeric_metric,
     probability_metric,
 )
-from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricSet, metric_set, metrics
 from knnframe.scoring.numeric_metrics import mae, mape, rmse, rsq, rsq_trad
-from knnframe.scoring.outcome_types import outcome_type
 from knnframe.scoring.probability_metrics import (
     average_precision,
     brier_class,

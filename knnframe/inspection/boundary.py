@@ -27,7 +27,7 @@ from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, p
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Split, ValidationSplit
-from knnframe.scoring.outcome_types import outcome_types
+from knnframe.scoring.confusion import outcome_types
 from knnframe.scoring.shared_classes import EventLevel, event_position
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit, as_split

@@ -7,8 +7,7 @@ import polars as pl
 
 from knnframe.core.limits import CELLS_DRAWN
 from knnframe.plots.kit import PAPER, alt, chart_of, finished, layered, positive_note, tooltip
-from knnframe.scoring.confusion import ConfusionMatrix
-from knnframe.scoring.outcome_types import outcome_types
+from knnframe.scoring.confusion import ConfusionMatrix, outcome_types
 
 _PIXELS_PER_LETTER = 7
 _SHADES = ("#F6F5FB", "#332288")

@@ -23,9 +23,8 @@ from knnframe.reports.meanings import better_end
 from knnframe.reports.page import Figure
 from knnframe.reports.study import Entrant, Study
 from knnframe.reports.time_order import is_in_time_order, row_times
-from knnframe.scoring.calibration import calibration_curve
 from knnframe.scoring.confusion import conf_mat
-from knnframe.scoring.curves import pr_curve, roc_curve
+from knnframe.scoring.curves import calibration_curve, pr_curve, roc_curve
 from knnframe.scoring.metric import Metric
 from knnframe.workflows.sets import WorkflowSet
 

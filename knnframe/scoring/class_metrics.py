@@ -8,8 +8,8 @@ import numpy as np
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
 from knnframe.scoring.averages import NO_POSITIVES, ONE_CLASS_ONLY, Counts
-from knnframe.scoring.decorators import built_in, class_metric
 from knnframe.scoring.metric import Weighting
+from knnframe.scoring.metric_kinds import built_in, class_metric
 
 _of_counts = partial(built_in(class_metric), vectorized=True)
 _of_table = partial(built_in(class_metric), vectorized=True, whole_table=True)
@@ -150,12 +150,12 @@ def _predictive_value(counts: Counts, prevalence: float | None) -> Floats:
     undefined=f"{_NONE_PREDICTED}, or {ONE_CLASS_ONLY}",
 )
 def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
-    """Positive predictive value: the chance that a row predicted positive is positive.
+    """Positive predictive value: the probability that a row predicted positive is positive.
 
     `prevalence` is the share of positives to assume, by default that in the data.
     """
-    share = None if prevalence is None else number(prevalence, "prevalence", 0, 1)
-    return _predictive_value(counts, share)
+    assumed = None if prevalence is None else number(prevalence, "prevalence", 0, 1)
+    return _predictive_value(counts, assumed)
 
 
 @_of_counts(
@@ -165,12 +165,12 @@ def ppv(counts: Counts, prevalence: float | None = None) -> Floats:
     undefined=f"no row is predicted negative, or {ONE_CLASS_ONLY}",
 )
 def npv(counts: Counts, prevalence: float | None = None) -> Floats:
-    """Negative predictive value: the chance that a row predicted negative is negative.
+    """Negative predictive value: the probability that a row predicted negative is negative.
 
     `prevalence` is the share of positives to assume, by default that in the data.
     """
-    share = None if prevalence is None else 1 - number(prevalence, "prevalence", 0, 1)
-    return _predictive_value(Counts(counts.tn, counts.fn, counts.fp, counts.tp), share)
+    assumed = None if prevalence is None else 1 - number(prevalence, "prevalence", 0, 1)
+    return _predictive_value(Counts(counts.tn, counts.fn, counts.fp, counts.tp), assumed)
 
 
 @_of_counts("maximize", undefined=ONE_CLASS_ONLY)

@@ -1,4 +1,4 @@
-"""The confusion matrix."""
+"""The confusion matrix, and the cell of it that each row falls in."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, cast, overload
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array
+from knnframe.core.arrays import Array, Bools
 from knnframe.core.checks import flag
 from knnframe.core.display import text_table
 from knnframe.core.errors import KnnframeError, listed
@@ -20,17 +20,17 @@ from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.groups import ByGroups
-from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.inputs import MetricCall, Vector
 from knnframe.scoring.metric import Estimator, explain_undefined, metric_frame, with_options
 from knnframe.scoring.metric_kinds import ClassMetric, score_tables
 from knnframe.scoring.metric_set import BUILT_IN
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel, event_position
-from knnframe.scoring.vectors import Vector
 
 if TYPE_CHECKING:
     from knnframe.plots.kit import AnyChart
 
+_OUTCOME_TYPES = Levels.of_text(["TP", "FP", "FN", "TN"])
 _SUMMARY = (
     *("accuracy", "kap", "sens", "spec", "ppv", "npv", "mcc", "j_index", "bal_accuracy"),
     *("detection_prevalence", "precision", "recall", "f_meas"),
@@ -289,3 +289,45 @@ def conf_mat(
     groups = ByGroups.of(call.frame, by, kept)
     matrices = groups.each(observed, matrix)
     return matrices[0] if groups.keys is None else dict(zip(groups.names, matrices, strict=True))
+
+
+def outcome_types(is_predicted: Bools, is_true: Bools) -> pl.Series:
+    """Each row's type, from whether it is predicted positive and whether it truly is."""
+    return _OUTCOME_TYPES.decode(2 * ~is_predicted + ~is_true, ".outcome_type")
+
+
+@explains_calls
+def outcome_type(
+    data: FrameLike | None = None,
+    truth: str | None = None,
+    estimate: str | None = None,
+    *,
+    event: Level | None = None,
+    event_level: EventLevel | None = None,
+) -> pl.DataFrame:
+    """The data with a column `.outcome_type` that marks each row TP, FP, FN or TN.
+
+    The arguments are a class metric's. With more than two classes, `event` must name the positive
+    one, and all others are negative. A row with a missing truth or prediction gets null.
+
+    Examples:
+        >>> data = pl.DataFrame({"y": [1, 0, 1, 0], ".pred_class": [1, 1, 0, 0]})
+        >>> kf.outcome_type(data, "y")[".outcome_type"].to_list()
+        ['TP', 'FP', 'FN', 'TN']
+    """
+    call = MetricCall(
+        "outcome_type", data, truth, (), estimate, None, event, event_level, one_against_rest=True
+    )
+    observed, _ = call.read_all(["class"])
+    levels = observed.levels
+    assert levels is not None
+    assert observed.estimate is not None
+    if len(levels) > 2 and event is None and not call.carried_events:
+        raise KnnframeError(
+            f"TP, FP, FN and TN need one positive class, but there are {listed(levels.values)}. "
+            f"Name it, as in event={levels.values[0]!r}."
+        )
+    true, predicted = observed.truth, observed.estimate[0]
+    types = outcome_types(predicted == observed.event, true == observed.event)
+    is_known = pl.Series((true >= 0) & (predicted >= 0))
+    return call.frame.with_columns(pl.when(is_known).then(types).alias(types.name))

@@ -66,12 +66,11 @@ class ByGroups:
         """`task` of every group. Each warning is given once, with the groups that it concerns."""
         if self.keys is None:
             return [task(observed)]
-        ordered = observed.of_rows(self.rows)
         results = []
         concerned = defaultdict(list)
         with collected_warnings() as messages:
             for group, start in enumerate(run_starts(self.sizes)):
-                results.append(task(ordered.of_rows(slice(start, start + self.sizes[group]))))
+                results.append(task(observed.of_rows(self.rows[start : start + self.sizes[group]])))
                 while messages:
                     concerned[messages.pop(0)].append(group)
         for message, groups in concerned.items():

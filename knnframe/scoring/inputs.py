@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import Literal, Protocol, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,16 @@ from knnframe.core.arrays import Array, Bools, Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError, counted, listed, suggestion, warn
-from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, floats, kind, refuse_infinite, require_columns, unique
+from knnframe.core.frame_intake import FrameLike, as_frame, values_as_frame
+from knnframe.core.frames import (
+    column,
+    floats,
+    frame_of,
+    kind,
+    refuse_infinite,
+    require_columns,
+    unique,
+)
 from knnframe.core.levels import Level, Levels, label
 from knnframe.core.selectors import Columns, as_selector
 from knnframe.scoring.observed import TruthAndPredictions
@@ -27,10 +35,20 @@ from knnframe.scoring.shared_classes import (
     event_position,
     shared_levels,
 )
-from knnframe.scoring.vectors import TRUTH, Vector, frame_of_vectors
+
+
+class ArrayConvertible(Protocol):
+    """A NumPy array, or a Series of Polars or pandas."""
+
+    def __array__(self) -> object: ...
+
+
+Vector: TypeAlias = ArrayConvertible | Sequence[Level | None]
+"""A column's values: a Series, a list or an array."""
 
 MetricKind: TypeAlias = Literal["class", "probability", "numeric"]
 
+_TRUTH = "truth"  # the column that a vector of true values becomes
 _PREDICTED_CLASS = ".pred_class"
 _ROUNDING = 1e-9  # how far adding up weights may carry a probability past 0 or 1
 
@@ -74,7 +92,7 @@ class MetricCall:
         if self._has_vectors:
             if self.by is not None:
                 raise KnnframeError(f'`by` needs a frame: {self.caller}(data, "y", by="group").')
-            return frame_of_vectors(self.caller, self.truth, self.estimate)
+            return _frame_of_vectors(self.caller, self.truth, self.estimate)
         if self.data is None:
             raise KnnframeError(
                 f"{self.caller}() needs a frame of predictions: {usage}. In a metric set, leave "
@@ -95,7 +113,7 @@ class MetricCall:
         """The name of the truth column, once it is known to be one."""
         available = self.frame.columns
         if self._has_vectors:
-            return TRUTH
+            return _TRUTH
         if self.truth is None:
             raise KnnframeError(
                 f'Name the column of true values: {self.caller}(data, truth="y"). '
@@ -364,3 +382,35 @@ def _codes(series: pl.Series, levels: Levels, missing: dict[str, Bools]) -> Arra
     if series.has_nulls():
         missing[series.name] = codes < 0
     return codes
+
+
+def _frame_of_vectors(caller: str, truth: object, estimate: object) -> pl.DataFrame:
+    """A frame of the column `_TRUTH` and then the predictions, matched by position."""
+    true, predicted = (
+        _vector_columns(caller, truth, _TRUTH),
+        _vector_columns(caller, estimate, "estimate"),
+    )
+    if true.width != 1:
+        raise KnnframeError(f"`truth` must be one column of values, not {true.width:,}.")
+    if true.height != predicted.height:
+        raise KnnframeError(
+            f"`truth` has {counted(true.height, 'value')}, but `estimate` has "
+            f"{predicted.height:,}. Give the truth of the same rows that were predicted."
+        )
+    # A name such as `.pred_yes` says whose probabilities these are, so it is kept.
+    ours = [series for series in predicted if series.name.startswith(".pred")]
+    others = [
+        series.alias("estimate" if predicted.width == 1 else f"estimate {number}")
+        for number, series in enumerate(predicted, start=1)
+    ]
+    ours += [series for series in predicted if ours and series.name == EVENT_COLUMN]
+    return frame_of([true.to_series().alias(_TRUTH), *(ours or others)])
+
+
+def _vector_columns(caller: str, values: object, argument: str) -> pl.DataFrame:
+    if (frame := values_as_frame(values, argument)) is not None:
+        return frame
+    raise KnnframeError(
+        f"With no frame, `{argument}` must be a Series, a list or an array, not "
+        f"{described(values)}: {caller}(truth=values, estimate=values)."
+    )

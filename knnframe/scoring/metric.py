@@ -21,10 +21,9 @@ from knnframe.core.hints import refuse_keyword
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.groups import ByGroups
-from knnframe.scoring.inputs import MetricCall, MetricKind
+from knnframe.scoring.inputs import MetricCall, MetricKind, Vector
 from knnframe.scoring.observed import BLOCK_CELLS, TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel
-from knnframe.scoring.vectors import Vector
 
 Direction: TypeAlias = Literal["maximize", "minimize"]
 Estimator: TypeAlias = Literal[

@@ -1,15 +1,35 @@
-"""The three kinds of metric, which differ in what they give their kernel."""
+"""The three kinds of metric, and the decorators that make one of each from a kernel."""
 
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ParamSpec, TypeAlias, cast
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats
-from knnframe.core.errors import Remedy, warn
+from knnframe.core.checks import described, one_of
+from knnframe.core.errors import KnnframeError, Remedy, warn
+from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.scoring.averages import Counts, class_average, class_weights
-from knnframe.scoring.metric import Metric, estimator_for
+from knnframe.scoring.metric import (
+    AVERAGES,
+    BuiltInMetric,
+    Direction,
+    Kernel,
+    Metric,
+    estimator_for,
+    with_options,
+)
 from knnframe.scoring.observed import TruthAndPredictions
+
+P = ParamSpec("P")
+Decorator: TypeAlias = Callable[[Kernel], Metric]
+
+_DIRECTIONS: tuple[Direction, ...] = ("maximize", "minimize")
+_NOT_FINITE = "its formula gives no finite number"
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,3 +105,151 @@ def _read_only(values: Array) -> Array:
     view = values.view()
     view.flags.writeable = False
     return view
+
+
+def _decorator(direction: Direction, make: Callable[..., Metric]) -> Decorator:
+    if callable(direction):
+        raise KnnframeError(
+            'A metric needs a direction, as in @kf.numeric_metric("minimize") or "maximize".'
+        )
+    one_of(direction, "direction", _DIRECTIONS)
+
+    def decorate(kernel: Kernel) -> Metric:
+        if isinstance(kernel, Metric) or not hasattr(kernel, "__code__"):
+            raise KnnframeError(f"A metric is made from a `def`, not from {described(kernel)}.")
+        # Pickle finds a function by its name, which the metric is about to take over.
+        if getattr(sys.modules.get(kernel.__module__), kernel.__name__, None) is not kernel:
+            kernel.__qualname__ += ".kernel"
+        return make(kernel.__name__, direction, kernel)
+
+    return decorate
+
+
+@explains_calls
+def numeric_metric(
+    direction: Direction, *, undefined: str = _NOT_FINITE, vectorized: bool = False
+) -> Decorator:
+    """Make a regression metric from a function of two arrays, `truth` and `estimate`.
+
+    Further parameters of the function become the metric's options. A metric that is defined at
+    the top level of a module can be pickled.
+
+    Args:
+        direction: "maximize" or "minimize": which way is better.
+        undefined: When the function gives NaN; it completes the warning "... is undefined when".
+        vectorized: Pass all candidates at once, along a first axis, rather than one at a time.
+            The function must then reduce with `axis=-1`.
+
+    Examples:
+        >>> @kf.numeric_metric("minimize")
+        ... def worst_miss(truth, estimate):
+        ...     return abs(estimate - truth).max()
+        >>> worst_miss(pl.DataFrame({"y": [1, 2], ".pred": [1.5, 4.0]}), "y").row(0)
+        ('worst_miss', 'standard', 2.0)
+    """
+    make = partial(NumericMetric, undefined=undefined, vectorized=vectorized)
+    return _decorator(direction, make)
+
+
+@explains_calls
+def class_metric(
+    direction: Direction,
+    *,
+    whole_table: bool = False,
+    skips_undefined: bool = True,
+    rewards_a_constant: bool = False,
+    undefined: str = _NOT_FINITE,
+    vectorized: bool = False,
+) -> Decorator:
+    """Make a metric of predicted classes from a function of `counts.tp`, `.fp`, `.fn` and `.tn`.
+
+    The positive class and the macro, weighted and micro averages come for free.
+
+    Args:
+        direction: "maximize" or "minimize": which way is better.
+        whole_table: Give the function the confusion matrix instead, with predictions in rows,
+            and the positive class's position too if it has a parameter named `event`.
+        skips_undefined: Whether an average leaves out undefined classes, or is undefined itself.
+        rewards_a_constant: Always predicting one class gets the top score, or none, as with
+            recall. Tuning then does not use this metric to judge a model against the null model.
+        undefined: As in `numeric_metric`.
+        vectorized: As in `numeric_metric`.
+
+    Examples:
+        >>> @kf.class_metric("minimize")
+        ... def miss_rate(counts):
+        ...     return counts.fn / (counts.tp + counts.fn)
+        >>> miss_rate(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y").row(0)
+        ('miss_rate', 'binary', 0.5)
+    """
+    make = partial(
+        ClassMetric,
+        undefined=undefined,
+        vectorized=vectorized,
+        averages=() if whole_table else AVERAGES,
+        skips_undefined=skips_undefined,
+        rewards_a_constant=rewards_a_constant,
+    )
+    return _decorator(direction, make)
+
+
+@explains_calls
+def probability_metric(
+    direction: Direction,
+    *,
+    averages: tuple[str, ...] = (),
+    any_scores: bool = False,
+    rewards_a_constant: bool = False,
+    undefined: str = _NOT_FINITE,
+    vectorized: bool = False,
+) -> Decorator:
+    """Make a metric from a function of `truth` and `probabilities`.
+
+    `truth` holds each row's class as a position among the levels, and `probabilities` is shaped
+    (classes, rows). A parameter named `event` receives the positive class's position.
+
+    Args:
+        direction: "maximize" or "minimize": which way is better.
+        averages: The metric's ways to treat more than two classes, the default first. A parameter
+            named `estimator` receives the chosen one, or "binary".
+        any_scores: Only the order of the scores matters, so they need not be from 0 to 1.
+        rewards_a_constant: As in `class_metric`.
+        undefined: As in `numeric_metric`.
+        vectorized: As in `numeric_metric`.
+
+    Examples:
+        >>> @kf.probability_metric("maximize")
+        ... def hit_probability(truth, probabilities, event):
+        ...     return probabilities[event, truth == event].mean()
+        >>> hit_probability(pl.DataFrame({"y": [1, 1, 0], ".pred_1": [1.0, 0.5, 0.2]}), "y").row(0)
+        ('hit_probability', 'binary', 0.75)
+    """
+    make = partial(
+        ProbabilityMetric,
+        undefined=undefined,
+        vectorized=vectorized,
+        averages=tuple(averages),
+        any_scores=any_scores,
+        rewards_a_constant=rewards_a_constant,
+    )
+    return _decorator(direction, make)
+
+
+def built_in(decorator: Callable[P, Decorator]) -> Callable[P, Callable[[Kernel], BuiltInMetric]]:
+    """One of the decorators above, typed for metrics whose options are all known."""
+    return cast("Callable[P, Callable[[Kernel], BuiltInMetric]]", decorator)
+
+
+@explains_calls
+def metric_tweak(name: str, metric: Metric | None = None, /, **options: object) -> Metric:
+    """A metric under a new `name` with some `options` fixed, for use in a `metric_set`.
+
+    Examples:
+        >>> kf.metric_tweak("f2", kf.f_meas, beta=2)
+        <f2: a class metric to maximize, beta=2>
+    """
+    if not (isinstance(name, str) and isinstance(metric, Metric)):
+        raise KnnframeError(
+            'Give a new name and then a metric: kf.metric_tweak("f2", kf.f_meas, beta=2).'
+        )
+    return with_options(replace(metric, name=name), options)

@@ -17,7 +17,7 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring import class_metrics, numeric_metrics, probability_metrics
-from knnframe.scoring.inputs import MetricCall
+from knnframe.scoring.inputs import MetricCall, Vector
 from knnframe.scoring.metric import (
     Estimator,
     Metric,
@@ -28,7 +28,6 @@ from knnframe.scoring.metric import (
 )
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel, event_position
-from knnframe.scoring.vectors import Vector
 
 BUILT_IN = {
     metric.name: metric

@@ -6,7 +6,7 @@ import numpy as np
 
 from knnframe.core.arrays import Bools, Floats
 from knnframe.scoring.averages import row_mean
-from knnframe.scoring.decorators import built_in, numeric_metric
+from knnframe.scoring.metric_kinds import built_in, numeric_metric
 
 _of_numbers = partial(built_in(numeric_metric), vectorized=True)
 
@@ -39,13 +39,13 @@ def rmse(truth: Floats, estimate: Floats) -> Floats:
 @_of_numbers("minimize", undefined="the errors are too large to add up")
 def mae(truth: Floats, estimate: Floats) -> Floats:
     """Mean absolute error, in the outcome's units."""
-    return row_mean(lambda y, guess: abs(y - guess), truth, estimate)
+    return row_mean(lambda y, predicted: abs(y - predicted), truth, estimate)
 
 
 @_of_numbers("minimize", undefined="a true value is 0, since it divides by the truth")
 def mape(truth: Floats, estimate: Floats) -> Floats:
     """Mean absolute error as a percentage of the truth."""
-    return 100 * row_mean(lambda y, guess: abs((y - guess) / y), truth, estimate)
+    return 100 * row_mean(lambda y, predicted: abs((y - predicted) / y), truth, estimate)
 
 
 @_of_numbers("maximize", undefined="the predictions, or the true values, are all the same")
@@ -59,9 +59,9 @@ def rsq(truth: Floats, estimate: Floats) -> Floats:
         >>> kf.metric_set(kf.rsq, kf.rsq_trad)(data, "y")[".estimate"].to_list()
         [1.0, -3.0]
     """
-    y, guess = _centered(truth), _centered(estimate)
-    covariance = row_mean(np.multiply, y, guess)
-    slopes = covariance / row_mean(np.square, y), covariance / row_mean(np.square, guess)
+    y, predicted = _centered(truth), _centered(estimate)
+    covariance = row_mean(np.multiply, y, predicted)
+    slopes = covariance / row_mean(np.square, y), covariance / row_mean(np.square, predicted)
     return np.where(_varies(truth) & _varies(estimate), np.minimum(np.multiply(*slopes), 1), np.nan)
 
 

@@ -58,10 +58,10 @@ class TruthAndPredictions:
         )
         return replace(self, estimate=estimate, probabilities=probabilities)
 
-    def of_rows(self, rows: Ints | slice) -> "TruthAndPredictions":
+    def of_rows(self, rows: Ints) -> "TruthAndPredictions":
         """Some of the rows, with the same levels."""
         estimate, probabilities = (
-            None if part is None else part[..., rows]
+            None if part is None else part.take(rows, axis=-1)
             for part in (self.estimate, self.probabilities)
         )
         return replace(self, truth=self.truth[rows], estimate=estimate, probabilities=probabilities)

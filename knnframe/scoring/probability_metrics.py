@@ -14,7 +14,7 @@ from knnframe.scoring.averages import (
     class_weights,
     row_mean,
 )
-from knnframe.scoring.decorators import built_in, probability_metric
+from knnframe.scoring.metric_kinds import built_in, probability_metric
 from knnframe.scoring.ranking import column_blocks, misordered_pairs, thresholds
 
 _of_probabilities = partial(built_in(probability_metric), "minimize", vectorized=True)
@@ -32,7 +32,7 @@ def _columns_to_rank(scores: Floats, event: int, estimator: str) -> tuple[Floats
 
 @_of_ranks(averages=("hand_till", *_MACROS), undefined=ONE_CLASS_ONLY)
 def roc_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
-    """The area under the ROC curve: the chance that a positive row outscores a negative one.
+    """The area under the ROC curve: the probability that a positive row outscores a negative one.
 
     A tie counts half, and any scores will do in place of probabilities. With more than two classes
     it is Hand and Till's mean over all pairs of classes; `estimator="macro"` or `"macro_weighted"`
@@ -121,12 +121,6 @@ def brier_class(truth: Ints, probabilities: Floats, event: int) -> Floats:
     return np.asarray(sum(map(of_class, range(classes))) / 2)
 
 
-def log_loss(given: Floats) -> Floats:
-    """Each row's loss, from the probability given to its true class."""
-    tiny = np.finfo(float).eps
-    return np.asarray(-np.log(given.clip(tiny, 1 - tiny)))
-
-
 @_of_probabilities()
 def mn_log_loss(truth: Ints, probabilities: Floats, sum: bool = False) -> Floats:
     """Mean log loss: minus the log of the probability given to the true class. 0 is perfect.
@@ -137,5 +131,6 @@ def mn_log_loss(truth: Ints, probabilities: Floats, sum: bool = False) -> Floats
     rows = len(truth)
     cells = np.multiply(truth, rows, dtype=np.intp) + np.arange(rows)
     given = probabilities.reshape(len(probabilities), -1).take(cells, axis=1)
-    loss = row_mean(log_loss, given)
+    tiny = np.finfo(float).eps
+    loss = row_mean(lambda p: -np.log(p.clip(tiny, 1 - tiny)), given)
     return loss * rows if flag(sum, "sum") else loss

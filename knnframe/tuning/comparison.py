@@ -13,11 +13,10 @@ from knnframe.core.checks import proportion
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Resamples
-from knnframe.scoring.bootstrap import bootstrap_scores
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import selection
 from knnframe.tuning.results import TuneResults
-from knnframe.tuning.score_intervals import held_out_predictions
+from knnframe.tuning.score_intervals import bootstrap_scores, held_out_predictions
 from knnframe.tuning.scores import Scores
 
 _BOOTSTRAP_SAMPLES = 1000

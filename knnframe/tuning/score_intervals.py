@@ -9,11 +9,11 @@ import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import proportion, whole_number
-from knnframe.core.errors import KnnframeError, warn
+from knnframe.core.errors import KnnframeError, collected_warnings, warn
 from knnframe.core.limits import RESAMPLES
+from knnframe.core.threads import check_abandoned
 from knnframe.models.predictions import Predictions
-from knnframe.rcompat.stream import seeded
-from knnframe.scoring.bootstrap import bootstrap_scores
+from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.scoring.metric import Metric, metric_frame, score_arrays
 from knnframe.scoring.metric_set import MetricsLike, as_metric_set
 from knnframe.scoring.observed import TruthAndPredictions
@@ -60,6 +60,20 @@ def held_out_predictions(scores: Scores, answers: Predictions | None = None) -> 
     return TruthAndPredictions(
         truth, answers.estimate, answers.probabilities, outcome.levels, event
     )
+
+
+def bootstrap_scores(
+    metrics: Sequence[Metric], observed: TruthAndPredictions, times: int
+) -> Floats:
+    """(metrics, candidates, times); NaN where undefined. All candidates get the same samples."""
+    generator, rows = np.random.default_rng(current_stream().index(2**31 - 1)), len(observed.truth)
+    values = np.empty((len(metrics), observed.candidates, times))
+    with collected_warnings():  # what is undefined in a sample says nothing of the rows themselves
+        for sample in range(times):
+            check_abandoned()
+            drawn = observed.of_rows(generator.integers(rows, size=rows))
+            values[..., sample] = score_arrays(metrics, drawn)
+    return values
 
 
 def _samples(

@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 import knnframe as kf
-from knnframe.tuning.score_intervals import differences_from_null
+from knnframe.rcompat.stream import seeded
+from knnframe.scoring.observed import TruthAndPredictions
+from knnframe.tuning.score_intervals import bootstrap_scores, differences_from_null
 
 RNG = np.random.default_rng(1)
 X = RNG.normal(size=1600)
@@ -72,3 +74,12 @@ def test_limits_that_cannot_be_trusted_say_so():
 def test_too_few_samples_are_refused():
     with pytest.raises(kf.KnnframeError, match="at least 40"):
         final(AMOUNTS).int_pctl(times=10)
+
+
+def test_a_mean_varies_by_its_standard_error_and_candidates_share_their_samples():
+    errors = np.sort(np.random.default_rng(1).exponential(size=500))
+    observed = TruthAndPredictions(np.zeros(500), np.array([errors, 2 * errors]), None, None, 0)
+    with seeded(1):
+        [[single, doubled]] = bootstrap_scores([kf.mae], observed, 2000)
+    assert single.std() == pytest.approx(errors.std() / 500**0.5, rel=0.06)
+    np.testing.assert_allclose(doubled, 2 * single)
