@@ -10,8 +10,7 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLED_ROWS, RESAMPLES
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples, Split, ValidationSplit
+from knnframe.resampling.split import Resamples, Scheme, Split, ValidationSplit
 
 
 def frame_to_split(data: FrameLike) -> pl.DataFrame:
@@ -27,8 +26,8 @@ def frame_to_split(data: FrameLike) -> pl.DataFrame:
     return frame.clone()
 
 
-def refuse_gaps(series: pl.Series, needed: str) -> None:
-    """Refuse a column that leaves a row without what places it, such as "a class"."""
+def refuse_missing(series: pl.Series, needed: str) -> None:
+    """Refuse missing values in a column that gives each row `needed`, such as "a class"."""
     if series.has_nulls():
         raise KnnframeError(
             f"Column {series.name!r} has {counted(series.null_count(), 'missing value')}, and "

@@ -14,9 +14,8 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels, numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
-from knnframe.resampling.assembly import frame_to_split, from_holdouts, refuse_gaps, titled
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples, Split
+from knnframe.resampling.assembly import frame_to_split, from_holdouts, refuse_missing, titled
+from knnframe.resampling.split import Resamples, Scheme, Split
 from knnframe.resampling.strata import bin_numbers, quantile_cuts, text_ranks
 
 
@@ -84,7 +83,7 @@ def create_data_partition(
 def _classes(data: pl.DataFrame, name: str, cut_count: int) -> tuple[Ints, list[str]]:
     """Each row's class, and the classes' labels. Numbers are cut at evenly spaced quantiles."""
     series = column(data, name, "the data (`y`)")
-    refuse_gaps(series, "a class")
+    refuse_missing(series, "a class")
     if kind(series.dtype) != "numeric":
         levels = Levels.of(series)
         return levels.encode(series), list(levels.labels)

@@ -1,11 +1,14 @@
 """Cross-validation, in which every row is held out once: by row, by stratum or by group."""
 
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, overload
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints, rows_by_code
+from knnframe.core.caching import cached_property
 from knnframe.core.checks import one_of, whole_number
 from knnframe.core.errors import Argument, KnnframeError, Remedy, counted
 from knnframe.core.frame_intake import FrameLike
@@ -14,10 +17,14 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLES
 from knnframe.rcompat.stream import current_stream, seeded
-from knnframe.resampling.assembly import frame_to_split, from_holdouts, repetitions, titled
-from knnframe.resampling.leave_one_out_folds import LeaveOneOut, OneRowSplits
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples
+from knnframe.resampling.assembly import (
+    frame_to_split,
+    from_holdouts,
+    refuse_missing,
+    repetitions,
+    titled,
+)
+from knnframe.resampling.split import Resamples, Scheme, Split
 from knnframe.resampling.strata import Strata, strata_of
 
 
@@ -168,12 +175,55 @@ def _numbered_by_appearance(series: pl.Series) -> Ints:
     """0 for the rows that hold the first value, 1 for the next different value, and so on."""
     if kind(series.dtype) == "other" and not series.dtype.is_temporal():
         raise unusable(series, "as groups")
-    if series.has_nulls():
-        raise KnnframeError(
-            f"Column {series.name!r} has {counted(series.null_count(), 'missing value')}, and "
-            "every row needs a group. Fill them in, or filter those rows out."
-        )
+    refuse_missing(series, "a group")
     rows = series.to_frame("group").with_row_index("row")
     first: Ints = rows.select(pl.col("row").first().over("group")).to_series().to_numpy()
     numbers: Ints = np.cumsum(first == np.arange(len(first))) - 1
     return numbers[first]
+
+
+@dataclass(frozen=True, eq=False)
+class OneRowSplits(Sequence[Split]):
+    """A split for each of `rows`, which holds out that row. Each is made only on demand."""
+
+    data: pl.DataFrame
+    rows: Ints
+    scheme: Scheme
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Split: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Split, ...]: ...
+    def __getitem__(self, index: int | slice) -> Split | tuple[Split, ...]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return tuple(self[number] for number in chosen)
+        row = int(self.rows[chosen])
+        return Split(
+            self.data, None, range(row, row + 1), {"id": f"Resample{chosen + 1}"}, self.scheme
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOut(Resamples):
+    """What `loo_cv` makes. It describes its splits without making each one."""
+
+    splits: OneRowSplits
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """How the splits' rows were chosen."""
+        return self.splits.scheme
+
+    @cached_property
+    def sizes(self) -> tuple[tuple[int, int], ...]:
+        """Each split's numbers of training and testing rows."""
+        return ((len(self) - 1, 1),) * len(self)
+
+    @property
+    def testing_rows(self) -> Ints:
+        """The positions in `data` of the held-out rows, split after split."""
+        return self.splits.rows.copy()

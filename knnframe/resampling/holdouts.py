@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.checks import proportion
@@ -13,8 +14,7 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.levels import numbered
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.assembly import frame_to_split, repetitions, titled
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples, Split, ValidationSplit, other_rows
+from knnframe.resampling.split import Resamples, Scheme, Split, ValidationSplit, other_rows
 from knnframe.resampling.strata import Strata, strata_of
 
 
@@ -109,11 +109,8 @@ def mc_cv(
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
         samples = _samples(row_strata, prop, times, keep_order=strata is None)
-    splits = (
-        Split(frame, rows, None, {"id": label}, Scheme("holdouts", seed))
-        for label, rows in zip(numbered("Resample", times), samples, strict=True)
-    )
-    return Resamples(frame, tuple(splits), titled("Monte Carlo cross-validation", strata))
+    splits = _numbered_splits(frame, samples, "Resample", Scheme("holdouts", seed))
+    return Resamples(frame, splits, titled("Monte Carlo cross-validation", strata))
 
 
 @explains_calls
@@ -139,16 +136,20 @@ def bootstraps(
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
         samples = _samples(row_strata, 1, times, keep_order=strata is None, replace=True)
-    splits = tuple(
-        Split(frame, rows, None, {"id": label}, Scheme("bootstraps", seed))
-        for label, rows in zip(numbered("Bootstrap", times), samples, strict=True)
-    )
+    splits = _numbered_splits(frame, samples, "Bootstrap", Scheme("bootstraps", seed))
     if untested := sum(split.sizes[1] == 0 for split in splits):
         warn(
             f"{counted(untested, 'bootstrap')} drew every row, leaving none to test on. "
             "With so few rows, use kf.loo_cv() or kf.vfold_cv()."
         )
     return Resamples(frame, splits, titled("Bootstraps", strata))
+
+
+def _numbered_splits(
+    data: pl.DataFrame, samples: list[Ints], prefix: str, scheme: Scheme
+) -> tuple[Split, ...]:
+    labelled = zip(numbered(prefix, len(samples)), samples, strict=True)
+    return tuple(Split(data, rows, None, {"id": label}, scheme) for label, rows in labelled)
 
 
 def _samples(

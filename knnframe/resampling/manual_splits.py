@@ -1,4 +1,4 @@
-"""Splits and resamples whose rows the user chooses."""
+"""Splits whose rows the user chooses, and lists of splits as resamples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array, Ints
-from knnframe.core.checks import described
+from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, counted, first_line, listed
 from knnframe.core.frame_intake import FrameLike, as_frame
-from knnframe.core.frames import column, require_columns, unnamed
+from knnframe.core.frames import column, frame_of, kind, require_columns, unnamed
 from knnframe.core.hints import explains_calls
-from knnframe.resampling.assembly import frame_to_split
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples, Split, gathered
-from knnframe.resampling.stacking import stacked
+from knnframe.core.levels import Levels, numbered
+from knnframe.core.limits import RESAMPLES
+from knnframe.resampling.assembly import frame_to_split, refuse_missing
+from knnframe.resampling.split import A_SPLIT, Resamples, Scheme, Split, ValidationSplit
 
 RowChoice: TypeAlias = pl.Expr | pl.Series | Array | Sequence[int]
 
@@ -83,7 +83,7 @@ def make_splits(x: FrameLike, assessment: FrameLike) -> Split:
     for argument, frame in (("x", training), ("assessment", testing)):
         if frame.is_empty():
             raise KnnframeError(f"`{argument}` has no rows. Check the filters that came before.")
-    data = stacked([training, testing], "The two frames")
+    data = _stacked([training, testing], "The two frames")
     return Split(data, range(training.height), range(training.height, data.height))
 
 
@@ -104,13 +104,12 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str] | None = None) -> Re
     """
     if not isinstance(splits, Sequence):
         raise KnnframeError(f"`splits` must be a list of splits, not {described(splits)}.")
-    made = gathered(splits, "splits")
+    made = _as_set(splits, "splits")
     if ids is None:
         return made
     labels = list(ids) if isinstance(ids, list | tuple | pl.Series | np.ndarray) else []
-    if not all(isinstance(x, str) for x in labels) or not len(set(labels)) == len(labels) == len(
-        made
-    ):
+    are_distinct = all(isinstance(x, str) for x in labels) and len(set(labels)) == len(labels)
+    if not are_distinct or len(labels) != len(made):
         raise KnnframeError(
             f"`ids` must be a list of {counted(len(made), 'different name')}, one for each split."
         )
@@ -118,11 +117,100 @@ def manual_rset(splits: Sequence[Split], ids: Sequence[str] | None = None) -> Re
     return replace(made, splits=tuple(labelled))
 
 
+def as_resamples(value: object) -> Resamples:
+    """Resamples as they are, or a lone split or a list of splits as a set."""
+    if isinstance(value, list | tuple):
+        return _as_set(value, "resamples")
+    if isinstance(value, Split):
+        return Resamples(value.data, (value,), "One split")
+    if isinstance(value, ValidationSplit):
+        raise KnnframeError(
+            "`resamples` is a three-way split. Pass kf.validation_set(split), which scores on "
+            "the validation rows and keeps the testing rows unseen."
+        )
+    if not isinstance(value, Resamples):
+        raise KnnframeError(
+            "`resamples` must be folds, as from kf.vfold_cv(data), a split, as from "
+            f"kf.initial_split(data), or a list of splits, not {described(value)}."
+        )
+    if not value:
+        raise KnnframeError("`resamples` holds no splits. Keep at least one.")
+    return value
+
+
+def _as_set(splits: Sequence[object], argument: str) -> Resamples:
+    """Splits as one set. They keep their labels if those are distinct."""
+    checked = [instance(s, f"{argument}[{i}]", Split, A_SPLIT) for i, s in enumerate(splits)]
+    if not checked:
+        raise KnnframeError(f"`{argument}` holds no splits. Keep at least one.")
+    RESAMPLES.check(len(checked), f"`{argument}`", "Give fewer splits.")
+    labels = [split.ids for split in checked]
+    distinct = len({tuple(ids.values()) for ids in labels}) == len(labels)
+    if not distinct or any(ids.keys() != labels[0].keys() for ids in labels):
+        labels = [{"id": label} for label in numbered("Resample", len(labels))]
+    data, placed = _on_one_frame(checked)
+    labelled = (replace(split, ids=ids) for split, ids in zip(placed, labels, strict=True))
+    is_in_time = all(split.scheme.kind == "time" for split in placed)
+    title = "Windows in time" if is_in_time else "Manual resampling"
+    return Resamples(data, tuple(labelled), title)
+
+
+def _on_one_frame(splits: list[Split]) -> tuple[pl.DataFrame, list[Split]]:
+    """The splits' common frame, or else their frames end to end, and the splits over it."""
+    first = splits[0].data
+    frames = {id(split.data): split.data for split in splits}
+    if all(f is first or (f.schema == first.schema and f.equals(first)) for f in frames.values()):
+        return first, [replace(split, data=first) for split in splits]
+    data = _stacked(list(frames.values()), "The splits' frames")
+    starts = dict(zip(frames, np.cumsum([0, *map(len, frames.values())]), strict=False))
+    moved = []
+    for split in splits:
+        start = starts[id(split.data)]
+        moved.append(Split(data, split.training_rows + start, split.testing_rows + start))
+    return data, moved
+
+
+def _stacked(frames: Sequence[pl.DataFrame], what: str) -> pl.DataFrame:
+    """The frames' rows in turn, with columns matched by name. `what` names the frames."""
+    names = [set(frame.columns) for frame in frames]
+    if unshared := sorted(set.union(*names) - set.intersection(*names)):
+        raise KnnframeError(
+            f"{what} must have the same columns, but not all have {listed(unshared)}. "
+            "Add or drop those, so that they match."
+        )
+    return frame_of(
+        _one_column([frame.get_column(name) for frame in frames], what)
+        for name in frames[0].columns
+    )
+
+
+def _one_column(parts: list[pl.Series], what: str) -> pl.Series:
+    name = parts[0].name
+    # A part with no values has whatever type its reader guessed.
+    types = [part.dtype for part in parts if part.null_count() < len(part)] or [parts[0].dtype]
+    differ = f"{what} give column {name!r} the types {listed(dict.fromkeys(types))}"
+    if len({kind(dtype) for dtype in types}) > 1:
+        raise KnnframeError(f"{differ}. Cast them to one type.")
+    enums = [dtype for dtype in types if isinstance(dtype, pl.Enum)]
+    try:
+        if enums:  # their order says which class is positive, so plain text takes it on
+            declared = [level for enum in enums for level in enum.categories]
+            others = [v for part in parts for v in Levels.of(part.cast(pl.String)).labels]
+            common: pl.DataType = pl.Enum(list(dict.fromkeys([*declared, *others])))
+        elif kind(types[0]) == "nominal" and len(set(types)) > 1:
+            common = pl.String()
+        else:
+            empties = [pl.DataFrame(schema={"part": dtype}) for dtype in types]
+            common = pl.concat(empties, how="vertical_relaxed").dtypes[0]
+        return pl.concat([part.alias("").cast(common) for part in parts], rechunk=True).alias(name)
+    except pl.exceptions.PolarsError as error:
+        raise KnnframeError(f"{differ} ({first_line(error)}). Cast them to one type.") from None
+
+
 def _in_time(split: Split, time: str) -> Split:
-    times = unnamed(column(split.data, time))
-    if times.has_nulls():
-        raise KnnframeError(f"The `time` column {time!r} has gaps. Leave those rows out first.")
-    ranks = times.rank("min").to_numpy()
+    times = column(split.data, time)
+    refuse_missing(times, "a time")
+    ranks = unnamed(times).rank("min").to_numpy()
     if ranks[split.training_rows].max() > ranks[split.testing_rows].min():
         raise KnnframeError(
             f"Some training rows are later than a testing row, by {time!r}. Train on the earlier "

@@ -93,9 +93,9 @@ def _sizes(counts: list[int], n: int | None, prop: float | None, replace: bool) 
 
 def _weights(data: pl.DataFrame, name: str) -> Floats:
     weights = numbers(column(data, name, "the data (`weight_by`)"))
-    if unfit := int(np.count_nonzero(~(weights >= 0))):
+    if invalid := int(np.count_nonzero(~(weights >= 0))):
         raise KnnframeError(
-            f"Column {name!r} has {counted(unfit, 'weight')} that cannot be used. Replace "
+            f"Column {name!r} has {counted(invalid, 'weight')} that cannot be used. Replace "
             "negative and missing weights, or filter those rows out."
         )
     return weights

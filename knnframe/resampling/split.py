@@ -3,25 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import TypeAlias, overload
+from typing import Literal, TypeAlias, overload
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.caching import cached_property
-from knnframe.core.checks import described, instance
+from knnframe.core.checks import described
 from knnframe.core.display import text_table
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import SuggestsNames, explains_calls
-from knnframe.core.levels import numbered
-from knnframe.core.limits import RESAMPLES
-from knnframe.resampling.scheme import Scheme, shared_scheme
-from knnframe.resampling.stacking import stacked
 
 _MOST_PRINTED = 12
-_A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
+A_SPLIT = "a split, such as kf.initial_split(data) or folds[0]"
 
 
 def other_rows(rows: Ints, total: int) -> Ints:
@@ -31,9 +27,29 @@ def other_rows(rows: Ints, total: int) -> Ints:
     return np.flatnonzero(unused)
 
 
-def _compact_copy(rows: Ints, total: int) -> Ints:
-    """A private copy of row numbers, at half the usual size where they fit."""
-    return np.array(rows, np.int32 if total < 2**31 else np.int64)
+@dataclass(frozen=True)
+class Scheme:
+    """How the rows of a split or of resamples were chosen, which limits what scores say.
+
+    Attributes:
+        kind: "folds" deal the rows at random into disjoint holdouts, perhaps several times over.
+            "holdouts" are drawn at random and independently, so they may overlap. "bootstraps"
+            train on rows drawn with replacement. "time" trains on earlier rows and tests on
+            later ones. "manual" rows were chosen by the user.
+        seed: The `seed=` that was given, if any.
+        index: The column that orders the rows in time, if one was named.
+        group: The column whose groups were kept whole, if any.
+    """
+
+    kind: Literal["folds", "holdouts", "bootstraps", "time", "manual"] = "manual"
+    seed: int | None = None
+    index: str | None = None
+    group: str | None = None
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the rows were drawn at random, with no regard to their order."""
+        return self.kind not in ("time", "manual")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,9 +69,11 @@ class Split(SuggestsNames):
     scheme: Scheme = field(default_factory=Scheme)
 
     def __post_init__(self) -> None:
+        # Private copies, at half the usual size where the row numbers fit.
+        dtype = np.int32 if self.data.height < 2**31 else np.int64
         for side, rows in (("_training", self._training), ("_testing", self._testing)):
             if rows is not None and not isinstance(rows, range):
-                object.__setattr__(self, side, _compact_copy(rows, self.data.height))
+                object.__setattr__(self, side, np.array(rows, dtype))
 
     def _rows(self, side: Ints | range | None, opposite: Ints | range | None) -> Ints:
         if isinstance(side, range):
@@ -181,8 +199,11 @@ class Resamples(SuggestsNames, Sequence[Split]):
 
     @cached_property
     def scheme(self) -> Scheme:
-        """How the splits' rows were chosen."""
-        return shared_scheme(split.scheme for split in self.splits)
+        """How the splits' rows were chosen. A mixture of kinds counts as chosen by hand."""
+        schemes = {split.scheme for split in self.splits}
+        if len(schemes) > 1:
+            schemes = {replace(scheme, seed=None) for scheme in schemes}
+        return schemes.pop() if len(schemes) == 1 else Scheme()
 
     @cached_property
     def sizes(self) -> tuple[tuple[int, int], ...]:
@@ -236,73 +257,20 @@ ResamplesLike: TypeAlias = Resamples | Split | Sequence[Split]
 """What may be given as `resamples`: folds, one split, or a list of splits."""
 
 
-def gathered(splits: Sequence[object], argument: str) -> Resamples:
-    """Splits as one set. Their labels stay if they tell them apart."""
-    checked = [instance(s, f"{argument}[{i}]", Split, _A_SPLIT) for i, s in enumerate(splits)]
-    if not checked:
-        raise KnnframeError(f"`{argument}` holds no splits. Keep at least one.")
-    RESAMPLES.check(len(checked), f"`{argument}`", "Give fewer splits.")
-    labels = [split.ids for split in checked]
-    distinct = len({tuple(ids.values()) for ids in labels}) == len(labels)
-    if not distinct or any(ids.keys() != labels[0].keys() for ids in labels):
-        labels = [{"id": label} for label in numbered("Resample", len(labels))]
-    data, placed = _on_one_frame(checked)
-    labelled = (replace(split, ids=ids) for split, ids in zip(placed, labels, strict=True))
-    is_in_time = all(split.scheme.kind == "time" for split in placed)
-    title = "Windows in time" if is_in_time else "Manual resampling"
-    return Resamples(data, tuple(labelled), title)
-
-
-def _on_one_frame(splits: list[Split]) -> tuple[pl.DataFrame, list[Split]]:
-    """The splits' common frame, or else their frames end to end, and the splits over it."""
-    first = splits[0].data
-    frames = {id(split.data): split.data for split in splits}
-    if all(f is first or (f.schema == first.schema and f.equals(first)) for f in frames.values()):
-        return first, [replace(split, data=first) for split in splits]
-    data = stacked(list(frames.values()), "The splits' frames")
-    starts = dict(zip(frames, np.cumsum([0, *map(len, frames.values())]), strict=False))
-    moved = []
-    for split in splits:
-        start = starts[id(split.data)]
-        moved.append(Split(data, split.training_rows + start, split.testing_rows + start))
-    return data, moved
-
-
-def as_resamples(value: object) -> Resamples:
-    """Resamples as they are, or a lone split or a list of splits as a set."""
-    if isinstance(value, list | tuple):
-        return gathered(value, "resamples")
-    if isinstance(value, Split):
-        return Resamples(value.data, (value,), "One split")
-    if isinstance(value, ValidationSplit):
-        raise KnnframeError(
-            "`resamples` is a three-way split. Pass kf.validation_set(split), which scores on "
-            "the validation rows and keeps the testing rows unseen."
-        )
-    if not isinstance(value, Resamples):
-        raise KnnframeError(
-            "`resamples` must be folds, as from kf.vfold_cv(data), a split, as from "
-            f"kf.initial_split(data), or a list of splits, not {described(value)}."
-        )
-    if not value:
-        raise KnnframeError("`resamples` holds no splits. Keep at least one.")
-    return value
-
-
 _A_THREE_WAY_SPLIT = "a split from kf.initial_validation_split()"
-analysis = function_form(Split.analysis, "split", _A_SPLIT)
-assessment = function_form(Split.assessment, "split", _A_SPLIT)
+analysis = function_form(Split.analysis, "split", A_SPLIT)
+assessment = function_form(Split.assessment, "split", A_SPLIT)
 validation = function_form(ValidationSplit.validation, "split", _A_THREE_WAY_SPLIT)
 validation_set = function_form(ValidationSplit.validation_set, "split", _A_THREE_WAY_SPLIT)
 
 
-@takes_first(_A_SPLIT)
+@takes_first(A_SPLIT)
 def training(split: Split | ValidationSplit, /) -> pl.DataFrame:
     """The rows to learn from."""
     return split.training()
 
 
-@takes_first(_A_SPLIT)
+@takes_first(A_SPLIT)
 def testing(split: Split | ValidationSplit, /) -> pl.DataFrame:
     """The held-out rows."""
     return split.testing()

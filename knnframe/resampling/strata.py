@@ -60,9 +60,9 @@ def strata_of(data: pl.DataFrame, strata: str | None, breaks: int, pool: float) 
     return result
 
 
-def quantile_cuts(ordered: Floats, shares: Floats) -> Floats:
-    """The distinct quantiles of sorted values, with the rounding of R's `quantile`."""
-    places = 1 + (len(ordered) - 1) * shares
+def quantile_cuts(ordered: Floats, probabilities: Floats) -> Floats:
+    """The distinct quantiles of sorted values, with the rounding of R's `quantile` (type 7)."""
+    places = 1 + (len(ordered) - 1) * probabilities
     below, above = (ordered[side(places).astype(int) - 1] for side in (np.floor, np.ceil))
     part = places % 1
     return np.unique(np.where(below == above, below, (1 - part) * below + part * above))

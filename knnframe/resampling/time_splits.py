@@ -1,23 +1,35 @@
 """Splits for rows in time order, which learn from the past and test on what follows."""
 
-from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
-from knnframe.core.checks import flag, proportion, whole_number
+from knnframe.core.checks import flag, instance, one_of, proportion, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
-from knnframe.core.frames import column
+from knnframe.core.frames import column, is_date, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLES
-from knnframe.resampling.assembly import frame_to_split
-from knnframe.resampling.periods import Period, period_numbers
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples, Split
+from knnframe.resampling.assembly import frame_to_split, refuse_missing
+from knnframe.resampling.split import Resamples, Scheme, Split
+
+Period: TypeAlias = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
+
+# The unit that a period is counted in, and how many of them it lasts.
+_LENGTHS = {
+    "year": ("year", 1),
+    "quarter": ("month", 3),
+    "month": ("month", 1),
+    "week": ("day", 7),
+    "day": ("day", 1),
+    "hour": ("second", 3600),
+    "minute": ("second", 60),
+    "second": ("second", 1),
+}
 
 
 @explains_calls
@@ -70,9 +82,10 @@ def sliding_window(
           Slice3         4        2
     """
     frame = frame_to_split(data)
-    window = _Window.checked(lookback, assess_start, assess_stop, complete, step, skip)
-    splits = window.splits(frame, np.arange(frame.height), "row", Scheme("time"))
-    return Resamples(frame, splits, window.title)
+    rows = np.arange(frame.height)
+    return _windows(
+        frame, rows, "row", None, lookback, assess_start, assess_stop, complete, step, skip
+    )
 
 
 @explains_calls
@@ -107,93 +120,125 @@ def sliding_period(
           Slice2        60       30
     """
     frame = frame_to_split(data)
-    window = _Window.checked(lookback, assess_start, assess_stop, complete, step, skip)
     every = whole_number(every, "every")
-    times = period_numbers(column(frame, index, "the data (`index`)"), period, origin) // every
+    times = _period_numbers(column(frame, index, "the data (`index`)"), period, origin) // every
     unit = period if every == 1 else f"{every}-{period} period"
-    splits = window.splits(frame, times, unit, Scheme("time", index=index))
-    return Resamples(frame, splits, f"{window.title}, by {unit} of {index!r}")
+    return _windows(
+        frame, times, unit, index, lookback, assess_start, assess_stop, complete, step, skip
+    )
 
 
-@dataclass(frozen=True)
-class _Window:
-    lookback: int | None
-    assess_start: int
-    assess_stop: int | None
-    complete: bool
-    step: int
-    skip: int
+def _windows(
+    data: pl.DataFrame,
+    times: Ints,
+    unit: str,
+    index: str | None,
+    lookback: int | None,
+    assess_start: int,
+    assess_stop: int | None,
+    complete: bool,
+    step: int,
+    skip: int,
+) -> Resamples:
+    """A split for each place where the window stops. `times` numbers each row's `unit`."""
+    assess_start = whole_number(assess_start, "assess_start")
+    lookback = _window_extent(lookback, "lookback", 0)
+    assess_stop = _window_extent(assess_stop, "assess_stop", assess_start)
+    times = times - times[0]
+    span = int(times[-1]) + 1
+    now = times[np.diff(times, prepend=-1) > 0]  # they are sorted, which `unique` ignores
+    if flag(complete, "complete") and lookback is not None:
+        now = now[now >= lookback]
+    if assess_stop is not None:
+        now = now[now < span - assess_stop]
+    now = now[whole_number(skip, "skip", 0) :: whole_number(step, "step")]
+    RESAMPLES.check(len(now), "This call", "Raise `step`.")
 
-    @classmethod
-    def checked(
-        cls,
-        lookback: object,
-        start: object,
-        stop: object,
-        complete: object,
-        step: object,
-        skip: object,
-    ) -> "_Window":
-        first = whole_number(start, "assess_start")
-        return cls(
-            _reach(lookback, "lookback", 0),
-            first,
-            _reach(stop, "assess_stop", first),
-            flag(complete, "complete"),
-            whole_number(step, "step"),
-            whole_number(skip, "skip", 0),
+    def rows_before(offset: int) -> list[int]:
+        return list(times.searchsorted(now + max(-span, min(offset, span))).tolist())
+
+    analysis = map(range, rows_before(-span if lookback is None else -lookback), rows_before(1))
+    ends = rows_before(span if assess_stop is None else assess_stop + 1)
+    assessment = map(range, rows_before(assess_start), ends)
+    splits = tuple(
+        Split(data, past, future, {"id": label}, Scheme("time", index=index))
+        for label, past, future in zip(
+            numbered("Slice", len(now)), analysis, assessment, strict=True
         )
-
-    @property
-    def title(self) -> str:
-        return "Expanding windows" if self.lookback is None else "Sliding windows"
-
-    def splits(
-        self, data: pl.DataFrame, times: Ints, unit: str, scheme: Scheme
-    ) -> tuple[Split, ...]:
-        """A split for each place where the window stops. `times` numbers each row's `unit`."""
-        times = times - times[0]
-        span = int(times[-1]) + 1
-        now = times[np.diff(times, prepend=-1) > 0]  # they are sorted, which `unique` ignores
-        if self.complete and self.lookback is not None:
-            now = now[now >= self.lookback]
-        if self.assess_stop is not None:
-            now = now[now < span - self.assess_stop]
-        now = now[self.skip :: self.step]
-        RESAMPLES.check(len(now), "This call", "Raise `step`.")
-
-        def rows_before(offset: int) -> list[int]:
-            return list(times.searchsorted(now + max(-span, min(offset, span))).tolist())
-
-        bounds = zip(
-            rows_before(-span if self.lookback is None else -self.lookback),
-            rows_before(1),
-            rows_before(self.assess_start),
-            rows_before(span if self.assess_stop is None else self.assess_stop + 1),
-            strict=True,
+    )
+    untested = sum(split.sizes[1] == 0 for split in splits)
+    if untested == len(splits):
+        raise KnnframeError(
+            f"No window has rows to test on, in data that spans {counted(span, unit)}. "
+            "Lower `lookback`, `skip`, `assess_start` or `assess_stop`, or use more rows."
         )
-        splits = tuple(
-            Split(data, range(first, last), range(start, stop), {"id": label}, scheme)
-            for label, (first, last, start, stop) in zip(
-                numbered("Slice", len(now)), bounds, strict=True
-            )
+    if untested:
+        warn(
+            f"There are no rows to test on in {untested:,} of the {len(splits):,} windows. "
+            "To leave those out, use [split for split in windows if split.sizes[1]]."
         )
-        untested = sum(split.sizes[1] == 0 for split in splits)
-        if untested == len(splits):
-            raise KnnframeError(
-                f"No window has rows to test on, in data that spans {counted(span, unit)}. "
-                "Lower `lookback`, `skip`, `assess_start` or `assess_stop`, or use more rows."
-            )
-        if untested:
-            warn(
-                f"There are no rows to test on in {untested:,} of the {len(splits):,} windows. "
-                "To leave those out, use [split for split in windows if split.sizes[1]]."
-            )
-        return splits
+    title = "Expanding windows" if lookback is None else "Sliding windows"
+    return Resamples(data, splits, title if index is None else f"{title}, by {unit} of {index!r}")
 
 
-def _reach(value: object, argument: str, minimum: int) -> int | None:
-    """A whole number, or None for no end."""
+def _window_extent(value: object, argument: str, minimum: int) -> int | None:
+    """A whole number, or None for an unbounded window."""
     if value is None or (isinstance(value, float) and value == np.inf):
         return None
     return whole_number(value, argument, minimum)
+
+
+def _period_numbers(index: pl.Series, period: Period, origin: date | None) -> Ints:
+    """How many whole periods lie between `origin` and each sorted time, as R's warp counts."""
+    unit, length = _LENGTHS[one_of(period, "period", get_args(Period))]
+    _check_index(index)
+    start = _origin_like(index, date(1970, 1, 1) if origin is None else origin)
+    numbers = (_units_elapsed(unnamed(index), unit) - _units_elapsed(start, unit)) // length
+    # Where clocks go back across midnight, the repeated minutes stay in the later day.
+    return np.maximum.accumulate(numbers)
+
+
+def _check_index(index: pl.Series) -> None:
+    name = index.name
+    if not is_date(index.dtype):
+        raise KnnframeError(
+            f"Column {name!r} has type {index.dtype}, but `index` must hold dates. Convert text "
+            f"with data.with_columns(pl.col({name!r}).str.to_datetime()), or count rows with "
+            "kf.sliding_window()."
+        )
+    refuse_missing(index, "a time")
+    ticks = unnamed(index).to_physical().to_numpy()
+    if len(backwards := np.flatnonzero(ticks[1:] < ticks[:-1])):
+        raise KnnframeError(
+            f"Column {name!r} is not in time order: row {backwards[0] + 1:,} is earlier than the "
+            f"row before it. Sort first, with data.sort({name!r}, maintain_order=True)."
+        )
+
+
+def _origin_like(index: pl.Series, origin: date) -> pl.Series:
+    """The origin as a column in the time zone of the index."""
+    instance(origin, "origin", date, "a date, such as datetime.date(2024, 1, 1)")
+    start = pl.Series(
+        [origin if isinstance(origin, datetime) else datetime.combine(origin, time())]
+    )
+    zone = getattr(index.dtype, "time_zone", None)
+    if getattr(start.dtype, "time_zone", None) not in (None, zone):
+        raise KnnframeError(
+            f"`origin` is not in the time zone of column {index.name!r} ({zone or 'it has none'}). "
+            "Give it without a time zone, and it is read by that column's clock."
+        )
+    if start.dtype == pl.Datetime("us", zone):
+        return start
+    placed = start.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    if placed.has_nulls():
+        raise KnnframeError(f"The clocks of {zone} skip {origin}. Choose another `origin`.")
+    return placed
+
+
+def _units_elapsed(times: pl.Series, unit: str) -> Ints:
+    if unit == "second":
+        return (times.dt.epoch("ms") // 1000).to_numpy()
+    if unit == "day":
+        return times.dt.date().to_physical().cast(pl.Int64).to_numpy()
+    years = times.dt.year().cast(pl.Int64)
+    return (years if unit == "year" else years * 12 + times.dt.month()).to_numpy()

@@ -3,8 +3,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import knnframe as kf
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import as_resamples
+from knnframe.resampling.manual_splits import as_resamples
+from knnframe.resampling.split import Scheme
 
 IRIS = kf.datasets.iris()
 KNN = kf.workflow("Species ~ .", kf.knn_spec(5))

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 import knnframe as kf
 from knnframe.rcompat.stream import current_stream
-from knnframe.resampling.split import as_resamples
+from knnframe.resampling.manual_splits import as_resamples
 
 DATA = pl.DataFrame({"x": range(100), "y": ["a", "b"] * 50, "rare": ["no"] * 96 + ["yes"] * 4})
 SCHEMES = {

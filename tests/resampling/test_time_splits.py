@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import knnframe as kf
-from knnframe.resampling.scheme import Scheme
+from knnframe.resampling.split import Scheme
 from tests.r import reference
 
 DAYS = pl.DataFrame(
