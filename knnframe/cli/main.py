@@ -5,11 +5,9 @@ import os
 import sys
 from argparse import Namespace
 
-from knnframe.cli.analysis import analyse
-from knnframe.cli.options import parse_options
+from knnframe.cli.analysis import analyse, as_script
+from knnframe.cli.options import for_command_line, lines_for_command_line, parse_options
 from knnframe.cli.plan import make_plan
-from knnframe.cli.script import as_script
-from knnframe.cli.wording import for_command_line, lines_for_command_line
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.reports.page import page_path
 

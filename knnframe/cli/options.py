@@ -1,24 +1,26 @@
-"""The command line's options."""
+"""The command line's options, and messages reworded in terms of them."""
 
 import argparse
 import re
+import shlex
+from collections.abc import Iterable
 from importlib import import_module
 from typing import NoReturn
 
-from knnframe.core.errors import KnnframeError, suggestion
+from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, suggestion
 from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.knn.knn_spec import ENGINES
 from knnframe.models.outcome import MODES
 
-USUAL_LARGEST_K = 20
+DEFAULT_LARGEST_K = 20
 READING_OPTIONS = (
     *("header", "skip", "separator", "decimal", "encoding"),
     *("missing", "text_columns", "fill", "sheet", "name"),
     *("row_names", "quotes", "footer", "drop_lines"),
 )
 # The option that stands for each of the library's arguments, in a message.
-OPTION_FOR_ARGUMENT = {
+_OPTION_FOR_ARGUMENT = {
     name: "--" + name.replace("_", "-")
     for name in (*READING_OPTIONS, "neighbors", "seed", "metric", "event", "mode", "engine")
 } | {"v": "--folds", "path": "--report"}
@@ -75,7 +77,7 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Acti
             "--neighbors",
             type=_neighbors,
             metavar="K",
-            help=f"the values to try: 1-20, 1:20 or 1,3,5 (default: 1-{USUAL_LARGEST_K})",
+            help=f"the values to try: 1-20, 1:20 or 1,3,5 (default: 1-{DEFAULT_LARGEST_K})",
         ),
         add("--folds", type=int, default=10, metavar="N", help="how many (default: %(default)s)"),
         add("--seed", type=int, default=123, metavar="N", help="as in R (default: %(default)s)"),
@@ -166,3 +168,34 @@ def _yes_or_no(text: str) -> bool:
 
 def _separator(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
+
+
+def for_command_line(text: str) -> str:
+    """A message with options for its arguments, and the command's remedies. Plain text stays."""
+    if isinstance(text, Message):
+        return "".join(map(for_command_line, text.parts))
+    if isinstance(text, Remedy):
+        return text.command
+    if isinstance(text, Argument) and text.name in _OPTION_FOR_ARGUMENT:
+        option = _OPTION_FOR_ARGUMENT[text.name]
+        if text.value is None or option == "--fill":  # the one that takes no value
+            return option
+        if isinstance(text.value, bool):
+            return f"{option} {'yes' if text.value else 'no'}"
+        value = "tab" if text.value == "\t" else str(text.value)
+        # Without the =, a value such as -x would be taken for an option.
+        return f"{option}{'=' if value.startswith('-') else ' '}{_quoted(value)}"
+    return text
+
+
+def lines_for_command_line(messages: Iterable[str]) -> list[str]:
+    """The distinct lines: a tuning run and the last fit often have the same thing to say."""
+    lines = (line for text in messages for line in for_command_line(text).splitlines())
+    return list(dict.fromkeys(lines))
+
+
+def _quoted(value: str) -> str:
+    """As it must be typed. Double quotes serve on Windows too, but shells expand within them."""
+    if re.fullmatch(r"[\w-]+", value):
+        return value
+    return shlex.quote(value) if re.search(r'[$`!"\\]', value) else f'"{value}"'

@@ -23,10 +23,9 @@ class Findings:
 
     def as_table(self) -> str:
         """The tidy table, the best K and the test metrics, rounded for reading."""
-        training, testing = self._sizes
-        resamples = self.plan.splitting.title(self.results.scores.resamples)
+        training, testing = self.plan.splitting.split.sizes
         paragraphs = [
-            heading(self.results, f"{resamples}, on {training:,} training rows"),
+            heading(self.results, f"{self.plan.splitting.title}, on {training:,} training rows"),
             _aligned(self.results.collect_metrics().drop(".config")),
             f"Best K by {self.plan.metric}: {self.best_k}",
             f"On the {testing:,} test rows, beside the null model:",
@@ -56,7 +55,7 @@ class Findings:
 
     def as_json(self, advice: list[str]) -> str:
         """One object, with every digit."""
-        training, testing = self._sizes
+        training, testing = self.plan.splitting.split.sizes
         document = {
             "outcome": self.results.recipe.outcome,
             "predictors": list(self.results.recipe.predictors),
@@ -71,10 +70,6 @@ class Findings:
             "advice": advice,
         }
         return json.dumps(document, indent=2) + "\n"
-
-    @property
-    def _sizes(self) -> tuple[int, int]:
-        return self.final.scores.resamples[0].sizes
 
 
 def _records(table: pl.DataFrame) -> object:

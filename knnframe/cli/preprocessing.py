@@ -42,15 +42,15 @@ def usable_formula(formula: str, data: pl.DataFrame, folds: Resamples, time: str
             unsuited["it orders the rows"].append(time)
         elif series.null_count() < len(series) and unnamed(series).n_unique() == 1:
             constant.append(series.name)
-        elif (fault := _fault(series, folds, is_alone)) and not _is_named(
+        elif (reason := _reason_to_drop(series, folds, is_alone)) and not _is_named(
             series.name, formula, data
         ):
-            unsuited[fault].append(series.name)
+            unsuited[reason].append(series.name)
         else:
             _refuse_unusable(series, folds)
     notes = [
-        f"Left out of the formula's '.', as {fault}: {listed(names)}."
-        for fault, names in unsuited.items()
+        f"Left out of the formula's '.', as {reason}: {listed(names)}."
+        for reason, names in unsuited.items()
     ]
     left_out = [*constant, *(name for names in unsuited.values() for name in names)]
     if len(left_out) == len(predictors):
@@ -76,7 +76,7 @@ def _in_backticks(name: str) -> str:
     return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
 
 
-def _fault(series: pl.Series, folds: Resamples, is_alone: bool) -> str | None:
+def _reason_to_drop(series: pl.Series, folds: Resamples, is_alone: bool) -> str | None:
     """Why a column is better not used, if it is."""
     present = unnamed(series).drop_nulls()
     if len(present) < _LEAST_SHARE_PRESENT * len(series) or _is_empty_in_a_fold(series, folds):
@@ -97,7 +97,7 @@ def _is_id(series: pl.Series, is_alone: bool) -> bool:
 
 
 def _refuse_unusable(series: pl.Series, folds: Resamples) -> None:
-    # A gap in text is a level, so text needs no value to learn from.
+    # A missing value in text is a level, so text needs no value to learn from.
     needs_values = kind(series.dtype) != "nominal" or series.null_count() == len(series)
     if needs_values and _is_empty_in_a_fold(series, folds):
         raise KnnframeError(
@@ -129,7 +129,7 @@ def _is_embedding(series: pl.Series) -> bool:
 
 
 def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
-    """Fill the gaps, normalise, and only then make dummies: normalised, a rare level swamps all."""
+    """Impute and normalise before making dummies: a rare level's, normalised, would dominate."""
     kinds = {"numeric" if _is_embedding(series) else kind(series.dtype) for series in predictors}
     numbers, text = all_numeric_predictors(), all_nominal_predictors()
     steps = []
@@ -143,15 +143,17 @@ def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
         steps.append(call(Recipe.step_zv, numbers))
         steps.append(call(Recipe.step_normalize, numbers))
     if "nominal" in kinds:
-        steps.append(call(Recipe.step_unknown, text, new_level=_unused("unknown", predictors)))
-        steps.append(call(Recipe.step_novel, text, new_level=_unused("new", predictors)))
+        steps.append(
+            call(Recipe.step_unknown, text, new_level=_unused_level("unknown", predictors))
+        )
+        steps.append(call(Recipe.step_novel, text, new_level=_unused_level("new", predictors)))
         steps.append(call(Recipe.step_dummy, text, one_hot=True))
     if kinds != {"numeric"}:
         steps.append(call(Recipe.step_zv, all_predictors()))
     return steps
 
 
-def _unused(level: str, predictors: Sequence[pl.Series]) -> str:
+def _unused_level(level: str, predictors: Sequence[pl.Series]) -> str:
     texts = [series for series in predictors if kind(series.dtype) == "nominal"]
     taken = {label for series in texts for label in Levels.of(series).labels}
     while level in taken:

@@ -1,70 +1,96 @@
-"""What the command does to the rows before it splits them: each can be run, or written as code."""
+"""What the command does to the rows before it splits them, and the Python that does the same.
 
-from collections.abc import Mapping
+That code renames a column before it uses it, as Polars takes a name like `^a.*$` for a pattern.
+"""
+
+from collections import Counter
 from dataclasses import dataclass
-from typing import Protocol
 
 import polars as pl
 
-from knnframe.core.frames import column, unnamed
+from knnframe.core.errors import KnnframeError, counted, listed, warn
+from knnframe.core.frames import column, kind, unnamed
+from knnframe.pipeline.column_remarks import label_twins
+
+# Such text sorts in time order: 2024-03, 2024-Q1 or 2024-03-09 14:30.
+_YEAR_FIRST = r"^\d{4}[-/ ]?(Q\d|W\d\d|\d\d([-/]?\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?)?)$"
 
 
-class Tidying(Protocol):
-    """A change to the data. Its code renames a column, as Polars takes `^a.*$` for a pattern."""
+@dataclass(frozen=True, eq=False)
+class Tidied:
+    """The rows so far, and a paragraph of Python for each change that was made to them."""
 
-    def run(self, data: pl.DataFrame) -> pl.DataFrame:
-        """The changed data."""
-
-    def code(self) -> str:
-        """A comment, and Python that changes `data` in the same way."""
+    data: pl.DataFrame
+    code: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class LeaveOutGaps:
-    """Leave out the rows that have no value in a column."""
-
-    name: str
-    is_float: bool
-    reason: str
-
-    def run(self, data: pl.DataFrame) -> pl.DataFrame:
-        return data.filter(unnamed(column(data, self.name)).is_not_null())
-
-    def code(self) -> str:
-        values = f"data[{self.name!r}].alias('x')" + (".fill_nan(None)" if self.is_float else "")
-        return f"# {self.reason}\ndata = data.filter({values}.is_not_null())"
+def tidy_rows(data: pl.DataFrame, outcome: str, time: str | None, twins: str | None) -> Tidied:
+    """The rows that have an outcome, with one spelling for each class, and in any order of time."""
+    rows = _without_missing(
+        Tidied(data), outcome, "outcome", "can be neither learned from nor scored"
+    )
+    if kind(data.schema[outcome]) == "nominal" and twins != "keep":
+        rows = _without_twins(rows, outcome, may_merge=twins == "merge")
+    return rows if time is None else _in_time_order(rows, time)
 
 
-@dataclass(frozen=True)
-class Respell:
-    """Give some labels of a column another spelling."""
+def _without_missing(rows: Tidied, name: str, role: str, reason: str) -> Tidied:
+    values = unnamed(column(rows.data, name))
+    if not (missing := values.null_count()):
+        return rows
+    if missing == len(values):
+        raise KnnframeError(f"The {role} {name!r} has no values. Name another column.")
+    verb = "was" if missing == 1 else "were"
+    warn(f"{counted(missing, 'row')} had no {role} ({name}) and {verb} left out.")
+    series = f"data[{name!r}].alias('x')" + (".fill_nan(None)" if values.dtype.is_float() else "")
+    code = f"# Rows with no {role} {reason}.\ndata = data.filter({series}.is_not_null())"
+    return Tidied(rows.data.filter(values.is_not_null()), (*rows.code, code))
 
-    name: str
-    spellings: Mapping[str, str]
 
-    def run(self, data: pl.DataFrame) -> pl.DataFrame:
-        labels = unnamed(data[self.name]).cast(pl.String).replace(self.spellings)
-        return data.with_columns(labels.alias(self.name))
-
-    def code(self) -> str:
-        return (
-            "# These are other spellings of the same classes.\n"
-            f"labels = data[{self.name!r}].alias('x').cast(pl.String).replace({self.spellings!r})\n"
-            f"data = data.with_columns(labels.alias({self.name!r}))"
+def _without_twins(rows: Tidied, outcome: str, may_merge: bool) -> Tidied:
+    """Two spellings of a label would split its class. Merging keeps the commoner."""
+    labels = unnamed(rows.data[outcome]).cast(pl.String)
+    spellings = label_twins(label for label, _ in Counter(labels.to_list()).most_common())
+    if not spellings:
+        return rows
+    if not may_merge:
+        label, twin = next(iter(spellings.items()))
+        raise KnnframeError(
+            f"The outcome {outcome!r} has the labels {twin!r} and {label!r}, which differ only "
+            "in case, spaces or a final dot. If they are one class, pass --twins merge; if not, "
+            "--twins keep."
         )
+    warn(f"In {outcome!r}, {listed(spellings)} became {listed(spellings.values())}.")
+    code = f"""\
+# These are other spellings of the same classes.
+labels = data[{outcome!r}].alias('x').cast(pl.String).replace({spellings!r})
+data = data.with_columns(labels.alias({outcome!r}))"""
+    merged = rows.data.with_columns(labels.replace(spellings).alias(outcome))
+    return Tidied(merged, (*rows.code, code))
 
 
-@dataclass(frozen=True)
-class SortByTime:
-    """Put the rows in time order. Those of one time keep their own."""
+def _in_time_order(rows: Tidied, time: str) -> Tidied:
+    """A stable sort, so that rows of one time keep their order."""
+    _check_times(column(rows.data, time))
+    rows = _without_missing(rows, time, "time", "have no place in the order")
+    code = f"""\
+# Put the rows in time order.
+data = data.sort(data[{time!r}].alias('x'), maintain_order=True)"""
+    ordered = rows.data.sort(rows.data[time].alias("x"), maintain_order=True)
+    return Tidied(ordered, (*rows.code, code))
 
-    name: str
 
-    def run(self, data: pl.DataFrame) -> pl.DataFrame:
-        return data.sort(data[self.name].alias("x"), maintain_order=True)
-
-    def code(self) -> str:
-        return (
-            "# Put the rows in time order.\n"
-            f"data = data.sort(data[{self.name!r}].alias('x'), maintain_order=True)"
+def _check_times(times: pl.Series) -> None:
+    """Refuse a column whose sorted order would not be that of time."""
+    if kind(times.dtype) == "numeric" or times.dtype.is_temporal():
+        return
+    values = unnamed(times).drop_nulls()
+    if kind(times.dtype) == "nominal":
+        text = values.cast(pl.String)
+        shapes = text.str.replace_all(r"\d", "0")
+        values = text.filter(~text.str.contains(_YEAR_FIRST) | (shapes != shapes.first()))
+    if len(values):
+        raise KnnframeError(
+            f"--time needs dates or numbers, but {times.name!r} has {str(values[0])!r}. Write all "
+            "its dates in one way, with the year first, as in 2024-03-09."
         )

@@ -12,7 +12,7 @@ from knnframe.core.frames import column, kind, numbers, unusable
 from knnframe.core.levels import Level, Levels, sorted_like_r
 from knnframe.rcompat.stream import current_stream
 
-_MOST_NUMBERS_AS_CATEGORIES = 5
+MOST_NUMBERS_AS_CATEGORIES = 5
 _FEWEST_ROWS_IN_A_BIN = 20
 
 
@@ -37,7 +37,7 @@ class Strata:
         if kind(series.dtype) == "numeric":
             values = numbers(series)
             ordered = np.sort(values)[: len(series) - series.null_count()]
-            if np.count_nonzero(ordered[1:] != ordered[:-1]) >= _MOST_NUMBERS_AS_CATEGORIES:
+            if np.count_nonzero(ordered[1:] != ordered[:-1]) >= MOST_NUMBERS_AS_CATEGORIES:
                 return _binned(series.name, values, ordered, breaks)
         return _categories(series, pool)
 

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 
-from knnframe.cli.splitting import TimeSplitting
+import knnframe as kf
+from knnframe.cli.splitting import split_in_time
 
 TIMES = {
     "number": lambda n: n,
@@ -44,7 +45,9 @@ def test_the_time_is_a_predictor_if_named_and_rows_without_one_go(analysed, save
 @given(st.lists(st.integers(1, 9), min_size=40, max_size=60), st.integers(1, 4))
 def test_equal_times_are_never_parted(rows_of_each_time, windows):
     data = pl.DataFrame({"t": np.repeat(np.arange(len(rows_of_each_time)), rows_of_each_time)})
-    split, folds = TimeSplitting.of(data["t"], windows).draw(data)
+    with pytest.warns(kf.KnnframeWarning, match="the latest rows"):
+        made = split_in_time(data, "t", windows)
+    split, folds = made.split, made.folds
     assert abs(split.sizes[1] - len(data) / 4) < 6
     assert len(folds) == windows
     assert all(s.training()["t"].max() < s.testing()["t"].min() for s in [split, *folds])

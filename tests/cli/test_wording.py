@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from knnframe.cli.wording import for_command_line
+from knnframe.cli.options import for_command_line
 from knnframe.core.errors import (
     Argument,
     KnnframeError,
