@@ -19,7 +19,7 @@ from knnframe.recipes.steps.scaling import FittedCenterOrScale
 from knnframe.resampling.split import Resamples, other_rows
 from knnframe.tuning.candidates import RecipeGroup
 from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
-from knnframe.tuning.pooling import held_out_rows, scored_together
+from knnframe.tuning.pooling import scored_together
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class _Unscaled:
 def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> FoldResult | None:
     """The pooled result, or None if this run has to go fold by fold."""
     groups, outcome = plan.candidates.groups, plan.scorer.outcome
-    if plan.redraw is not None or not _leaves_each_row_out(resamples):
+    if plan.redraw is not None or not resamples.is_leave_one_out:
         return None
     with collected_warnings() as warnings:
         prepared = [_unscaled(group, data, outcome) for group in groups]
@@ -43,7 +43,7 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
         if len(ready) < len(groups):
             return None
         advice = plan.advice.on(ready[0].recipe, plan.candidates.pipeline.spec, warnings)
-        order = held_out_rows(resamples)
+        order = resamples.testing_rows
         answers = (
             block
             for group, rows in zip(groups, ready, strict=True)
@@ -54,11 +54,6 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
         except KnnframeError as error:
             raise KnnframeError(plan.advice.added_to(error)) from None
     return replace(result, advice=advice, warnings=(*warnings, *result.warnings))
-
-
-def _leaves_each_row_out(resamples: Resamples) -> bool:
-    rows = resamples.data.height
-    return resamples.scheme.kind == "folds" and resamples.sizes == ((rows - 1, 1),) * rows
 
 
 def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unscaled | None:

@@ -8,7 +8,6 @@ import numpy as np
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import collected_warnings
 from knnframe.models.predictions import Predictions
-from knnframe.resampling.leave_one_out_folds import LeaveOneOut
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
 
@@ -23,20 +22,13 @@ def pooled(plan: FoldPlan, resamples: Resamples, folds: Sequence[FoldResult]) ->
     predictions = Predictions.side_by_side([f.predictions for f in folds if f.predictions])
     models = [same for group in plan.candidates.groups for same in group.positions]
     answers = [ModelAnswers(models, predictions)]
-    return scored_together(plan, resamples, held_out_rows(resamples), answers)
-
-
-def held_out_rows(resamples: Resamples) -> Ints:
-    """Each fold's row."""
-    if isinstance(resamples, LeaveOneOut):
-        return resamples.splits.rows
-    return np.concatenate([split.testing_rows for split in resamples])
+    return scored_together(plan, resamples, resamples.testing_rows, answers)
 
 
 def scored_together(
     plan: FoldPlan, resamples: Resamples, rows: Ints, answers: Iterable[ModelAnswers]
 ) -> FoldResult:
-    """The one result of answers for `rows`, which are all the `held_out_rows`."""
+    """The one result of answers for `rows`, which are all the `testing_rows`."""
     with collected_warnings() as warnings:
         scores, kept = plan.score(answers, rows)
     # One constant for all rows. A mean that leaves out each row in turn falls whenever that row

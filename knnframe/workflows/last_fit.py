@@ -16,7 +16,8 @@ from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
 from knnframe.rcompat.stream import last_seed, seeded
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.resampling.split import Split, ValidationSplit, as_resamples
+from knnframe.resampling.manual_splits import as_resamples
+from knnframe.resampling.split import Split, ValidationSplit
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.tuning.candidates import Candidates

@@ -30,7 +30,8 @@ from knnframe.models.spec import Spec
 from knnframe.plots.kit import AnyChart
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe
-from knnframe.resampling.split import Resamples, ResamplesLike, as_resamples
+from knnframe.resampling.manual_splits import as_resamples
+from knnframe.resampling.split import Resamples, ResamplesLike
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EventLevel

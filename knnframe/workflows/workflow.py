@@ -24,7 +24,8 @@ from knnframe.pipeline.tailor import NO_TAILOR, Tailor, decision_lines
 from knnframe.plots.kit import alt
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
-from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit, as_resamples
+from knnframe.resampling.manual_splits import as_resamples
+from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit
 from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel

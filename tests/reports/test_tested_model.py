@@ -88,7 +88,7 @@ def test_a_manual_split_in_time_must_train_on_the_past():
     assert (scheme.kind, scheme.index) == ("time", "t")
     with pytest.raises(kf.KnnframeError, match="later than a testing row"):
         kf.manual_split(data, train=[0, 1], time="t")
-    with pytest.raises(kf.KnnframeError, match="has gaps"):
+    with pytest.raises(kf.KnnframeError, match="every row needs a time"):
         kf.manual_split(pl.DataFrame({"t": [1, None]}), train=[0], time="t")
 
 

@@ -13,8 +13,7 @@ from knnframe.core.levels import numbered
 from knnframe.rcompat.stream import current_stream
 from knnframe.resampling.assembly import repetitions
 from knnframe.resampling.caret_splits import create_data_partition, create_folds
-from knnframe.resampling.scheme import Scheme
-from knnframe.resampling.split import Resamples, Split
+from knnframe.resampling.split import Resamples, Scheme, Split
 
 ResamplingMethod: TypeAlias = Literal["boot", "cv", "repeatedcv", "LOOCV", "LGOCV"]
 SummaryFunction: TypeAlias = Literal["defaultSummary", "twoClassSummary"]
