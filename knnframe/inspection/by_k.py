@@ -1,9 +1,9 @@
-"""One fitted KNN workflow, asked for its answers at many values of K."""
+"""One fitted KNN workflow, predicting at many values of K."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,7 @@ from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import GRID_CANDIDATES, PREDICTIONS_HELD
 from knnframe.core.placeholders import refuse_unfilled
-from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
-from knnframe.models.spec import Spec, check_rows
+from knnframe.models.spec import NeighborModel, Spec, check_rows
 from knnframe.pipeline.fitted_pipeline import post_processed
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.workflows.fitted import FittedWorkflow
@@ -41,39 +40,43 @@ def neighbor_counts(neighbors: NeighborCounts | None, rows: int) -> list[int]:
 def knn_pipeline(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
     """A KNN workflow's pipeline. Its K, whether a number or `tune()`, is set to 1."""
     pipeline = pipeline_of(workflow, data)
-    pipeline = replace(pipeline, spec=replace(knn_only(pipeline.spec, "Varying K"), neighbors=1))
+    require_neighbors(pipeline.spec, "Varying K")
+    pipeline = replace(pipeline, spec=pipeline.spec.set_args(neighbors=1))
     refuse_unfilled(pipeline.tunables)
     return pipeline
 
 
-def knn_only(spec: Spec, purpose: str) -> KnnSpec:
-    """The spec, if it is KNN. `purpose` is the subject of the message."""
-    if isinstance(spec, KnnSpec):
-        return spec
-    raise KnnframeError(
-        f"{purpose} needs a model with neighbours, but this one is {spec.title}. "
-        "Use kf.knn_spec() or kf.nearest_neighbor()."
-    )
+def require_neighbors(spec: Spec, purpose: str) -> None:
+    """Refuse a model that has none. `purpose` is the subject of the message."""
+    if not spec.traits.has_neighbors:
+        raise KnnframeError(
+            f"{purpose} needs a model with neighbours, but this one is {spec.title}. "
+            "Use kf.knn_spec() or kf.nearest_neighbor()."
+        )
+
+
+def neighbor_model(fitted: FittedWorkflow, purpose: str) -> NeighborModel:
+    """The fit's model, which must have neighbours."""
+    require_neighbors(fitted.spec, purpose)
+    return cast(NeighborModel, fitted.model)
 
 
 def short_model(spec: Spec) -> str:
     """A filled-in model, for a caption or a table's label: its K, or else its title."""
-    return f"K = {spec.neighbors}" if isinstance(spec, KnnSpec) else spec.title
+    return spec.label
 
 
 def with_neighbors(fitted: FittedWorkflow, neighbors: int) -> FittedWorkflow:
     """The same fit with another K. Nothing has to be learned again."""
-    spec = replace(knn_only(fitted.spec, "Varying K"), neighbors=neighbors)
+    model = neighbor_model(fitted, "Varying K").with_neighbors(neighbors)
+    spec = fitted.spec.set_args(neighbors=neighbors)
     check_rows(spec, len(fitted.recipe.training_rows))
-    assert isinstance(fitted.model, KnnModel)
-    return replace(fitted, spec=spec, model=KnnModel(fitted.model.engine, spec.rule))
+    return replace(fitted, spec=spec, model=model)
 
 
 def estimates_by_k(fitted: FittedWorkflow, new: pl.DataFrame, counts: Sequence[int]) -> Array:
     """(counts, rows): positions among the levels, or numbers, all from one search."""
     PREDICTIONS_HELD.check(len(counts) * new.height, "`neighbors`", "Try fewer values.")
-    widest = with_neighbors(fitted, max(counts)).model
-    assert isinstance(widest, KnnModel)
-    rules = [replace(widest.rule, neighbors=count) for count in counts]
-    blocks = widest.engine.predict(fitted.recipe.bake_predictors(new), rules)
-    return np.concatenate([post_processed(fitted, answers).estimate for _, answers in blocks])
+    model = neighbor_model(with_neighbors(fitted, max(counts)), "Varying K")
+    blocks = model.predict_by_k(fitted.recipe.bake_predictors(new), counts)
+    return np.concatenate([post_processed(fitted, block).estimate for block in blocks])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,9 @@ from knnframe.core.frames import frame_of, is_array
 from knnframe.core.limits import EXPLAINED_CELLS
 from knnframe.core.progress import progress
 from knnframe.inspection.shares import ShareTotals
-from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import Voters
-from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
-from knnframe.models.spec import check_rows
+from knnframe.models.spec import NeighborModel, check_rows
 from knnframe.rcompat.stream import seeded
 from knnframe.workflows.fitted import FittedWorkflow
 
@@ -29,34 +28,31 @@ _NUMBERS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Questions:
+class _ExplainedRows:
     """The rows to explain: new ones, or training rows that the others vote for."""
 
     fitted: FittedWorkflow
-    model: KnnModel
     data: pl.DataFrame
     rows: Ints  # in `data`
     own_rows: Ints | None  # for training rows, where each is among the baked ones
 
     def voters(self, which: Ints) -> Voters:
         """The voters of `rows[which]`. With `refits`, that is one row."""
+        model = cast(NeighborModel, self.fitted.model)
         if self.own_rows is None:
-            return self.model.voters(self.fitted.recipe.bake_predictors(self.asking(which)))
-        own, engine = self.own_rows[which], self.model.engine
-        if isinstance(engine, DefaultEngine):
-            return engine.voters_among_others(
-                self.model.rule, self.fitted.recipe.training_rows, own
-            )
-        return _voters_by_refitting(self.fitted, own)
+            return model.voters(self.fitted.recipe.bake_predictors(self.as_given(which)))
+        if self.refits:
+            return _voters_by_refitting(self.fitted, self.own_rows[which])
+        return model.voters_among_others(self.fitted.recipe.training_rows, self.own_rows[which])
 
-    def asking(self, which: Ints) -> pl.DataFrame:
+    def as_given(self, which: Ints) -> pl.DataFrame:
         """`rows[which]`, as they were given."""
         return self.data[self.rows[which]]
 
     @property
     def refits(self) -> bool:
         """Whether each row needs a model of its own."""
-        return self.own_rows is not None and not isinstance(self.model.engine, DefaultEngine)
+        return self.own_rows is not None and not self.fitted.spec.traits.leaves_rows_out
 
 
 def voters_table(
@@ -64,54 +60,54 @@ def voters_table(
 ) -> pl.DataFrame:
     """One row for each new row and neighbour."""
     top = None if top is None else whole_number(top, "top")
-    questions = _questions(fitted, new_data)
+    explained = _explained_rows(fitted, new_data)
     totals = ShareTotals.of(fitted) if flag(shares, "shares") else None
     share_names = [f".share_{name}" for name in totals.names] if totals else []
     originals = _originals(fitted, {*_VOTE_COLUMNS, *share_names})
     width = len(_VOTE_COLUMNS) + originals.width + len(share_names)
     parts, listed = [], 0
-    for which in _batches(questions, top, width):
-        voters = questions.voters(which)
+    for which in _batches(explained, top, width):
+        voters = explained.voters(which)
         rank = np.arange(len(voters.new_row)) - voters.new_row.searchsorted(voters.new_row) + 1
         entries = np.flatnonzero(rank <= (top or np.inf))
         listed += len(entries)
-        _check_size(listed * width, f"Explaining {counted(len(questions.rows), 'row')}")
+        _check_size(listed * width, f"Explaining {counted(len(explained.rows), 'row')}")
         training_row = fitted.recipe.training_rows[voters.training_row[entries]].astype(np.int64)
-        row = questions.rows[which][voters.new_row[entries]]
+        row = explained.rows[which][voters.new_row[entries]]
         votes = row, rank[entries], training_row, voters.distance[entries], voters.weight[entries]
         columns = [*map(pl.Series, _VOTE_COLUMNS, votes), *originals[training_row]]
         if totals:
-            by_name = totals.of_entries(voters, entries, questions.asking(which))
+            by_name = totals.of_entries(voters, entries, explained.as_given(which))
             columns += map(pl.Series, share_names, by_name)
         parts.append(frame_of(columns))
-    return pl.concat(parts, rechunk=questions.refits)
+    return pl.concat(parts, rechunk=explained.refits)
 
 
-def _questions(fitted: FittedWorkflow, new_data: FrameLike | None) -> _Questions:
-    model, origins = fitted.model, fitted.recipe.training_rows
-    if not isinstance(model, KnnModel):
+def _explained_rows(fitted: FittedWorkflow, new_data: FrameLike | None) -> _ExplainedRows:
+    if not fitted.spec.traits.has_neighbors:
         raise KnnframeError(
             f"explain() lists neighbours, and this model ({fitted.spec.title}) has none. "
             "Use importance(), or tidy() for a linear or logistic model."
         )
     if new_data is not None:
         new = as_frame(new_data, "new_data")
-        return _Questions(fitted, model, new, np.arange(new.height), None)
+        return _ExplainedRows(fitted, new, np.arange(new.height), None)
     # Upsampling copies a row, and a row's copies are left out with it.
+    origins = fitted.recipe.training_rows
     check_rows(fitted.spec, len(origins) - int(np.bincount(origins).max()), "other training rows")
-    return _Questions(fitted, model, fitted.training, *np.unique(origins, return_index=True))
+    return _ExplainedRows(fitted, fitted.training, *np.unique(origins, return_index=True))
 
 
-def _batches(questions: _Questions, top: int | None, width: int) -> Iterator[Ints]:
+def _batches(explained: _ExplainedRows, top: int | None, width: int) -> Iterator[Ints]:
     """Runs of rows whose voters fit in memory. A table that would be too large is refused first."""
-    count, k = len(questions.rows), questions.model.rule.neighbors
+    count, k = len(explained.rows), explained.fitted.spec.traits.neighbors or 1
     cause = f"Explaining {counted(count, 'row')} with K = {k:,}"
     _check_size(count * min(k, top or k) * width, cause)
-    voters_each = _sampled_voter_counts(questions) if count > _SAMPLED_ROWS else np.array([k])
+    voters_each = _sampled_voter_counts(explained) if count > _SAMPLED_ROWS else np.array([k])
     listed_each = np.minimum(voters_each, top or np.inf).mean()
     _check_size(int(count * listed_each * width), f"{cause}, and about {listed_each:,.0f} tied,")
-    if not questions.refits:
-        by_width = _NUMBERS_AT_ONCE // questions.fitted.recipe.width
+    if not explained.refits:
+        by_width = _NUMBERS_AT_ONCE // explained.fitted.recipe.width
         size = min(_VOTERS_AT_ONCE // int(voters_each.max()), by_width)
         yield from (np.arange(run.start, run.stop) for run in blocks(count, size) or [slice(0, 0)])
         return
@@ -121,11 +117,11 @@ def _batches(questions: _Questions, top: int | None, width: int) -> Iterator[Int
             step()
 
 
-def _sampled_voter_counts(questions: _Questions) -> Ints:
+def _sampled_voter_counts(explained: _ExplainedRows) -> Ints:
     """How many voters some evenly spread rows have: ties can make that far more than K."""
-    sample = np.linspace(0, len(questions.rows) - 1, _SAMPLED_ROWS).astype(np.intp)
+    sample = np.linspace(0, len(explained.rows) - 1, _SAMPLED_ROWS).astype(np.intp)
     with seeded(0), collected_warnings():  # the rows will be asked about again
-        return np.array([len(questions.voters(row).new_row) for row in sample[:, None]])
+        return np.array([len(explained.voters(row).new_row) for row in sample[:, None]])
 
 
 def _check_size(cells: int, cause: str) -> None:
@@ -139,8 +135,7 @@ def _voters_by_refitting(fitted: FittedWorkflow, own: Ints) -> Voters:
     kept = np.flatnonzero(origins != origins[own.item()])
     outcome = Outcome.of(fitted.training[origins[kept]].get_column(fitted.outcome), fitted.levels)
     with collected_warnings():
-        model = fitted.spec.train(predictors[kept], outcome)
-        assert isinstance(model, KnnModel)
+        model = cast(NeighborModel, fitted.spec.train(predictors[kept], outcome))
         found = model.voters(predictors[own])
     return replace(found, training_row=kept[found.training_row])
 

@@ -10,7 +10,7 @@ from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
-from knnframe.inspection.by_k import NeighborCounts, knn_only
+from knnframe.inspection.by_k import NeighborCounts, neighbor_model, require_neighbors
 from knnframe.inspection.panels import Models, Panels
 from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
 from knnframe.inspection.vote_chart import (
@@ -19,7 +19,6 @@ from knnframe.inspection.vote_chart import (
     vote_in_words,
     voter_layers,
 )
-from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.pipeline.tailor import chances_of
 from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, short
@@ -48,7 +47,7 @@ def plot_neighbors(
             "Pick one, as in new_data[0]; explain() lists the neighbours of many."
         )
     for fitted in compared.fits:
-        knn_only(fitted.spec, "plot_neighbors")
+        require_neighbors(fitted.spec, "plot_neighbors")
         fitted.recipe.bake_predictors(new)  # checks the columns
     canvas = canvas_for(compared.fits, [new], x, y, surface=True)
     place = {axis.name: column(new, axis.name)[0] for axis in axis_predictors(canvas)}
@@ -86,11 +85,10 @@ def _vote(
     fitted: FittedWorkflow, new: pl.DataFrame, canvas: Canvas
 ) -> tuple[pl.DataFrame, float, list[str]]:
     """The voters as points, the prediction, and the vote in sentences."""
-    assert isinstance(fitted.model, KnnModel)
-    voters = fitted.model.voters(fitted.recipe.bake_predictors(new))
+    voters = neighbor_model(fitted, "plot_neighbors").voters(fitted.recipe.bake_predictors(new))
     with seeded(0):  # knn3 draws to settle a tied vote
-        answers = predict_arrays(fitted, new)
-    estimate = answers.estimate[0, 0].item()
+        predictions = predict_arrays(fitted, new)
+    estimate = predictions.estimate[0, 0].item()
     rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
     points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
     if fitted.levels is None:
@@ -100,7 +98,7 @@ def _vote(
         words = vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
         if fitted.threshold is not None:
             event = event_position(fitted.levels, fitted.event, None)
-            chance = chances_of(answers, event).item()
+            probability = chances_of(predictions, event).item()
             positive = fitted.levels.labels[event]
-            words += threshold_in_words(positive, chance, fitted.threshold, estimate == event)
+            words += threshold_in_words(positive, probability, fitted.threshold, estimate == event)
     return drawable(points)[0], estimate, words

@@ -47,7 +47,7 @@ class SklearnModel:
     labels: Array | None
 
     def predict(self, new: pl.DataFrame) -> Predictions:
-        """The estimator's answers. A class that it never saw has probability 0."""
+        """The estimator's predictions. A class that it never saw has probability 0."""
         rows = _input_for(self.estimator, new)
         with _estimator_errors(type(self.estimator), "predict"):
             estimate = np.ravel(self.estimator.predict(rows)) if len(rows) else np.empty(0)
@@ -111,6 +111,11 @@ class SklearnSpec(Spec):
         return ModelTraits(
             formula_makes_dummies=not _names_columns(estimator), takes_gaps=_takes_gaps(estimator)
         )
+
+    @property
+    def family(self) -> str:
+        """The estimator's class."""
+        return f"scikit-learn's {type(self.estimator).__name__}"
 
     def _configured(self) -> Estimator:
         with _estimator_errors(type(self.estimator), "be used"):

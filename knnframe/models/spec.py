@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Protocol, Se
 
 import polars as pl
 
+from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frame_intake import FrameLike
@@ -23,6 +24,7 @@ from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit
 
 if TYPE_CHECKING:
+    from knnframe.models.knn.engine import Voters
     from knnframe.scoring.metric_set import MetricsLike
     from knnframe.scoring.shared_classes import EventLevel
     from knnframe.tuning.grids import Grid
@@ -44,14 +46,41 @@ class Model(Protocol):
     """A trained engine: a frozen dataclass of arrays and plain values."""
 
     def predict(self, new: pl.DataFrame) -> Predictions:
-        """One candidate's answers for a frame with the training predictors, in their order."""
+        """Predict for a frame with the training predictors, in their order."""
+
+
+class NeighborModel(Model, Protocol):
+    """The model of a spec whose traits say `has_neighbors`."""
+
+    def predict_by_k(self, new: pl.DataFrame, counts: Sequence[int]) -> Iterator[Predictions]:
+        """The predictions at each of these values of K, in blocks, from one search."""
+
+    def predict_with_spread(self, new: pl.DataFrame, outcomes: Floats) -> tuple[Floats, Floats]:
+        """A regression's predictions, and the weighted standard deviation of each one's voters.
+
+        `outcomes` are those of the training rows.
+        """
+
+    def voters(self, new: pl.DataFrame) -> Voters:
+        """The training rows behind each prediction, with their weights."""
+
+    def voters_among_others(self, origins: Ints, asked: Ints) -> Voters:
+        """For the `asked` training rows, the voters once all rows of their origin are left out.
+
+        Only with the trait `leaves_rows_out`.
+        """
+
+    def with_neighbors(self, neighbors: int) -> Self:
+        """The same trained model with another K."""
 
 
 @dataclass(frozen=True)
 class ModelTraits:
     """How a kind of model differs from others, so that shared code need compare no names."""
 
+    has_neighbors: bool = False  # it takes `neighbors`, and trains a `NeighborModel`
     neighbors: int | None = None  # K, once it is a number
+    leaves_rows_out: bool = False  # a training row can be left out with no new fit
     ignores_predictors: bool = False  # the baseline that others must beat
     formula_makes_dummies: bool = False  # a workflow's formula codes text before the engine sees it
     takes_gaps: bool = False  # missing predictor values reach the engine
@@ -234,6 +263,24 @@ class Spec(SuggestsNames, ABC):
     def details(self) -> list[str]:
         """Lines of the printout that say what the model will do."""
         return [f"{name} = {value!r}" for name, value in self.arguments.items()]
+
+    @property
+    def label(self) -> str:
+        """A filled-in model in a word or two, for a caption or a table."""
+        return self.title
+
+    @property
+    def family(self) -> str:
+        """What a report calls this kind of model."""
+        return self.title
+
+    def phrases(self, learns_distance: bool) -> dict[str, str]:
+        """What a report adds to `family`, by argument; "" where a value goes without saying."""
+        return {}
+
+    def sentences(self, learns_distance: bool) -> list[str]:
+        """The settings, as a report states them."""
+        return self.details()
 
     def __repr__(self) -> str:
         heading = f"{self.title} ({self.mode or 'mode follows the outcome'}, engine {self.engine})"

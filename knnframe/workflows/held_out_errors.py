@@ -1,6 +1,7 @@
 """A fitted regression's errors on rows that it did not learn from, for its intervals."""
 
 import math
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -19,8 +20,8 @@ from knnframe.core.frames import (
     with_plain_names,
 )
 from knnframe.core.progress import progress
-from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
+from knnframe.models.spec import NeighborModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
@@ -47,11 +48,12 @@ def learn_intervals(
 
 def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
     """(2, rows): the predictions, and their neighbours' spreads, or 0 if the model has none."""
-    model, blocks = fitted.model, baked_blocks(fitted, rows)
-    if isinstance(model, KnnModel):
+    blocks = baked_blocks(fitted, rows)
+    if fitted.spec.traits.has_neighbors:
+        model = cast(NeighborModel, fitted.model)
         outcomes = floats(fitted.training.get_column(fitted.outcome))[fitted.recipe.training_rows]
         return np.hstack([model.predict_with_spread(block, outcomes) for block in blocks])
-    estimates = np.concatenate([model.predict(block).estimate[0] for block in blocks])
+    estimates = np.concatenate([fitted.model.predict(block).estimate[0] for block in blocks])
     return np.array([estimates, np.zeros(len(estimates))])
 
 
@@ -109,8 +111,8 @@ def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> Conforma
     _refuse_other_data(scores.resamples.data, fitted.training)
     rows = np.concatenate([split.testing_rows for split in scores.resamples])
     saved = [fold.predictions for fold in scores.folds if fold.predictions is not None]
-    if saved and not isinstance(fitted.model, KnnModel):
-        estimates = np.concatenate([answers.estimate[candidate] for answers in saved])
+    if saved and not fitted.spec.traits.has_neighbors:
+        estimates = np.concatenate([fold.estimate[candidate] for fold in saved])
         spreads = np.zeros(len(rows))
     else:
         estimates, spreads = _predicted_again(pipeline, scores.resamples, outcome)
@@ -118,7 +120,7 @@ def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> Conforma
 
 
 def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome) -> Floats:
-    """The estimates and the spreads of every resample's held-out rows: (2, rows)."""
+    """The predictions and spreads of every resample's assessment rows: (2, rows)."""
     parts = []
     with collected_warnings(), progress(len(resamples), "Intervals", "resample") as step:
         for number, split in enumerate(resamples):

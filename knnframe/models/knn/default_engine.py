@@ -32,6 +32,7 @@ class DefaultEngine(KnnEngine):
     notes = ("no scaling but the recipe's; rows tied at the K-th distance all vote",)
     takes_vote_ties = True
     takes_cosine = True
+    leaves_rows_out = True
 
     rows: Array
     outcome: Outcome

@@ -49,6 +49,7 @@ class KnnEngine(ABC):
     takes_kernel_and_power: ClassVar[bool] = True  # or else is a plain, Euclidean vote
     takes_vote_ties: ClassVar[bool] = False
     takes_cosine: ClassVar[bool] = False
+    leaves_rows_out: ClassVar[bool] = False  # it has `voters_among_others`
     scales_itself: ClassVar[bool] = False
     follows_tidymodels: ClassVar[bool] = False  # in a formula's dummies, averages and thresholds
 
@@ -70,6 +71,10 @@ class KnnEngine(ABC):
     @abstractmethod
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The training rows behind `predict`'s answer for each new row."""
+
+    def voters_among_others(self, rule: VoteRule, origins: Ints, asked: Ints) -> Voters:
+        """For the `asked` training rows, the voters once all rows of their origin are left out."""
+        raise NotImplementedError
 
     def predict_with_spread(
         self, new: pl.DataFrame, rule: VoteRule, outcomes: Floats

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias, get_args
 
 import polars as pl
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
@@ -64,16 +64,26 @@ class KnnModel:
         [(_, predictions)] = self.engine.predict(new, [self.rule])
         return predictions
 
-    def predict_with_spread(self, new: pl.DataFrame, outcomes: Floats) -> tuple[Floats, Floats]:
-        """A regression's estimates, and the weighted standard deviation of each one's voters.
+    def predict_by_k(self, new: pl.DataFrame, counts: Sequence[int]) -> Iterator[Predictions]:
+        """The predictions at each of these values of K, in blocks, from one search."""
+        rules = [replace(self.rule, neighbors=count) for count in counts]
+        return (predictions for _, predictions in self.engine.predict(new, rules))
 
-        `outcomes` are those of the training rows.
-        """
+    def predict_with_spread(self, new: pl.DataFrame, outcomes: Floats) -> tuple[Floats, Floats]:
+        """A regression's predictions, and the spread of each one's voters."""
         return self.engine.predict_with_spread(new, self.rule, outcomes)
 
     def voters(self, new: pl.DataFrame) -> Voters:
-        """Who voted for each new row."""
+        """The training rows behind each prediction, with their weights."""
         return self.engine.voters(new, self.rule)
+
+    def voters_among_others(self, origins: Ints, asked: Ints) -> Voters:
+        """The voters of training rows, once all rows of their origin are left out."""
+        return self.engine.voters_among_others(self.rule, origins, asked)
+
+    def with_neighbors(self, neighbors: int) -> Self:
+        """The same training rows and index, with another K."""
+        return replace(self, rule=replace(self.rule, neighbors=neighbors))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -141,7 +151,9 @@ class KnnSpec(Spec):
         """Most follow from the engine."""
         engine = ENGINES[self.engine]
         return ModelTraits(
+            has_neighbors=True,
             neighbors=self.neighbors if isinstance(self.neighbors, int) else None,
+            leaves_rows_out=engine.leaves_rows_out,
             formula_makes_dummies=engine.follows_tidymodels,
             depends_on_scale=not engine.scales_itself,
             recounts_averaged_votes=engine.follows_tidymodels,
@@ -192,6 +204,47 @@ class KnnSpec(Spec):
             *([f"vote_ties = {self.vote_ties!r}"] if engine.takes_vote_ties else []),
             *engine.notes,
         ]
+
+    @property
+    def label(self) -> str:
+        """Its K."""
+        return f"K = {self.neighbors}"
+
+    def phrases(self, learns_distance: bool) -> dict[str, str]:
+        """K, and the weights and the distance unless they are the textbook's."""
+        distance = "" if self._distance_name == "Euclidean" else f"{self._distance_name} distance"
+        return {
+            "neighbors": self.label,
+            "weight_func": "" if self.is_plain_vote else f"{self.kernel} weights",
+            "distance": "a learned distance" if learns_distance else distance,
+            "dist_power": "",
+        }
+
+    def sentences(self, learns_distance: bool) -> list[str]:
+        """K, the weights, the distance, and what the engine does unasked."""
+        weighting = f"Votes are weighted; the kernel is {_in_words(self.kernel)}."
+        distance = "learned by the recipe" if learns_distance else self._distance_name
+        if self.distance == "cosine":
+            distance += ", which compares the directions of two rows and not their sizes"
+        return [
+            f"K, the number of neighbours, is {_in_words(self.neighbors)}.",
+            "Every neighbour counts the same." if self.is_plain_vote else weighting,
+            f"Distance is {distance}.",
+            *(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in ENGINES[self.engine].notes),
+        ]
+
+    @property
+    def _distance_name(self) -> str:
+        if self.distance != "minkowski":
+            return _in_words(self.distance)
+        names: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
+        return names.get(self.dist_power, f"Minkowski (power {_in_words(self.dist_power)})")
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, Tune):
+        return "chosen by tuning"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def sharing_a_search(candidates: Sequence[KnnSpec]) -> list[list[int]]:

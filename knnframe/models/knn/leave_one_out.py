@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -37,7 +37,7 @@ def is_one_search(candidates: Sequence[Spec], rescales: bool) -> bool:
 
 
 def predict_left_out(
-    candidates: Sequence[KnnSpec],
+    candidates: Sequence[Spec],
     predictors: pl.DataFrame,
     outcome: Outcome,
     centred: Sequence[bool],
@@ -58,13 +58,14 @@ def predict_left_out(
     Yields:
         Positions in `candidates`, and their answers for all the rows, in order.
     """
-    check_rows(max(candidates, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
+    specs = cast(Sequence[KnnSpec], candidates)
+    check_rows(max(specs, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
     by_fold, scales = cache(by_fold), None
     if any(centred) or any(scaled):
         flags = (_for_each_element(flag, predictors) for flag in (centred, scaled))
         scales = OwnScales.of(numeric_matrix(predictors), *flags)
-    for positions in sharing_a_search(candidates):
-        spec, rules = candidates[positions[0]], [candidates[at].rule for at in positions]
+    for positions in sharing_a_search(specs):
+        spec, rules = specs[positions[0]], [specs[at].rule for at in positions]
         for run, parts in _answers(spec, rules, predictors, outcome, scales):
             is_open = np.ones(predictors.height, dtype=bool)
             for rows, _ in parts:
