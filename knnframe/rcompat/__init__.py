@@ -1,1 +1,1 @@
-"""R's random stream, sums, optimiser and Gower distance, to the last bit."""
+"""R's random stream, sums and optimiser, to the last bit."""
