@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, in batches, on several threads. Every method gives the same answer."""
+"""Exact nearest neighbours, in batches, on several threads. Every method gives the same result."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -6,14 +6,23 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from knnframe.core.arrays import Array, Floats, Ints, blocks, run_starts, sorted_within_ties
+from knnframe.core.arrays import (
+    Array,
+    Floats,
+    Ints,
+    blocks,
+    run_numbers,
+    run_starts,
+    sorted_within_ties,
+)
 from knnframe.core.limits import NEIGHBORS_HELD, TRAINING_ROWS
 from knnframe.core.threads import get_threads, map_threads, single_threaded_blas
+from knnframe.search.distance import pair_distances
 from knnframe.search.duplicates import find_duplicates
-from knnframe.search.neighbors import Neighbors, by_exact_distance
+from knnframe.search.neighbors import Neighbors, in_order
 from knnframe.search.shortlist.method_choice import Method, Shortlisters
 from knnframe.search.shortlist.passing_pairs import MOST_QUERIES
-from knnframe.search.shortlist.protocol import MOST_CANDIDATES, TooCoarseToRank, TooManyCandidates
+from knnframe.search.shortlist.protocol import MOST_SHORTLISTED, ShortlistTooLong, TooCoarseToRank
 
 T = TypeVar("T")
 
@@ -71,7 +80,7 @@ class NeighborIndex:
                     use(found) for found in self._past_ties(queries, positions, k, k + 1, method)
                 ]
             return [
-                use(found.within(k)) for found in self._candidates(queries, positions, k, method)
+                use(found.within(k)) for found in self._shortlisted(queries, positions, k, method)
             ]
 
         if len(self.points) * len(queries) < _PAIRS_TO_REPAY_THREADS:
@@ -116,7 +125,7 @@ class NeighborIndex:
     def _batches(self, queries: Floats, k: int, method: Method, threads: int) -> list[Ints]:
         """Positions of queries, in equal batches that keep every thread busy."""
         largest = min(
-            MOST_QUERIES, MOST_CANDIDATES // (3 * k), _NUMBERS_PER_BATCH // queries.shape[1]
+            MOST_QUERIES, MOST_SHORTLISTED // (3 * k), _NUMBERS_PER_BATCH // queries.shape[1]
         )
         per_thread = math.ceil(len(queries) / (max(1, largest) * threads))
         size = math.ceil(len(queries) / (per_thread * threads))
@@ -127,36 +136,39 @@ class NeighborIndex:
         order = np.concatenate(keys).argsort(kind="stable")
         return [order[part] for part in parts]
 
-    def _candidates(
+    def _shortlisted(
         self, queries: Floats, positions: Ints, k: int, method: Method
     ) -> Iterator[Neighbors]:
         """A batch's shortlist with exact distances, retried in halves or by a finer method."""
         batch = np.ascontiguousarray(queries[positions])
         try:
             shortlist = self._methods[method].shortlist(batch, min(k, len(self.points)))
-        except TooManyCandidates:
+        except ShortlistTooLong:
             retries = [(half, method) for half in np.array_split(positions, 2)]
         except TooCoarseToRank as error:
-            marked = error.marked
+            marked = np.broadcast_to(error.marked, len(batch))
             retries = [
                 (positions[~marked], method),
                 (positions[marked], self._methods.after(method)),
             ]
         else:
-            points, distances = by_exact_distance(shortlist, self.points, batch, self.power)
+            counts, points = shortlist.counts, shortlist.points
+            owners = run_numbers(counts)
+            distances = pair_distances(self.points, points, batch, owners, self.power)
+            points, distances = in_order(counts, owners, points, distances)
             copies = None if self.duplicates is None else self.duplicates.sizes.take(points)
-            yield Neighbors(positions, shortlist.counts, points, distances, copies)
+            yield Neighbors(positions, counts, points, distances, copies)
             return
         for part, next_method in retries:
             if len(part):
-                yield from self._candidates(queries, part, k, next_method)
+                yield from self._shortlisted(queries, part, k, next_method)
 
     def _past_ties(
         self, queries: Floats, positions: Ints, k: int, asked: int, method: Method
     ) -> Iterator[Neighbors]:
         """Ask for more and more points, until each query has one that is not among its k."""
         asked = min(asked, len(self.points))
-        for listed in self._candidates(queries, positions, asked, method):
+        for listed in self._shortlisted(queries, positions, asked, method):
             found = listed.within(asked, count_copies=False)
             last = found.starts + found.counts - 1
             lacking = (found.rows_nearer[last] < k) & (found.counts < len(self.points))

@@ -17,8 +17,7 @@ from knnframe.core.arrays import (
 )
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
-from knnframe.search.distance import TIE_TOLERANCE, pair_distances
-from knnframe.search.shortlist.protocol import Shortlist
+from knnframe.search.distance import TIE_TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +108,6 @@ class Neighbors:
     def _only(self, entries: Bools | slice, queries: Ints, counts: Ints) -> "Neighbors":
         copies = None if self.copies is None else self.copies[entries]
         return Neighbors(queries, counts, self.points[entries], self.distances[entries], copies)
-
-
-def by_exact_distance(
-    shortlist: Shortlist, points: Floats, queries: Floats, power: float
-) -> tuple[Ints, Floats]:
-    """The shortlist's points and their exact distances, each query's by distance, then point."""
-    counts, found = shortlist.counts, shortlist.points
-    owners = run_numbers(counts)
-    return in_order(counts, owners, found, pair_distances(points, found, queries, owners, power))
 
 
 def in_order(counts: Ints, owners: Ints, found: Ints, distances: Floats) -> tuple[Ints, Floats]:

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 import knnframe as kf
 from knnframe.search.index import NeighborIndex
 from knnframe.search.shortlist import kd_tree, passing_pairs, protocol
-from knnframe.search.shortlist.exhaustive import Exhaustive
+from knnframe.search.shortlist.brute_force import Exhaustive
 from knnframe.search.shortlist.method_choice import Shortlisters
 
 SHAPES = {
@@ -113,8 +113,8 @@ def test_the_memory_cap_splits_batches_and_changes_nothing(monkeypatch, method):
     rng = np.random.default_rng(3)
     rows, queries = np.eye(400), np.zeros((50, 400)) + rng.random((50, 1))
     force(monkeypatch, method)
-    monkeypatch.setattr(protocol, "MOST_CANDIDATES", 2000)
-    monkeypatch.setattr(passing_pairs, "MOST_CANDIDATES", 2000)
+    monkeypatch.setattr(protocol, "MOST_SHORTLISTED", 2000)
+    monkeypatch.setattr(passing_pairs, "MOST_SHORTLISTED", 2000)
     sizes = NeighborIndex(rows).search(queries, 3, lambda batch: len(batch.points))
     assert max(sizes) <= 2000
     assert sum(sizes) == 50 * 400

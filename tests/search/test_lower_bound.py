@@ -4,7 +4,7 @@ from hypothesis import given, settings, strategies as st
 
 from knnframe.search.index import NeighborIndex
 from knnframe.search.shortlist import lower_bound, protocol
-from knnframe.search.shortlist.embeddings import LeadingAxes, Ramps
+from knnframe.search.shortlist.embeddings import LeadingAxes, PiecewiseLinear
 from knnframe.search.shortlist.lower_bound import LowerBound
 from knnframe.search.shortlist.method_choice import Shortlisters
 from tests.search.test_index import SHAPES, assert_exact, force
@@ -31,7 +31,7 @@ def force_bound(patch, power, size, most_share=1):
         sample = self.points[::3].astype(float)
         spread = np.clip(np.median(np.abs(sample - sample[0])) or 1, 1e-100, 1e100)
         embedding = (
-            Ramps.of(sample, size, spread)
+            PiecewiseLinear.of(sample, size, spread)
             if power == 1
             else LeadingAxes.of(sample, min(size, sample.shape[1]), spread)
         )
@@ -97,7 +97,7 @@ def test_a_weak_bound_gives_way_to_another_method(monkeypatch, power):
 
 def test_the_memory_cap_splits_batches(monkeypatch):
     force_bound(monkeypatch, 1.0, size=1)
-    monkeypatch.setattr(protocol, "MOST_CANDIDATES", 2000)
+    monkeypatch.setattr(protocol, "MOST_SHORTLISTED", 2000)
     index = NeighborIndex(np.eye(400), 1.0)
     sizes = index.search(np.zeros((50, 400)), 3, lambda batch: len(batch.points))
     assert max(sizes) <= 2000
@@ -125,5 +125,5 @@ def test_tight_clusters_are_left_to_the_leaves():
 )
 def test_the_trial_copes_with_awkward_numbers(monkeypatch, power, spoil):
     data = spoil(few_dimensions(np.random.default_rng(4), (3220, 130)))
-    monkeypatch.setattr("knnframe.search.shortlist.method_choice.could_pay", lambda *args: True)
+    monkeypatch.setattr("knnframe.search.shortlist.method_choice._could_pay", lambda *args: True)
     assert_exact(data[:3200], data[3200:], 4, power, checked=slice(None, None, 4))

@@ -18,11 +18,6 @@ _LARGEST_COORDINATE = 2.0**40
 _NARROWEST_BIN = 2.0**-100  # as a share of the widest
 
 
-def is_usable_spread(spread: float) -> bool:
-    """Whether an embedding can take this as its unit, with squares that floats can hold."""
-    return 1e-100 < spread < 1e100
-
-
 class Embedding(Protocol):
     """A map from rows to `width` coordinates."""
 
@@ -89,7 +84,7 @@ class LeadingAxes(Embedding):
 
 
 @dataclass(frozen=True, eq=False)
-class Ramps(Embedding):
+class PiecewiseLinear(Embedding):
     """For Manhattan distance: how far a row has climbed through each bin of each column.
 
     The part g of a gap that lies in a bin of width w counts g^2 / w, which is at most g. It is

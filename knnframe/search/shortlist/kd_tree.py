@@ -58,7 +58,7 @@ class KdTree(Shortlister):
                 raise TooCoarseToRank(np.isin(np.arange(len(queries)), unsettled[overflowed]))
             reach = distances[:, k - 1] * (1 + _RELATIVE_ERROR) + underflow
             within = distances <= reach[:, None]
-            # If even the last answer is within reach, there may be more: ask for that query again.
+            # If even the last point is within reach, there may be more: ask for that query again.
             ties_go_on = within[:, -1] & (asked < len(self._order))
             within[ties_go_on] = False
             owners.append(np.repeat(unsettled, np.count_nonzero(within, axis=1)))

@@ -3,7 +3,8 @@
 One float32 product bounds all the distances from below. A query's best few points by that bound
 are measured, which gives it a limit. Only the points whose bound is within it are measured too.
 
-An embedding f of width m has |f(x) - f(q)|^2 <= D + 4uN (see `embeddings.py`). A pair's score is
+An embedding f of width m has |f(x) - f(q)|^2 <= D + 4uN (see `embeddings.py`). As in `sketch.py`,
+a pair's score is
 
     s = [f(x), (1 - c)|f(x)|^2, 1] . [-2f(q), 1, (1 - c)|f(q)|^2] = |f(x) - f(q)|^2 - c N.
 
@@ -20,27 +21,27 @@ from collections.abc import Iterator
 import numpy as np
 
 from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks, unravel
-from knnframe.core.threads import check_abandoned, map_threads
+from knnframe.core.threads import check_abandoned
 from knnframe.search.distance import TIE_TOLERANCE, pair_distances
 from knnframe.search.shortlist.embeddings import Embedding
-from knnframe.search.shortlist.low_values import group_minima, kth_smallest, true_positions
-from knnframe.search.shortlist.protocol import Shortlist, Shortlister, TooCoarseToRank, check_room
-from knnframe.search.shortlist.sketch import NEVER, NO_LIMIT, UNDERFLOW
+from knnframe.search.shortlist.protocol import (
+    Shortlist,
+    Shortlister,
+    TooCoarseToRank,
+    check_room,
+    group_minima,
+    kth_smallest,
+    true_positions,
+)
+from knnframe.search.shortlist.sketch import NO_LIMIT, UNDERFLOW, as_queries, augmented
 
 # Scores are made a tile of points at a time, and while it is in the cache, each group of `_DEPTH`
 # points gets its least score. Most of the scores are then never read again.
 _DEPTH = 16
 _GROUPS_PER_TILE = 32
 _TILE = _DEPTH * _GROUPS_PER_TILE
-MOST_EMBEDDED_BYTES = 1 << 29
 _MOST_QUERIES = 240
 _MOST_SCORES = 15_000_000
-_NUMBERS_PER_TASK = 1 << 21
-
-
-def product_rounding(width: int) -> float:
-    """c, for an embedding of this width."""
-    return (2 * width + 16) * 2.0**-24
 
 
 class LowerBound(Shortlister):
@@ -54,32 +55,23 @@ class LowerBound(Shortlister):
     ) -> None:
         self._points, self._power, self._embedding = points, power, embedding
         self._most_share = most_share
-        self._rows = self._embedded(points, padding=-len(points) % _TILE)
+        self._rows = augmented(points, embedding, embedding.width, np.float32, -len(points) % _TILE)
 
     def shortlist(self, queries: Array, k: int) -> Shortlist:
         """Each query's k nearest points and those that nearly tie with the k-th, nearest first."""
         size = max(1, min(_MOST_QUERIES, _MOST_SCORES // len(self._rows), len(queries)))
         room = np.empty(len(self._rows) * size, np.float32)
-        counts, found, held = [], [], 0
-        for block in blocks(len(queries), size):
-            scores = _Scores(self._rows, self._query_rows(queries[block]), room)
-            try:
-                query, point = self._nearest(scores, queries[block], k)
-            except _BoundTooWeak:
-                raise TooCoarseToRank(np.ones(len(queries), dtype=bool)) from None
-            held += len(point)
-            check_room(held, len(queries))
-            counts.append(np.bincount(query))
-            found.append(point)
-        return Shortlist(np.concatenate(counts), np.concatenate(found))
+        parts = (self._nearest(queries[block], k, room) for block in blocks(len(queries), size))
+        return Shortlist.joined(parts, len(queries))
 
     def share_within(self, queries: Array, distances: Floats) -> float:
         """The share of the pairs that the bound cannot put beyond their query's distance."""
         scores = self._rows[: len(self._points)] @ self._query_rows(queries).T
         return float(np.mean(scores <= self._limits(distances)))
 
-    def _nearest(self, scores: "_Scores", queries: Array, k: int) -> tuple[Ints, Ints]:
+    def _nearest(self, queries: Array, k: int, room: Array) -> tuple[Ints, Ints]:
         """Pairs of a query and a point, by query and then distance."""
+        scores = _Scores(self._rows, self._query_rows(queries), room)
         query, point, distance = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
         reach, numbers = np.full(len(queries), np.inf), np.arange(len(queries))
         allowed = self._most_share * len(self._points) * max(len(queries), 16)
@@ -88,7 +80,7 @@ class LowerBound(Shortlister):
             limits = scores.lowest(2 * k + 6) if is_first else self._limits(reach)
             for more_queries, more_points in scores.between(done, limits):
                 if (allowed := allowed - len(more_points)) < 0:
-                    raise _BoundTooWeak
+                    raise TooCoarseToRank
                 more = pair_distances(self._points, more_points, queries, more_queries, self._power)
                 near = more <= reach[more_queries]
                 query = np.concatenate([query, more_queries[near]])
@@ -112,31 +104,7 @@ class LowerBound(Shortlister):
         return limits
 
     def _query_rows(self, queries: Array) -> Array:
-        rows = self._embedded(queries)
-        rows[:, :-2] *= -2
-        rows[:, -2:] = rows[:, :-3:-1]
-        return rows
-
-    def _embedded(self, points: Array, padding: int = 0) -> Array:
-        """[f(x), (1 - c)|f(x)|^2, 1] for each point, then `padding` rows that never score."""
-        width = self._embedding.width
-        rows = np.zeros((len(points) + padding, width + 2), np.float32)
-        rows[len(points) :, -2] = NEVER
-        widest, kept = max(width, points.shape[1]), 1 - product_rounding(width)
-
-        def fill(task: slice) -> None:
-            source, target = points[task], rows[task]
-            for block in blocks(len(source), 2 * CACHED_NUMBERS // widest):
-                target[block, :-2] = coordinates = self._embedding(source[block])
-                target[block, -2] = np.vecdot(coordinates, coordinates) * kept
-                target[block, -1] = 1
-
-        map_threads(fill, blocks(len(points), _NUMBERS_PER_TASK // widest))
-        return rows
-
-
-class _BoundTooWeak(Exception):
-    """So many pairs need measuring that another method is faster."""
+        return as_queries(augmented(queries, self._embedding, self._embedding.width, np.float32))
 
 
 class _Scores:

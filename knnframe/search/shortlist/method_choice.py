@@ -1,20 +1,25 @@
-"""Which way of shortlisting suits a search. The choice changes the speed, never the answer."""
+"""Which way of shortlisting suits a search. The choice changes the speed, never the result.
+
+The rules are ours, fitted to timings. Beside each, in brackets, is the group of benchmarks whose
+cases lie on either side of it. To fit a rule again, make `choose` return each method in turn, run
+`python -m benchmarks GROUP`, and move the rule to where the times cross.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from knnframe.core.arrays import Array
+from knnframe.core.arrays import Array, Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.threads import single_threaded_blas
-from knnframe.search.distance import minkowski
-from knnframe.search.shortlist.bound_trial import best_bound, could_pay
-from knnframe.search.shortlist.exhaustive import Exhaustive
-from knnframe.search.shortlist.full_scan import FullScan
+from knnframe.search.distance import minkowski, pair_distances
+from knnframe.search.shortlist.brute_force import Exhaustive, FullScan
+from knnframe.search.shortlist.embeddings import Embedding, LeadingAxes, PiecewiseLinear
 from knnframe.search.shortlist.kd_tree import KdTree
 from knnframe.search.shortlist.leaf_pruning import LeafPruning
+from knnframe.search.shortlist.lower_bound import LowerBound
 from knnframe.search.shortlist.protocol import Shortlister
 from knnframe.search.shortlist.sketch import Sketch
 
@@ -28,25 +33,31 @@ _BUILDERS: dict[Method, Callable[[Array, float], Shortlister]] = {
     "tree": KdTree,
     "exhaustive": Exhaustive,
 }
+_IN_FLOAT64: dict[Method, Method] = {"scan": "scan64", "prune": "prune64"}
 
-# What to try when a method cannot rank a batch's neighbours. "exhaustive" always can.
-_MORE_PRECISE: dict[Method, Method] = {
-    "scan": "scan64",
-    "prune": "prune64",
-    "scan64": "exhaustive",
-    "prune64": "exhaustive",
-    "tree": "exhaustive",
-}
-
-_NUMBERS_TO_REPAY_A_SKETCH = 16_000
 _MOST_COLUMNS = 100_000  # well within what the sketch's error bound and range allow
-_MOST_SCANNED_POINTS = 8192
-_QUERIES_TO_REPAY_LEAVES = 256
+_NUMBERS_TO_REPAY_A_SKETCH = 16_000  # [small]
+_MOST_SCANNED_POINTS = 8192  # [tuning]
+_QUERIES_TO_REPAY_LEAVES = 256  # [small, gaussian]
+
+# The kd-tree, at powers other than 2. [powers]
 _MOST_TREE_COLUMNS = 4
-_SAMPLED_POINTS = 4096
-_NEAR_QUANTILE = 0.001
 _MOST_TREE_POWER = 8
 _PAIRS_TO_REPAY_A_TREE = 100_000
+_TREE_SAMPLE = 4096
+_NEAR_QUANTILE = 0.001
+
+# The trial of a lower bound, whose costs are rough nanoseconds for each pair. [images, cosine]
+_BOUND_SAMPLE = 1536
+_MOST_EMBEDDED_BYTES = 1 << 29
+_GLANCED_POINTS = 128
+_PROBES = 32
+_AXES = (29, 61, 125, 157, 253)  # with the rest's length and a row's two norms, multiples of 16
+_BINS = (1, 2, 3, 5)
+# By power: the fewest columns, queries and pairs that can repay the trial and the embedding.
+_FEWEST_FOR_A_TRIAL = {1.0: (12, 64, 4_000_000), 2.0: (128, 500, 10_000_000)}
+_COST_OF_A_PRODUCT = 0.016  # for each column
+_WORTHWHILE = 0.7  # of the cost without a bound
 
 
 class Shortlisters:
@@ -73,29 +84,29 @@ class Shortlisters:
             return "bound"
         if self.power != 2:
             return "exhaustive"
-        if count <= max(_MOST_SCANNED_POINTS, 32 * k):  # too little to skip
+        if count <= max(_MOST_SCANNED_POINTS, 32 * k):  # too little to skip [tuning]
             return "scan"
         # With many columns and a large k, boxes skip little, and a scan's first limits are tighter.
-        # With still more columns, its narrow products lose that gain.
+        # With still more columns, its narrow products lose that gain. [gaussian, expert]
         if 12 < columns <= 64 and count <= min(400 * k, 4 * _MOST_SCANNED_POINTS):
             return "scan"
         if self._queries_seen < _QUERIES_TO_REPAY_LEAVES:
             return "scan"
-        # The tree's cost grows faster with both the columns and k.
+        # The tree's cost grows faster with both the columns and k. [narrow, expert]
         return "tree" if columns == 1 or (columns <= 3 and k < 15) else "prune"
 
     def after(self, method: Method) -> Method:
-        """What to try for the queries that a method has given up."""
-        if method == "bound":
-            return "prune" if self.power == 2 else "exhaustive"
-        return _MORE_PRECISE[method]
+        """What to try for the queries that a method has given up. "exhaustive" never does."""
+        if method == "bound" and self.power == 2:
+            return "prune"
+        return _IN_FLOAT64.get(method, "exhaustive")
 
     def _bound_pays(self, k: int) -> bool:
         """Try a lower bound once enough queries have come, and keep it if it does well."""
-        if not self._has_tried_a_bound and could_pay(self.points, self.power, self._queries_seen):
+        if not self._has_tried_a_bound and _could_pay(self.points, self.power, self._queries_seen):
             self._has_tried_a_bound = True
             with single_threaded_blas():  # whose idle threads would spin through the search
-                bound = best_bound(self.points, self.power, k)
+                bound = _best_bound(self.points, self.power, k)
             if bound:
                 self._built["bound"] = bound
         return "bound" in self._built
@@ -107,7 +118,7 @@ class Shortlisters:
             return False
         if self.points.shape[1] <= _MOST_TREE_COLUMNS:
             return True
-        sample = self.points[:: 1 + len(self.points) // _SAMPLED_POINTS].astype(np.float64)
+        sample = self.points[:: 1 + len(self.points) // _TREE_SAMPLE].astype(np.float64)
         with np.errstate(all="ignore"):
             lengths = [
                 minkowski(sample - point, self.power) for point in sample[:: 1 + len(sample) // 5]
@@ -124,3 +135,71 @@ class Shortlisters:
             # No lock is held while building, as a builder may wait for the thread pool.
             self._built.setdefault(method, _BUILDERS[method](self.points, self.power))
         return self._built[method]
+
+
+def _could_pay(points: Array, power: float, queries: int) -> bool:
+    """Whether the search is large enough to be worth a trial."""
+    if power not in _FEWEST_FOR_A_TRIAL or len(points) < 2 * _BOUND_SAMPLE:
+        return False
+    columns, fewest_queries, pairs = _FEWEST_FOR_A_TRIAL[power]
+    return points.shape[1] >= columns and queries >= max(fewest_queries, pairs / len(points))
+
+
+def _best_bound(points: Array, power: float, k: int) -> LowerBound | None:
+    """The lower bound that does the least work on a sample, or None if none saves enough."""
+    if power == 2 and not _suits_leading_axes(points):
+        return None
+    step, columns = len(points) // _BOUND_SAMPLE, points.shape[1]
+    sample = points[::step].copy()
+    probes = points[1 :: step * (_BOUND_SAMPLE // _PROBES)]  # none of them is in the sample
+    # The k-th nearest of all the points is about the (k / step)-th of the sample. If that is
+    # below 1, the sample's nearest lets more through, by about the cube root of the ratio.
+    rank = min(-(-k // step), len(sample))
+    excess = (rank * step / k) ** (1 / 3)
+    probe, point = np.indices((len(probes), len(sample))).reshape(2, -1)
+    distances = pair_distances(sample, point, probes, probe, power).reshape(len(probes), -1)
+    reach = np.partition(distances, rank - 1, axis=1)[:, rank - 1]
+
+    unbounded = 0.3 + _COST_OF_A_PRODUCT * columns if power == 2 else 1 + 0.33 * columns
+    measuring = 50 + (0.45 if points.dtype == np.uint8 else 0.7) * columns
+    best, least = None, _WORTHWHILE * unbounded
+    for embedding in _embeddings(sample.astype(np.float64), power):
+        scoring = 1 + _COST_OF_A_PRODUCT * embedding.width
+        is_too_large = 4 * embedding.width * len(points) > max(_MOST_EMBEDDED_BYTES, points.nbytes)
+        if scoring > least or is_too_large:
+            break
+        share = LowerBound(sample, power, embedding).share_within(probes, reach) / excess
+        if (cost := scoring + share * measuring) < least:
+            best, least = embedding, cost
+    return None if best is None else LowerBound(points, power, best, unbounded / measuring)
+
+
+def _embeddings(sample: Floats, power: float) -> Iterator[Embedding]:
+    """Ever wider embeddings."""
+    with np.errstate(all="ignore"):
+        ordered = np.sort(sample[:: len(sample) // 64], axis=0)
+        spread = float((ordered[-3] - ordered[2]).max())
+    if not 1e-100 < spread < 1e100:  # as the embedding's unit, its square must fit a float
+        return
+    if power == 1:
+        yield from (PiecewiseLinear.of(sample, bins, spread) for bins in _BINS)
+        return
+    counts = [count for count in _AXES if 4 * count <= sample.shape[1]]
+    axes = LeadingAxes.of(sample, counts[-1], spread)
+    yield from map(axes.first, counts)
+
+
+def _suits_leading_axes(points: Array) -> bool:
+    """A cheap first look: do the columns move together, without leaves being easy to skip?"""
+    sample = points[:: len(points) // _GLANCED_POINTS].astype(np.float64)
+    with np.errstate(all="ignore"):
+        sample -= np.sort(sample[::4], axis=0)[len(sample) // 8]
+        products = sample @ sample.T
+        squares = products.diagonal().copy()
+        np.fill_diagonal(products, np.nan)
+        # Among directions spread evenly over d dimensions, the mean squared cosine is 1 / d.
+        together = np.nan_to_num(products**2 / squares / squares[:, None]).mean() * sample.shape[1]
+        # In tight clusters or few dimensions, little lies within twice the nearest's distance.
+        distances = np.nan_to_num(squares + squares[:, None] - 2 * products, nan=np.inf)
+        crowding = np.mean(distances <= 4 * distances.min(axis=0))
+    return bool(together > 4 and crowding > 0.15)

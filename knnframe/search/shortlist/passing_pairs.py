@@ -3,7 +3,7 @@
 import numpy as np
 
 from knnframe.core.arrays import Array, Ints, ranges
-from knnframe.search.shortlist.protocol import MOST_CANDIDATES, Shortlist, check_room
+from knnframe.search.shortlist.protocol import MOST_SHORTLISTED, Shortlist, check_room
 from knnframe.search.shortlist.sketch import NEVER, SketchedQueries
 
 # A pair is packed in 64 bits as query | score | slot, so one plain sort ranks every query's pairs.
@@ -35,7 +35,7 @@ class PassingPairs:
         self.limits = np.full(len(sketched.rows), NEVER, np.float32) if limits is None else limits
         self._keys: list[Array] = []
         self._held = 0
-        self._tighten_at = min(3 * k * len(sketched.rows), 2 * MOST_CANDIDATES)
+        self._tighten_at = min(3 * k * len(sketched.rows), 2 * MOST_SHORTLISTED)
 
     def add(self, queries: Ints, scores: Array, slots: Ints) -> None:
         """Keep these pairs."""
@@ -66,7 +66,7 @@ class PassingPairs:
         self._keys = [keys.take(ranges(starts, counts))]
         self._held = len(self._keys[0])
         check_room(self._held, len(queries))
-        self._tighten_at = max(self._tighten_at, min(3 * self._held, 2 * MOST_CANDIDATES))
+        self._tighten_at = max(self._tighten_at, min(3 * self._held, 2 * MOST_SHORTLISTED))
         return counts
 
     def shortlist(self, point_of_slot: Ints | None = None) -> Shortlist:

@@ -20,14 +20,14 @@ Suppose that k points score t or less. What can a true neighbour score?
 7c|q|^2 + 2 eta. It holds no term in x, so an outlier among the points cannot loosen it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from knnframe.core.arrays import Array, Floats, blocks
+from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, blocks
 from knnframe.core.threads import map_threads
-from knnframe.search.shortlist.low_values import kth_smallest
-from knnframe.search.shortlist.protocol import TooCoarseToRank
+from knnframe.search.shortlist.protocol import TooCoarseToRank, kth_smallest
 
 # Subtracting a larger number could overflow, and make a near point look far.
 _LARGEST_CENTRE = 2.0**970
@@ -46,7 +46,6 @@ UNDERFLOW = 2.0**-100  # eta, for each column
 # Covers the tie tolerance, and the low bits that `PassingPairs` drops from scores.
 _TRUNCATION = 2.0**-14
 _MOST_LOOSE_SHARE = 0.02
-_NUMBERS_PER_BLOCK = 1 << 15
 _NUMBERS_PER_TASK = 1 << 19
 
 
@@ -81,7 +80,7 @@ class SketchedQueries:
     def check_precision(self, loose: int) -> None:
         """Give up on float32 when more than a few of the limits are loose."""
         if self.rows.dtype == np.float32 and loose > _MOST_LOOSE_SHARE * len(self.rows):
-            raise TooCoarseToRank(np.ones(len(self.rows), dtype=bool))
+            raise TooCoarseToRank
 
 
 class Sketch:
@@ -89,9 +88,7 @@ class Sketch:
 
     def __init__(self, points: Array, dtype: type[np.floating]) -> None:
         self.columns = points.shape[1]
-        # Centring and norms round in float64. Beside float64 scores that counts, so u is doubled.
-        roundoff = max(float(np.finfo(dtype).epsneg), 2.0**-52)
-        self.rounding = (2 * self.columns + 16) * roundoff
+        self.rounding = _rounding(self.columns, dtype)
         # A sample's median, and the spread of its middle three quarters: outliers move neither.
         sample = np.sort(points[:: max(1, len(points) // 64)].astype(np.float64), axis=0)
         median = sample[len(sample) // 2]
@@ -114,30 +111,51 @@ class Sketch:
         norms = rows[:, -2].astype(np.float64)
         if (too_far := norms >= _LARGEST_QUERY_NORM).any():
             raise TooCoarseToRank(too_far)
-        # From a point's form, [q, (1 - c)|q|^2, 1], to a query's.
-        rows *= -2
-        rows[:, -2], rows[:, -1] = 1, norms
         slack = 7 * self.rounding * norms + 2 * self.columns * UNDERFLOW
-        return SketchedQueries(rows, slack, self.rounding)
+        return SketchedQueries(as_queries(rows), slack, self.rounding)
 
-    def _augmented(self, points: Floats, padding: int = 0) -> Array:
-        """[x, (1 - c)|x|^2, 1] for each point, then `padding` rows that never score."""
-        rows = np.empty((len(points) + padding, self.columns + 2), self._dtype)
-        if padding:
-            rows[-padding:] = 0
-            rows[-padding:, -2] = NEVER
+    def _augmented(self, points: Array, padding: int = 0) -> Array:
+        return augmented(points, self._centred, self.columns, self._dtype, padding)
 
-        def fill(task: slice) -> None:
-            source, target = points[task], rows[task]
-            with np.errstate(over="ignore"):
-                for block in blocks(len(source), _NUMBERS_PER_BLOCK // self.columns):
-                    centred = source[block] - self.centre
-                    centred *= self.scale
-                    centred.clip(-_LARGEST_COORDINATE, _LARGEST_COORDINATE, out=centred)
-                    norms = np.einsum("ij,ij->i", centred, centred)
-                    target[block, :-2] = centred
-                    target[block, -2] = norms * (1 - self.rounding)
-                    target[block, -1] = 1
+    def _centred(self, points: Array) -> Floats:
+        with np.errstate(over="ignore"):
+            centred: Floats = points - self.centre
+            centred *= self.scale
+        return centred.clip(-_LARGEST_COORDINATE, _LARGEST_COORDINATE, out=centred)
 
-        map_threads(fill, blocks(len(points), _NUMBERS_PER_TASK // self.columns))
-        return rows
+
+def augmented(
+    points: Array,
+    embed: Callable[[Array], Floats],
+    width: int,
+    dtype: type[np.floating],
+    padding: int = 0,
+) -> Array:
+    """[x, (1 - c)|x|^2, 1] for each point's `width` coordinates x, then rows that never score."""
+    rows = np.empty((len(points) + padding, width + 2), dtype)
+    rows[len(points) :] = 0
+    rows[len(points) :, -2] = NEVER
+    widest, kept = max(width, points.shape[1]), 1 - _rounding(width, dtype)
+
+    def fill(task: slice) -> None:
+        source, target = points[task], rows[task]
+        for block in blocks(len(source), CACHED_NUMBERS // widest):
+            target[block, :-2] = coordinates = embed(source[block])
+            target[block, -2] = np.einsum("ij,ij->i", coordinates, coordinates) * kept
+            target[block, -1] = 1
+
+    map_threads(fill, blocks(len(points), _NUMBERS_PER_TASK // widest))
+    return rows
+
+
+def as_queries(rows: Array) -> Array:
+    """Turn `augmented` rows, in place, into the form [-2q, 1, (1 - c)|q|^2]."""
+    norms = rows[:, -2].copy()
+    rows *= -2
+    rows[:, -2], rows[:, -1] = 1, norms
+    return rows
+
+
+def _rounding(width: int, dtype: type[np.floating]) -> float:
+    """c. Coordinates and norms round in float64, so beside float64 scores u is doubled."""
+    return (2 * width + 16) * max(float(np.finfo(dtype).epsneg), 2.0**-52)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from knnframe.search.shortlist.leaf_scorer import LeafScorer
+from knnframe.search.shortlist.leaf_pruning import LeafScorer
 from knnframe.search.shortlist.leaves import Leaves
 from knnframe.search.shortlist.sketch import Sketch
 
@@ -19,6 +19,6 @@ def test_rounding_under_a_loose_first_limit_loses_no_neighbour(first_limit):
     shortlist = scorer.shortlist()
 
     listed = np.split(shortlist.points, shortlist.counts.cumsum()[:-1])
-    for query, candidates in zip(queries, listed, strict=True):
+    for query, shortlisted in zip(queries, listed, strict=True):
         nearest = np.linalg.norm(points - query, axis=1).argsort()[:k]
-        assert set(nearest) <= set(candidates)
+        assert set(nearest) <= set(shortlisted)
