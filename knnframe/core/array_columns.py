@@ -95,7 +95,7 @@ def element_names(name: str, width: int) -> list[str]:
 
 
 def elements(series: pl.Series) -> Iterator[pl.Series]:
-    """Each element of an Array as a column, with NaN for a gap; or any other column itself."""
+    """Each element of an Array as a column, with NaN where missing; or any other column itself."""
     if not is_array(series.dtype):
         yield series
         return

@@ -95,7 +95,7 @@ def _from_columns(data: Mapping[str, object]) -> pl.DataFrame:
 
 
 def _column(values: Any) -> Any:
-    """A dict's value, ready for Polars, which would make the label "NaN" of a gap among text."""
+    """A dict's value, ready for Polars, which would make the label "NaN" of NaN among text."""
     if _is_pandas(values, "Series") or _is_pandas(values, "Categorical"):
         return _from_pandas_column(sys.modules["pandas"].Series(values))
     is_objects = isinstance(values, np.ndarray) and values.dtype == object
@@ -143,7 +143,7 @@ def _from_arrow_dictionary(values: Any) -> pl.Series:
 
 
 def _categories(levels: list[Any], codes: Ints) -> pl.Series:
-    """The levels at these codes, -1 being a gap. An Enum keeps their order, as an R factor does."""
+    """The levels at these codes, -1 being missing. An Enum keeps their order, like an R factor."""
     if levels == [0, 1]:  # or False and True: as text, the second would not be the positive class
         choices = pl.Series([*levels, None])
     else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Literal, TypeAlias, cast
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -59,11 +59,6 @@ def unnamed(series: pl.Series) -> pl.Series:
 
 def unique(series: pl.Series) -> pl.Series:
     """The distinct values, in any order."""
-    # Scoring a long 0/1 outcome would otherwise spend half its time hashing it.
-    if series.dtype.is_integer() and len(series) and not series.has_nulls():
-        low, high = cast(int, series.min()), cast(int, series.max())
-        if high - low <= 1:
-            return pl.Series(series.name, list({low, high}), series.dtype)
     return unnamed(series).unique().alias(series.name)
 
 

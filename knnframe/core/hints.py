@@ -1,4 +1,4 @@
-"""Plain answers to names and calls that are misspelt, or that come from R or scikit-learn."""
+"""Hints for names and calls that are misspelt, or that come from R or scikit-learn."""
 
 import difflib
 import inspect

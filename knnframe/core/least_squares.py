@@ -31,7 +31,7 @@ class LeastSquaresFit:
 def least_squares(
     columns: Sequence[Floats], target: Floats, tolerance: float = _LM_TOLERANCE
 ) -> LeastSquaresFit:
-    """Solve by QR. A column goes if less than `tolerance` of its length is new."""
+    """Solve by QR, dropping each column whose relative residual norm is below `tolerance`."""
     with np.errstate(all="ignore"):
         triangle = _finite(triangular_factor([*columns, target]))
         kept = _keep_independent(triangle, tolerance)
@@ -69,16 +69,16 @@ def weighted_sums(columns: Sequence[Floats], weights: Floats, rows: int) -> Floa
 
 
 def _keep_independent(triangle: Floats, tolerance: float) -> Ints:
-    """Choose columns from left to right, reflecting in place so that they stay triangular."""
-    lengths = np.hypot.reduce(triangle, axis=0)
+    """Choose columns from left to right, restoring the triangle by Householder reflections."""
+    norms = np.hypot.reduce(triangle, axis=0)
     kept: list[int] = []
     for position in range(triangle.shape[1] - 1):
         rest = triangle[len(kept) : position + 1, position:]
-        new_length = np.hypot.reduce(rest[:, 0], initial=0.0)
-        if not new_length > tolerance * abs(lengths[position]):
+        residual_norm = np.hypot.reduce(rest[:, 0], initial=0.0)
+        if not residual_norm > tolerance * abs(norms[position]):
             continue
         if len(rest) > 1:
-            reflector = rest[:, 0] / np.copysign(new_length, rest[0, 0])
+            reflector = rest[:, 0] / np.copysign(residual_norm, rest[0, 0])
             reflector[0] += 1
             rest -= np.outer(reflector, reflector @ rest / reflector[0])
             rest[1:, 0] = 0

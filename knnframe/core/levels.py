@@ -26,8 +26,6 @@ from knnframe.core.frames import (
 
 Level: TypeAlias = str | bool | int | float
 
-_ROWS_TO_REPAY_A_QUERY = 1000
-
 # R's English collation puts these, in this order, before digits and letters.
 _PUNCTUATION = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
@@ -86,10 +84,7 @@ class Levels:
             raise unusable(series, "as classes")
         if series.dtype.is_decimal():
             series = series.cast(pl.Float64)
-        values = nan_as_null(series)
-        if len(values) > _ROWS_TO_REPAY_A_QUERY:
-            values = unique(values)
-        distinct = set(values.to_list()) - {None}
+        distinct = set(unique(nan_as_null(series)).to_list()) - {None}
         if kind(series.dtype) == "nominal":
             return cls.of_text(sorted_like_r(distinct))
         if not distinct.isdisjoint([math.inf, -math.inf]):
@@ -126,10 +121,6 @@ class Levels:
             return Levels.of_text(self.labels).encode(series)
         values = series.to_numpy() if exact else floats(series)
         known = np.array(self.values, dtype=values.dtype)
-        if len(known) <= 2:  # a binary search would be most of the time that a metric takes
-            is_first, is_last = values == known[0], values == known[-1]
-            from_one: Ints = len(known) * is_last.view(np.int8) | is_first  # 0 if it is neither
-            return (from_one - 1).astype(np.intp)
         codes = np.minimum(known.searchsorted(values), len(known) - 1)
         return np.where(known[codes] == values, codes, -1)
 

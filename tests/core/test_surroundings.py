@@ -4,7 +4,7 @@ import io
 import os
 import subprocess
 import sys
-import threading
+import time
 from pathlib import Path
 
 import polars as pl
@@ -29,11 +29,21 @@ class Terminal(io.TextIOWrapper):
 
 @pytest.mark.parametrize(("stream", "is_shown"), [(io.TextIOWrapper, False), (Terminal, True)])
 def test_a_terminal_gets_a_bar_and_a_log_does_not(monkeypatch, stream, is_shown):
-    monkeypatch.setattr(threading.Timer, "start", lambda timer: timer.function())
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     monkeypatch.setattr(sys, "stderr", stream(written := io.BytesIO(), write_through=True))
     with progress.progress(3, "Resampling", "fold") as step:
         step()
     assert (b"Resampling" in written.getvalue()) == is_shown
+
+
+def test_the_bar_appears_during_a_long_first_step(monkeypatch):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0.15)
+    monkeypatch.setattr(sys, "stderr", Terminal(written := io.BytesIO(), write_through=True))
+    with progress.progress(3, "Resampling", "fold"):
+        deadline = time.monotonic() + 5
+        while not written.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert b"0/3" in written.getvalue()
 
 
 def test_alarms_from_products_are_silenced_in_our_modules_alone():

@@ -197,11 +197,7 @@ def test_a_slow_run_shows_a_bar_and_a_quick_one_does_not(capsys, monkeypatch, fo
     TUNED.tune_grid(folds[:1])
     assert capsys.readouterr().err == ""
 
-    class AtOnce(progress.threading.Timer):
-        def start(self):
-            self.function()
-
-    monkeypatch.setattr(progress.threading, "Timer", AtOnce)
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     TUNED.tune_grid(folds)
     captured = capsys.readouterr()
     assert "Resampling" in captured.err
