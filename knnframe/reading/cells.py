@@ -1,17 +1,26 @@
-"""Rows of cells, from text or from a sheet, and the columns that they make."""
+"""Cells, from text or from a sheet: their rows, and how they spell numbers and missing values."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from knnframe.core.errors import Argument, KnnframeError, Message, counted
 from knnframe.reading.column_names import made_distinct
-from knnframe.reading.reading_options import ReadingOptions, list_argument
+from knnframe.reading.reading_options import ReadingOptions
 
 SAMPLE_ROWS = 200
-_MOST_FOOTNOTES = 10
+SPREADSHEET_ERRORS = [
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+]  # fmt: skip
+# These mean "missing" only among numbers; elsewhere they may be labels.
+MISSING_NUMBERS = ["", "na", "n/a", "nan", "null", "?", ".", *map(str.lower, SPREADSHEET_ERRORS)]
+# These may mean missing, zero or too small to measure.
+PLACEHOLDER = r"^([-\u2013\u2014_*?./]+|n\.? ?[ad]\.?|missing|unknown)$"
+# A point that cannot be one between thousands.
+DECIMAL_POINT = r"\.([0-9]{0,2}|[0-9]{4,})$|^[-+]?(0?|[0-9]{4,})\.|\..*[eE]"
+_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
 class Row(NamedTuple):
@@ -55,6 +64,17 @@ class Cells:
     separator: str | None  # None in a sheet
 
 
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor anything that stands in for one."""
+    plain = cell.strip().lower()
+    return not (is_number(plain) or plain in MISSING_NUMBERS or re.match(PLACEHOLDER, plain))
+
+
 def wanted(rows: pl.DataFrame, options: ReadingOptions) -> pl.DataFrame:
     """The rows that `skip`, `drop_lines` and `footer` leave."""
     line = pl.col("line")
@@ -72,38 +92,4 @@ def in_columns(rows: pl.DataFrame, layout: TableLayout, column: str = "cells") -
     return rows[layout.start :].select(
         pl.col(column).list.get(position, null_on_oob=True).alias(str(position))
         for position in range(len(layout.header))
-    )
-
-
-def refuse_ragged_rows(
-    rows: pl.DataFrame, layout: TableLayout, options: ReadingOptions, separator: str
-) -> None:
-    """Stop at the first row with too few cells, or with something beyond the last column."""
-    width, cells = len(layout.header), pl.col("cells")
-    is_short = (cells.list.len() < layout.fewest_cells) & (not options.fill)
-    is_long = cells.list.slice(width).list.join("").str.contains(r"\S")
-    body = rows[layout.start :].with_row_index("index")
-    ragged = body.filter(cells.list.len() != width).filter(is_short | is_long)
-    if ragged.is_empty():
-        return
-    first = ragged.row(0, named=True)
-    line, found, rows_left = first["line"], first["cells"], body.height - first["index"]
-    remedy: str = Message(list_argument("drop_lines", [*options.drop_lines, line]), " to omit it")
-    if separator == "\t" and len(" ".join(found).split()) == width:
-        remedy = Message(Argument("separator", " "), " to divide at any white space")
-    elif first["index"] and rows_left == ragged.height <= _MOST_FOOTNOTES:
-        footer = Argument("footer", rows_left + (options.footer or 0))
-        remedy = Message(footer, " to end the table above it")
-    fill = Message(Argument("fill", True), " to complete it, or ")
-    raise KnnframeError(
-        f"Line {line:,} has {counted(len(found), 'cell')}, but the table has "
-        f"{counted(width, 'column')}. Mend that line, or pass ",
-        fill if len(found) < width else "",
-        remedy,
-        ". If the table itself was misread, pass ",
-        *([Argument("quotes", False), ", "] if any(first["quoted"]) else []),
-        Argument("skip"),
-        " or ",
-        Argument("separator"),
-        ".",
     )

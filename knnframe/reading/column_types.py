@@ -6,9 +6,14 @@ import polars as pl
 
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Argument, KnnframeError, Message
-from knnframe.reading.cells import Cells
+from knnframe.reading.cells import (
+    DECIMAL_POINT,
+    MISSING_NUMBERS,
+    PLACEHOLDER,
+    SPREADSHEET_ERRORS,
+    Cells,
+)
 from knnframe.reading.reading_options import ReadingOptions, list_argument
-from knnframe.reading.spellings import DECIMAL_POINT, GAPS, PLACEHOLDER, SPREADSHEET_ERRORS
 
 _OTHER_MARK = {".": ",", ",": "."}
 _DECORATED_NUMBER = (
@@ -49,15 +54,15 @@ class _Column:
 
     @cached_property
     def tidied(self) -> pl.Series:
-        """`distinct` in lower case, with no padding or gaps, and with plain signs and digits."""
+        """`distinct` in lower case, unpadded, with plain signs and digits, and null if missing."""
         return self.tidy(self.distinct)
 
     def tidy(self, cells: pl.Series) -> pl.Series:
         plain = cells.str.strip_chars().str.to_lowercase()
         plain = plain.str.replace_all(r"[\xa0\u202f](\d{3})\b", "${1}")  # between thousands
         plain = plain.str.replace_all("\u2212", "-", literal=True)
-        gaps = [*GAPS, *(marker.strip().lower() for marker in self.options.markers)]
-        return _blanked(plain, plain.is_in(gaps))
+        missing = [*MISSING_NUMBERS, *(marker.strip().lower() for marker in self.options.markers)]
+        return _blanked(plain, plain.is_in(missing))
 
     def spread(self, values: pl.Series) -> pl.Series:
         """The whole column, from a value for each of `distinct`."""
@@ -96,7 +101,7 @@ def typed_columns(table: Cells, names: dict[str, str], options: ReadingOptions) 
             mark = _choose_mark(column, found, set(certain))
             values = column.spread(_numbers(column.tidied, mark))
         elif column.name in marks:
-            values = _truths_or_dates(column)
+            values = _booleans_or_dates(column)
             if values is None:
                 _refuse_words_among_numbers(column)
         if values is not None and values.dtype.is_numeric():
@@ -135,7 +140,7 @@ def _plain_numbers(column: _Column) -> pl.Series | None:
             return None
     if not has_points:
         return numbers
-    # The point may have been that of a gap, such as "." itself.
+    # The point may have been that of a missing value, such as "." itself.
     is_sure = (start.str.contains(DECIMAL_POINT) & numbers.head(200).is_not_null()).any()
     return numbers.fill_nan(None) if is_sure else None
 
@@ -205,7 +210,7 @@ def _merges_labels(column: _Column, numbers: pl.Series) -> bool:
     return column.table.quoted is not None and clash(present) and clash(present & column.quoted())
 
 
-def _truths_or_dates(column: _Column) -> pl.Series | None:
+def _booleans_or_dates(column: _Column) -> pl.Series | None:
     tidied = column.tidied
     if not tidied.count():
         return None
@@ -245,10 +250,10 @@ def _refuse_words_among_numbers(column: _Column) -> None:
     word_rows = amount_rows.count() - int(amount_rows.sum())
     if len(amounts) > _MOST_CODES or amounts.str.contains(r"[.,]\d").any():
         share = word_rows / amount_rows.count()
-        are_gaps = (
+        are_missing = (
             share <= 0.5 or len(amounts) > _MOST_CODES or words.str.contains(PLACEHOLDER).all()
         )
-        is_odd = share <= 0.1 or (len(words) <= 3 and bool(are_gaps))
+        is_odd = share <= 0.1 or (len(words) <= 3 and bool(are_missing))
     else:  # a few whole numbers, which may be codes such as 0, 1, 2 and 3+
         strays = tidied.filter(~is_plain & ~tidied.str.contains(_OPEN_ENDED))
         is_alone = len(strays) == 1 and word_rows <= 1 < amount_rows.sum()
@@ -284,22 +289,22 @@ def _are_quoted_codes(column: _Column, is_plain: pl.Series) -> bool:
 
 def _labels(column: _Column) -> pl.Series:
     """The text, with one way to write each accent and space. Quotes keep padding, and NA."""
-    cells, gaps = column.cells, ["", *SPREADSHEET_ERRORS, *column.options.markers]
+    cells, missing = column.cells, ["", *SPREADSHEET_ERRORS, *column.options.markers]
     # Names and notes are quicker to look through than to sort into distinct values.
     if cells.head(200).n_unique() > 100 and not (
-        cells.str.contains("^ | $|[^ -~]").any() or cells.is_in(gaps).any()
+        cells.str.contains("^ | $|[^ -~]").any() or cells.is_in(missing).any()
     ):
         return cells
     distinct = column.distinct
     written = distinct.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     bare = written.str.strip_chars()
-    unquoted = _blanked(bare, bare.is_in(gaps))
+    unquoted = _blanked(bare, bare.is_in(missing))
     if unquoted.equals(distinct):
         return column.cells
     if column.table.separator is None:
         _refuse_na_among_codes(column, unquoted)
         return column.spread(unquoted)
-    quoted = _blanked(written, bare.is_in(gaps) & (bare != "NA"))
+    quoted = _blanked(written, bare.is_in(missing) & (bare != "NA"))
     # With nothing else in the column, NA is not among labels.
     if quoted.equals(unquoted) or not unquoted.count():
         return column.spread(unquoted)

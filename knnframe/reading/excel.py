@@ -33,17 +33,19 @@ def sheet_table(content: bytes, sheet: str, options: ReadingOptions) -> tuple[Ta
     with _workbook(content) as book:
         if sheet not in book.sheet_names:
             raise KnnframeError(f"It has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        texts, numbers, truths = (
+        texts, numbers, booleans = (
             book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
             for dtype in ("string", "float", "boolean")
         )
     if texts.is_empty():
         raise KnnframeError("There is nothing in it to read.")
-    cells = pl.DataFrame([_in_full(*column) for column in zip(texts, numbers, truths, strict=True)])
+    cells = pl.DataFrame(
+        [_in_full(*column) for column in zip(texts, numbers, booleans, strict=True)]
+    )
     rows = cells.select(
         line=pl.int_range(1, pl.len() + 1),
         cells=pl.concat_list(pl.all()),
-        quoted=truths.select(pl.concat_list(pl.all().is_null())).to_series(),
+        quoted=booleans.select(pl.concat_list(pl.all().is_null())).to_series(),
     )
     rows = wanted(rows.filter(pl.col("cells").list.join("") != ""), options)
     layout = find_layout(sample_of(rows), options, None)
@@ -69,9 +71,9 @@ def _workbook(content: bytes) -> Iterator["ExcelReader"]:
         ) from None
 
 
-def _in_full(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
+def _in_full(texts: pl.Series, numbers: pl.Series, booleans: pl.Series) -> pl.Series:
     """Read as text, a fraction is rounded; so its digits come from reading it as a number."""
-    is_number = truths.is_not_null()  # text has no truth value, even if it spells a number
+    is_number = booleans.is_not_null()  # text has no truth value, even if it spells a number
     fractions = is_number & (numbers != numbers.floor())
     # 1.2340, unlike 1.234, cannot be taken for thousands.
     exact = numbers.cast(pl.String).str.replace(r"^(-?\d+\.\d{3})$", "${1}0")

@@ -135,8 +135,8 @@ def _read(file: Path, options: ReadingOptions) -> pl.DataFrame:
     if kind == "excel":
         return _read_workbook(content, options)
     # Only R's write.table and its like divide by spaces, and their files are not called CSV.
-    candidates = ",;\t|" if re.search(r"\.[ct]sv", file.name.lower()) else ",;\t| "
-    layout, cells = delimited_table(as_utf8(content, options.encoding), candidates, options)
+    separators = ",;\t|" if re.search(r"\.[ct]sv", file.name.lower()) else ",;\t| "
+    layout, cells = delimited_table(as_utf8(content, options.encoding), separators, options)
     return table_frame(layout, cells, options)
 
 

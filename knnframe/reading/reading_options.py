@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from knnframe.core.errors import Remedy
 
+WHITE_SPACE = " "  # as a separator: any run of spaces and tabs
+
 
 @dataclass(frozen=True)
 class ReadingOptions:

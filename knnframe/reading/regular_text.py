@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from knnframe.reading.cells import Row, TableLayout
-from knnframe.reading.reading_options import ReadingOptions
-from knnframe.reading.spellings import DECIMAL_POINT
-from knnframe.reading.text_rows import WHITE_SPACE
+from knnframe.reading.cells import DECIMAL_POINT, Row, TableLayout
+from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions
 
 _BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
 
@@ -53,7 +51,7 @@ def read_regular(
             )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
-        return frame if _is_faithful(frame, content, start, separator, has_quotes) else None
+        return frame if _matches_text(frame, content, start, separator, has_quotes) else None
     return None
 
 
@@ -66,9 +64,11 @@ def _schemas(
 ) -> Iterator[dict[str, pl.DataType]]:
     """Types to try in turn: first with the plain numbers that Polars can parse, last all text."""
     texts: dict[str, pl.DataType] = {str(n): pl.String() for n in range(len(layout.header))}
-    decimals, wholes, gaps = {}, {}, {"", *options.markers}
+    decimals, wholes, missing = {}, {}, {"", *options.markers}
     for position, name in enumerate(layout.names):
-        cells = pl.Series([row.cells[position] for row in body if row.cells[position] not in gaps])
+        cells = pl.Series(
+            [row.cells[position] for row in body if row.cells[position] not in missing]
+        )
         is_quoted = any(row.quoted[position] for row in body)
         if cells.is_empty() or is_quoted or name in options.text_columns:
             continue
@@ -124,7 +124,7 @@ def _has_stray_quotes(content: bytes, start: int, separator: str) -> bool:
     return False
 
 
-def _is_faithful(
+def _matches_text(
     frame: pl.DataFrame, content: bytes, start: int, separator: str, has_quotes: bool
 ) -> bool:
     """Polars pads short and blank rows silently, and a stray quote can join two lines."""

@@ -1,4 +1,9 @@
-"""From a table's cells to the frame: which columns it has, and what they are called."""
+"""From a table's cells to the frame: its columns, their names, and rows that are not data."""
+
+import math
+import re
+from decimal import Decimal
+from typing import cast
 
 import polars as pl
 
@@ -7,21 +12,21 @@ from knnframe.core.formulas import ROW_NAMES
 from knnframe.core.frames import require_columns
 from knnframe.reading.cells import Cells, TableLayout
 from knnframe.reading.column_types import typed_columns
-from knnframe.reading.reading_options import ReadingOptions
-from knnframe.reading.stray_rows import (
-    refuse_computed_footer,
-    refuse_labelled_footer,
-    refuse_repeated_header,
-)
+from knnframe.reading.reading_options import ReadingOptions, list_argument
 
 _SPARSEST_ROW_NUMBERS = 5  # a subset keeps the row numbers of the whole
+_LAST_ROWS = 6
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sums?|means?|averages?|avg|median|overall|st(d|\.)? ?dev|std)[.:]?"
+)
+_MOST_LISTED = 20
 
 
 def table_frame(layout: TableLayout, table: Cells, options: ReadingOptions) -> pl.DataFrame:
     """The named and typed columns."""
-    refuse_repeated_header(table, layout, options)
+    _refuse_repeated_header(table, layout, options)
     if options.footer is None:
-        refuse_labelled_footer(table)
+        _refuse_labelled_footer(table)
     headings = dict(zip(table.frame.columns, layout.header, strict=True))
     # A separator at the end of each line, or a sheet's margin, makes a column of nothing.
     names = {
@@ -40,7 +45,7 @@ def table_frame(layout: TableLayout, table: Cells, options: ReadingOptions) -> p
     require_columns(list(names.values()), options.text_columns, "the file")
     frame = typed_columns(table, names, options)
     if options.footer is None:
-        refuse_computed_footer(frame, table.lines)
+        _refuse_computed_footer(frame, table.lines)
     return frame
 
 
@@ -80,4 +85,84 @@ def _are_row_names(table: Cells, position: str) -> bool:
         " if these identify the rows, or ",
         Argument("row_names", False),
         " if they are data.",
+    )
+
+
+def _refuse_repeated_header(table: Cells, layout: TableLayout, options: ReadingOptions) -> None:
+    """Files that were pasted together keep each one's header."""
+    if not any(layout.header) or any(dtype != pl.String for dtype in table.frame.dtypes):
+        return
+    copies = table.frame.with_columns(line=table.lines)
+    for position, name in enumerate(layout.header):
+        if name and copies.height:
+            cell = pl.col(str(position))
+            copies = copies.filter(cell.str.contains(name, literal=True))
+            copies = copies.filter(cell.str.strip_chars() == name)
+    if copies.height:
+        lines = copies["line"].head(_MOST_LISTED).to_list()
+        raise KnnframeError(
+            f"Line {lines[0]:,} repeats the header. Pass ",
+            list_argument("drop_lines", [*options.drop_lines, *lines]),
+            " to leave it out, or ",
+            Argument("header", False),
+            " if both are data.",
+        )
+
+
+def _refuse_labelled_footer(table: Cells) -> None:
+    """Stop at a last row that is called Total or the like, or that is a note on its own."""
+    frame = table.frame
+    for count in range(min(_LAST_ROWS, frame.height - 2), 0, -1):
+        cells = {n: c for n, c in frame.row(-count, named=True).items() if c not in (None, "")}
+        for name, cell in cells.items():
+            if not isinstance(cell, str):
+                continue
+            is_note = len(cells) == 1 and frame.width > 2 and len(cell.split()) > 2
+            is_summary = _SUMMARY.fullmatch(cell.strip().lower())
+            if (is_summary or (is_note and count == 1)) and (frame[name] == cell).sum() == 1:
+                raise _not_data(table.lines, count, f"says {cell!r}")
+
+
+def _refuse_computed_footer(frame: pl.DataFrame, lines: pl.Series) -> None:
+    """Stop at a last row whose numbers are sums or means of those above, too closely for luck."""
+    numbers = [series for series in frame if series.dtype.is_numeric() and series.count()]
+    totals = [cast("float", series.mean()) * series.count() for series in numbers]
+    for count in range(min(3, frame.height - 2), 0, -1):
+        p_values = [
+            _p_value(series[-count], series.head(-count), total - float(series.tail(count).sum()))
+            for series, total in zip(numbers, totals, strict=True)
+            if series[-count] is not None
+        ]
+        small = [p_value for p_value in p_values if p_value < 0.1]
+        # A missing value where no other row has one, as where a label would be, is a sign too.
+        has_missing = any(s[-count] is None and not s.head(-count).has_nulls() for s in frame)
+        is_significant = math.prod(small) < (0.1 if has_missing else 1e-4)
+        if is_significant and 2 * len(small) >= len(p_values):
+            raise _not_data(lines, count, "holds the sums or means of the rows above")
+
+
+def _p_value(value: float, above: pl.Series, total: float) -> float:
+    """Roughly how often an observation would be this near to the sum or mean; 1 if it is not."""
+    count = above.count()
+    if count < 2 or not math.isfinite(value):
+        return 1
+    last_digit = min(int(Decimal(repr(value)).normalize().as_tuple().exponent), 0)
+    rounding = max(10.0**last_digit / 2, abs(value) * 1e-9)
+    is_sum, is_mean = (abs(value - summary) <= rounding for summary in (total, total / count))
+    if not is_sum and not is_mean:
+        return 1
+    present = above.drop_nulls().cast(pl.Float64).to_numpy()
+    probability = min(rounding / max(float(present.std()), rounding), 1)
+    if not present.min() <= value <= present.max():
+        return probability / count**2
+    return max(probability, float((present == value).mean()))
+
+
+def _not_data(lines: pl.Series, count: int, evidence: str) -> KnnframeError:
+    return KnnframeError(
+        f"Line {lines[-count]:,} {evidence}, so it may not be data. Pass ",
+        Argument("footer", count),
+        " to end the table above it, or ",
+        Argument("footer", 0),
+        " to keep it.",
     )

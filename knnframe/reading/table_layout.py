@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from knnframe.core.errors import Argument, KnnframeError, listed
-from knnframe.reading.cells import Row, TableLayout
-from knnframe.reading.reading_options import ReadingOptions
-from knnframe.reading.spellings import is_number, is_word
-from knnframe.reading.text_rows import WHITE_SPACE
+from knnframe.reading.cells import Row, TableLayout, is_number, is_word
+from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions
 
 
 def find_layout(rows: Sequence[Row], options: ReadingOptions, separator: str | None) -> TableLayout:
