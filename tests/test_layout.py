@@ -18,17 +18,21 @@ LAYERS = [
 
 
 def hand_overs(tree):
-    """The imports of methods that hand over to a later folder, and of the types that they name."""
+    """The imports inside methods that hand over to a later folder, and of the types they name."""
     for node in ast.walk(tree):
-        is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-        if is_for_types or isinstance(node, ast.ClassDef):
-            yield from ast.walk(node)
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            yield from node.body
+        elif isinstance(node, ast.ClassDef):
+            for method in node.body:
+                if isinstance(method, ast.FunctionDef):
+                    yield from ast.walk(method)
 
 
 def imported_by(folder):
     for path in (PACKAGE / folder).rglob("*.py"):
         tree = ast.parse(path.read_text(encoding="utf-8"))
-        for node in set(ast.walk(tree)) - set(hand_overs(tree)):
+        exempt = set() if folder == "core" else set(hand_overs(tree))
+        for node in set(ast.walk(tree)) - exempt:
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f"{path} has a relative import"
                 yield node.module
