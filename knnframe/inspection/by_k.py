@@ -61,11 +61,6 @@ def neighbor_model(fitted: FittedWorkflow, purpose: str) -> NeighborModel:
     return cast(NeighborModel, fitted.model)
 
 
-def short_model(spec: Spec) -> str:
-    """A filled-in model, for a caption or a table's label: its K, or else its title."""
-    return spec.label
-
-
 def with_neighbors(fitted: FittedWorkflow, neighbors: int) -> FittedWorkflow:
     """The same fit with another K. Nothing has to be learned again."""
     model = neighbor_model(fitted, "Varying K").with_neighbors(neighbors)

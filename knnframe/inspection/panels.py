@@ -7,7 +7,7 @@ from typing import TypeAlias
 from knnframe.core.checks import described
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import CHART_PANELS
-from knnframe.inspection.by_k import NeighborCounts, neighbor_counts, short_model, with_neighbors
+from knnframe.inspection.by_k import NeighborCounts, neighbor_counts, with_neighbors
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
@@ -38,7 +38,7 @@ class Panels:
         for name, model in named.items():
             fitted = _fitted(model)
             for fit in [with_neighbors(fitted, count) for count in counts] or [fitted]:
-                parts = [str(name), short_model(fit.spec) if counts or name == "" else ""]
+                parts = [str(name), fit.spec.label if counts or name == "" else ""]
                 captions.append(", ".join(filter(None, parts)))
                 fits.append(fit)
         is_crossed = len(named) > 1 and len(counts) > 1

@@ -2,13 +2,9 @@
 
 from knnframe.core.errors import counted
 from knnframe.core.placeholders import Tune
-from knnframe.inspection.by_k import short_model
-from knnframe.models.knn.knn_spec import ENGINES, KnnSpec
-from knnframe.models.scikit import SklearnSpec
-from knnframe.models.spec import Spec
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import short
-from knnframe.recipes.recipe import Recipe, learns_distance
+from knnframe.recipes.recipe import learns_distance
 from knnframe.reports.study import Entrant
 from knnframe.reports.time_order import is_in_time_order
 from knnframe.tuning.results import HeldOutResults
@@ -16,24 +12,17 @@ from knnframe.tuning.results import HeldOutResults
 
 def model_name(pipeline: Pipeline, tuned: Entrant | None) -> str:
     """A filled-in model, with what tells it from others and all that was `tuned` for it."""
-    spec, parts, told = pipeline.spec, [], set()
-    if isinstance(spec, KnnSpec):
-        parts.append(short_model(spec))
-        if not spec.is_plain_vote:
-            parts.append(f"{spec.kernel} weights")
-        if learns_distance(pipeline.recipe):
-            parts.append("a learned distance")
-        elif spec.distance == "cosine" or spec.dist_power != 2:
-            parts.append(f"{_distance(spec)} distance")
+    spec, told = pipeline.spec, set()
+    phrases = spec.phrases(learns_distance(pipeline.recipe))
+    parts = list(filter(None, phrases.values()))
     if tuned is not None:
         marks = tuned.results.pipeline
         told = {mark.id for mark in marks.tailor.tunables}
-        if isinstance(spec, KnnSpec):
-            told |= {mark.id for mark in marks.spec.tunables if mark.argument != "vote_ties"}
+        told |= {mark.id for mark in marks.spec.tunables if mark.argument in phrases}
         parts += [f"{n} = {value_text(v)}" for n, v in tuned.parameters.items() if n not in told]
     if pipeline.tailor.threshold is not None:
         parts.append(f"a probability threshold of {value_text(pipeline.tailor.threshold)}")
-    return f"{_kind(spec)} with {_series(parts)}" if parts else _kind(spec)
+    return f"{spec.family} with {_series(parts)}" if parts else spec.family
 
 
 def entrant_name(entrant: Entrant) -> str:
@@ -45,7 +34,7 @@ def entrant_name(entrant: Entrant) -> str:
     )
     if entrant.id:
         return f"{entrant.id} ({values})" if values else entrant.id
-    return values or short_model(entrant.results.spec)
+    return values or entrant.results.spec.label
 
 
 def how_resampled(results: HeldOutResults) -> str:
@@ -70,7 +59,7 @@ def model_in_words(pipeline: Pipeline) -> list[str]:
     """The model and its settings, a sentence for each."""
     spec, threshold = pipeline.spec, pipeline.tailor.threshold
     lines = [f"{spec.title}, with the {spec.engine} engine."]
-    lines += _knn_in_words(spec, pipeline.recipe) if isinstance(spec, KnnSpec) else spec.details()
+    lines += spec.sentences(learns_distance(pipeline.recipe))
     if threshold is not None:
         least = "a tuned threshold" if isinstance(threshold, Tune) else value_text(threshold)
         lines.append(f"A row is called positive when its probability is at least {least}.")
@@ -82,32 +71,6 @@ def value_text(value: object) -> str:
     if isinstance(value, Tune):
         return "chosen by tuning"
     return short(value) if isinstance(value, float) else str(value)
-
-
-def _kind(spec: Spec) -> str:
-    if isinstance(spec, SklearnSpec):
-        return f"scikit-learn's {type(spec.estimator).__name__}"
-    return spec.title
-
-
-def _knn_in_words(spec: KnnSpec, recipe: Recipe) -> list[str]:
-    weighting = f"Votes are weighted; the kernel is {value_text(spec.kernel)}."
-    distance = "learned by the recipe" if learns_distance(recipe) else _distance(spec)
-    if spec.distance == "cosine":
-        distance += ", which compares the directions of two rows and not their sizes"
-    return [
-        f"K, the number of neighbours, is {value_text(spec.neighbors)}.",
-        "Every neighbour counts the same." if spec.is_plain_vote else weighting,
-        f"Distance is {distance}.",
-        *(f"{note[0].upper()}{note[1:].rstrip('.')}." for note in ENGINES[spec.engine].notes),
-    ]
-
-
-def _distance(spec: KnnSpec) -> str:
-    if spec.distance != "minkowski":
-        return value_text(spec.distance)
-    names: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
-    return names.get(spec.dist_power, f"Minkowski (power {value_text(spec.dist_power)})")
 
 
 def _series(parts: list[str]) -> str:
