@@ -25,7 +25,7 @@ class Tidied:
 
 
 def tidy_rows(data: pl.DataFrame, outcome: str, time: str | None, twins: str | None) -> Tidied:
-    """The rows that have an outcome, with one spelling for each class, and in any order of time."""
+    """The rows that have an outcome, with one spelling for each class, in order of any `time`."""
     rows = _without_missing(
         Tidied(data), outcome, "outcome", "can be neither learned from nor scored"
     )
