@@ -42,8 +42,8 @@ from knnframe.models.rivals import (
 from knnframe.models.scikit import sklearn_spec
 from knnframe.models.spec import EngineName, Spec, set_args, set_engine, set_mode
 from knnframe.pipeline.tailor import Tailor, adjust_probability_threshold, tailor
-from knnframe.plots.class_scatter import plot_classes
 from knnframe.plots.restyling import restyle
+from knnframe.plots.scatter import plot_classes
 from knnframe.plots.user_chart import chart
 from knnframe.rcompat.sampling import rnorm, runif, sample
 from knnframe.rcompat.stream import set_seed

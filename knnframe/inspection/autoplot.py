@@ -11,16 +11,13 @@ from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import kind
 from knnframe.core.hints import explains_calls
-from knnframe.inspection.error_curve_charts import bias_variance_chart, error_chart
-from knnframe.inspection.importance_chart import importance_chart
-from knnframe.plots.calibration_chart import CALIBRATION_COLUMNS, calibration_chart
 from knnframe.plots.confusion_chart import confusion_chart
-from knnframe.plots.curve_charts import pr_chart, roc_chart
-from knnframe.plots.distance_chart import distance_chart
+from knnframe.plots.curve_charts import CALIBRATION_COLUMNS, calibration_chart, pr_chart, roc_chart
+from knnframe.plots.error_curve_charts import bias_variance_chart, error_chart
+from knnframe.plots.importance_charts import distance_chart, importance_chart
 from knnframe.plots.kit import AnyChart, positive_note, short
-from knnframe.plots.observed_chart import observed_chart
-from knnframe.plots.ranking_chart import ranking_chart
-from knnframe.plots.tuning_charts import TunedGrid, tuning_chart
+from knnframe.plots.prediction_charts import observed_chart
+from knnframe.plots.tuning_charts import TunedGrid, ranking_chart, tuning_chart
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
@@ -89,7 +86,7 @@ def autoplot(
     if rank_metric is not None:
         raise KnnframeError("`rank_metric` is for the chart of tuning results or a workflow set.")
     if isinstance(x, TuneResults):
-        return _beside_null(x, metric)
+        return _with_null_model(x, metric)
     if metric is not None:
         raise KnnframeError("`metric` is for the chart of resampled results or of a workflow set.")
     if isinstance(x, LastFit):
@@ -141,9 +138,9 @@ def chart_of_tuning(
     results: TuneResults,
     metric: MetricChoice,
     rank_metric: str | Metric | None,
-    ring_word: str = "chosen",
+    best_label: str = "chosen",
 ) -> AnyChart:
-    """Metrics against the tuned parameters. `ring_word` labels the best candidate."""
+    """Metrics against the tuned parameters. `best_label` labels the best candidate."""
     scores, chosen_by = results.scores, _ranking_metric(results, metric, rank_metric)
     position = scores.metric_names.index(chosen_by)
     best = scores.candidates[".config"][int(selection.ranking(scores, position)[0])]
@@ -154,12 +151,12 @@ def chart_of_tuning(
         best if scores.summary.n[position].any() else None,
         chosen_by,
         [each.name for each in scores.scorer.metrics.metrics if each.direction != "maximize"],
-        ring_word,
+        best_label,
     )
     return tuning_chart(grid, _metric_names(results, metric), _notes(results))
 
 
-def _beside_null(results: TuneResults, metric: MetricChoice) -> AnyChart:
+def _with_null_model(results: TuneResults, metric: MetricChoice) -> AnyChart:
     named = {results.spec.title: results.collect_metrics(), "Null model": results.null_metrics()}
     tables = [t.with_columns(name=pl.lit(n), series=pl.lit(n)) for n, t in named.items()]
     table, names = pl.concat(tables, how="diagonal"), _metric_names(results, metric)

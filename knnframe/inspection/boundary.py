@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array
+from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import flag, one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frame_intake import FrameLike, as_frame
@@ -16,10 +16,10 @@ from knnframe.core.frames import column
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
 from knnframe.inspection import boundary_chart
+from knnframe.inspection.boundary_chart import ProbabilityMap
 from knnframe.inspection.by_k import NeighborCounts
 from knnframe.inspection.panels import Models, Panels
-from knnframe.inspection.plane import Plane, axis_predictors, canvas_for
-from knnframe.inspection.probability_chart import ProbabilityMap
+from knnframe.inspection.plane import Plane, canvas_for
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.pipeline.positive_class import event_or_own
@@ -60,7 +60,7 @@ def plot_boundary(
     if flag(outcome_type, "outcome_type") and canvas.labels is None:
         raise KnnframeError("`outcome_type` needs classes, but this model is a regression.")
     types = ("numeric",) if canvas.labels is None else ("class", "prob")
-    shows_chances = type is not None and one_of(type, "type", types) == "prob"
+    shows_probabilities = type is not None and one_of(type, "type", types) == "prob"
 
     charts, notes = [], []
     for caption, fitted in zip(compared.captions, compared.fits, strict=True):
@@ -71,28 +71,31 @@ def plot_boundary(
         points = canvas.marked_points(shown)
         shapes: Mapping[str, str] | None = boundary_chart.SET_SHAPES if len(shown) > 1 else None
         with seeded(0):  # knn3 draws to settle tied votes
-            answers = _answers(fitted, plane, canvas, shows_chances)
+            predicted, probabilities = _on_grid(fitted, plane, canvas, shows_probabilities)
             if outcome_type:
                 [rows] = shown.values()
                 marks, shapes, positive = _outcome_marks(fitted, rows, event, event_level)
                 points = points.with_columns(mark=marks)
                 notes += positive_note(positive)
         points, left_out = drawable(points)
-        sole_class = _sole_class_note(fitted, answers, caption if len(compared.fits) > 1 else "")
+        start = f"{caption}: the" if caption and len(compared.fits) > 1 else "The"
+        sole_class = _sole_class_note(canvas, predicted, start)
         notes += sole_class
-        if shows_chances:
-            chances = _probability_map(fitted, canvas, answers, event, event_level)
-            layers = chances.layers(points, shapes)
-            notes += [] if sole_class else [chances.note]
+        if probabilities is not None:
+            shaded = _shaded_class(fitted, canvas, event, event_level)
+            shading = ProbabilityMap(canvas, predicted, probabilities, shaded)
+            layers = shading.layers(points, shapes)
+            notes += [] if sole_class else [shading.note]
         else:
-            estimates = _on_canvas(fitted, canvas, answers.estimate[0])
-            layers = boundary_chart.with_predictions(canvas, estimates, points, shapes)
+            layers = boundary_chart.with_predictions(canvas, predicted, points, shapes)
         if fitted.threshold is not None:
-            notes.append(_threshold_note(fitted, caption if len(compared.fits) > 1 else ""))
-        charts.append(layered(*layers, **canvas.size(len(compared.fits), is_tall=shows_chances)))
+            notes.append(_threshold_note(fitted, start))
+        charts.append(
+            layered(*layers, **canvas.size(len(compared.fits), is_tall=shows_probabilities))
+        )
         notes += [*plane.notes, *left_out]
 
-    name = "Probabilities" if shows_chances else boundary_chart.picture_name(canvas)
+    name = "Probabilities" if shows_probabilities else boundary_chart.picture_name(canvas)
     title = f"{name} for {canvas.outcome}"
     if len(charts) == 1:
         title += f": {compared.captions[0]}"
@@ -108,59 +111,51 @@ def _point_sets(data: FrameLike | Split | None) -> dict[str, pl.DataFrame]:
     return {} if data is None else {"data": as_frame(data)}
 
 
-def _answers(
-    fitted: FittedWorkflow, plane: Plane, canvas: Canvas, probabilities: bool
-) -> Predictions:
-    """The predictions on the canvas's grid."""
+def _on_grid(
+    fitted: FittedWorkflow, plane: Plane, canvas: Canvas, with_probabilities: bool
+) -> tuple[Array, Floats | None]:
+    """The predictions on the canvas's grid, for the canvas's classes: a fit may lack some."""
     grid = plane.grid(boundary_chart.cells_for(canvas, plane.width))
     try:
-        parts = [predict_arrays(fitted, rows, probabilities) for rows in grid]
+        parts = [predict_arrays(fitted, rows, with_probabilities) for rows in grid]
     except KnnframeError as error:
-        names = " and ".join(repr(axis.name) for axis in axis_predictors(canvas))
+        names = " and ".join(repr(axis.name) for axis in plane.axes)
         raise KnnframeError(f"The model cannot predict across {names}. {error}") from None
-    return Predictions.side_by_side(parts)
-
-
-def _on_canvas(fitted: FittedWorkflow, canvas: Canvas, estimates: Array) -> Array:
-    """Positions among the fit's classes as positions among the canvas's. Numbers stay."""
+    own = Predictions.side_by_side(parts)
     if fitted.levels is None or canvas.labels is None:
-        return estimates
-    positions: Array = np.array([canvas.labels.index(text) for text in fitted.levels.labels])
-    return positions.take(estimates)
-
-
-def _probability_map(
-    fitted: FittedWorkflow,
-    canvas: Canvas,
-    answers: Predictions,
-    event: Level | None,
-    event_level: EventLevel | None,
-) -> ProbabilityMap:
-    if answers.probabilities is None or fitted.levels is None or canvas.labels is None:
+        return own.estimate[0], None
+    positions = np.array([canvas.labels.index(text) for text in fitted.levels.labels])
+    predicted = positions.take(own.estimate[0])
+    if not with_probabilities:
+        return predicted, None
+    if own.probabilities is None:
         raise KnnframeError(f'{fitted.spec.title} gives no probabilities. Leave out type="prob".')
-    positions = _on_canvas(fitted, canvas, np.arange(len(fitted.levels)))
-    chances = np.zeros((len(canvas.labels), answers.estimate.shape[1]))
-    chances[positions] = answers.probabilities[0]
-    event, positive = event_or_own(fitted.event, event, event_level), None
-    if len(canvas.labels) == 2 or event is not None:
-        positive = int(positions[fitted.levels.event(event, event_level)])
-    return ProbabilityMap(canvas, positions.take(answers.estimate[0]), chances, positive)
+    probabilities = np.zeros((len(canvas.labels), len(predicted)))
+    probabilities[positions] = own.probabilities[0]
+    return predicted, probabilities
 
 
-def _sole_class_note(fitted: FittedWorkflow, answers: Predictions, caption: str) -> list[str]:
+def _shaded_class(
+    fitted: FittedWorkflow, canvas: Canvas, event: Level | None, event_level: EventLevel | None
+) -> int | None:
+    """The positive class's position on the canvas. Among many classes, one must be named."""
+    event = event_or_own(fitted.event, event, event_level)
+    levels, labels = fitted.levels, canvas.labels
+    if levels is None or labels is None or (len(labels) != 2 and event is None):
+        return None
+    return labels.index(levels.labels[levels.event(event, event_level)])
+
+
+def _sole_class_note(canvas: Canvas, predicted: Array, start: str) -> list[str]:
     """Why there is no boundary to see, if there is none."""
-    estimates = answers.estimate[0]
-    if fitted.levels is None or (estimates != estimates[0]).any():
+    if canvas.labels is None or (predicted != predicted[0]).any():
         return []
-    start = f"{caption}: the" if caption else "The"
-    label = fitted.levels.labels[estimates[0]]
-    return [f"{start} predicted class is {label} everywhere in view."]
+    return [f"{start} predicted class is {canvas.labels[predicted[0]]} everywhere in view."]
 
 
-def _threshold_note(fitted: FittedWorkflow, caption: str) -> str:
+def _threshold_note(fitted: FittedWorkflow, start: str) -> str:
     assert fitted.levels is not None
     positive = fitted.levels.labels[event_position(fitted.levels, fitted.event, None)]
-    start = f"{caption}: the" if caption else "The"
     return f"{start} threshold for {positive} is a probability of {short(fitted.threshold)}."
 
 
@@ -174,8 +169,8 @@ def _outcome_marks(
     predicted = predict_arrays(fitted, rows, probabilities=False).estimate[0]
     event = event_or_own(fitted.event, event, event_level)
     if len(levels) != 2 and event is None:
-        verdicts = pl.Series(np.where(truth == predicted, "right", "wrong"))
-        return verdicts, boundary_chart.VERDICT_SHAPES, None
+        marks = pl.Series(np.where(truth == predicted, "right", "wrong"))
+        return marks, boundary_chart.CORRECTNESS_SHAPES, None
     positive = levels.event(event, event_level)
     marks = outcome_types(predicted == positive, truth == positive).cast(pl.String)
     return marks, boundary_chart.OUTCOME_SHAPES, levels.labels[positive]

@@ -1,9 +1,10 @@
-"""What a model predicts across a canvas."""
+"""The layers that show a model's predictions, or its probabilities, across a canvas."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -15,13 +16,13 @@ from knnframe.inspection.region_outlines import (
     region_layer,
     shade_outlines,
 )
-from knnframe.plots.kit import alt, chart_of
-from knnframe.plots.palette import ACCENT
+from knnframe.plots.kit import GREY, INK, PAPER, alt, chart_of
+from knnframe.plots.palette import ACCENT, Color, class_colors
 from knnframe.plots.scatter import Canvas
 
 # Errors are the pointed symbols, so that they stand out.
 OUTCOME_SHAPES = {"TP": "circle", "FP": "cross", "FN": "triangle-down", "TN": "square"}
-VERDICT_SHAPES = {"right": "circle", "wrong": "cross"}
+CORRECTNESS_SHAPES = {"right": "circle", "wrong": "cross"}
 SET_SHAPES = {"training": "circle", "test": "triangle-up"}
 
 _CELLS_FOR_REGIONS = 200
@@ -46,10 +47,10 @@ def picture_name(canvas: Canvas) -> str:
 
 
 def with_predictions(
-    canvas: Canvas, estimates: Array, points: pl.DataFrame, shapes: Mapping[str, str] | None
+    canvas: Canvas, predicted: Array, points: pl.DataFrame, shapes: Mapping[str, str] | None
 ) -> list[alt.Chart]:
     """The points and the `prediction_layer`: regions go under the points, and a curve over them."""
-    predictions = prediction_layer(canvas, estimates)
+    predictions = prediction_layer(canvas, predicted)
     if canvas.labels is None and not canvas.is_shaded:
         return [canvas.point_layer(points, shapes, opacity=0.45), predictions]
     return [
@@ -58,17 +59,17 @@ def with_predictions(
     ]
 
 
-def prediction_layer(canvas: Canvas, estimates: Array) -> alt.Chart:
+def prediction_layer(canvas: Canvas, predicted: Array) -> alt.Chart:
     """Regions, bands, a surface or a curve, from numbers or positions in `canvas.labels`."""
     if canvas.labels is None:
-        return _surface(canvas, estimates) if canvas.is_shaded else _curve(canvas, estimates)
+        return _surface(canvas, predicted) if canvas.is_shaded else _curve(canvas, predicted)
     if canvas.y is None:
-        return _bands(canvas, canvas.labels, estimates)
-    shapes = outlines(as_square(estimates), canvas.labels)
+        return _bands(canvas, canvas.labels, predicted)
+    shapes = outlines(_as_square(predicted), canvas.labels)
     return region_layer(shapes, canvas.x, canvas.y).encode(canvas.color())
 
 
-def as_square(values: Array) -> Array:
+def _as_square(values: Array) -> Array:
     """Predictions across two predictors, indexed [x, y]."""
     return values.reshape(math.isqrt(values.size), -1)
 
@@ -76,7 +77,7 @@ def as_square(values: Array) -> Array:
 def _surface(canvas: Canvas, values: Floats) -> alt.Chart:
     """The shades are the points' own, so a point stands out as far as it is mispredicted."""
     assert canvas.y is not None
-    shapes = shade_outlines(as_square(values), values.min(), values.max())
+    shapes = shade_outlines(_as_square(values), values.min(), values.max())
     layer = region_layer(shapes, canvas.x, canvas.y, fillOpacity=0.8, strokeWidth=0)
     return layer.encode(canvas.color())
 
@@ -100,3 +101,90 @@ def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
     bands = bands.encode(canvas.x.x(), alt.X2("end"), canvas.color())
     layer: alt.Chart = bands.mark_rect(opacity=REGION_OPACITY, aria=False)
     return layer
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilityMap:
+    """A model's predictions on a canvas's grid. Classes are positions in `canvas.labels`."""
+
+    canvas: Canvas
+    predicted: Array
+    probabilities: Floats  # (classes, places)
+    positive: int | None  # None shows whichever class is likeliest
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The classes."""
+        return self.canvas.labels or ()
+
+    @property
+    def subject(self) -> str:
+        """Whose probability is shown."""
+        if self.positive is not None:
+            return self.labels[self.positive]
+        return "each class" if self.canvas.y is None else "the likeliest class"
+
+    @property
+    def note(self) -> str:
+        """How to find the boundary."""
+        sign = "The background changes" if self.canvas.y is None else "The line is drawn"
+        return f"{sign} where the predicted class changes."
+
+    def layers(self, points: pl.DataFrame, shapes: Mapping[str, str] | None) -> list[alt.Chart]:
+        """The probabilities, the boundary and the points."""
+        if self.canvas.y is None:
+            return self._curves(points, shapes)
+        x, y = self.canvas.x, self.canvas.y
+        shown = (
+            self.probabilities.max(axis=0)
+            if self.positive is None
+            else self.probabilities[self.positive]
+        )
+        shades = shade_outlines(_as_square(shown), 0, 1)
+        surface = region_layer(shades, x, y, fillOpacity=0.5, strokeWidth=0).encode(self._fill())
+        regions = outlines(_as_square(self.predicted), self.labels)
+        boundary = region_layer(regions, x, y, stroke=INK, strokeWidth=1.4)
+        if self.positive is None:  # the shades are grey, so a tint says which class is likeliest
+            boundary = boundary.encode(self.canvas.color())
+        else:
+            boundary.mark.fillOpacity = 0
+        return [surface, boundary, self.canvas.point_layer(points, shapes, opacity=1)]
+
+    def _fill(self) -> alt.Fill:
+        colors = class_colors(len(self.labels))
+        shades: list[Color]
+        if self.positive is None:
+            stops, shades = [1 / len(colors), 1], [PAPER, GREY]
+        elif len(colors) == 2:
+            stops, shades = [0, 0.5, 1], [colors[1 - self.positive], PAPER, colors[self.positive]]
+        else:
+            stops, shades = [0, 1], [PAPER, colors[self.positive]]
+        legend = alt.Legend(
+            title=["Probability of", self.subject],
+            gradientOpacity=0.5,
+            gradientLength=120,
+            format=".0%",
+        )
+        scale = alt.Scale(domain=stops, range=shades, interpolate="rgb", type="linear")
+        return alt.Fill("class:Q", scale=scale, legend=legend)
+
+    def _curves(self, points: pl.DataFrame, shapes: Mapping[str, str] | None) -> list[alt.Chart]:
+        """Over one predictor. Rows of the positive class lie along 1, and the rest along 0."""
+        canvas, places = self.canvas, self.canvas.x.centres(len(self.predicted))
+        drawn = range(len(self.labels)) if self.positive is None else [self.positive]
+        curves = pl.concat(
+            pl.DataFrame({"x": places, "y": self.probabilities[at], "class": self.labels[at]})
+            for at in drawn
+        )
+        scale = alt.Scale(domain=[0, 1], padding=10, nice=False)
+        axis = alt.Axis(title=f"Probability of {self.subject}", grid=False, tickCount=5)
+        y = alt.Y("y:Q", scale=scale, axis=axis)
+        is_positive = (
+            pl.col("class") == self.subject if self.positive is not None else pl.lit(False)
+        )
+        rug = points.with_columns(y=is_positive.cast(pl.Int8))
+        return [
+            prediction_layer(canvas, self.predicted),
+            chart_of(curves).mark_line(strokeWidth=2).encode(canvas.x.x(), y, canvas.color()),
+            canvas.point_layer(rug, shapes, opacity=0.6).encode(y),
+        ]

@@ -1,4 +1,4 @@
-"""`importance`: how much a model leans on each predictor."""
+"""`importance`: permutation importance (Breiman, 2001), on the original predictors."""
 
 import numpy as np
 import polars as pl
@@ -41,8 +41,10 @@ def permutation_importance(
     predictors = {series.name: series for series in columns(data, names)}
 
     def score(table: dict[str, pl.Series]) -> float:
-        answers = predict_arrays(fitted, pl.DataFrame(table), scorer.metrics.needs_probabilities)
-        return float(scorer.score(answers, np.arange(data.height)).item())
+        predictions = predict_arrays(
+            fitted, pl.DataFrame(table), scorer.metrics.needs_probabilities
+        )
+        return float(scorer.score(predictions, np.arange(data.height)).item())
 
     shuffled = np.empty((times, len(names)))
     with (
@@ -51,10 +53,10 @@ def permutation_importance(
         progress(shuffled.size, "Shuffling", "shuffle") as step,
     ):
         baseline = score(predictors) if names else np.nan
-        for position, time in np.ndindex(len(names), times):
+        for position, repeat in np.ndindex(len(names), times):
             name, order = names[position], current_stream().draw(data.height, data.height)
-            mixed = predictors[name].to_frame()[order].to_series()
-            shuffled[time, position] = score(predictors | {name: mixed})
+            permuted = predictors[name].to_frame()[order].to_series()
+            shuffled[repeat, position] = score(predictors | {name: permuted})
             step()
     warn_once(notes)
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import array_column, as_array, elements, total_width
-from knnframe.core.arrays import blocks
-from knnframe.core.errors import KnnframeError
+from knnframe.core.arrays import Floats, blocks
+from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import (
     column,
     columns,
@@ -20,15 +20,18 @@ from knnframe.core.frames import (
     unnamed,
 )
 from knnframe.core.levels import sorted_like_r
-from knnframe.inspection.telling_axes import by_influence
+from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.plots.axes import Extent, chosen_axes
 from knnframe.plots.kit import short
 from knnframe.plots.scatter import Canvas
+from knnframe.rcompat.stream import seeded
 from knnframe.recipes.step import rows_of
 from knnframe.workflows.fitted import FittedWorkflow
 
 _MOST_NAMED = 6
 _NUMBERS_AT_ONCE = 3_000_000
+_SAMPLED_ROWS = 300
+_MOST_SHUFFLED = 12
 
 
 def canvas_for(
@@ -58,10 +61,10 @@ def canvas_for(
     is_curve = first.levels is None and not (surface or y or (x is None and len(owners) == 2))
     used = set(first.recipe.predictors)
     numeric = [s.name for s in types if s.name in used and kind(s.dtype) == "numeric"]
-    room = 1 if is_curve else 2
-    if len(numeric) > room and (x is None or (y is None and not is_curve)):
-        ranked = [name for name in by_influence(first, numeric) if name not in (x, y)]
-        picked = [*filter(None, (x, y)), *ranked][:room]
+    axis_count = 1 if is_curve else 2
+    if len(numeric) > axis_count and (x is None or (y is None and not is_curve)):
+        ranked = [name for name in _by_sensitivity(first, numeric) if name not in (x, y)]
+        picked = [*filter(None, (x, y)), *ranked][:axis_count]
         names = chosen_axes(types, [name for name in predictors if name in picked], x, y)
     if first.levels is None and (len(names) == 1 or is_curve):
         names = [names[0], first.outcome]
@@ -104,7 +107,7 @@ class Plane:
         return cls(axes, held, max(fitted.recipe.width, total_width(s.dtype for s in held), 1))
 
     def grid(self, cells: int) -> Iterator[pl.DataFrame]:
-        """Blocks of rows to predict, `cells` along each axis. The answers reshape to [x, y]."""
+        """Blocks of rows to predict, `cells` along each axis. The predictions reshape to [x, y]."""
         mesh = np.meshgrid(*(axis.centres(cells) for axis in self.axes), indexing="ij")
         moving = [pl.Series(a.name, m.ravel()) for a, m in zip(self.axes, mesh, strict=True)]
         runs = blocks(mesh[0].size, _NUMBERS_AT_ONCE // self.width)
@@ -138,3 +141,47 @@ def _typical(series: pl.Series) -> pl.Series:
     if kind(series.dtype) == "numeric":
         return pl.Series(series.name, [np.quantile(floats(present), 0.5, method="lower")])
     return present.mode().sort().head(1).alias(series.name)
+
+
+def _by_sensitivity(fitted: FittedWorkflow, names: Sequence[str]) -> list[str]:
+    """Numeric predictors, led by those that change the most predictions when shuffled.
+
+    This is permutation importance with no outcome. Only the predictors most associated with the
+    predictions are shuffled.
+    """
+    random = np.random.default_rng(0)
+    kept = np.unique(fitted.recipe.training_rows)
+    rows = fitted.training[random.permutation(kept)[:_SAMPLED_ROWS]]
+    try:
+        with seeded(0), collected_warnings():
+            unshuffled = _prediction_matrix(fitted, rows)
+            association = {s.name: _association(s, unshuffled) for s in columns(rows, names)}
+            likely = sorted(names, key=lambda name: -association[name])
+            changes = {}
+            for name in likely[:_MOST_SHUFFLED]:
+                shuffled = rows.get_column(name).to_frame()[random.permutation(rows.height)]
+                predictions = _prediction_matrix(fitted, rows.with_columns(shuffled.to_series()))
+                changes[name] = np.abs(predictions - unshuffled).sum()
+    except KnnframeError:  # the recipe refuses such rows, which the picture's own grid will explain
+        return list(names)
+    return sorted(likely, key=lambda name: -changes.get(name, 0))
+
+
+def _prediction_matrix(fitted: FittedWorkflow, rows: pl.DataFrame) -> Floats:
+    """Probabilities or class indicators, (rows, classes); or one column for a regression."""
+    predictions = predict_arrays(fitted, rows)
+    if fitted.levels is None:
+        return np.asarray(predictions.estimate.T, np.float64)
+    if predictions.probabilities is not None:
+        return np.asarray(predictions.probabilities[0].T)
+    return np.asarray(np.eye(len(fitted.levels))[predictions.estimate[0]])
+
+
+def _association(predictor: pl.Series, predictions: Floats) -> float:
+    """The predictions' covariances with the standardised predictor, summed as squares."""
+    values = floats(predictor)
+    is_known = np.isfinite(values)
+    if not is_known.any() or not (spread := values[is_known].std()):
+        return 0.0
+    scores = (values[is_known] - values[is_known].mean()) / spread
+    return float(np.square(scores @ predictions[is_known]).sum())

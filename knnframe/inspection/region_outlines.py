@@ -1,8 +1,8 @@
 """Decision regions: from a grid of predicted classes to one smooth outline for each class.
 
-The outlines follow the borders between cells of different classes. Each corner on a border is then
-eased towards its neighbours, but never past a cell's centre, where the class is known. The classes
-on both sides share those corners, so the regions meet without gaps.
+The outlines follow the borders between cells of different classes. Laplacian smoothing then moves
+each corner towards the adjacent ones, but never past a cell's centre, where the class is known. The
+classes on both sides share those corners, so the regions meet without gaps.
 """
 
 from __future__ import annotations
@@ -21,8 +21,8 @@ from knnframe.plots.kit import GREY, alt, chart_of
 REGION_OPACITY = 0.17
 _STEPS = 2000  # outlines are whole numbers from 0 to this, which keeps the data small
 _SHADES = 20
-_EASING_ROUNDS = 12
-_MOST_EASING = 0.45  # of a cell
+_SMOOTHING_ROUNDS = 12
+_MOST_DISPLACEMENT = 0.45  # of a cell
 
 
 def outlines(codes: Ints, labels: Sequence[str | float]) -> pl.DataFrame:
@@ -32,7 +32,7 @@ def outlines(codes: Ints, labels: Sequence[str | float]) -> pl.DataFrame:
     """
     cells = len(codes)
     start, end, owner = _borders(codes)
-    corners, is_kept = _eased_corners(start, end, cells)
+    corners, is_kept = _smoothed_corners(start, end, cells)
     rows = []
     for code in np.unique(owner):
         path = np.array(_rings(start[owner == code], end[owner == code], is_kept))
@@ -96,35 +96,35 @@ def _borders(codes: Ints) -> tuple[Ints, Ints, Ints]:
     return start, end, owner
 
 
-def _eased_corners(start: Ints, end: Ints, cells: int) -> tuple[Ints, Bools]:
+def _smoothed_corners(start: Ints, end: Ints, cells: int) -> tuple[Ints, Bools]:
     """Every corner's (across, up), and whether an outline needs that corner."""
-    home = np.indices((cells + 1, cells + 1)).reshape(2, -1)
-    on_frame = home % cells == 0
-    departures = np.bincount(start, minlength=home.shape[1])
+    original = np.indices((cells + 1, cells + 1)).reshape(2, -1)
+    on_frame = original % cells == 0
+    departures = np.bincount(start, minlength=original.shape[1])
     is_junction = (departures > 2) | (on_frame.any(axis=0) & (departures > 1))
     is_fixed = on_frame.any(axis=0) | is_junction
-    place = home.astype(np.float64)
-    for _ in range(_EASING_ROUNDS):
-        pull = [np.bincount(start, axis[end] - axis[start], len(axis)) for axis in place]
-        place += ~is_fixed * np.array(pull) / 4
-        place = place.clip(home - _MOST_EASING, home + _MOST_EASING)
+    place = original.astype(np.float64)
+    for _ in range(_SMOOTHING_ROUNDS):
+        laplacian = [np.bincount(start, axis[end] - axis[start], len(axis)) for axis in place]
+        place += ~is_fixed * np.array(laplacian) / 4
+        place = place.clip(original - _MOST_DISPLACEMENT, original + _MOST_DISPLACEMENT)
     # Along a smooth border every other corner is enough, and along the frame none is needed.
-    is_kept = is_junction | on_frame.all(axis=0) | (~is_fixed & (home.sum(axis=0) % 2 == 0))
+    is_kept = is_junction | on_frame.all(axis=0) | (~is_fixed & (original.sum(axis=0) % 2 == 0))
     return np.rint(place * _STEPS / cells).astype(np.intp), is_kept
 
 
 def _rings(start: Ints, end: Ints, is_kept: Bools) -> list[int]:
     """One class's borders, joined into closed rings of corners with -1 after each."""
-    onward = defaultdict(list)
+    successors = defaultdict(list)
     for corner, following in zip(start.tolist(), end.tolist(), strict=True):
-        onward[corner].append(following)
+        successors[corner].append(following)
     path = []
-    for corner in onward:
+    for corner in successors:
         ring = []
-        while onward[corner]:
+        while successors[corner]:
             if is_kept[corner]:
                 ring.append(corner)
-            corner = onward[corner].pop()
+            corner = successors[corner].pop()
         if ring:
             path += [*ring, ring[0], -1]
     return path

@@ -26,7 +26,7 @@ class ShareTotals:
     fitted: FittedWorkflow
     names: tuple[str, ...]  # of the columns that have a share
     places: Ints  # among `names`, for each of the engine's columns; -1 for a learned axis
-    distances: dict[int, FittedDistance]  # the steps that answer for their axes, by position
+    distances: dict[int, FittedDistance]  # the learned distances, by their step's position
     origins: dict[str, str]
 
     @classmethod
@@ -49,8 +49,8 @@ class ShareTotals:
         widths = [width_of(dtype) for dtype in recipe.training_predictors.dtypes]
         return cls(fitted, names, np.repeat(places, widths), distances, origins)
 
-    def of_entries(self, voters: Voters, entries: Ints, asking: pl.DataFrame) -> Floats:
-        """(names, entries) for some of the voters of the rows in `asking`."""
+    def of_entries(self, voters: Voters, entries: Ints, new_rows: pl.DataFrame) -> Floats:
+        """The shares, (names, entries), at these positions among the voters of `new_rows`."""
         totals = np.zeros((len(self.names), len(entries)))
         for block in blocks(len(entries), _CELLS_AT_ONCE // len(self.places)):
             chosen, part = entries[block], totals[:, block]
@@ -62,7 +62,7 @@ class ShareTotals:
                 part *= voters.distance[chosen] ** 2
                 neighbors = self.fitted.recipe.training_rows[voters.training_row[chosen]]
                 self._add_terms(
-                    part, asking[voters.new_row[chosen]], self.fitted.training[neighbors]
+                    part, new_rows[voters.new_row[chosen]], self.fitted.training[neighbors]
                 )
                 sums = part.sum(axis=0)
                 part /= np.where(sums > 0, sums, 1)

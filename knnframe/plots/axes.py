@@ -56,7 +56,7 @@ class Extent:
         return Extent(self.name, middle - half, middle + half)
 
     def centres(self, cells: int) -> Floats:
-        """Where to predict, for `cells` equal stretches of the axis."""
+        """Where to predict, for `cells` equal intervals of the axis."""
         centres = self.limits[0] + (np.arange(cells) + 0.5) * self.span / cells
         # The margin must not take a positive column below zero, where it may have no logarithm.
         return np.maximum(centres, self.smallest / 2) if self.smallest >= 0 else centres

@@ -1,8 +1,11 @@
-"""ROC and precision-recall curves, for one model or several, and for two classes or more."""
+"""Curves made from class probabilities: ROC, precision-recall, calibration and thresholds.
+
+All but the last take one model or several, and two classes or more.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,15 +18,17 @@ from knnframe.plots.kit import (
     chart_of,
     diagonal,
     distinct,
+    dots,
     finished,
     group_labels,
     grouping_columns,
     layered,
     panels,
     positive_note,
+    short,
     tooltip,
 )
-from knnframe.plots.palette import class_color, series_color
+from knnframe.plots.palette import HIGHLIGHT, class_color, series_color
 from knnframe.scoring.curves import CurveFrame
 from knnframe.scoring.shared_classes import EVENT_COLUMN
 
@@ -32,6 +37,11 @@ _VALUES = ("specificity", "sensitivity", "recall", "precision")
 _MOST_POINTS = 2000
 _FINEST_STEP = 1 / 1000
 _SPOTS_ALONG_AXIS = 40
+CALIBRATION_COLUMNS = ("predicted", "event_rate", "total", "lower", "upper")
+_THRESHOLD_LINES = {
+    "recall": "positives caught (recall)",
+    "precision": "alarms that are right (precision)",
+}
 
 
 def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
@@ -42,18 +52,87 @@ def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
 
 
 def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
-    """`pr_curve`'s frame, with the level line that guessing would give: the prevalence."""
+    """`pr_curve`'s frame, with the horizontal line that guessing would give: the prevalence."""
     across, up = frame["recall"], frame["precision"]
     return _curves(frame, across, up, "Precision-recall curve", notes, with_diagonal=False)
 
 
-def curve_groups(frame: pl.DataFrame, keys: Collection[str], values: Collection[str]) -> list[str]:
+def calibration_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+    """`calibration_curve`'s frame, with the diagonal that calibrated probabilities would follow."""
+    groups = _curve_groups(frame, ("predicted", ".level"), (*CALIBRATION_COLUMNS, "events"))
+    points = frame.select("total", "lower", "upper", x="predicted", y="event_rate").with_columns(
+        group_labels(frame, groups).alias("series"),
+        group_labels(frame, [".level"] if ".level" in frame.columns else []).alias("class"),
+    )
+    color = series_color(distinct(points["series"]), ", ".join(groups))
+    across, up = "predicted probability", "share that are truly positive"
+    x, y = _unit_axes(across, up, padding=8)
+    tips = [tooltip("x", across, ".3f"), tooltip("y", up, ".3f"), tooltip("total", "rows", ",")]
+
+    def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
+        base = chart_of(rows).encode(x, color)
+        return layered(
+            diagonal(0, 1).encode(x, y),
+            base.mark_rule(opacity=0.5).encode(
+                alt.Y("lower:Q", scale=y["scale"]), alt.Y2("upper:Q")
+            ),
+            base.mark_line(strokeWidth=2).encode(y),
+            dots(base, 60).encode(y, tooltip=tips),
+            width=side,
+            height=side,
+        )
+
+    notes = [
+        *_with_positive_note(frame, notes),
+        "Points below the diagonal promise too much. Bars are confidence limits.",
+    ]
+    classes = distinct(points["class"]) if ".level" in frame.columns else []
+    return finished(_class_panels(points, classes, panel), "Calibration curve", notes)
+
+
+def threshold_chart(
+    curve: pl.DataFrame, threshold: float, notes: Sequence[str] = ()
+) -> alt.LayerChart:
+    """`pr_curve`'s frame for two classes, read at each threshold, with the one in use marked."""
+    known = curve.filter(pl.col(".threshold").is_finite()).sort(".threshold")
+    tried = np.union1d(np.arange(101) / 100, [threshold])
+    # A threshold acts as the lowest probability that reaches it. Above them all, none is flagged.
+    reached = np.searchsorted(known[".threshold"].to_numpy(), tried)
+    values = {
+        "recall": np.append(known["recall"].to_numpy(), 0)[reached],
+        "precision": np.append(known["precision"].to_numpy(), np.nan)[reached],
+    }
+    points = pl.concat(
+        pl.DataFrame({"x": tried, "y": values[name], "series": label})
+        for name, label in _THRESHOLD_LINES.items()
+    ).drop_nans("y")
+    x, y = _unit_axes("probability threshold", None, padding=8)
+    y["axis"].format = "%"
+    color = series_color(list(_THRESHOLD_LINES.values()), None).legend(title=None, orient="bottom")
+    tips = [
+        tooltip("x", "threshold", "~g"),
+        tooltip("series", "line"),
+        tooltip("y", "share", ".1%"),
+    ]
+    in_use = chart_of(points.filter(x=threshold)).encode(x)
+    chart = layered(
+        chart_of(points).mark_line(strokeWidth=2).encode(x, y, color, tooltip=tips),
+        in_use.mark_rule(color=HIGHLIGHT, strokeDash=[3, 3]),
+        dots(in_use, 70).encode(y, color, tooltip=tips),
+        width=360,
+        height=300,
+    )
+    marked = f"The dashed line is the threshold in use, {short(threshold)}."
+    return finished(chart, "The threshold", [*notes, marked])
+
+
+def _curve_groups(frame: pl.DataFrame, keys: Collection[str], values: Collection[str]) -> list[str]:
     """The columns that tell stacked curves apart. `.event` is one only if its values differ."""
     is_shared = EVENT_COLUMN in frame.columns and frame[EVENT_COLUMN].n_unique() == 1
     return grouping_columns(frame, keys, [*values, EVENT_COLUMN] if is_shared else values)
 
 
-def with_positive_note(frame: pl.DataFrame, notes: Sequence[str]) -> list[str]:
+def _with_positive_note(frame: pl.DataFrame, notes: Sequence[str]) -> list[str]:
     """The notes, and one that states the positive class if the curves share one that is known."""
     positive = frame.positive if isinstance(frame, CurveFrame) else None
     if EVENT_COLUMN in frame.columns and frame[EVENT_COLUMN].n_unique() == 1:
@@ -70,7 +149,7 @@ def _curves(
     with_diagonal: bool,
 ) -> AnyChart:
     """Classes share a panel, unless there are several models: then each class has its own."""
-    groups, has_classes = curve_groups(frame, _KEYS, _VALUES), ".level" in frame.columns
+    groups, has_classes = _curve_groups(frame, _KEYS, _VALUES), ".level" in frame.columns
     points = pl.DataFrame(
         {
             "x": across,
@@ -82,7 +161,7 @@ def _curves(
         }
     )
     classes, series = distinct(points["class"]), distinct(points["series"])
-    notes = with_positive_note(frame, notes)
+    notes = _with_positive_note(frame, notes)
     if has_classes:
         notes.append("Each class is set against all the others.")
     points = points.drop_nulls().sort("order")
@@ -93,15 +172,13 @@ def _curves(
 
     by_class = has_classes and len(series) == 1
     color = _level_color(frame[".level"]) if by_class else series_color(series, ", ".join(groups))
-    unit = alt.Scale(domain=[0, 1], padding=6, nice=False)
-    x = alt.X("x:Q", scale=unit, axis=alt.Axis(title=across.name, tickCount=5))
-    y = alt.Y("y:Q", scale=unit, axis=alt.Axis(title=up.name, tickCount=5))
+    x, y = _unit_axes(across.name, up.name, padding=6)
     tips = [tooltip("x", across.name, ".3f"), tooltip("y", up.name, ".3f")]
     tips.append(tooltip("threshold", "threshold"))
     if by_class or groups:
         tips.append(tooltip("class", "class") if by_class else tooltip("series", ", ".join(groups)))
 
-    def chance(rows: pl.DataFrame) -> alt.Chart:
+    def baseline(rows: pl.DataFrame) -> alt.Chart:
         if with_diagonal:
             return diagonal(0, 1).encode(x, y)
         level = chart_of(_prevalences(rows)).mark_rule(strokeDash=[4, 4], strokeWidth=1)
@@ -111,22 +188,35 @@ def _curves(
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         line = chart_of(rows).mark_line(strokeWidth=2, strokeJoin="round", opacity=0.9)
         curve = line.encode(x, y, color, alt.Order("order:Q"))
-        # A line has one tooltip for its whole length, so unseen dots along it give the values.
-        spots = chart_of(_spots(rows)).mark_circle(size=400, opacity=0, aria=False)
-        spots = spots.encode(
-            alt.X("at_x:Q", scale=unit, axis=x["axis"]),
-            alt.Y("at_y:Q", scale=unit, axis=y["axis"]),
-            tooltip=tips,
-        )
-        return layered(chance(rows), curve, spots, width=side, height=side)
+        # A line has one tooltip for its whole length, so invisible dots along it give the values.
+        spots = chart_of(_tooltip_spots(rows)).mark_circle(size=400, opacity=0, aria=False)
+        spots = spots.encode(x.field("at_x"), y.field("at_y"), tooltip=tips)
+        return layered(baseline(rows), curve, spots, width=side, height=side)
 
-    if by_class or len(classes) == 1:
-        return finished(panel(thinned, 340), title, notes)
-    charts = [captioned(panel(thinned.filter(pl.col("class") == c), 240), c) for c in classes]
-    return finished(panels(charts), title, notes)
+    apart = [] if by_class or len(classes) == 1 else classes
+    return finished(_class_panels(thinned, apart, panel), title, notes)
 
 
-def _spots(points: pl.DataFrame) -> pl.DataFrame:
+def _unit_axes(across: str, up: str | None, padding: int) -> tuple[alt.X, alt.Y]:
+    """Axes from 0 to 1 with these titles, for the fields `x` and `y`."""
+    unit = alt.Scale(domain=[0, 1], padding=padding, nice=False)
+    x = alt.X(field="x", type="quantitative", scale=unit, axis=alt.Axis(title=across, tickCount=5))
+    y = alt.Y(field="y", type="quantitative", scale=unit, axis=alt.Axis(title=up, tickCount=5))
+    return x, y
+
+
+def _class_panels(
+    points: pl.DataFrame,
+    classes: Sequence[str],
+    panel: Callable[[pl.DataFrame, int], alt.LayerChart],
+) -> AnyChart:
+    """A small square panel for each of the `classes`, or with none, a large one for all points."""
+    if not classes:
+        return panel(points, 340)
+    return panels([captioned(panel(points.filter(pl.col("class") == c), 240), c) for c in classes])
+
+
+def _tooltip_spots(points: pl.DataFrame) -> pl.DataFrame:
     """Places evenly spread along each curve, each with the values of the nearest real point."""
     curves = []
     for curve in points.partition_by("series", "class"):

@@ -120,7 +120,7 @@ def _title(text: str, notes: Sequence[str], anchor: Literal["start", "middle"]) 
 
 
 def dots(base: alt.Chart, size: int) -> alt.Chart:
-    """Circles with an unseen rim, so that a finger can hit them."""
+    """Circles with a transparent rim, so that a finger can hit them."""
     layer: alt.Chart = base.mark_circle(size=size, opacity=1, stroke="transparent", strokeWidth=8)
     return layer
 
@@ -169,8 +169,8 @@ def grouping_columns(
     groups = [series.name for series in added if kind(series.dtype) in ("nominal", "boolean")]
     known = [name for name in keys if name in frame.columns]
     for series in sorted(added, key=lambda series: unnamed(series).n_unique()):
-        is_ambiguous = group_labels(frame, [*known, *groups]).is_duplicated().any()
-        if is_ambiguous and series.name not in groups and unnamed(series).n_unique() > 1:
+        has_repeats = group_labels(frame, [*known, *groups]).is_duplicated().any()
+        if has_repeats and series.name not in groups and unnamed(series).n_unique() > 1:
             groups.append(series.name)
     return groups
 

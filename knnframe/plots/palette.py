@@ -64,7 +64,7 @@ def _legend(title: str | None, entries: int) -> alt.Legend:
 
 
 def _extended(colors: Sequence[str], count: int) -> list[Color]:
-    """Past the end of a palette, hues keep their distance and lightness takes turns."""
+    """Past the end of a palette, hues step by the golden ratio, at three lightnesses in turn."""
     more = (
         colorsys.hls_to_rgb(at * _GOLDEN_RATIO % 1, (0.3, 0.5, 0.7)[at % 3], 0.6)
         for at in range(len(colors), count)

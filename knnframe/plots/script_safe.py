@@ -18,7 +18,7 @@ from typing import Any, TypeVar, cast
 import altair as alt
 
 from knnframe.plots.chart_page import fitting_page
-from knnframe.plots.literal_names import guard_titles, names_for
+from knnframe.plots.user_chart import guard_titles, names_for
 
 C = TypeVar("C")
 
@@ -94,7 +94,7 @@ class _Safe:
         context = dict(context or {})
         is_escaped = context.setdefault("is_escaped", context.get("top_level", True))
         names = names_for(self, context)
-        chart = names.settled(self) if names else self
+        chart = names.without_shorthand(self) if names else self
         with rows_inline():
             spec = cast(Any, super(_Safe, chart)).to_dict(*args, context=context, **options)
         if names:

@@ -1,4 +1,4 @@
-"""Resampled metrics against the tuned parameters: as lines, or as a map for a large grid."""
+"""Resampled metrics with their standard errors: against the tuned parameters, or ranked."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import polars as pl
 from knnframe.core.frames import floats, unnamed
 from knnframe.plots.axes import neighbors_title, parameter_x
 from knnframe.plots.kit import (
+    GREY,
     AnyChart,
     alt,
     as_text,
@@ -23,17 +24,18 @@ from knnframe.plots.kit import (
     group_labels,
     layered,
     panels,
+    panels_per_row,
     short,
     tooltip,
 )
 from knnframe.plots.palette import ACCENT, HIGHLIGHT, Color, series_color
-from knnframe.plots.score_bars import bar_note, has_bars, score_scale, score_tips, with_bars
 
 _MOST_LINES_ALONG_K = 6
-_MOST_LINES = 8  # any more, and two numbers make a map
+_MOST_LINES = 8  # any more, and two numeric parameters get a heat map
 _MOST_CROWDED_LINES = 12
 _MOST_BARS = 200
 _RING_ON_MAP = "#E6194B"  # the cells keep their shades in every theme
+_MOST_RANKED = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class TunedGrid:
     chosen: str | None  # the `.config` that is best by the metric `chosen_by`
     chosen_by: str
     minimized: Collection[str]  # the metrics that are better when smaller
-    ring_word: str = "chosen"
+    best_label: str = "chosen"
 
     def count(self, name: str) -> int:
         """How many values a parameter takes."""
@@ -60,7 +62,7 @@ class TunedGrid:
         """The rest of the parameters."""
         return [name for name in self.parameters if name not in names]
 
-    def brief(self, name: str) -> str:
+    def short_name(self, name: str) -> str:
         """A parameter's name in a sentence."""
         return "K" if name == self.neighbors else name
 
@@ -77,11 +79,11 @@ class TunedGrid:
 
     def in_words(self, names: Sequence[str]) -> str:
         """The chosen values of these parameters."""
-        return ", ".join(f"{self.brief(n)} = {short(self.chosen_value(n))}" for n in names)
+        return ", ".join(f"{self.short_name(n)} = {short(self.chosen_value(n))}" for n in names)
 
 
 def tuning_chart(grid: TunedGrid, metrics: Sequence[str], notes: Sequence[str] = ()) -> AnyChart:
-    """A panel for each metric, with the same chosen candidate ringed in all of them."""
+    """A panel of lines, or a heat map, for each metric. All ring the same chosen candidate."""
     numbers = [name for name in grid.parameters if grid.table.get_column(name).dtype.is_numeric()]
     axes = sorted(
         grid.parameters, key=lambda n: (n not in numbers, -grid.count(n), n != grid.neighbors)
@@ -94,16 +96,59 @@ def tuning_chart(grid: TunedGrid, metrics: Sequence[str], notes: Sequence[str] =
     is_crowded = grid.combinations(grid.others(axes[0])) > _MOST_LINES
     size = {"width": 440 if len(metrics) == 1 else 330, "height": 250}
     if is_crowded and is_crossed and set(pair) <= set(numbers) and min(map(grid.count, pair)) > 4:
-        axes, (charts, remarks) = pair, _maps(grid, pair, metrics, size)
+        axes, (charts, more_notes) = pair, _heat_maps(grid, pair, metrics, size)
         chart = panels(charts).properties(resolve={"scale": {"fill": "independent"}})
     else:
-        axes, (charts, remarks) = axes[:1], _lines(grid, axes[0], metrics, size)
+        axes, (charts, more_notes) = axes[:1], _lines(grid, axes[0], metrics, size)
         chart = panels(charts)
     if grid.chosen is not None:
         notes = [f"Ringed: the best by {grid.chosen_by}, {grid.in_words(grid.parameters)}.", *notes]
     what = metrics[0] if len(metrics) == 1 else "Metrics"
-    heading = f"{what} against {' and '.join(map(grid.brief, axes))}"
-    return finished(chart, heading, [*notes, *remarks])
+    heading = f"{what} against {' and '.join(map(grid.short_name, axes))}"
+    return finished(chart, heading, [*notes, *more_notes])
+
+
+def ranking_chart(
+    table: pl.DataFrame, metrics: Sequence[str], title: str, notes: Sequence[str] = ()
+) -> AnyChart:
+    """A row for each candidate, in the table's order, and a panel for each metric.
+
+    `table` is like `collect_metrics`'s, with a row's name in `name` and its model in `series`.
+    """
+    names = distinct(table["name"])
+    if len(names) > _MOST_RANKED:
+        notes = [*notes, f"Showing the best {_MOST_RANKED} of {len(names):,} candidates."]
+        names = names[:_MOST_RANKED]
+        table = table.filter(pl.col("name").is_in(names))
+    points = _with_error_bars(table).with_columns(table["name"], table["series"])
+    color = series_color(sorted(distinct(points["series"])), None).legend(None)
+    columns = panels_per_row(len(metrics))
+
+    def panel(position: int, metric: str) -> alt.LayerChart:
+        axis = alt.Axis(title=None, labels=position % columns == 0, ticks=False, grid=True)
+        axis.labelLimit, axis.labelPadding = 320, 6
+        y = alt.Y("name:N", scale=alt.Scale(domain=names), axis=axis)
+        rows = points.filter(metric=metric)
+        scale = _score_scale(rows, margin=0.12)
+        x = alt.X("mean:Q", scale=scale, axis=alt.Axis(title=metric, grid=False, tickCount=5))
+        base = chart_of(rows).encode(y, tooltip=[tooltip("name", "model"), *_score_tooltips(rows)])
+        bars = [
+            base.mark_rule(strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"), color),
+            base.mark_tick(size=9, opacity=1).encode(alt.X("low:Q"), color),
+            base.mark_tick(size=9, opacity=1).encode(alt.X("high:Q"), color),
+        ]
+        return layered(
+            *(bars if _has_error_bars(rows) else []),
+            dots(base, 40).encode(x, color),
+            base.mark_text(dy=-11, fontSize=10, color=GREY).encode(
+                x, alt.Text("mean:Q", format=",.3~r")
+            ),
+            width=380 if len(metrics) == 1 else 230,
+            height=len(names) * (40 if len(names) <= 6 else 30),
+        )
+
+    charts = [panel(position, metric) for position, metric in enumerate(metrics)]
+    return finished(panels(charts, columns), title, [*notes, *_error_bar_note(points)])
 
 
 def _lines(
@@ -111,28 +156,28 @@ def _lines(
 ) -> tuple[list[alt.LayerChart], list[str]]:
     """A line for each combination of the other parameters."""
     others, values = grid.others(across), grid.table.get_column(across)
-    points = with_bars(grid.table).with_columns(
+    points = _with_error_bars(grid.table).with_columns(
         x=values.alias("x") if values.dtype.is_numeric() else as_text(values),
         series=group_labels(pl.DataFrame([_rounded(series) for series in grid.table]), others),
     )
     series, candidates = distinct(points["series"]), points["config"].n_unique()
     # In a grid that is not crossed, nearly every candidate would be a line of its own.
     has_too_many_lines = len(series) > max(_MOST_CROWDED_LINES, candidates // 2)
-    legend = ", ".join(map(grid.brief, others))
+    legend = ", ".join(map(grid.short_name, others))
     has_one_color = has_too_many_lines or not others
     color = alt.ColorValue(ACCENT) if has_one_color else series_color(series, legend)
     x = grid.axis(across)
     tips = [tooltip("x", across), *([tooltip("series", legend)] if others else [])]
-    tips += score_tips(points)
+    tips += _score_tooltips(points)
     is_sparse = candidates <= _MOST_BARS
 
     def panel(metric: str) -> alt.LayerChart:
         rows = points.filter(metric=metric)
         base = chart_of(rows).encode(x)
-        scale = score_scale(rows, margin=0.05)
+        scale = _score_scale(rows, margin=0.05)
         y = alt.Y("mean:Q", scale=scale, axis=alt.Axis(title=metric))
         layers = []
-        if has_bars(rows):
+        if _has_error_bars(rows):
             bars = base.mark_rule(opacity=0.45 if is_sparse else 0.15)
             layers.append(bars.encode(alt.Y("low:Q"), alt.Y2("high"), color))
         if not has_too_many_lines:
@@ -145,10 +190,10 @@ def _lines(
         return layered(*layers, **size)
 
     notes = [f"The candidates also differ in {legend}."] if has_too_many_lines else []
-    return [panel(metric) for metric in metrics], [*notes, *bar_note(points)]
+    return [panel(metric) for metric in metrics], [*notes, *_error_bar_note(points)]
 
 
-def _maps(
+def _heat_maps(
     grid: TunedGrid, pair: Sequence[str], metrics: Sequence[str], size: dict[str, int]
 ) -> tuple[list[alt.LayerChart], list[str]]:
     """A cell for each pair of values, with any other parameters at their chosen values."""
@@ -156,13 +201,13 @@ def _maps(
     table = grid.table
     for name in held:
         table = table.filter(unnamed(table.get_column(name)).eq_missing(grid.chosen_value(name)))
-    cells = with_bars(table).with_columns(
+    cells = _with_error_bars(table).with_columns(
         **_cell_sides(table.get_column(across), "x"), **_cell_sides(table.get_column(up), "y")
     )
     x, turned = grid.axis(across), grid.axis(up)
     y = alt.Y("y:Q", scale=turned["scale"], axis=turned["axis"])
     x["scale"].padding = y["scale"].padding = 0
-    tips = [tooltip("x", across), tooltip("y", up, ".4~g"), *score_tips(cells)]
+    tips = [tooltip("x", across), tooltip("y", up, ".4~g"), *_score_tooltips(cells)]
 
     def panel(metric: str) -> alt.LayerChart:
         rows = cells.filter(metric=metric)
@@ -223,7 +268,7 @@ def _label(grid: TunedGrid, across: str, chosen: alt.Chart, x: alt.X) -> alt.Cha
         tried = distinct(as_text(values))
         is_left = 2 * tried.index(as_text(pl.Series([value]))[0]) < len(tried)
     label = chosen.mark_text(
-        text=f"{grid.ring_word}: {grid.in_words([across])}",
+        text=f"{grid.best_label}: {grid.in_words([across])}",
         color=HIGHLIGHT,
         fontWeight="bold",
         align="left" if is_left else "right",
@@ -232,3 +277,40 @@ def _label(grid: TunedGrid, across: str, chosen: alt.Chart, x: alt.X) -> alt.Cha
     )
     above: alt.Chart = label.encode(y=alt.value(0))
     return above
+
+
+def _with_error_bars(table: pl.DataFrame) -> pl.DataFrame:
+    """A table like `collect_metrics`'s under plain names, with the ends of each bar."""
+    mean, std_err = pl.col("mean"), pl.col("std_err")
+    return table.select(
+        mean, std_err, low=mean - std_err, high=mean + std_err, metric=".metric", config=".config"
+    )
+
+
+def _has_error_bars(points: pl.DataFrame) -> bool:
+    """A single split and pooled folds have no standard errors, and Vega warns of an empty layer."""
+    return points["std_err"].count() > 0
+
+
+def _error_bar_note(points: pl.DataFrame) -> list[str]:
+    """What the bars mean, if there are any."""
+    return ["Bars show one standard error each way."] if _has_error_bars(points) else []
+
+
+def _score_tooltips(points: pl.DataFrame) -> list[alt.Tooltip]:
+    """The tooltip's lines for a score."""
+    spread = [tooltip("std_err", "std_err", ".3~g")] if _has_error_bars(points) else []
+    return [tooltip("mean", "mean", ".4~g"), *spread]
+
+
+def _score_scale(points: pl.DataFrame, margin: float) -> alt.Scale:
+    """An axis around the bars. Its margin stops at 0 and at 1, which most metrics cannot pass."""
+    ends = points.select("mean", "low", "high").cast(pl.Float64).to_numpy()
+    ends = ends[np.isfinite(ends)].round(12)
+    low, high = (float(ends.min()), float(ends.max())) if ends.size else (0.0, 1.0)
+    room = margin * ((high - low) or abs(high) or 1)
+    domain = [
+        max(low - room, 0) if low >= 0 else low - room,
+        min(high + room, 1) if high <= 1 else high + room,
+    ]
+    return alt.Scale(domain=domain, zero=False, nice=False, padding=5)

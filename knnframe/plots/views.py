@@ -33,7 +33,7 @@ class View:
     chart: Any
     data: Any
     is_layer: bool
-    is_aside: bool
+    is_side_panel: bool
 
     @property
     def is_panel(self) -> bool:
@@ -57,8 +57,10 @@ class View:
 
 def views(chart: Any, parent: View | None = None, is_layer: bool = False) -> Iterator[View]:
     """The chart, and then all its parts."""
-    is_aside = setting(chart, "description") == SIDE_PANEL or bool(parent and parent.is_aside)
-    view = View(chart, setting(chart, "data", parent and parent.data), is_layer, is_aside)
+    is_side_panel = setting(chart, "description") == SIDE_PANEL or bool(
+        parent and parent.is_side_panel
+    )
+    view = View(chart, setting(chart, "data", parent and parent.data), is_layer, is_side_panel)
     yield view
     for key in ("layer", "concat", "hconcat", "vconcat", "spec"):
         parts = setting(chart, key, [])

@@ -10,15 +10,11 @@ from knnframe.core.frames import floats, kind
 from knnframe.core.levels import Levels
 from knnframe.inspection.autoplot import autoplot, chart_of_tuning
 from knnframe.inspection.boundary import plot_boundary
-from knnframe.plots.calibration_chart import calibration_chart
 from knnframe.plots.confusion_chart import confusion_chart
-from knnframe.plots.curve_charts import pr_chart, roc_chart
-from knnframe.plots.distance_chart import distance_chart
+from knnframe.plots.curve_charts import calibration_chart, pr_chart, roc_chart, threshold_chart
+from knnframe.plots.importance_charts import distance_chart
 from knnframe.plots.kit import positive_note
-from knnframe.plots.observed_chart import observed_chart
-from knnframe.plots.residual_chart import residual_chart
-from knnframe.plots.threshold_chart import threshold_chart
-from knnframe.plots.time_chart import time_chart
+from knnframe.plots.prediction_charts import observed_chart, residual_chart, time_chart
 from knnframe.reports.meanings import better_end
 from knnframe.reports.page import Figure
 from knnframe.reports.study import Entrant, Study

@@ -26,7 +26,7 @@ from knnframe.plots.kit import (
 from knnframe.plots.palette import series_color
 
 _METRIC_TITLES = {"error_rate": "error rate", "rmse": "RMSE", "mse": "mean squared error"}
-_PARTS = ("bias", "variance", "error")
+_COMPONENTS = ("bias", "variance", "error")
 _SETS = ("training", "test")
 
 
@@ -42,8 +42,8 @@ def error_chart(frame: pl.DataFrame) -> AnyChart:
 
 def bias_variance_chart(frame: pl.DataFrame) -> AnyChart:
     """`bias_variance`'s frame. Stacked frames with a column of their own get a panel each."""
-    groups = grouping_columns(frame, ("neighbors",), (".metric", *_PARTS))
-    parts = [part for part in _PARTS if part in frame.columns]
+    groups = grouping_columns(frame, ("neighbors",), (".metric", *_COMPONENTS))
+    parts = [part for part in _COMPONENTS if part in frame.columns]
     points = pl.concat(_points(frame, groups, pl.lit(part), frame[part]) for part in parts)
     title = _y_title(frame)
     notes = [

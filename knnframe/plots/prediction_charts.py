@@ -1,17 +1,47 @@
-"""Held-out rows along a time axis."""
+"""Held-out predictions beside the truth: against it, as residuals, and over time."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.frames import unnamed
-from knnframe.plots.kit import alt, chart_of, dots, finished, layered, tooltip
+from knnframe.core.frames import floats, unnamed
+from knnframe.plots.axes import Extent
+from knnframe.plots.kit import GREY, alt, chart_of, diagonal, dots, finished, layered, tooltip
 from knnframe.plots.palette import series_color
+from knnframe.plots.scatter import Canvas, drawable
 
 _MOST_PERIODS = 150
+
+
+def observed_chart(observed: pl.Series, predicted: pl.Series) -> alt.LayerChart:
+    """Both axes have the same range, so perfect predictions would lie on the diagonal."""
+    both = Extent.of(observed.name, [observed, predicted])
+    x, y = (replace(both, name=f"{word} {observed.name}") for word in ("Observed", "Predicted"))
+    guide = diagonal(*both.limits).encode(x.x(), y.y())
+    return _scatter(x, observed, y, predicted, guide, "Predicted against observed")
+
+
+def residual_chart(observed: pl.Series, predicted: pl.Series) -> alt.LayerChart:
+    """Residuals against predictions. A bend shows bias, and a funnel unequal variance."""
+    residuals, zero = pl.Series(floats(observed) - floats(predicted)), pl.Series("y", [0.0])
+    x = Extent.of(f"Predicted {observed.name}", [predicted])
+    y = Extent.of("Observed minus predicted", [residuals, zero])
+    guide = chart_of(zero.to_frame()).mark_rule(color=GREY, strokeDash=[4, 4]).encode(y.y())
+    return _scatter(x, predicted, y, residuals, guide, "Residuals")
+
+
+def _scatter(
+    x: Extent, across: pl.Series, y: Extent, up: pl.Series, guide: alt.Chart, title: str
+) -> alt.LayerChart:
+    """Points over the `guide`, the line on which perfect predictions would lie."""
+    canvas = Canvas(x, y, y.name, None)
+    points, notes = drawable(canvas.points(pl.DataFrame({x.name: across, y.name: up})))
+    chart = layered(guide, canvas.point_layer(points, opacity=0.7), width=360, height=360)
+    return finished(chart, title, notes)
 
 
 def time_chart(

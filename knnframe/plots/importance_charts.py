@@ -1,0 +1,114 @@
+"""Ranked bars for how much each column matters: by permutation, or in a learned distance."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from knnframe.core.errors import KnnframeError
+from knnframe.plots.kit import (
+    GREY,
+    INK,
+    alt,
+    as_text,
+    chart_of,
+    distinct,
+    finished,
+    group_labels,
+    grouping_columns,
+    layered,
+    metrics_in,
+    tooltip,
+)
+from knnframe.plots.palette import series_color
+
+_MOST_NAMES = 40
+
+
+def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
+    """`importance`'s frame. Stacked frames with a column of their own get a bar each."""
+    groups = grouping_columns(
+        frame, ("predictor", ".metric"), ("importance", "std_err", "baseline")
+    )
+    metrics = metrics_in(frame, "the metric")
+    if len(metrics) > 1:
+        groups = [*groups, ".metric"]
+    spread = frame.get_column("std_err", default=pl.Series([None] * frame.height, dtype=pl.Float64))
+    bars = pl.DataFrame(
+        {
+            "name": as_text(frame["predictor"]),
+            "series": group_labels(frame, groups),
+            "drop": frame["importance"],
+            "low": frame["importance"] - spread,
+            "high": frame["importance"] + spread,
+        }
+    )
+    rows, size, left_out = _ranked_rows(bars, "drop", "predictors", gap=16, thickness=16)
+    notes = ["Near zero or below, the model does as well without the predictor's values."]
+    if spread.count():
+        notes.append("Lines show one standard error each way, over the shuffles.")
+
+    title = f"How much worse {' or '.join(metrics)} gets when shuffled"
+    base = rows.encode(
+        tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ".3~g")],
+    )
+    whiskers = base.mark_rule(color=INK, strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"))
+    chart = layered(
+        base.mark_bar(opacity=0.8).encode(
+            alt.X("drop:Q", axis=alt.Axis(title=title, tickCount=6)),
+            series_color(distinct(bars["series"]), ", ".join(groups)),
+        ),
+        *([whiskers] if spread.count() else []),
+        chart_of(pl.DataFrame({"drop": [0]})).mark_rule(color=GREY).encode(alt.X("drop:Q")),
+        **size,
+    )
+    return finished(chart, "Importance of each predictor", [*notes, *left_out])
+
+
+def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
+    """The `tidy` frame of `step_learn_distance`. Stacked frames get a bar each."""
+    groups = grouping_columns(frame, ("terms",), ("value",))
+    groups = [name for name in groups if name != "id" or frame["id"].n_unique() > 1]
+    bars = pl.DataFrame(
+        {
+            "name": as_text(frame["terms"]),
+            "series": group_labels(frame, groups),
+            "part": frame["value"],
+        }
+    )
+    # Other steps' frames have the same columns, but do not hold parts of a whole.
+    are_parts = (pl.col("part") >= 0) & (pl.col("part").sum().over("series") < 1.01)
+    if not bars.select(are_parts.all()).item():
+        raise KnnframeError(
+            "Of the frames from tidy(), autoplot draws only that of step_learn_distance(), whose "
+            "values are parts of a whole. To stack several, add a column that names each."
+        )
+    rows, size, left_out = _ranked_rows(bars, "part", "columns", gap=10, thickness=14)
+    notes = ["A column with a larger part does more to decide which rows are neighbours."]
+
+    title = "Part of the squared distance between training rows"
+    layer = rows.mark_bar(opacity=0.8).encode(
+        alt.X("part:Q", axis=alt.Axis(title=title, format="~%", tickCount=6)),
+        series_color(distinct(bars["series"]), ", ".join(groups)),
+        tooltip=[tooltip("name", "column"), tooltip("part", "part", ".1%")],
+    )
+    chart = layered(layer, **size)
+    return finished(chart, "What the learned distance is made of", [*notes, *left_out])
+
+
+def _ranked_rows(
+    bars: pl.DataFrame, by: str, noun: str, gap: int, thickness: int
+) -> tuple[alt.Chart, dict[str, int], list[str]]:
+    """A chart with no mark yet, its size, and a note if some `noun` are left out.
+
+    It has a row for each `name`, those with the longest bars first, divided among the `series`.
+    """
+    ranked = distinct(bars.sort(by, descending=True, nulls_last=True, maintain_order=True)["name"])
+    names, series = ranked[:_MOST_NAMES], distinct(bars["series"])
+    axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=6)
+    rows = chart_of(bars.filter(pl.col("name").is_in(names))).encode(
+        alt.Y("name:N", scale=alt.Scale(domain=names, paddingInner=0.3), axis=axis),
+        alt.YOffset("series:N", sort=series),
+    )
+    size = {"width": 420, "height": len(names) * (gap + thickness * len(series))}
+    note = f"Showing the top {_MOST_NAMES} of {len(ranked):,} {noun}."
+    return rows, size, [note] if len(ranked) > _MOST_NAMES else []
