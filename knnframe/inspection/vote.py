@@ -20,7 +20,6 @@ from knnframe.inspection.vote_chart import (
     voter_layers,
 )
 from knnframe.pipeline.fitted_pipeline import predict_arrays
-from knnframe.pipeline.tailor import chances_of
 from knnframe.plots.kit import AnyChart, captioned, finished, layered, panels, short
 from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
@@ -98,7 +97,8 @@ def _vote(
         words = vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
         if fitted.threshold is not None:
             event = event_position(fitted.levels, fitted.event, None)
-            probability = chances_of(predictions, event).item()
+            assert predictions.probabilities is not None
+            probability = predictions.probabilities[:, event].item()
             positive = fitted.levels.labels[event]
             words += threshold_in_words(positive, probability, fitted.threshold, estimate == event)
     return drawable(points)[0], estimate, words

@@ -11,7 +11,9 @@ from knnframe.core.hints import explains_calls
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import ModelTraits, Spec, check_rows
+from knnframe.rcompat.stream import current_stream
 from knnframe.rcompat.sums import mean
+from knnframe.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,10 @@ class NullSpec(Spec):
     traits = ModelTraits(ignores_predictors=True, takes_gaps=True)
     title = "Null model"
     engines = ("parsnip",)
+
+    def before_fit(self, recipe: Recipe) -> None:
+        """R shuffles the recipe's rows when it fits a null model, which moves the stream on."""
+        current_stream().draw(recipe.data.height, min(recipe.data.height, 1000))
 
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> NullModel:
         """Summarise the outcome."""

@@ -87,7 +87,7 @@ class ModelTraits:
     depends_on_scale: bool = False  # a predictor in larger units counts for more
     keeps_euclidean_distance: bool = True  # any distance that it measures is on the given columns
     recounts_averaged_votes: bool = False  # averaged predictions get their classes anew, as in R
-    thresholds_as_in_r: bool = False  # a probability rounded to just below a threshold misses it
+    threshold_tolerance: float = 1e-12  # half the weight can add up to 0.4999...94
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -241,6 +241,9 @@ class Spec(SuggestsNames, ABC):
     def traits(self) -> ModelTraits:
         """What shared code may ask about this kind of model."""
         return ModelTraits()
+
+    def before_fit(self, recipe: Recipe) -> None:
+        """Hook: make any draws that R makes before it fits a workflow with this recipe."""
 
     @abstractmethod
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> Model:

@@ -62,33 +62,33 @@ def label_remark(text: pl.Series) -> str | None:
     return None
 
 
-def _plain_spelling(label: str) -> str:
+def _normalised_label(label: str) -> str:
     """The label without what typists vary: case, spaces, wide letters and a final dot."""
     return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def label_twins(labels: Iterable[str]) -> dict[str, str]:
-    """Each label that has the `_plain_spelling` of an earlier one, with the first such one."""
+    """Each label that has the `_normalised_label` of an earlier one, with the first such one."""
     first: dict[str, str] = {}
-    twins = {label: first.setdefault(_plain_spelling(label), label) for label in labels}
+    twins = {label: first.setdefault(_normalised_label(label), label) for label in labels}
     return {label: twin for label, twin in twins.items() if twin != label}
 
 
 def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False) -> bool:
-    """Whether a column names its rows: text that seldom recurs, or row numbers.
+    """Whether a column names its rows: text that is mostly unique, or row numbers.
 
     The series holds one row in `every`. With `may_count_up`, only a name can give numbers away.
     """
     if kind(series.dtype) == "nominal":
         text = unnamed(series).drop_nulls()
-        return _seldom_recurs(text.n_unique(), len(text))
+        return _mostly_unique(text.n_unique(), len(text))
     if kind(series.dtype) != "numeric" or series.has_nulls() or series.is_empty():
         return False
     values = floats(series)
     if not float(values[0]).is_integer() or not np.isfinite(values).all() or (values % 1).any():
         return False
     distinct, words = np.unique(values), [word.lower() for word in _WORD.findall(series.name)]
-    if not _seldom_recurs(len(distinct), len(values)):
+    if not _mostly_unique(len(distinct), len(values)):
         return False
     if _ID_WORDS.intersection(words) or _ID_NAME.search(series.name):
         return True
@@ -97,7 +97,7 @@ def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False)
     return bool(counts_rows) and not may_count_up and not any(map(_TIME_WORD.fullmatch, words))
 
 
-def _seldom_recurs(distinct: int, rows: int) -> bool:
+def _mostly_unique(distinct: int, rows: int) -> bool:
     return rows >= _FEWEST_ROWS_FOR_A_PATTERN and distinct >= _DISTINCT_SHARE_OF_AN_ID * rows
 
 
@@ -125,7 +125,7 @@ def _renames_classes(values: Floats, truth: Array, classes: int) -> bool:
     return len(np.unique(values)) == len(np.unique(truth)) > 1
 
 
-@np.errstate(over="ignore")  # an infinite gap still has its sign
+@np.errstate(over="ignore")  # an infinite difference still has its sign
 def _is_monotone(values: Floats, truth: Floats) -> bool:
     """Whether the two only ever rise together, or only move apart. Either may be rounded."""
     first = slice(_FEWEST_ROWS_FOR_A_PATTERN)  # which clear nearly every column

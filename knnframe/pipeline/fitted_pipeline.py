@@ -12,16 +12,16 @@ from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import columns, frame_of
 from knnframe.core.levels import Level, Levels
 from knnframe.core.placeholders import Tune
-from knnframe.models.outcome import Outcome
+from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
 from knnframe.pipeline.advice import Advice
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import named_class
-from knnframe.pipeline.tailor import chances_of, classes_at, share_to_reach
+from knnframe.pipeline.recipe_match import chooses_same_columns, outline, resolved_settings
+from knnframe.pipeline.tailor import PostProcessor
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.shared_classes import event_position
 
 _NUMBERS_PER_BLOCK = 8_000_000
@@ -40,8 +40,9 @@ class FittedPipeline:
     advice: tuple[str, ...]
     event: Level | None = None  # the positive class, if it was named
     threshold: float | None = None
-    recipe_outline: str = ""  # by which it knows its own candidate among a run's
+    recipe_outline: str = ""  # in files of format 2, in place of `recipe_settings`
     intervals: ConformalIntervals | None = None
+    recipe_settings: tuple[object, ...] = ()  # for `is_fit_of`
 
     @classmethod
     def learn(cls, pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome) -> Self:
@@ -68,14 +69,28 @@ class FittedPipeline:
             notes,
             event,
             threshold,
-            outline(pipeline.recipe),
+            recipe_settings=resolved_settings(pipeline.recipe, prepared.recipe),
         )
 
 
-def outline(recipe: Recipe) -> str:
-    """A recipe's columns, steps and arguments, without the ids that its steps drew."""
-    steps = [(step.name, step.columns, step.skip, step.action.arguments) for step in recipe.steps]
-    return repr((recipe.outcome, recipe.predictors, steps))
+def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:
+    """Whether the fit has this candidate's recipe and model settings, whatever its threshold."""
+    recipe, mode = candidate.recipe, mode_of(fitted)
+    if candidate.spec.title != fitted.spec.title or candidate.spec.mode not in (None, mode):
+        return False
+    # Compared as text, since an estimator of scikit-learn does not equal its own copy.
+    if repr(candidate.spec.set_mode(mode)) != repr(fitted.spec.set_mode(mode)):
+        return False
+    if not chooses_same_columns(recipe, fitted.recipe):
+        return False
+    if not fitted.recipe_settings:
+        return outline(recipe) == fitted.recipe_outline
+    return resolved_settings(recipe, fitted.recipe) == fitted.recipe_settings
+
+
+def mode_of(fitted: FittedPipeline) -> Mode:
+    """The mode, which the spec may have left to the outcome."""
+    return "regression" if fitted.levels is None else "classification"
 
 
 def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -89,19 +104,20 @@ def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.
 def predict_arrays(
     fitted: FittedPipeline, new_data: pl.DataFrame, probabilities: bool = True
 ) -> Predictions:
-    """The answers for new rows."""
+    """The post-processed predictions for new rows."""
     parts = []
     for block in baked_blocks(fitted, new_data):
-        answers = post_processed(fitted, fitted.model.predict(block))
-        parts.append(answers if probabilities else Predictions(answers.estimate))
+        predictions = post_processed(fitted, fitted.model.predict(block))
+        parts.append(predictions if probabilities else Predictions(predictions.estimate))
     return Predictions.side_by_side(parts)
 
 
-def post_processed(fitted: FittedPipeline, answers: Predictions) -> Predictions:
-    """A model's answers, with the classes that the fit's threshold gives."""
-    if fitted.threshold is None:
-        return answers
+def post_processed(fitted: FittedPipeline, predictions: Predictions) -> Predictions:
+    """The predictions of the fit's model, or of several like it, after the fit's tailor."""
+    thresholds = None if fitted.threshold is None else np.array([fitted.threshold])
     event = event_position(fitted.levels, fitted.event, None)
-    lowest = fitted.threshold * share_to_reach(fitted.spec)
-    classes = classes_at(chances_of(answers, event), lowest, event)
-    return Predictions(classes.astype(np.intp), answers.probabilities)
+    post = PostProcessor(thresholds, event, fitted.spec.traits.threshold_tolerance)
+    processed = post.apply(predictions, [range(1)] * len(predictions.estimate))
+    return Predictions(
+        processed.estimate.astype(predictions.estimate.dtype, copy=False), processed.probabilities
+    )

@@ -1,4 +1,4 @@
-"""Prediction intervals by split conformal prediction: what held-out errors say about new ones."""
+"""Prediction intervals by locally weighted split conformal prediction (Lei et al., 2018)."""
 
 import math
 from dataclasses import dataclass
@@ -12,18 +12,18 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import proportion
 from knnframe.core.errors import Argument, KnnframeError, counted
 
-# A few neighbours can agree by luck, so their spread counts as at least this much of a mean error.
+# A few neighbours can agree by chance, so their spread is at least this much of a mean error.
 _FLOOR_IN_MEAN_ERRORS = 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class ConformalIntervals:
-    """The sizes of held-out errors, each as a multiple of its neighbours' spread.
+    """Conformity scores: absolute held-out errors, each divided by its neighbours' spread.
 
     A model without neighbours has a spread of 0, so the floor gives all its intervals one width.
     """
 
-    scores: Floats  # rising; one for each distinct held-out row
+    scores: Floats  # ascending; one for each distinct held-out row
     spread_floor: float
 
     @classmethod
@@ -37,8 +37,10 @@ class ConformalIntervals:
 
     def bounds(self, estimates: Floats, spreads: Floats, level: float) -> pl.DataFrame:
         """`.pred_lower` and `.pred_upper` for new rows."""
-        reach = self._score_at(level) * np.maximum(spreads, self.spread_floor)
-        return pl.DataFrame({".pred_lower": estimates - reach, ".pred_upper": estimates + reach})
+        half_width = self._score_at(level) * np.maximum(spreads, self.spread_floor)
+        return pl.DataFrame(
+            {".pred_lower": estimates - half_width, ".pred_upper": estimates + half_width}
+        )
 
     def _score_at(self, level: float) -> float:
         # As typed, since 0.9 in binary is a little more, and would ask for one row too many.

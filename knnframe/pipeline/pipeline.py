@@ -4,20 +4,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
-from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import column
+from knnframe.core.array_columns import elements
+from knnframe.core.errors import KnnframeError, Remedy
+from knnframe.core.frames import column, floats, is_array, kind
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable
 from knnframe.models.outcome import Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
-from knnframe.pipeline.distance_checks import refuse_other_distance, refuse_unscaled_outsiders
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, require_two_classes
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.recipe import Recipe, prepare_for_model
+from knnframe.recipes.recipe import Recipe, learns_distance, prepare_for_model
+from knnframe.recipes.step import FittedDistance
+
+_WIDEST_OUTSIDE_SPREAD = 3  # about that of one column inside the step
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Pipeline:
     event: Level | None = None
 
     def __post_init__(self) -> None:
-        refuse_other_distance(self.recipe, self.spec)
+        _refuse_other_distance(self.recipe, self.spec)
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:
@@ -43,9 +47,12 @@ class Pipeline:
         return next((item.id for item in self.spec.tunables if item.argument == "neighbors"), None)
 
     def candidates(self, rows: Sequence[Mapping[str, Any]]) -> tuple[Self, ...]:
-        """Copies whose recipe and spec are filled in, from rows that agree on the recipe."""
-        recipe = self.recipe.with_values(rows[0])
-        return tuple(replace(self, recipe=recipe, spec=self.spec.with_values(row)) for row in rows)
+        """Copies with their `tune()` marks filled, from grid rows that agree on the recipe."""
+        recipe, spec, tailor = self.recipe.with_values(rows[0]), self.spec, self.tailor
+        return tuple(
+            replace(self, recipe=recipe, spec=spec.with_values(row), tailor=tailor.with_values(row))
+            for row in rows
+        )
 
     def outcome_in(self, data: pl.DataFrame) -> Outcome:
         """The outcome column, read as classes or as numbers to suit the mode."""
@@ -59,15 +66,20 @@ class Pipeline:
             require_two_classes(outcome)
         return outcome
 
-    def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":
-        """Learn the recipe from the training rows, whose outcome is given."""
+    def prepare_recipe(self, training: pl.DataFrame, is_classes: bool = False) -> PreparedRecipe:
+        """Learn the recipe as this model needs it. Only supervised steps need an outcome."""
         recipe = prepare_for_model(
             self.recipe,
             training,
-            outcome_is_classes=outcome.levels is not None,
+            outcome_is_classes=is_classes,
             refuses_gaps=not self.spec.traits.takes_gaps,
         )
-        refuse_unscaled_outsiders(recipe, self.spec)
+        _refuse_unscaled_outsiders(recipe, self.spec)
+        return recipe
+
+    def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":
+        """Learn the recipe from the training rows, whose outcome is given."""
+        recipe = self.prepare_recipe(training, is_classes=outcome.levels is not None)
         return ModelInput(recipe, recipe.training_predictors, outcome.of_rows(recipe.training_rows))
 
 
@@ -86,3 +98,41 @@ class ModelInput:
         specs = [candidate.spec for candidate in candidates]
         new = self.recipe.bake_predictors(new_data)
         return specs[0].predict_candidates(specs, self.predictors, self.outcome, new)
+
+
+def _refuse_other_distance(recipe: Recipe, spec: Spec) -> None:
+    """A model must measure a learned distance as it was learned."""
+    if learns_distance(recipe) and not spec.traits.keeps_euclidean_distance:
+        raise KnnframeError(
+            "A learned distance is Euclidean, on scales of its own. The kknn engine would rescale "
+            "it, and cosine or a `dist_power` other than 2 would measure something else. ",
+            Remedy(
+                "Use kf.knn_spec() with its default engine, `distance` and `dist_power`, or "
+                "remove step_learn_distance().",
+                command="Use the default engine and power, or another distance.",
+            ),
+        )
+
+
+def _refuse_unscaled_outsiders(recipe: PreparedRecipe, spec: Spec) -> None:
+    """A predictor that was left out of a learned distance must not swamp it."""
+    distances = [step.learned for step in recipe.steps if isinstance(step.learned, FittedDistance)]
+    if not distances or not spec.traits.depends_on_scale:
+        return
+    axes = {name for distance in distances for name in distance.axes()}
+    outsiders = [name for name in recipe.predictors if name not in axes]
+    if not axes <= set(recipe.predictors):  # new columns, such as components, may stand for them
+        outsiders = [name for name in outsiders if name in recipe.input_types]
+    for name in outsiders:
+        series = recipe.baked_training.get_column(name)
+        if not (kind(series.dtype) == "numeric" or is_array(series.dtype)):
+            continue
+        # Each element counts as a predictor, as it does in the scaling steps.
+        with np.errstate(all="ignore"):
+            spread = max(float(floats(element).std()) for element in elements(series))
+        if spread > _WIDEST_OUTSIDE_SPREAD:
+            raise KnnframeError(
+                f"The predictor {name!r} is outside the learned distance, and its spread (sd "
+                f"{spread:.3g}) would swamp it. Write step_learn_distance(kf.all_predictors()) as "
+                f"the last step, or scale the column with step_normalize({name!r})."
+            )

@@ -1,4 +1,4 @@
-"""The positive class: who names it, and how it travels with frames of predictions."""
+"""The positive class: how it is named, and the column that carries it with predictions."""
 
 import numpy as np
 import polars as pl

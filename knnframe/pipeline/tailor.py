@@ -1,11 +1,12 @@
-"""Post-processing: the probability at which a row is called positive."""
+"""Post-processing: the tailor that users set, and the one place where it is applied."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from knnframe.core.arrays import Array, Floats
+from knnframe.core.arrays import Floats
 from knnframe.core.checks import number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.function_forms import function_form
@@ -17,19 +18,20 @@ from knnframe.core.placeholders import (
     TuningRange,
     argument,
     check_arguments,
+    chosen,
     tunables,
 )
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.spec import Spec
 
 _THRESHOLDS = TuningRange([tenths / 10 for tenths in range(1, 10)], ends=(0, 1))
-_ALL_BUT_ROUNDING = 1 - 1e-12
 
 
 @dataclass(frozen=True, repr=False)
 class Tailor(SuggestsNames):
     """What is done to a model's predictions. `kf.tailor` starts one."""
+
+    _internal = ("tunables", "with_values")
 
     threshold: float | Tune | None = argument(
         number, optional=True, low=0, high=1, tuning=_THRESHOLDS
@@ -62,6 +64,10 @@ class Tailor(SuggestsNames):
     def tunables(self) -> tuple[Tunable, ...]:
         """The threshold, if it is marked with `tune()`."""
         return tunables({"threshold": self.threshold}, "adjust_probability_threshold", self)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """The tailor with its `tune()` mark filled from a grid's row."""
+        return replace(self, **chosen(self.tunables, values)) if self.tunables else self
 
     def __repr__(self) -> str:
         if self.threshold is None:
@@ -104,25 +110,36 @@ def require_two_classes(outcome: Outcome) -> None:
     raise KnnframeError(f"A probability threshold is for two classes, but {problem}")
 
 
-def chances_of(predictions: Predictions, event: int) -> Floats:
-    """(candidates, rows): the positive class's probabilities."""
-    if predictions.probabilities is None:
-        raise KnnframeError(
-            "This model gives no probabilities, which a threshold needs. Leave the tailor out, or "
-            "use a model that gives them."
-        )
-    return predictions.probabilities[:, event]
+@dataclass(frozen=True, eq=False)
+class PostProcessor:
+    """The filled-in tailors of a run's candidates, or the one of a fit."""
 
+    thresholds: Floats | None  # one for each candidate
+    event: int  # the positive class's position among the two
+    tolerance: float  # the relative rounding error by which a probability may miss its threshold
 
-def share_to_reach(spec: Spec) -> float:
-    """How much of a threshold a probability needs: half the weight can add up to 0.4999...94."""
-    return 1.0 if spec.traits.thresholds_as_in_r else _ALL_BUT_ROUNDING
+    def apply(self, predictions: Predictions, candidates: Sequence[range]) -> Predictions:
+        """Post-process some models' predictions, given the candidates that each model serves.
 
-
-def classes_at(chances: Floats, thresholds: float | Floats, event: int) -> Array:
-    """Positions among two levels. The chances and the thresholds broadcast."""
-    is_second = chances >= thresholds if event else chances < thresholds
-    return is_second.view(np.int8)
+        The result has an estimate for each candidate. Its probabilities stay one for each model,
+        so that trying many thresholds copies none.
+        """
+        if self.thresholds is None:
+            return predictions
+        if predictions.probabilities is None:
+            raise KnnframeError(
+                "This model gives no probabilities, which a threshold needs. Leave the tailor out, "
+                "or use a model that gives them."
+            )
+        cutoffs = self.thresholds[:, None] * (1 - self.tolerance)
+        is_second_class = np.greater_equal if self.event else np.less
+        classes = [
+            is_second_class(positive, cutoffs[served.start : served.stop])
+            for positive, served in zip(
+                predictions.probabilities[:, self.event], candidates, strict=True
+            )
+        ]
+        return Predictions(np.concatenate(classes).view(np.int8), predictions.probabilities)
 
 
 adjust_probability_threshold = function_form(

@@ -131,6 +131,11 @@ class StepAction(ABC):
         """Estimate the step from its chosen columns, whose types have been checked."""
 
     @property
+    def standardizes(self) -> bool:
+        """Whether it does no more than subtract the mean, or divide by one standard deviation."""
+        return self.learns == "center_and_scale"
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The arguments by name."""
         return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}

@@ -11,15 +11,14 @@ from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.models.outcome import Outcome
-from knnframe.pipeline.fitted_pipeline import outline
+from knnframe.pipeline.fitted_pipeline import is_fit_of
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.tailor import NO_TAILOR
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import metric_set
 from knnframe.tuning import selection
 from knnframe.tuning.mixed_values import rows_as_given
-from knnframe.tuning.results import HeldOutResults, TuneResults
-from knnframe.workflows.candidate_match import matching_candidates
+from knnframe.tuning.results import HeldOutResults, TuneResults, candidate_at
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
@@ -45,11 +44,8 @@ class Entrant:
     @cached_property
     def pipeline(self) -> Pipeline:
         """With the tuned values filled in."""
-        [filled] = self.results.pipeline.candidates([self.parameters])
-        if (thresholds := self.results.scores.thresholds) is None:
-            return filled
-        tailor = NO_TAILOR.adjust_probability_threshold(float(thresholds[self.position]))
-        return replace(filled, tailor=tailor, event=self.results.event)
+        filled = candidate_at(self.results, self.position)
+        return filled if filled.tailor == NO_TAILOR else replace(filled, event=self.results.event)
 
     @cached_property
     def predictions(self) -> pl.DataFrame | None:
@@ -133,20 +129,19 @@ class Study:
         """The candidate that the last fit tested, if there is one; with no last fit, the best."""
         if self.final is None:
             return self.leaders[0]
-        tested = self.final.pipeline
-        recipe_outline = outline(tested.recipe)
+        tested = self.final.fitted
         entrants = (
             Entrant(id, run, at)
             for id, run in self.runs.items()
-            for at, _ in matching_candidates(
-                run, self.ranking(run).tolist(), recipe_outline, tested.spec
-            )
+            for at in self.ranking(run).tolist()
         )
         for entrant in entrants:
             threshold = entrant.pipeline.tailor.threshold
             # A threshold that is added after a ranking by probabilities leaves that ranking true.
             is_added_later = threshold is None and self.metric.kind == "probability"
-            if threshold == tested.tailor.threshold or is_added_later:
+            if (threshold == tested.threshold or is_added_later) and is_fit_of(
+                tested, entrant.pipeline
+            ):
                 return entrant
         return None
 

@@ -1,25 +1,34 @@
 """A grid's rows as filled-in pipelines, in R's order and with R's `.config` labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats
+from knnframe.core.frames import frame_of
 from knnframe.core.placeholders import Tunable
-from knnframe.pipeline.pipeline import Pipeline
-from knnframe.pipeline.tailor import share_to_reach
+from knnframe.models.predictions import Predictions
+from knnframe.pipeline.pipeline import ModelInput, Pipeline
+from knnframe.pipeline.tailor import NO_TAILOR, PostProcessor, Tailor
 from knnframe.tuning.mixed_values import rows_as_given
+
+
+class ModelPredictions(NamedTuple):
+    """Some models' predictions, before post-processing, and the candidates that each serves."""
+
+    positions: list[range]
+    predictions: Predictions
 
 
 @dataclass(frozen=True, eq=False)
 class RecipeGroup:
     """Models that share a recipe, which is then learned once in each fold.
 
-    `positions` has each model's candidates: one, or one for each threshold that it is tried with.
+    The models have no tailor. `positions` has each one's candidates: one for each threshold.
     """
 
     models: tuple[Pipeline, ...]
@@ -32,44 +41,43 @@ class Candidates:
 
     table: pl.DataFrame
     groups: tuple[RecipeGroup, ...]
-    thresholds: Floats | None  # each candidate's, if a tailor sets one
+    post: PostProcessor
 
     @classmethod
-    def of(cls, pipeline: Pipeline, grid: pl.DataFrame | None = None) -> "Candidates":
+    def of(cls, pipeline: Pipeline, event: int, grid: pl.DataFrame | None = None) -> "Candidates":
         """The grid's distinct rows, or with no grid the pipeline as it stands."""
-        # Every fold brings its own rows, so the recipe's need not travel to a worker.
+        # Every fold brings its own rows, so the recipe's need not be sent to a worker.
         recipe = replace(pipeline.recipe, data=pipeline.recipe.data.clear())
-        pipeline = replace(pipeline, recipe=recipe)
-        if grid is None:
-            table = pl.DataFrame({".config": ["pre0_mod0_post0"]})
-            return cls(
-                table, (RecipeGroup((pipeline,), (range(1),)),), _thresholds(pipeline, table)
-            )
+        untailored = replace(pipeline, recipe=recipe, tailor=NO_TAILOR)
+        grid = pl.DataFrame(height=1) if grid is None else grid
 
         parts = (recipe, pipeline.spec, pipeline.tailor)
         labels = list(zip(*(_labels(grid, part.tunables) for part in parts), strict=True))
         order = sorted(range(grid.height), key=labels.__getitem__)
         labels.sort()
         configs = pl.Series(".config", [f"pre{a}_mod{b}_post{c}" for a, b, c in labels])
-        table = grid[order].hstack([configs])
+        table = frame_of([*grid[order], configs])
         recipes, models, _ = zip(*labels, strict=True)
         groups = []
         for of_recipe in _runs(range(len(labels)), recipes):
             positions = _runs(of_recipe, models)
             rows = rows_as_given(table[[same.start for same in positions]])
-            groups.append(RecipeGroup(pipeline.candidates(rows), positions))
-        return cls(table, tuple(groups), _thresholds(pipeline, table))
+            groups.append(RecipeGroup(untailored.candidates(rows), positions))
+        tolerance = pipeline.spec.traits.threshold_tolerance
+        post = PostProcessor(_thresholds(pipeline.tailor, table), event, tolerance)
+        return cls(table, tuple(groups), post)
 
     @property
     def pipeline(self) -> Pipeline:
-        """The first candidate, which stands for what they all share."""
+        """The first model, which stands for what they all share."""
         return self.groups[0].models[0]
 
-    @property
-    def lowest_positive(self) -> Floats | None:
-        """For each candidate, the lowest probability that reaches its threshold."""
-        share = share_to_reach(self.pipeline.spec)
-        return None if self.thresholds is None else self.thresholds * share
+    def predict(
+        self, group: RecipeGroup, prepared: ModelInput, testing: pl.DataFrame, resample: int
+    ) -> Iterator[ModelPredictions]:
+        """A group's predictions in one resample, whose number is there for subclasses."""
+        for block, predictions in prepared.predict_candidates(group.models, testing):
+            yield ModelPredictions([group.positions[model] for model in block], predictions)
 
     def __len__(self) -> int:
         return self.table.height
@@ -81,8 +89,7 @@ def _runs(positions: range, labels: Sequence[str]) -> tuple[range, ...]:
     return tuple(range(run[0], run[-1] + 1) for run in runs)
 
 
-def _thresholds(pipeline: Pipeline, table: pl.DataFrame) -> Floats | None:
-    tailor = pipeline.tailor
+def _thresholds(tailor: Tailor, table: pl.DataFrame) -> Floats | None:
     if not tailor.tunables:
         return None if tailor.threshold is None else np.full(table.height, tailor.threshold)
     tried = table.get_column(tailor.tunables[0].id)

@@ -19,7 +19,7 @@ from knnframe.tuning.parameters import Parameter
 # R's design takes 1,000 determinants of a matrix with a row for each point.
 _MOST_POINTS_AS_IN_R = 200
 _PROPOSALS = 999
-_CORRELATION_REACH = 0.5
+_CORRELATION_RANGE = 0.5
 
 
 @explains_calls
@@ -70,13 +70,13 @@ def space_filling(parameters: Sequence[Parameter], size: int) -> pl.DataFrame:
     """Up to `size` well-spread combinations. For one parameter, they are R's random ones."""
     GRID_CANDIDATES.check(size, "`grid`", "Lower it.")
     if len(parameters) > 1 or size > _MOST_POINTS_AS_IN_R:
-        shares = _even_hypercube(size, len(parameters))
+        quantiles = _even_hypercube(size, len(parameters))
     elif size == 1:
         return grid_random(*parameters, size=1)
     else:
-        shares = [_maximum_entropy(size)]
+        quantiles = [_maximum_entropy(size)]
     return distinct_rows(
-        [pl.Series(p.id, p.at(s)) for p, s in zip(parameters, shares, strict=True)]
+        [pl.Series(p.id, p.at(s)) for p, s in zip(parameters, quantiles, strict=True)]
     )
 
 
@@ -140,7 +140,7 @@ def _levels_of_each(levels: object, ids: list[str]) -> list[int]:
 
 
 def _maximum_entropy(size: int) -> Floats:
-    """Random points between 0 and 1, each move kept if it leaves them no more correlated."""
+    """A maximum-entropy design on 0 to 1: a random move is kept unless it lowers the entropy."""
     stream = current_stream()
     stream.seed(stream.index(100_000) + 1)  # R re-seeds here, and never restores the stream
     points = stream.uniforms(size)
@@ -149,21 +149,21 @@ def _maximum_entropy(size: int) -> Floats:
     for which, target in stream.uniforms(2 * _PROPOSALS).reshape(-1, 2):
         moved, proposal, point = points.copy(), correlations.copy(), int(size * which)
         moved[point] = target
-        # As in R, a pair that moves out of reach keeps its old correlation.
+        # As in R, a pair that moves out of range keeps its old correlation.
         proposal[point] = proposal[:, point] = _correlations(moved - target, correlations[point])
         if (proposed_entropy := np.linalg.det(proposal)) >= entropy:
             points, correlations, entropy = moved, proposal, proposed_entropy
     return points
 
 
-def _correlations(gaps: Floats, out_of_reach: Floats) -> Floats:
-    """The spherical model: from 1 at no gap to 0 at the reach."""
-    reach = np.abs(gaps) / _CORRELATION_REACH
-    return np.where(reach > 1, out_of_reach, 1 - (1.5 * reach - 0.5 * reach**3))
+def _correlations(lags: Floats, out_of_range: Floats) -> Floats:
+    """The spherical correlation model: from 1 at no lag to 0 at its range."""
+    scaled = np.abs(lags) / _CORRELATION_RANGE
+    return np.where(scaled > 1, out_of_range, 1 - (1.5 * scaled - 0.5 * scaled**3))
 
 
 def _even_hypercube(size: int, dimensions: int) -> list[Floats]:
-    """A Latin hypercube: each dimension takes the same evenly spaced shares, in its own order.
+    """A Latin hypercube: each dimension takes the same evenly spaced quantiles, in its own order.
 
     The orders come from multiples of irrational steps (powers of the generalised golden ratio),
     which keep points apart.
@@ -171,6 +171,6 @@ def _even_hypercube(size: int, dimensions: int) -> list[Floats]:
     ratio = 2.0
     for _ in range(60):
         ratio = (1 + ratio) ** (1 / max(dimensions, 2))
-    shares = (np.arange(size) + 0.5) / size
+    quantiles = (np.arange(size) + 0.5) / size
     orders = [(0.5 + np.arange(size) / ratio**power) % 1 for power in range(1, dimensions)]
-    return [shares, *(shares[order.argsort().argsort()] for order in orders)]
+    return [quantiles, *(quantiles[order.argsort().argsort()] for order in orders)]

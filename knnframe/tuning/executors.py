@@ -19,7 +19,7 @@ from knnframe.tuning.fold_work import FoldPlan, FoldResult
 # Smaller folds spend their time in Python, where threads only wait for each other. Larger ones
 # keep every thread busy with their own search, and one at a time takes less memory.
 _ROWS_FOR_PARALLEL_FOLDS = range(1_500, 70_000)
-# The data travels once with each task, so many small folds share one.
+# The data is sent once with each task, so many small folds share one.
 _MOST_TASKS = 64
 
 

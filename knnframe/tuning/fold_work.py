@@ -1,8 +1,7 @@
 """The work of one resample: learn each recipe, predict with each candidate, and score."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.threads import check_abandoned
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.advice import Advice
-from knnframe.pipeline.tailor import chances_of, classes_at
 from knnframe.rcompat.stream import private_stream
-from knnframe.resampling.split import Split
-from knnframe.tuning.candidates import Candidates
+from knnframe.resampling.split import Resamples, Split
+from knnframe.tuning.candidates import Candidates, ModelPredictions
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 
 
@@ -29,18 +27,6 @@ class FoldResult:
     advice: tuple[str, ...] = ()
 
 
-class ModelAnswers(NamedTuple):
-    """Some models' predictions, before any threshold, and each one's candidates."""
-
-    positions: list[range]
-    predictions: Predictions
-
-
-# Given a resample's number, its split and the answers to come, it gives those that are scored:
-# with tied votes settled by draws that are not the fold's own.
-Redraw: TypeAlias = Callable[[int, Split, Iterator[ModelAnswers]], Iterator[ModelAnswers]]
-
-
 @dataclass(frozen=True, eq=False)
 class FoldPlan:
     """What all the resamples of a run have in common."""
@@ -50,70 +36,78 @@ class FoldPlan:
     advice: Advice
     save_pred: bool
     stream_key: int
-    is_pooled: bool  # each fold has one row, and gives back its models' answers unscored
-    redraw: Redraw | None = None
+    is_pooled: bool  # each fold has one row, and gives back its models' predictions unscored
 
     def run(self, number: int, split: Split) -> FoldResult:
         """Score every candidate on one split, with a random stream of the split's own."""
         advice: list[str] = []
         try:
             with private_stream(self.stream_key, number), collected_warnings() as warnings:
-                answers = self._answers(split, advice if number == 0 else None, warnings)
-                if self.redraw is not None:
-                    answers = self.redraw(number, split, answers)
+                blocks = self._predict(number, split, advice, warnings)
                 if self.is_pooled:
                     scores = null_scores = np.empty(0)
                     kept: Predictions | None = Predictions.in_order(
-                        [([same.start for same in block], part) for block, part in answers]
+                        [([same.start for same in block], part) for block, part in blocks]
                     )
                 else:
-                    rows = split.testing_rows
-                    scores, kept = self.score(answers, rows)
-                    null_scores = self.scorer.null_scores(split.training_rows, rows)
+                    scores, kept = self._score(blocks, split.testing_rows)
+                    null_scores = self.scorer.null_scores(split.training_rows, split.testing_rows)
         except KnnframeError as error:
             where = " ".join(split.ids.values())
             raise KnnframeError(f"In {where}: ", self.advice.added_to(error)) from None
         return FoldResult(scores, null_scores, kept, tuple(warnings), tuple(advice))
 
-    def score(
-        self, answers: Iterable[ModelAnswers], rows: Ints
+    def score_pooled(self, resamples: Resamples, blocks: Iterable[ModelPredictions]) -> FoldResult:
+        """One result for the predictions of all the one-row folds, in the resamples' order.
+
+        One row has no recall or AUC, and its RMSE is its absolute error, so they are pooled.
+        """
+        with collected_warnings() as warnings:
+            scores, kept = self._score(blocks, resamples.testing_rows)
+        # One constant for all rows. A mean that leaves out each row in turn falls whenever that row
+        # is high, which would give the null model an R squared of 1 and an AUC of 0.
+        null_scores = self.scorer.null_scores(_all_training_rows(resamples), resamples.testing_rows)
+        return FoldResult(scores, null_scores, kept, tuple(warnings))
+
+    def _score(
+        self, blocks: Iterable[ModelPredictions], rows: Ints
     ) -> tuple[Floats, Predictions | None]:
         """(metrics, candidates) for these rows, and the predictions if they are to be kept."""
         scores = np.empty((len(self.scorer.metrics.metrics), len(self.candidates)))
-        thresholds, event = self.candidates.lowest_positive, self.scorer.event
         kept = []
-        for block, predictions in answers:
+        for block, raw in blocks:
             check_abandoned()
             positions = [position for same in block for position in same]
-            if thresholds is None:
+            predictions = self.candidates.post.apply(raw, block)
+            if len(positions) == len(block):
                 scores[:, positions] = self.scorer.score(predictions, rows)
             else:
-                each = zip(chances_of(predictions, event), block, strict=True)
-                classes = np.concatenate(
-                    [
-                        classes_at(p, thresholds[same.start : same.stop, None], event)
-                        for p, same in each
-                    ]
-                )
                 model = np.repeat(np.arange(len(block)), [len(same) for same in block])
-                scores[:, positions] = self.scorer.score_classes(classes, predictions, model, rows)
+                scores[:, positions] = self.scorer.score_shared(predictions, model, rows)
                 if self.save_pred:
-                    chances = predictions.of_candidates(model).probabilities
-                    predictions = Predictions(classes.astype(np.intp), chances)
+                    predictions = replace(raw.of_candidates(model), estimate=predictions.estimate)
             if self.save_pred:
                 kept.append((positions, predictions))
         return scores, Predictions.in_order(kept) if self.save_pred else None
 
-    def _answers(
-        self, split: Split, advice: list[str] | None, warnings: list[str]
-    ) -> Iterator[ModelAnswers]:
-        """Every model's answers. The first recipe's advice goes into `advice`, if that is given."""
+    def _predict(
+        self, number: int, split: Split, advice: list[str], warnings: list[str]
+    ) -> Iterator[ModelPredictions]:
+        """Every model's predictions. The first resample's first recipe adds to `advice`."""
         training_rows = split.training_rows
         training, testing = split.data[training_rows], split.data[split.testing_rows]
         outcome = self.scorer.outcome.of_rows(training_rows)
         for group in self.candidates.groups:
             prepared = group.models[0].prepare(training, outcome)
-            if advice is not None and group is self.candidates.groups[0]:
+            if number == 0 and group is self.candidates.groups[0]:
                 advice += self.advice.on(prepared.recipe, group.models[0].spec, warnings)
-            for block, predictions in prepared.predict_candidates(group.models, testing):
-                yield ModelAnswers([group.positions[model] for model in block], predictions)
+            yield from self.candidates.predict(group, prepared, testing, number)
+
+
+def _all_training_rows(resamples: Resamples) -> Ints:
+    is_used = np.zeros(resamples.data.height, bool)
+    for split in resamples:
+        is_used[split.training_rows] = True
+        if is_used.all():
+            break
+    return np.flatnonzero(is_used)

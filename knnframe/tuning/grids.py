@@ -1,6 +1,6 @@
 """From whatever a user passes as `grid=` to a checked frame of candidates."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from numbers import Real
@@ -148,20 +148,11 @@ def _listed_values(given: object, name: str) -> list[object]:
         given = given.cast(pl.Float64)
     if isinstance(given, pl.Series):
         given = values_of(given)
-    source = one_or_several(given)
-    GRID_CANDIDATES.check(_length(source), f"The grid for {name!r}", "Try fewer values.")
     values = [
         value.item() if isinstance(value, np.generic) else value
-        for value in islice(source, GRID_CANDIDATES.most + 1)
+        for value in islice(one_or_several(given), GRID_CANDIDATES.most + 1)
     ]
     GRID_CANDIDATES.check(len(values), f"The start of the grid for {name!r}", "Try fewer values.")
     if not values:
         raise KnnframeError(f"The grid has no values for {name!r}. Give at least one.")
     return values
-
-
-def _length(values: Iterable[object]) -> int:
-    """How many values there are, or 0 if only reading them would tell."""
-    if isinstance(values, range):  # `len` overflows on a vast one
-        return -((values.start - values.stop) // values.step)
-    return len(values) if isinstance(values, Sized) else 0

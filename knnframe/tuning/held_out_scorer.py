@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.levels import Level
 from knnframe.models.null import null_model
@@ -24,7 +24,7 @@ class HeldOutScorer:
     outcome: Outcome
     metrics: MetricSet
     event: int  # the positive class's position
-    named_event: Level | None = None  # that class, if it travels with the results
+    named_event: Level | None = None  # that class, if the results carry it
     is_event_chosen: bool = False  # by name or by position
 
     @classmethod
@@ -43,10 +43,10 @@ class HeldOutScorer:
         if event is None and event_level is None:
             event, event_level = chosen.event, chosen.event_level
         position = event_position(levels, event_or_own(own, event, event_level), event_level)
-        # A threshold means nothing without its class, so even one chosen by position travels.
+        # A threshold means nothing without its class, so even one chosen by position is carried.
         has_threshold = pipeline.tailor.threshold is not None
-        travels = own is not None or event is not None or (has_threshold and event_level)
-        named = levels.values[position] if levels and travels else None
+        is_carried = own is not None or event is not None or (has_threshold and event_level)
+        named = levels.values[position] if levels and is_carried else None
         if has_threshold and own is not None and named != own:
             raise KnnframeError(
                 f"The workflow's threshold is for {own!r}, but this call makes {named!r} the "
@@ -61,21 +61,19 @@ class HeldOutScorer:
             truth, predictions.estimate, predictions.probabilities, levels, self.event
         )
 
-    def score_classes(
-        self, classes: Array, predictions: Predictions, model: Ints, rows: Ints
-    ) -> Floats:
-        """`score` for candidates with their own classes, and the probabilities of their `model`."""
+    def score_shared(self, predictions: Predictions, model: Ints, rows: Ints) -> Floats:
+        """`score` for candidates with their own classes, but the probabilities of their `model`."""
         of_classes = tuple(metric for metric in self.metrics.metrics if metric.kind == "class")
-        of_chances = self.metrics.metrics[len(of_classes) :]  # a set has its class metrics first
+        others = self.metrics.metrics[len(of_classes) :]  # a set has its class metrics first
         parts = []
         if of_classes:
-            parts.append(
-                replace(self, metrics=MetricSet(of_classes)).score(Predictions(classes), rows)
-            )
-        if of_chances:
-            parts.append(
-                replace(self, metrics=MetricSet(of_chances)).score(predictions, rows)[:, model]
-            )
+            scorer = replace(self, metrics=MetricSet(of_classes))
+            parts.append(scorer.score(Predictions(predictions.estimate), rows))
+        if others:
+            scorer = replace(self, metrics=MetricSet(others))
+            first = np.unique(model, return_index=True)[1]
+            of_models = replace(predictions, estimate=predictions.estimate[first])
+            parts.append(scorer.score(of_models, rows)[:, model])
         return np.vstack(parts)
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -10,16 +9,14 @@ import polars as pl
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import unnamed
-from knnframe.models.knn.knn_spec import KnnSpec
 from knnframe.models.knn.leave_one_out import is_one_search, predict_left_out
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.steps.scaling import FittedCenterOrScale
 from knnframe.resampling.split import Resamples, other_rows
-from knnframe.tuning.candidates import RecipeGroup
-from knnframe.tuning.fold_work import FoldPlan, FoldResult, ModelAnswers
-from knnframe.tuning.pooling import scored_together
+from knnframe.tuning.candidates import ModelPredictions, RecipeGroup
+from knnframe.tuning.fold_work import FoldPlan, FoldResult
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +32,7 @@ class _Unscaled:
 def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> FoldResult | None:
     """The pooled result, or None if this run has to go fold by fold."""
     groups, outcome = plan.candidates.groups, plan.scorer.outcome
-    if plan.redraw is not None or not resamples.is_leave_one_out:
+    if not resamples.is_leave_one_out:
         return None
     with collected_warnings() as warnings:
         prepared = [_unscaled(group, data, outcome) for group in groups]
@@ -43,14 +40,13 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
         if len(ready) < len(groups):
             return None
         advice = plan.advice.on(ready[0].recipe, plan.candidates.pipeline.spec, warnings)
-        order = resamples.testing_rows
-        answers = (
+        blocks = (
             block
             for group, rows in zip(groups, ready, strict=True)
-            for block in _answers(group, rows, data, outcome, order)
+            for block in _predict(group, rows, data, outcome, resamples.testing_rows)
         )
         try:
-            result = scored_together(plan, resamples, order, answers)
+            result = plan.score_pooled(resamples, blocks)
         except KnnframeError as error:
             raise KnnframeError(plan.advice.added_to(error)) from None
     return replace(result, advice=advice, warnings=(*warnings, *result.warnings))
@@ -60,12 +56,11 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
     """None unless every fold would learn the same, apart from its means and sds."""
     pipeline, specs = group.models[0], [model.spec for model in group.models]
     actions = [step.action for step in pipeline.recipe.steps]
-    scales = [action.learns == "center_and_scale" for action in actions]
+    scales = [action.standardizes for action in actions]
     if not is_one_search(specs, any(scales)):
         return None
-    if any(action.learns == "more" or action.chooses_rows for action in actions):
-        return None
-    if any(action.arguments.get("factor", 1) != 1 for action in actions):  # not one sd
+    other_actions = [action for action in actions if not action.standardizes]
+    if any(a.learns not in ("nothing", "levels") or a.chooses_rows for a in other_actions):
         return None
     try:
         recipe = pipeline.prepare(data, outcome).recipe
@@ -75,7 +70,7 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
     for number, step in enumerate(recipe.steps):
         if actions[number].learns == "levels":
             reaching = replace(recipe, steps=recipe.steps[:number]).bake(data)
-            if any(_has_a_lone_level(reaching.get_column(name)) for name in step.columns):
+            if any(_has_singleton_level(reaching.get_column(name)) for name in step.columns):
                 return None
         if isinstance(step.learned, FittedCenterOrScale):
             centred = dict.fromkeys(step.columns, bool(step.learned.means)) | centred
@@ -91,23 +86,25 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
     )
 
 
-def _has_a_lone_level(column: pl.Series) -> bool:
+def _has_singleton_level(column: pl.Series) -> bool:
     """Whether some fold would meet a level that its training rows lack."""
     return not isinstance(column.dtype, pl.Enum) and unnamed(column).is_unique().any()
 
 
-def _answers(
+def _predict(
     group: RecipeGroup, rows: _Unscaled, data: pl.DataFrame, outcome: Outcome, order: Ints
-) -> Iterator[ModelAnswers]:
-    """The group's answers for the rows in `order`, each from all the other rows."""
+) -> Iterator[ModelPredictions]:
+    """The group's predictions for the rows in `order`, each from all the other rows."""
 
     def by_fold(row: int) -> Predictions:
         others = other_rows(np.array([row]), data.height)
         prepared = group.models[0].prepare(data[others], outcome.of_rows(others))
         return Predictions.in_order(list(prepared.predict_candidates(group.models, data[row])))
 
-    specs = [cast(KnnSpec, model.spec) for model in group.models]
+    specs = [model.spec for model in group.models]
     for block, predictions in predict_left_out(
         specs, rows.predictors, outcome, rows.centred, rows.scaled, by_fold
     ):
-        yield ModelAnswers([group.positions[model] for model in block], predictions.of_rows(order))
+        yield ModelPredictions(
+            [group.positions[model] for model in block], predictions.of_rows(order)
+        )

@@ -37,9 +37,9 @@ class Span:
             return int(self.low) + current_stream().indices(int(self.high - self.low) + 1, size)
         return runif(size, self.low, self.high)
 
-    def at(self, shares: Floats) -> Array:
-        """The values that lie these shares of the way along."""
-        values = self.low + (self.high - self.low) * shares
+    def at(self, quantiles: Floats) -> Array:
+        """The values that lie at these quantiles of the range."""
+        values = self.low + (self.high - self.low) * quantiles
         return np.rint(values).astype(np.int64) if self.whole else values
 
     def __repr__(self) -> str:
@@ -62,9 +62,9 @@ class Choice:
         """Values drawn with replacement."""
         return np.array(self.values)[current_stream().indices(len(self.values), size)]
 
-    def at(self, shares: Floats) -> Array:
-        """The values that lie these shares of the way along."""
-        return np.array(self.values)[(shares * len(self.values)).astype(np.intp)]
+    def at(self, quantiles: Floats) -> Array:
+        """The values that lie at these quantiles of the range."""
+        return np.array(self.values)[(quantiles * len(self.values)).astype(np.intp)]
 
     def __repr__(self) -> str:
         return f"<parameter {self.id!r}: {listed(self.values, most=len(self.values))}>"

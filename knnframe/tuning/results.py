@@ -26,7 +26,7 @@ from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
-from knnframe.tuning.mixed_values import with_own_types
+from knnframe.tuning.mixed_values import rows_as_given, with_own_types
 from knnframe.tuning.run import fewest_training_rows
 from knnframe.tuning.scores import Scores
 from knnframe.tuning.selection import Descending
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOutResults(ShowsTable, SuggestsNames):
     """A pipeline, scored on held-out rows."""
+
+    _internal = ("default_metric", "pipeline", "scores", "workflow_event")
 
     pipeline: Pipeline
     scores: Scores
@@ -102,6 +104,11 @@ class HeldOutResults(ShowsTable, SuggestsNames):
     def advice(self) -> tuple[str, ...]:
         """What the run warned about."""
         return self.scores.advice
+
+
+def candidate_at(results: HeldOutResults, position: int) -> Pipeline:
+    """The pipeline with one candidate's values filled in."""
+    return results.pipeline.candidates(rows_as_given(results.scores.candidates[position]))[0]
 
 
 def heading(results: HeldOutResults, what: str) -> str:

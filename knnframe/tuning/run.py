@@ -1,4 +1,4 @@
-"""A whole resampling run: check everything first, run the folds, then speak up once."""
+"""A whole resampling run: check everything first, run the folds, then warn once."""
 
 from collections import Counter
 from concurrent.futures import Executor
@@ -11,17 +11,16 @@ from knnframe.core.errors import Message, collected_warnings, counted, warn_once
 from knnframe.core.frames import columns, frame_of
 from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
+from knnframe.models.predictions import Predictions
 from knnframe.models.spec import check_rows
 from knnframe.pipeline.advice import Advice
-from knnframe.pipeline.tailor import share_to_reach
 from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.resampling.split import Resamples
-from knnframe.tuning.candidates import Candidates
+from knnframe.tuning.candidates import Candidates, ModelPredictions
 from knnframe.tuning.executors import check_executor, run_folds
-from knnframe.tuning.fold_work import FoldPlan, FoldResult, Redraw
+from knnframe.tuning.fold_work import FoldPlan, FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.leave_one_out_run import in_one_search
-from knnframe.tuning.pooling import has_one_row_folds, pooled
 from knnframe.tuning.run_advice import against_null, on_held_out_rows
 from knnframe.tuning.scores import Scores
 
@@ -33,7 +32,6 @@ def run_resamples(
     save_pred: bool,
     executor: Executor | None,
     own_seed: int | None,
-    redraw: Redraw | None = None,
 ) -> Scores:
     """Score every candidate on every resample. `own_seed` is only put on record."""
     pipeline = candidates.pipeline
@@ -46,7 +44,8 @@ def run_resamples(
         for group in candidates.groups:
             for candidate in reversed(group.models):
                 check_rows(candidate.spec, fewest, "analysis rows of the smallest resample")
-    is_pooled = has_one_row_folds(resamples)
+    # Several folds that each hold out one row, or are an empty window in time.
+    is_pooled = len(resamples) > 1 and max(rows for _, rows in resamples.sizes) == 1
     if flag(save_pred, "save_pred") or is_pooled:
         held = sum(rows for _, rows in resamples.sizes) * len(candidates) * scorer.outcome.width
         if is_pooled:
@@ -55,23 +54,16 @@ def run_resamples(
 
     advice = Advice.of(data, recipe.predictors, scorer.outcome)
     plan = FoldPlan(
-        candidates, scorer, advice, save_pred, current_stream().fingerprint(), is_pooled, redraw
+        candidates, scorer, advice, save_pred, current_stream().fingerprint(), is_pooled
     )
     if is_pooled and (searched_once := in_one_search(plan, resamples, data)):
         folds, notes = [searched_once], [*searched_once.advice, *searched_once.warnings]
     else:
         folds, notes = _fold_by_fold(plan, resamples, data, executor)
     scores = Scores(
-        candidates.table,
-        resamples,
-        scorer,
-        tuple(folds),
-        own_seed,
-        last_seed(),
-        thresholds=candidates.thresholds,
-        share_to_reach=share_to_reach(pipeline.spec),
+        candidates.table, candidates.post, resamples, scorer, tuple(folds), own_seed, last_seed()
     )
-    notes += on_held_out_rows(pipeline, scores)
+    notes += on_held_out_rows(recipe, scores)
     if not pipeline.spec.traits.ignores_predictors:
         notes += against_null(scores)
     warn_once(notes)
@@ -81,14 +73,16 @@ def run_resamples(
 def _fold_by_fold(
     plan: FoldPlan, resamples: Resamples, data: pl.DataFrame, executor: Executor | None
 ) -> tuple[list[FoldResult], list[str]]:
-    """The folds' results, or their pooled one, and all that they have to say."""
+    """The folds' results, or their pooled one, and their advice and warnings."""
     splits = [replace(split, data=data) for split in resamples]
     with collected_warnings() as notes, progress(len(splits), "Resampling", "fold") as step:
         folds = run_folds(plan, splits, executor, step)
     notes += [*folds[0].advice, *_fold_warnings(folds)]
     if not plan.is_pooled:
         return folds, notes
-    together = pooled(plan, resamples, folds)
+    predictions = Predictions.side_by_side([f.predictions for f in folds if f.predictions])
+    models = [same for group in plan.candidates.groups for same in group.positions]
+    together = plan.score_pooled(resamples, [ModelPredictions(models, predictions)])
     return [together], [*notes, *together.warnings]
 
 

@@ -1,4 +1,4 @@
-"""Advice on a whole run: scores that flatter, and scores of the wrong class."""
+"""Advice on a whole run: optimistic scores, and scores of the wrong class."""
 
 from typing import NamedTuple
 
@@ -14,60 +14,60 @@ from knnframe.core.frames import (
     unnamed,
     with_plain_names,
 )
-from knnframe.pipeline.pipeline import Pipeline
+from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.scores import Scores
 from knnframe.tuning.selection import ranking
 
 _FEWEST_ROWS = 20
-_TELLING_SHARE_OF_COPIES = 0.15
+_LEAST_SHARE_OF_COPIES = 0.15
 _TIMES_CHANCE = 4
-_ROWS_TO_JUDGE_BY = 200
+_ROWS_TO_SAMPLE = 200
 _FEWEST_DATES = 10
 _COMMON_SHARE = 0.6
 
 
-def on_held_out_rows(pipeline: Pipeline, scores: Scores) -> list[str]:
+def on_held_out_rows(recipe: Recipe, scores: Scores) -> list[str]:
     """Advice for any run that scores on held-out rows."""
     found = [
-        _copies_in_training(pipeline, scores),
+        _copies_in_training(recipe, scores),
         _random_in_time(scores.resamples),
         _backwards_in_time(scores.resamples),
-        _common_positive_class(pipeline, scores),
+        _common_positive_class(scores),
     ]
     return [note for note in found if note]
 
 
-def _copies_in_training(pipeline: Pipeline, scores: Scores) -> str | None:
+def _copies_in_training(recipe: Recipe, scores: Scores) -> str | None:
     resamples, outcome = scores.resamples, scores.scorer.outcome
-    columns = [resamples.data.get_column(name) for name in pipeline.recipe.predictors]
+    columns = [resamples.data.get_column(name) for name in recipe.predictors]
     parts = [part for series in columns if series.dtype != pl.Object for part in _halved(series)]
     rows = resamples.data.height
     if rows < _FEWEST_ROWS or not parts:
         return None
     parts.append(pl.Series(outcome.values))
-    kinds = _row_kinds(parts)
-    if kinds.max() + 1 > rows * (1 - _TELLING_SHARE_OF_COPIES / 2):
+    groups = _row_groups(parts)
+    if groups.max() + 1 > rows * (1 - _LEAST_SHARE_OF_COPIES / 2):
         return None
     # A few coarse columns repeat by chance. They still do when each is shuffled within its class.
     strata = np.zeros(rows) if outcome.levels is None else outcome.values
     generator = np.random.default_rng(0)
     shuffles = (np.lexsort((generator.random(rows), strata)) for _ in parts)
-    by_chance = _row_kinds(
+    by_chance = _row_groups(
         [unnamed(s).gather(order) for s, order in zip(parts, shuffles, strict=True)]
     )
     if (
-        _equal_pairs(kinds) < _TIMES_CHANCE * _equal_pairs(by_chance)
+        _equal_pairs(groups) < _TIMES_CHANCE * _equal_pairs(by_chance)
         or _share_repeated(by_chance) > 0.5
     ):
         return None
     copied = held_out = 0
     for split in resamples:
-        has_copy = np.isin(kinds[split.testing_rows], kinds[split.training_rows], kind="table")
+        has_copy = np.isin(groups[split.testing_rows], groups[split.training_rows], kind="table")
         copied, held_out = copied + int(has_copy.sum()), held_out + len(has_copy)
-        if held_out >= _ROWS_TO_JUDGE_BY:
+        if held_out >= _ROWS_TO_SAMPLE:
             break
-    if not copied or copied < _TELLING_SHARE_OF_COPIES * held_out:
+    if not copied or copied < _LEAST_SHARE_OF_COPIES * held_out:
         return None
     return Message(
         f"About {copied / held_out:.0%} of the held-out rows have an exact copy among the training "
@@ -88,18 +88,18 @@ def _halved(series: pl.Series) -> list[pl.Series]:
     return [lists.list.gather_every(2, offset) for offset in (0, 1)]
 
 
-def _row_kinds(parts: list[pl.Series]) -> Ints:
+def _row_groups(parts: list[pl.Series]) -> Ints:
     """A number for each row, the same for equal rows."""
     return np.unique(with_plain_names(parts).hash_rows().to_numpy(), return_inverse=True)[1]
 
 
-def _equal_pairs(kinds: Ints) -> int:
-    counts = np.bincount(kinds)
+def _equal_pairs(groups: Ints) -> int:
+    counts = np.bincount(groups)
     return int(counts @ (counts - 1))
 
 
-def _share_repeated(kinds: Ints) -> float:
-    return float((np.bincount(kinds)[kinds] > 1).mean())
+def _share_repeated(groups: Ints) -> float:
+    return float((np.bincount(groups)[groups] > 1).mean())
 
 
 def _random_in_time(resamples: Resamples) -> str | None:
@@ -143,14 +143,14 @@ def _ordered_dates(data: pl.DataFrame) -> dict[str, bool]:
     return rises
 
 
-def _common_positive_class(pipeline: Pipeline, scores: Scores) -> str | None:
+def _common_positive_class(scores: Scores) -> str | None:
     scorer, levels = scores.scorer, scores.scorer.outcome.levels
     if levels is None or len(levels) != 2 or scorer.is_event_chosen:
         return None
     one_sided = [
         m.name for m in scorer.metrics.metrics if m.rewards_a_constant or m.two_classes_only
     ]
-    if pipeline.tailor.threshold is not None:
+    if scores.thresholds is not None:
         one_sided.append("the threshold")
     share = np.mean(scorer.outcome.values == scorer.event) if one_sided else 0
     if share < _COMMON_SHARE:

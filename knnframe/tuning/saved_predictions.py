@@ -7,16 +7,15 @@ from knnframe.core.arrays import Floats, Ints, run_numbers
 from knnframe.core.errors import KnnframeError
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.positive_class import event_columns
-from knnframe.pipeline.tailor import classes_at
 from knnframe.tuning.scores import Scores, tidy_frame
 
 
 def prediction_table(scores: Scores, chosen: Ints) -> pl.DataFrame:
     """A row for each chosen candidate, resample and held-out row."""
-    answers, fold, row = _held_out(scores, chosen)
+    predictions, fold, row = _held_out(scores, chosen)
     each = np.tile(np.arange(len(row)), len(chosen))
     ids = list(scores.ids[fold[each]])
-    return _table(scores, answers, ids, row[each], np.repeat(chosen, len(row)))
+    return _table(scores, predictions, ids, row[each], np.repeat(chosen, len(row)))
 
 
 def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool) -> pl.DataFrame:
@@ -25,7 +24,7 @@ def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool
     Classes are chosen anew from the averages. Unless `always_recount`, they are left as they are
     when no row was held out twice, which keeps the engine's own way with tied votes.
     """
-    answers, _, row = _held_out(scores, chosen)
+    predictions, _, row = _held_out(scores, chosen)
     order = row.argsort(kind="stable")
     distinct, starts, times = np.unique(row[order], return_index=True, return_counts=True)
 
@@ -35,38 +34,38 @@ def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool
 
     levels = scores.scorer.outcome.levels
     if levels is None:
-        answers = Predictions(averaged(answers.estimate))
+        predictions = Predictions(averaged(predictions.estimate))
     elif times.max(initial=0) <= 1 and not always_recount:
-        answers = answers.of_rows(order)
+        predictions = predictions.of_rows(order)
     else:
-        chances = None if answers.probabilities is None else averaged(answers.probabilities)
-        support = chances
+        probabilities = (
+            None if predictions.probabilities is None else averaged(predictions.probabilities)
+        )
         # As in R, a run that scores only classes takes the commonest class.
-        if support is None or all(item.kind == "class" for item in scores.scorer.metrics.metrics):
-            is_class = answers.estimate[:, None] == np.arange(len(levels))[:, None]
-            support = averaged(is_class.astype(np.float64))
-        classes, event = support.argmax(axis=1), scores.scorer.event
-        if support is chances and scores.thresholds is not None:
-            lowest = scores.thresholds[chosen, None] * scores.share_to_reach
-            classes = classes_at(support[:, event], lowest, event)
-        answers = Predictions(classes, chances)
+        if probabilities is None or all(m.kind == "class" for m in scores.scorer.metrics.metrics):
+            is_class = predictions.estimate[:, None] == np.arange(len(levels))[:, None]
+            commonest = averaged(is_class.astype(np.float64)).argmax(axis=1)
+            predictions = Predictions(commonest, probabilities)
+        else:
+            likeliest = Predictions(probabilities.argmax(axis=1), probabilities)
+            predictions = scores.post.apply(likeliest, [range(at, at + 1) for at in chosen])
     rows, candidates = np.tile(distinct, len(chosen)), np.repeat(chosen, len(distinct))
     # R sorts by the outcome, the row, and then each parameter in turn.
     parameters = [column.rank("dense").to_numpy()[candidates] for column in scores.candidates]
     shown = np.lexsort((*parameters[::-1], rows, scores.scorer.outcome.values[rows]))
-    return _table(scores, answers, [], rows, candidates)[shown]
+    return _table(scores, predictions, [], rows, candidates)[shown]
 
 
 def mean_confusion_counts(scores: Scores, candidate: int) -> Floats:
     """(predicted, true): one candidate's counts, averaged over the resamples or repeats."""
-    answers, _, row = _held_out(scores, np.array([candidate]))
+    predictions, _, row = _held_out(scores, np.array([candidate]))
     width, truth = scores.scorer.outcome.width, scores.scorer.outcome.values[row]
-    counts = np.bincount(answers.estimate[0] * width + truth, minlength=width * width)
+    counts = np.bincount(predictions.estimate[0] * width + truth, minlength=width * width)
     return counts.reshape(width, width) / scores.ids.get_column("id").n_unique()
 
 
 def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:
-    """The chosen candidates' answers for all resamples, with each answer's resample and row."""
+    """The chosen candidates' predictions for all resamples, with each one's resample and row."""
     kept = [fold.predictions for fold in scores.folds if fold.predictions is not None]
     if not kept:
         raise KnnframeError(
@@ -74,18 +73,18 @@ def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:
         )
     rows = [split.testing_rows for split in scores.resamples]
     fold = run_numbers(np.array([len(part) for part in rows]))
-    answers = Predictions.side_by_side([part.of_candidates(chosen) for part in kept])
-    return answers, fold, np.concatenate(rows)
+    predictions = Predictions.side_by_side([part.of_candidates(chosen) for part in kept])
+    return predictions, fold, np.concatenate(rows)
 
 
 def _table(
-    scores: Scores, answers: Predictions, ids: list[pl.Series], row: Ints, candidate: Ints
+    scores: Scores, predictions: Predictions, ids: list[pl.Series], row: Ints, candidate: Ints
 ) -> pl.DataFrame:
     outcome = scores.scorer.outcome
     return tidy_frame(
         [
-            answers.estimate_column(outcome.levels),
-            *answers.probability_columns(outcome.levels),
+            predictions.estimate_column(outcome.levels),
+            *predictions.probability_columns(outcome.levels),
             *event_columns(outcome.levels, scores.scorer.named_event, len(row)),
             *ids,
             outcome.of_rows(row).column(),

@@ -9,6 +9,7 @@ from knnframe.core.arrays import Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import frame_of
+from knnframe.pipeline.tailor import PostProcessor
 from knnframe.rcompat.sums import means_of_present
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.fold_work import FoldResult
@@ -30,8 +31,8 @@ class Summary:
         mean = means_of_present(scores)
         with np.errstate(all="ignore"):
             # `hypot` gives the root of a sum of squares that would themselves overflow.
-            gaps = np.nan_to_num(scores - mean) / np.sqrt(n * (n - 1))
-            return cls(mean, n, np.where(n > 1, np.hypot.reduce(gaps, axis=0), np.nan))
+            deviations = np.nan_to_num(scores - mean) / np.sqrt(n * (n - 1))
+            return cls(mean, n, np.where(n > 1, np.hypot.reduce(deviations, axis=0), np.nan))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +40,18 @@ class Scores:
     """Every candidate's scores on every resample. `candidates` has their parameters."""
 
     candidates: pl.DataFrame
+    post: PostProcessor
     resamples: Resamples
     scorer: HeldOutScorer
     folds: tuple[FoldResult, ...]
     own_seed: int | None  # the run's `seed=`
     shared_seed: int | None  # the last `set_seed` before it
     advice: tuple[str, ...] = ()
-    thresholds: Floats | None = None  # each candidate's, if a tailor sets one
-    share_to_reach: float = 1.0  # how much of its threshold an averaged probability needs
+
+    @property
+    def thresholds(self) -> Floats | None:
+        """Each candidate's, if a tailor sets one."""
+        return self.post.thresholds
 
     @property
     def is_pooled(self) -> bool:

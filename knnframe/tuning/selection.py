@@ -97,8 +97,8 @@ def simplest_within_one_std_err(
         unnamed(scores.candidates.get_column(name))[close].rank("dense", descending=name != key)
         for name, key in zip(names, keys, strict=True)
     ]
-    last_resort = [loss[close]] if ties_by_score else []
-    return int(close[np.lexsort([*last_resort, *(rank.to_numpy() for rank in ranks[::-1])])[0]])
+    tie_break = [loss[close]] if ties_by_score else []
+    return int(close[np.lexsort([*tie_break, *(rank.to_numpy() for rank in ranks[::-1])])[0]])
 
 
 def advise_on_edge(tried: pl.Series, best: int, most: int) -> None:

@@ -17,7 +17,7 @@ from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.regression.linear import LinearModel
 from knnframe.models.regression.logistic import LogisticModel
-from knnframe.pipeline.fitted_pipeline import FittedPipeline, predict_arrays
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, mode_of, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_columns
 from knnframe.pipeline.tailor import decision_lines
@@ -43,6 +43,8 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
     learned from, as they were given, and `advice` what the fit warned about. `event` is the
     positive class if one was named, and `threshold` that of a tailor.
     """
+
+    _internal = ("learn", "model", "recipe_outline", "recipe_settings")
 
     @overload
     def predict(
@@ -80,12 +82,12 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
             if self.intervals is not None and type == "pred_int":
                 estimates, spreads = estimates_and_spreads(self, rows)
                 return self.intervals.bounds(estimates, spreads, 0.95 if level is None else level)
-            answers = predict_arrays(self, rows, probabilities=wants_probabilities)
+            predictions = predict_arrays(self, rows, probabilities=wants_probabilities)
             if not wants_probabilities:
-                return answers.estimate_column(self.levels).to_frame()
-            if answers.probabilities is None:
+                return predictions.estimate_column(self.levels).to_frame()
+            if predictions.probabilities is None:
                 raise KnnframeError(f'{self.spec.title} gives no probabilities. Use type="class".')
-            return pl.DataFrame(answers.probability_columns(self.levels))
+            return pl.DataFrame(predictions.probability_columns(self.levels))
 
         if isinstance(new_data, pl.LazyFrame):
             return in_batches(new_data, predicted)
@@ -311,15 +313,18 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         save(self, path)
 
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
-        answers = predict_arrays(self, rows)
-        added = [answers.estimate_column(self.levels), *answers.probability_columns(self.levels)]
+        predictions = predict_arrays(self, rows)
+        added = [
+            predictions.estimate_column(self.levels),
+            *predictions.probability_columns(self.levels),
+        ]
         added += event_columns(self.levels, self.event, rows.height)
         is_known = self.outcome in rows.columns and self.levels is None
         if is_known and kind(rows.schema[self.outcome]) in ("numeric", "boolean"):
             truth = floats(column(rows, self.outcome))
             refuse_infinite(self.outcome, truth)
             refuse_huge(self.outcome, truth)
-            added.append(pl.Series(".resid", truth - answers.estimate[0], nan_to_null=True))
+            added.append(pl.Series(".resid", truth - predictions.estimate[0], nan_to_null=True))
         if taken := [series.name for series in added if series.name in rows.columns]:
             raise KnnframeError(
                 f"`new_data` already has {listed(taken)}, which augment would add again. "
@@ -353,7 +358,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
     def __repr__(self) -> str:
         classes = "" if self.levels is None else f", with classes {listed(self.levels.values)}"
         rows = counted(self.training.height, "row")
-        spec = self.spec.set_mode("regression" if self.levels is None else "classification")
+        spec = self.spec.set_mode(mode_of(self))
         event = self.event
         if self.threshold is not None and self.levels:
             event = self.levels.values[self.levels.event(event)]

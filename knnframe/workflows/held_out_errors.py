@@ -22,14 +22,13 @@ from knnframe.core.frames import (
 from knnframe.core.progress import progress
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import NeighborModel
-from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, is_fit_of
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import private_stream
 from knnframe.recipes.columns import refuse_huge
 from knnframe.resampling.split import Resamples
-from knnframe.tuning.results import HeldOutResults
-from knnframe.workflows.candidate_match import matching_candidates
+from knnframe.tuning.results import HeldOutResults, candidate_at
 
 
 def learn_intervals(
@@ -101,7 +100,7 @@ def _in_a_common_type(series: pl.Series) -> pl.Series:
 
 
 def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> ConformalIntervals:
-    if not fitted.recipe_outline:
+    if not (fitted.recipe_settings or fitted.recipe_outline):
         raise KnnframeError(
             "This model was saved without a note of its recipe, so results cannot be matched to "
             "it. Fit it again, or give add_intervals() a frame of held-out rows."
@@ -137,9 +136,9 @@ def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome)
 def _own_candidate(fitted: FittedPipeline, results: HeldOutResults) -> tuple[int, Pipeline]:
     """The candidate that has the fitted model's recipe and settings, with its position."""
     if results.scores.scorer.outcome.levels is None:
-        positions = range(results.scores.candidates.height)
-        for match in matching_candidates(results, positions, fitted.recipe_outline, fitted.spec):
-            return match
+        for position in range(results.scores.candidates.height):
+            if is_fit_of(fitted, candidate := candidate_at(results, position)):
+                return position, candidate
     raise KnnframeError(
         "No candidate in these results has this model's recipe and settings, so their errors are "
         "not its own. Give the results that it was chosen from, or those of fit_resamples() for "

@@ -133,17 +133,9 @@ def fit_and_score(
             values = scorer.score(predictions, testing_rows)
         null_scores = scorer.null_scores(training_rows, testing_rows)
     fold = FoldResult(values, null_scores, predictions, ())
-    candidates = Candidates.of(pipeline)
-    scores = Scores(
-        candidates.table,
-        as_resamples(split),
-        scorer,
-        (fold,),
-        seed,
-        last_seed(),
-        thresholds=candidates.thresholds,
-    )
-    advice = (*fitted.advice, *warnings, *on_held_out_rows(pipeline, scores))
+    only = Candidates.of(pipeline, scorer.event)
+    scores = Scores(only.table, only.post, as_resamples(split), scorer, (fold,), seed, last_seed())
+    advice = (*fitted.advice, *warnings, *on_held_out_rows(pipeline.recipe, scores))
     warn_once(advice)
     return LastFit(pipeline, replace(scores, advice=advice), fitted)
 

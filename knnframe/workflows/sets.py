@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag, one_of
@@ -35,11 +36,12 @@ from knnframe.resampling.split import Resamples, ResamplesLike
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.scoring.shared_classes import EventLevel
+from knnframe.tuning import selection
 from knnframe.tuning.comparison import comparison_table
 from knnframe.tuning.grids import Grid
 from knnframe.tuning.results import TuneResults, heading
+from knnframe.tuning.scores import tidy_frame
 from knnframe.tuning.selection import MetricChoice
-from knnframe.workflows import set_tables
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.workflow import Workflow, pipeline_of, workflow
 
@@ -111,7 +113,7 @@ class WorkflowSet(ShowsTable, SuggestsNames):
     ) -> pl.DataFrame:
         """Every workflow's metrics in one table, long or wide, labelled by `wflow_id`."""
         tables = [result.collect_metrics(summarize, type) for result in self._mapped().values()]
-        return set_tables.stacked(self.workflows, self.results, tables)
+        return self._stacked(tables)
 
     @explains_calls
     def collect_predictions(
@@ -119,12 +121,10 @@ class WorkflowSet(ShowsTable, SuggestsNames):
     ) -> pl.DataFrame:
         """Every workflow's held-out predictions, or with `select_best` its best candidate's."""
         tables = [
-            result.collect_predictions(
-                summarize, set_tables.best_candidate(result) if select_best else None
-            )
+            result.collect_predictions(summarize, _best_candidate(result) if select_best else None)
             for result in self._mapped().values()
         ]
-        return set_tables.stacked(self.workflows, self.results, tables)
+        return self._stacked(tables)
 
     @explains_calls
     def rank_results(
@@ -136,7 +136,21 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         `select_best=True` keeps only the best candidate of each workflow.
         """
         only_best = flag(select_best, "select_best")
-        return set_tables.ranked(self.workflows, self._mapped(), rank_metric, only_best)
+        tables, losses = [], list[float]()
+        for result in self._mapped().values():
+            table = result.collect_metrics()
+            loss = selection.losses(result.scores, _position(result, rank_metric))
+            if only_best:
+                best = _best_candidate(result, rank_metric)[".config"][0]
+                table, loss = table.filter(pl.col(".config") == best), np.sort(loss)[:1]
+            tables.append(table)
+            losses.extend(loss)
+        with seeded(1):  # R breaks ties at random, but always alike
+            order = np.lexsort((current_stream().uniforms(len(losses)), np.array(losses)))
+        ranks = np.repeat(order.argsort() + 1, len(first_result(self).scores.metric_names))
+        table = self._stacked(tables).rename({"preproc": "preprocessor"})
+        shown = ["wflow_id", ".config", ".metric", "mean", "std_err", "n", "preprocessor", "model"]
+        return table.select(*shown, pl.Series("rank", ranks)).sort("rank", maintain_order=True)
 
     @explains_calls
     def compare_models(
@@ -149,13 +163,14 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         "tied" does not prove that two are equal: the limits show how far apart they could be.
 
         The limits are those of the corrected resampled t test, which allows for overlapping
-        training sets. They are widened for the number of workflows, and for the luck of being the
-        best of many candidates. Bootstraps, windows in time and one-row folds are refused. A single
-        split needs `save_pred=True`, and compares only the models fitted to it, by the bootstrap.
+        training sets. They are widened for the number of workflows, and for the selection bias of
+        the best of many candidates. Bootstraps, windows in time and one-row folds are refused. A
+        single split needs `save_pred=True`, and compares only the models fitted to it, by the
+        bootstrap.
 
         Args:
             metric: By default the one that `rank_results` uses.
-            alpha: The chance to allow that any of several equally good workflows is called worse.
+            alpha: The probability that any of several equally good workflows is called worse.
 
         Examples:
             >>> folds = kf.vfold_cv(kf.datasets.iris(), seed=1)
@@ -216,6 +231,23 @@ class WorkflowSet(ShowsTable, SuggestsNames):
                 "This workflow set has no results yet. Run results = workflows.workflow_map(folds)."
             )
         return self.results
+
+    def _stacked(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        """One table for each workflow, labelled and joined. `.config` stands for the parameters."""
+        labelled = []
+        for (id, member), table in zip(self.workflows.items(), tables, strict=True):
+            labels = {
+                "wflow_id": id,
+                "preproc": _kind_of(member.preprocessor),
+                "model": _kind_of(member.spec),
+            }
+            first, *others = (
+                pl.repeat(text, table.height, eager=True).alias(name)
+                for name, text in labels.items()
+            )
+            rest = [s for s in table if s.name not in self.results[id].scores.candidates]
+            labelled.append(tidy_frame([first, table.get_column(".config"), *others, *rest]))
+        return pl.concat(labelled, how="diagonal")
 
     def _refuse_mixed_outcomes(self, resamples: Resamples) -> None:
         outcomes = {pipeline_of(w, resamples.data).recipe.outcome for w in self.workflows.values()}
@@ -291,7 +323,7 @@ def _named(items: Any, argument: str) -> dict[str, Any]:
     """Entries by name. Unnamed ones are called after their kind, and numbered if it recurs."""
     if not isinstance(items, Mapping):
         values = list(items) if isinstance(items, list | tuple) else [items]
-        kinds = [set_tables.kind_of(value) for value in values]
+        kinds = [_kind_of(value) for value in values]
         items = {
             kind if kinds.count(kind) == 1 else f"{kind}_{number}": value
             for number, (kind, value) in enumerate(zip(kinds, values, strict=True), start=1)
@@ -299,6 +331,24 @@ def _named(items: Any, argument: str) -> dict[str, Any]:
     if not items:
         raise KnnframeError(f"`{argument}` is empty. Give at least one.")
     return dict(items)
+
+
+def _kind_of(part: object) -> str:
+    """What R calls a workflow's preprocessor or model."""
+    if isinstance(part, Spec):
+        return part.name
+    return "formula" if isinstance(part, str) else "recipe"
+
+
+def _position(result: TuneResults, metric: str | Metric | None) -> int:
+    chosen = result.default_metric if metric is None else metric
+    return selection.metric_position(result.scores, chosen)
+
+
+def _best_candidate(result: TuneResults, metric: str | Metric | None = None) -> pl.DataFrame:
+    """The row of the best candidate, without `select_best`'s advice."""
+    best = selection.ranking(result.scores, _position(result, metric))[0]
+    return result.scores.candidates[int(best)]
 
 
 _SET = "a workflow set, from kf.workflow_set()"

@@ -16,13 +16,13 @@ from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import require_columns
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
-from knnframe.core.placeholders import Tunable, chosen, refuse_unfilled
+from knnframe.core.placeholders import Tunable, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import is_same_class
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, decision_lines
 from knnframe.plots.kit import alt
-from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.rcompat.stream import seeded
 from knnframe.recipes.recipe import Recipe, formula_recipe
 from knnframe.resampling.manual_splits import as_resamples
 from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit
@@ -47,6 +47,8 @@ _A_SPEC = "a model spec, such as kf.knn_spec()"
 @dataclass(frozen=True, repr=False)
 class Workflow(SuggestsNames):
     """A preprocessor (a recipe or a formula) and a model spec. `workflow` makes one."""
+
+    _internal = ("tunables",)
 
     preprocessor: Recipe | str | None = None
     spec: Spec | None = None
@@ -122,8 +124,8 @@ class Workflow(SuggestsNames):
         refuse_unfilled(self.tunables)
         pipeline = pipeline_of(self, data)
         with seeded(seed):
-            if pipeline.recipe is self.preprocessor and pipeline.spec.traits.ignores_predictors:
-                _draw_as_r_does(pipeline.recipe)
+            if isinstance(self.preprocessor, Recipe):
+                pipeline.spec.before_fit(self.preprocessor)
             return fit_and_advise(pipeline, data)
 
     @explains_calls
@@ -193,7 +195,7 @@ class Workflow(SuggestsNames):
         with seeded(seed):
             most = fewest_training_rows(resamples)
             table = resolve_grid(grid, self.tunables, most) if self.tunables else None
-            candidates = Candidates.of(pipeline, table)
+            candidates = Candidates.of(pipeline, scorer.event, table)
             scores = run_resamples(candidates, resamples, scorer, save_pred, executor, seed)
         # The AUC is the same at every threshold, so it cannot choose one.
         prefers_auc = (
@@ -227,7 +229,7 @@ class Workflow(SuggestsNames):
             self,
             preprocessor=recipe.with_values(values) if isinstance(recipe, Recipe) else recipe,
             spec=None if self.spec is None else self.spec.with_values(values),
-            tailor=replace(self.tailor, **chosen(self.tailor.tunables, values)),
+            tailor=self.tailor.with_values(values),
             event=event,
         )
 
@@ -275,7 +277,7 @@ class Workflow(SuggestsNames):
 
         `neighbors` is by default 1 to 50, and replaces the workflow's own K. The result has a row
         for each K and `set`. Its `.estimate` is the error rate, `wrong` out of `n`; for regression,
-        the RMSE. Choose K by cross-validation: the test error of a K picked here is too hopeful.
+        the RMSE. Choose K by cross-validation: the test error of a K picked here is optimistic.
 
         Examples:
             >>> split = kf.manual_split(kf.datasets.kelp(), pl.col("set") == "test")
@@ -334,7 +336,7 @@ class Workflow(SuggestsNames):
     ) -> alt.HConcatChart:
         """A slider for K that moves the decision regions, the errors and the confusion matrix.
 
-        All the answers are inside the chart, so it needs no server: show it in a notebook, or
+        All the predictions are inside the chart, so it needs no server: show it in a notebook, or
         `.save("explorer.html")`. With the `export` extra, `inline=True` makes that file work
         offline. A regression shows its fitted curve and its errors.
 
@@ -412,12 +414,6 @@ def fit_bare_spec(spec: Spec, formula: Any, data: Any, seed: int | None) -> Fitt
     refuse_unfilled(spec.tunables)
     with seeded(seed):
         return fit_and_advise(Pipeline(formula_recipe(formula, data, dummies=False), spec), data)
-
-
-def _draw_as_r_does(recipe: Recipe) -> None:
-    """R shuffles the recipe's rows when it fits a null model, which moves the stream on."""
-    rows = recipe.data.height
-    current_stream().draw(rows, min(rows, 1000))
 
 
 @explains_calls

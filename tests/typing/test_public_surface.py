@@ -50,3 +50,22 @@ def test_a_signature_shows_neither_self_nor_only_stars(name):
     parameters = inspect.signature(EXPORTS[name]).parameters
     assert "self" not in parameters
     assert list(parameters) != ["args", "kwargs"]
+
+
+def test_workflows_fits_and_results_offer_only_their_verbs_and_documented_values():
+    data = kf.datasets.iris()
+    workflow = kf.workflow("Species ~ .", kf.knn_spec())
+    split = kf.initial_split(data, seed=1)
+    of_results = {"advice", "event", "recipe", "spec"}
+    for value, documented in [
+        (kf.tailor(), set()),
+        (workflow, {"event", "preprocessor", "spec", "tailor"}),
+        (
+            workflow.fit(data),
+            of_results | {"intervals", "levels", "outcome", "training"},
+        ),
+        (workflow.fit_resamples(split), of_results),
+        (workflow.last_fit(split), of_results | {"fitted"}),
+    ]:
+        offered = {name for name in dir(value) if not name.startswith("_")}
+        assert offered - set(FUNCTIONS) == documented  # `threshold` is a function too

@@ -157,7 +157,7 @@ class KnnSpec(Spec):
             formula_makes_dummies=engine.follows_tidymodels,
             depends_on_scale=not engine.scales_itself,
             recounts_averaged_votes=engine.follows_tidymodels,
-            thresholds_as_in_r=engine.follows_tidymodels,
+            threshold_tolerance=0 if engine.follows_tidymodels else ModelTraits.threshold_tolerance,
             keeps_euclidean_distance=(
                 not engine.scales_itself and self.dist_power == 2 and self.distance == "minkowski"
             ),

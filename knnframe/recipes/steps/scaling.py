@@ -128,6 +128,10 @@ class Scale(StepAction):
     learns: ClassVar = "center_and_scale"
     factor: float = argument(number, low=0, inclusive=False)
 
+    @property
+    def standardizes(self) -> bool:
+        return self.factor == 1
+
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         _, sds = means_and_sds("step_scale", columns)
         for series in columns:
