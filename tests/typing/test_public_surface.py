@@ -58,14 +58,15 @@ def test_workflows_fits_and_results_offer_only_their_verbs_and_documented_values
     split = kf.initial_split(data, seed=1)
     of_results = {"advice", "event", "recipe", "spec"}
     for value, documented in [
-        (kf.tailor(), set()),
+        (kf.tailor(), {"threshold"}),
         (workflow, {"event", "preprocessor", "spec", "tailor"}),
         (
             workflow.fit(data),
-            of_results | {"intervals", "levels", "outcome", "training"},
+            of_results | {"intervals", "levels", "outcome", "threshold", "training"},
         ),
         (workflow.fit_resamples(split), of_results),
         (workflow.last_fit(split), of_results | {"fitted"}),
     ]:
         offered = {name for name in dir(value) if not name.startswith("_")}
-        assert offered - set(FUNCTIONS) == documented  # `threshold` is a function too
+        verbs = {name for name in FUNCTIONS if inspect.isfunction(getattr(type(value), name, None))}
+        assert offered - verbs == documented
