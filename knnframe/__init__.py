@@ -50,9 +50,10 @@ from knnframe.rcompat.stream import set_seed
 from knnframe.reading.column_names import clean_names
 from knnframe.reading.read_data import read_data
 from knnframe.recipes.prepared import PreparedRecipe, bake
-from knnframe.recipes.recipe import Recipe, prep, recipe, tidy, update_role
-from knnframe.recipes.scale_frame import scale
-from knnframe.recipes.step_functions import (
+from knnframe.recipes.recipe import (
+    Recipe,
+    prep,
+    recipe,
     step_center,
     step_corr,
     step_date,
@@ -81,7 +82,10 @@ from knnframe.recipes.step_functions import (
     step_upsample,
     step_yeo_johnson,
     step_zv,
+    tidy,
+    update_role,
 )
+from knnframe.recipes.steps.scaling import scale
 from knnframe.reports.report import report
 from knnframe.resampling.caret_splits import create_data_partition, create_folds
 from knnframe.resampling.folds import group_vfold_cv, loo_cv, vfold_cv

@@ -10,7 +10,7 @@ from knnframe.core.selectors import Roles, Selector, Table
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
 from knnframe.recipes.step import FittedRowChoice
-from knnframe.recipes.steps.interaction_terms import Terms
+from knnframe.recipes.steps.interactions import Terms
 
 
 def chooses_same_columns(recipe: Recipe, prepared: PreparedRecipe) -> bool:

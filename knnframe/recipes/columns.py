@@ -1,11 +1,18 @@
-"""Reading and writing the columns that steps work on."""
+"""Reading, summarising and writing the columns that steps work on."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import array_column, array_floats, array_numbers
+from knnframe.core.array_columns import (
+    array_column,
+    array_floats,
+    array_numbers,
+    element_names,
+    elements,
+)
 from knnframe.core.arrays import Floats, Ints, code_counts
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.frames import (
@@ -22,6 +29,8 @@ from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.core.threads import map_if_large
 
+Statistic: TypeAlias = float | tuple[float, ...]  # an Array has one for each element
+
 
 def present(series: pl.Series) -> Floats:
     """The numbers that are not missing. There must be one to learn from."""
@@ -32,6 +41,26 @@ def present(series: pl.Series) -> Floats:
     if not len(values):
         raise nothing_to_learn(series.name)
     return values
+
+
+def as_statistic(series: pl.Series, values: Sequence[float]) -> Statistic:
+    """A column's statistic, from the value for each of its `elements`."""
+    return tuple(values) if is_array(series.dtype) else values[0]
+
+
+def statistic_of(series: pl.Series, estimate: Callable[[Floats], float]) -> Statistic:
+    """An estimate from the values that are present."""
+    return as_statistic(series, [float(estimate(present(part))) for part in elements(series)])
+
+
+def terms_and_values(statistics: Mapping[str, Statistic]) -> tuple[list[str], Floats]:
+    """The statistics for `tidy`, where an Array has a row for each element."""
+    terms = [
+        term
+        for name, value in statistics.items()
+        for term in (element_names(name, len(value)) if isinstance(value, tuple) else [name])
+    ]
+    return terms, np.hstack([np.empty(0), *statistics.values()])
 
 
 def nothing_to_learn(name: str) -> KnnframeError:
@@ -165,7 +194,7 @@ def from_codes(name: str, levels: Levels, codes: Ints) -> pl.Series:
 
 
 def with_gaps_filled(series: pl.Series, levels: Levels, fill: int | Ints) -> pl.Series:
-    """The column with the levels at `fill` in its gaps. Unseen values stay, as text."""
+    """The column with the levels at `fill` for its missing values. Unseen values stay, as text."""
     codes = levels.encode(series)
     has_unseen = np.count_nonzero(codes < 0) > series.null_count()
     codes[missing_rows(series)] = fill

@@ -1,7 +1,6 @@
 """A recipe that has learned from training rows, and replays its steps on any others."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -33,6 +32,7 @@ from knnframe.recipes.step import (
     FittedAction,
     FittedDistance,
     FittedRowChoice,
+    PreparedStep,
     Step,
     TrainingTable,
     rows_of,
@@ -41,23 +41,12 @@ from knnframe.recipes.step import (
 if TYPE_CHECKING:
     from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.recipes.step_checks import (
+    errors_attributed_to,
     refuse_outcome,
     refuse_rescaling,
     refuse_text_gaps,
     refuse_wrong_types,
 )
-
-
-@dataclass(frozen=True, eq=False)
-class PreparedStep:
-    """A step with its columns resolved and its estimates made."""
-
-    name: str
-    id: str
-    skip: bool
-    columns: tuple[str, ...]
-    words: str
-    learned: FittedAction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,29 +102,25 @@ class PreparedRecipe(SuggestsNames):
     @property
     def training_predictors(self) -> pl.DataFrame:
         """What `bake_predictors` gives for new rows, for the prepared training rows."""
-        table = self.baked_training.to_dict()
-        if gaps := self._refused_gaps(table):
-            refuse_text_gaps(table, _text_origins(gaps, self.steps, self.input_types))
-        return _frame({name: table[name] for name in self.predictors}, self.baked_training.height)
+        return self._for_model(self.baked_training.to_dict(), None)
 
     def bake_predictors(self, new: pl.DataFrame) -> pl.DataFrame:
         """Just the predictors, in their order, with one row for each row of `new`."""
         steps = [step for step in self.steps if not isinstance(step.learned, FittedRowChoice)]
         return self._for_model(self._replay(new, self.required, steps), new)
 
-    def _for_model(self, table: Table, new: pl.DataFrame) -> pl.DataFrame:
-        if gaps := self._refused_gaps(table):
-            refuse_text_gaps(table, _text_origins(gaps, self.steps, self.input_types))
-            if set(gaps) - {*self.input_types, *original_columns(self.steps)}:
-                self._refuse_mixed_text_gaps(new)
-        return _frame({name: table[name] for name in self.predictors}, new.height)
-
-    def _refused_gaps(self, table: Table) -> list[str]:
+    def _for_model(self, table: Table, new: pl.DataFrame | None) -> pl.DataFrame:
+        """The predictors in `table`, which was baked from `new` or else from the training rows."""
         is_checked = self.model_refuses_gaps and self.steps
-        return [name for name in self.predictors if table[name].has_nulls()] if is_checked else []
+        if is_checked and (gaps := [name for name in self.predictors if table[name].has_nulls()]):
+            refuse_text_gaps(table, _text_origins(gaps, self.steps, self.input_types))
+            if new is not None and set(gaps) - {*self.input_types, *original_columns(self.steps)}:
+                self._refuse_mixed_text_gaps(new)
+        height = (self.baked_training if new is None else new).height
+        return _frame({name: table[name] for name in self.predictors}, height)
 
     def _refuse_mixed_text_gaps(self, new: pl.DataFrame) -> None:
-        """A gap in a component or a product may come from dummies that went into it."""
+        """A missing component or product may come from dummies that went into it."""
         for position, step in reversed(list(enumerate(self.steps))):
             if texts := _text_origins(step.columns, self.steps[:position], self.input_types):
                 return refuse_text_gaps(inputs_of_step(self, position, new), texts)
@@ -198,7 +183,7 @@ class PreparedRecipe(SuggestsNames):
             columns = variance()
         else:
             raise KnnframeError(f'type="variance" is for step_pca(), not for {step.name}().')
-        frame = pl.DataFrame(columns, schema_overrides={"terms": pl.String})
+        frame = pl.DataFrame(columns).cast({pl.Null: pl.String})  # an empty list has no type
         return ChartFrame(frame.with_columns(id=pl.lit(step.id, pl.String)))
 
     def describe(self) -> list[str]:
@@ -312,16 +297,6 @@ def _learn(
 def _frame(table: Table, height: int) -> pl.DataFrame:
     named_as_keyed = (s if s.name == name else s.alias(name) for name, s in table.items())
     return frame_of(named_as_keyed) if table else pl.DataFrame(height=height)
-
-
-@contextmanager
-def errors_attributed_to(function: str) -> Iterator[None]:
-    """Say which step an error came from. Steps check their own results, so NumPy stays quiet."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except KnnframeError as error:
-        raise KnnframeError(f"In {function}(): ", error) from None
 
 
 bake = function_form(PreparedRecipe.bake, "recipe", "a prepared recipe from kf.prep()")

@@ -1,23 +1,12 @@
 """What recipes show before and after `prep`: the printout and the table of steps."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import polars as pl
 
 from knnframe.core.checks import one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted
-
-
-class AnyStep(Protocol):
-    """A step, prepared or not."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def id(self) -> str: ...
-    @property
-    def skip(self) -> bool: ...
+from knnframe.recipes.step import PreparedStep, Step
 
 
 def named(columns: Sequence[str], most: int = 8) -> str:
@@ -36,7 +25,7 @@ def printout(
     return "\n  ".join(lines)
 
 
-def steps_frame(steps: Sequence[AnyStep], trained: bool) -> pl.DataFrame:
+def steps_frame(steps: Sequence[Step | PreparedStep], trained: bool) -> pl.DataFrame:
     """R's `tidy` of a whole recipe."""
     rows = [
         (number, "step", step.name.removeprefix("step_"), trained, step.skip, step.id)

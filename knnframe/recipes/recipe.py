@@ -27,6 +27,7 @@ from knnframe.recipes.prepared import PreparedRecipe, prepare
 from knnframe.recipes.printing import named, printout, step_position, steps_frame
 from knnframe.recipes.step import Step, StepAction, step_id
 from knnframe.recipes.steps.categories import CategorySteps
+from knnframe.recipes.steps.dates import DateSteps
 from knnframe.recipes.steps.dummies import DummySteps, FormulaDummy
 from knnframe.recipes.steps.filters import FilterSteps
 from knnframe.recipes.steps.imputing import ImputingSteps
@@ -48,6 +49,7 @@ class Recipe(
     ScalingSteps,
     TransformSteps,
     CategorySteps,
+    DateSteps,
     DummySteps,
     InteractionSteps,
     PcaSteps,
@@ -264,3 +266,33 @@ def tidy(x: Tidies[P, Tidied], /, *args: P.args, **kwargs: P.kwargs) -> Tidied:
 
 prep = function_form(Recipe.prep, "recipe", "a recipe")
 update_role = function_form(Recipe.update_role, "recipe", "a recipe")
+
+# Each step as a function. They come from `Recipe`, so that type checkers see one returned.
+step_center = function_form(Recipe.step_center, "recipe", "a recipe")
+step_corr = function_form(Recipe.step_corr, "recipe", "a recipe")
+step_date = function_form(Recipe.step_date, "recipe", "a recipe")
+step_downsample = function_form(Recipe.step_downsample, "recipe", "a recipe")
+step_dummy = function_form(Recipe.step_dummy, "recipe", "a recipe")
+step_impute_knn = function_form(Recipe.step_impute_knn, "recipe", "a recipe")
+step_impute_linear = function_form(Recipe.step_impute_linear, "recipe", "a recipe")
+step_impute_mean = function_form(Recipe.step_impute_mean, "recipe", "a recipe")
+step_impute_median = function_form(Recipe.step_impute_median, "recipe", "a recipe")
+step_impute_mode = function_form(Recipe.step_impute_mode, "recipe", "a recipe")
+step_integer = function_form(Recipe.step_integer, "recipe", "a recipe")
+step_interact = function_form(Recipe.step_interact, "recipe", "a recipe")
+step_learn_distance = function_form(Recipe.step_learn_distance, "recipe", "a recipe")
+step_log = function_form(Recipe.step_log, "recipe", "a recipe")
+step_naomit = function_form(Recipe.step_naomit, "recipe", "a recipe")
+step_normalize = function_form(Recipe.step_normalize, "recipe", "a recipe")
+step_novel = function_form(Recipe.step_novel, "recipe", "a recipe")
+step_nzv = function_form(Recipe.step_nzv, "recipe", "a recipe")
+step_other = function_form(Recipe.step_other, "recipe", "a recipe")
+step_pca = function_form(Recipe.step_pca, "recipe", "a recipe")
+step_poly = function_form(Recipe.step_poly, "recipe", "a recipe")
+step_range = function_form(Recipe.step_range, "recipe", "a recipe")
+step_rm = function_form(Recipe.step_rm, "recipe", "a recipe")
+step_scale = function_form(Recipe.step_scale, "recipe", "a recipe")
+step_unknown = function_form(Recipe.step_unknown, "recipe", "a recipe")
+step_upsample = function_form(Recipe.step_upsample, "recipe", "a recipe")
+step_yeo_johnson = function_form(Recipe.step_yeo_johnson, "recipe", "a recipe")
+step_zv = function_form(Recipe.step_zv, "recipe", "a recipe")

@@ -1,13 +1,13 @@
 """What every step is made of.
 
 To add a step, write in its family's file a `StepAction` whose `learn` returns a `FittedAction`,
-and a method that passes it to `_add`; then give it a line in step_functions.py. Choosing and
+and a method that passes it to `_add`; then give it a line at the end of recipe.py. Choosing and
 checking columns, tuning and printing are shared.
 """
 
 import string
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -48,6 +48,12 @@ class FittedAction(ABC):
     def origins(self) -> Mapping[str, str]:
         """For each new column that is made from one column alone, the name of that column."""
         return {}
+
+
+def unnested(labels: Mapping[str, Sequence[str]], column: str) -> dict[str, Any]:
+    """Columns for `tidy`, with a row for each of each term's labels."""
+    terms = [term for term, own in labels.items() for _ in own]
+    return {"terms": terms, column: [label for own in labels.values() for label in own]}
 
 
 class FittedDistance(FittedAction):
@@ -92,7 +98,7 @@ class TrainingTable:
     outcome_is_classes: bool | None = None  # the model's mode; None if there is no model
 
     def outcome(self) -> tuple[pl.Series, Levels | None]:
-        """The outcome, for a step that learns from it, and its classes unless it is an amount."""
+        """The outcome, for a step that learns from it, and its classes unless it is numeric."""
         name = next((name for name, role in self.roles.items() if role == "outcome"), None)
         if name is None:
             raise KnnframeError('This step needs an outcome. Put one left of the ~, as in "y ~ .".')
@@ -175,6 +181,18 @@ class Step:
         if self.skip:
             settings.append("training rows only")
         return self.action.words.format(columns) + (f" ({', '.join(settings)})" if settings else "")
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedStep:
+    """A step with its columns resolved and its estimates made."""
+
+    name: str
+    id: str
+    skip: bool
+    columns: tuple[str, ...]
+    words: str
+    learned: FittedAction
 
 
 def step_id(name: str, given: str | None) -> str:

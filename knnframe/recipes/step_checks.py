@@ -1,7 +1,9 @@
 """Checks of the columns that a step is given, and of those that it would make."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 
 from knnframe.core.errors import KnnframeError, counted
@@ -9,6 +11,16 @@ from knnframe.core.frames import Kind, is_array, kind
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.core.selectors import Roles, Table
 from knnframe.recipes.columns import unusable_predictor
+
+
+@contextmanager
+def errors_attributed_to(function: str) -> Iterator[None]:
+    """Say which step an error came from. Steps check their own results, so NumPy stays quiet."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KnnframeError as error:
+        raise KnnframeError(f"In {function}(): ", error) from None
 
 
 def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
@@ -56,7 +68,7 @@ def refuse_rescaling(names: Iterable[str], axes: Collection[str]) -> None:
 
 
 def refuse_text_gaps(table: Table, texts: Mapping[str, str]) -> None:
-    """Trace a gap in a dummy to its text column, where it can be filled. `texts` maps the two."""
+    """Trace a dummy's missing value to its text column, to be filled there. `texts` maps them."""
     for name, text in texts.items():
         if missing := table[name].null_count():
             raise KnnframeError(

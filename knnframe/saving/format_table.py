@@ -22,18 +22,23 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.regression.linear import LinearModel, LinearSpec
 from knnframe.models.regression.logistic import LogisticModel, LogisticSpec
 from knnframe.pipeline.intervals import ConformalIntervals
-from knnframe.recipes.prepared import PreparedRecipe, PreparedStep
-from knnframe.recipes.steps.categories import FittedNovel, FittedOther, FittedUnknown
+from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.step import PreparedStep
+from knnframe.recipes.steps.categories import (
+    FittedIntegerCodes,
+    FittedNovel,
+    FittedOther,
+    FittedUnknown,
+)
 from knnframe.recipes.steps.dates import FittedDateParts
 from knnframe.recipes.steps.dummies import FittedDummy, FittedFormulaDummy, Indicators
 from knnframe.recipes.steps.filters import FittedRemove
-from knnframe.recipes.steps.imputers import (
+from knnframe.recipes.steps.imputing import (
     FittedImputeKnn,
     FittedImputeLinear,
     FittedImputeMode,
     FittedImputeNumber,
 )
-from knnframe.recipes.steps.integer_codes import FittedIntegerCodes
 from knnframe.recipes.steps.interactions import FittedInteract
 from knnframe.recipes.steps.learned_distance.encoders import ElementAxes, LevelAxes, NumberAxes
 from knnframe.recipes.steps.learned_distance.fitted_distance import (
@@ -41,10 +46,9 @@ from knnframe.recipes.steps.learned_distance.fitted_distance import (
     WeightedColumn,
 )
 from knnframe.recipes.steps.pca import FittedPca
-from knnframe.recipes.steps.polynomials import FittedPoly
 from knnframe.recipes.steps.rows import FittedOmitMissing, FittedSampling
 from knnframe.recipes.steps.scaling import FittedCenterOrScale, FittedNormalize, FittedRange
-from knnframe.recipes.steps.transforms import FittedLog, FittedYeoJohnson
+from knnframe.recipes.steps.transforms import FittedLog, FittedPoly, FittedYeoJohnson
 from knnframe.recipes.treatment_coding import TreatmentCoding
 from knnframe.saving.row_copies import BakedRows, PredictorMatrix, TrainingOutcome
 from knnframe.workflows.fitted import FittedWorkflow

@@ -10,7 +10,7 @@ import numpy as np
 from knnframe.core.least_squares import weighted_sums
 from knnframe.models.knn.r import kknn, kknn_votes
 from knnframe.models.regression import likelihood, logistic
-from knnframe.recipes.steps import imputers, pca
+from knnframe.recipes.steps import imputing, pca
 from knnframe.tuning import selection
 
 
@@ -75,7 +75,7 @@ DEPARTURES = (
     Departure(
         "the last bits of step_pca or step_impute_linear, which depend on the BLAS, reorder ties",
         ("step_pca", "step_impute_linear"),
-        ((pca, "weighted_sums", _rounded_sums), (imputers, "weighted_sums", _rounded_sums)),
+        ((pca, "weighted_sums", _rounded_sums), (imputing, "weighted_sums", _rounded_sums)),
         ROUND_IN_R,
     ),
     Departure(

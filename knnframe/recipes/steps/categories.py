@@ -1,22 +1,34 @@
 """Steps that make or recode categories, such as levels for new, missing and rare values."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.checks import instance, number
+from knnframe.core.checks import flag, instance, number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
-from knnframe.recipes.columns import from_codes, level_counts, missing_rows, with_gaps_filled
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
-from knnframe.recipes.steps.dates import DateFeature, DateParts
-from knnframe.recipes.steps.integer_codes import IntegerCodes
+from knnframe.recipes.columns import (
+    from_codes,
+    level_counts,
+    map_columns,
+    missing_rows,
+    with_gaps_filled,
+)
+from knnframe.recipes.step import (
+    USABLE_KINDS,
+    AddsSteps,
+    FittedAction,
+    StepAction,
+    TrainingTable,
+    unnested,
+)
+
+_KEY = pl.List(pl.Struct({"value": pl.String, "integer": pl.Int64}))
 
 
 @dataclass(frozen=True)
@@ -26,10 +38,8 @@ class FittedNovel(FittedAction):
     levels: dict[str, Levels]
 
     def bake(self, table: Table) -> Table:
-        return {
-            **table,
-            **{n: self._recoded(table[n], levels) for n, levels in self.levels.items()},
-        }
+        recoded = {name: self._recoded(table[name], own) for name, own in self.levels.items()}
+        return {**table, **recoded}
 
     def _recoded(self, series: pl.Series, levels: Levels) -> pl.Series:
         codes = levels.encode(series)
@@ -39,7 +49,7 @@ class FittedNovel(FittedAction):
 
     def tidy(self) -> dict[str, Any]:
         added = [levels.labels[-1] for levels in self.levels.values()]
-        return {"terms": list(self.levels), "value": pl.Series(added, dtype=pl.String)}
+        return {"terms": list(self.levels), "value": added}
 
 
 @dataclass(frozen=True)
@@ -57,11 +67,7 @@ class FittedOther(FittedNovel):
     retained: dict[str, tuple[str, ...]]
 
     def tidy(self) -> dict[str, Any]:
-        labels = [label for kept in self.retained.values() for label in kept]
-        return {
-            "terms": [name for name, kept in self.retained.items() for _ in kept],
-            "retained": pl.Series(labels, dtype=pl.String),
-        }
+        return unnested(self.retained, "retained")
 
 
 def _with_level(column: str, labels: tuple[str, ...], added: str, argument: str) -> Levels:
@@ -124,6 +130,57 @@ class Other(StepAction):
         return FittedOther(pooled, retained)
 
 
+@dataclass(frozen=True)
+class FittedIntegerCodes(FittedAction):
+    """Each column's levels, in the order of their codes."""
+
+    levels: dict[str, Levels]
+    strict: bool
+    zero_based: bool
+
+    def bake(self, table: Table) -> Table:
+        return map_columns(table, list(self.levels), self._coded)
+
+    def _coded(self, series: pl.Series) -> pl.Series:
+        levels = self.levels[series.name]
+        positions = levels.encode(series)  # -1 if unseen
+        codes = positions % (len(levels) + 1) if self.zero_based else positions + 1
+        coded = pl.Series(codes).cast(pl.Int64 if self.strict else pl.Float64)
+        return coded.scatter(missing_rows(series), None).alias(series.name)
+
+    def tidy(self) -> dict[str, Any]:
+        first = 0 if self.zero_based else 1
+        keys = [
+            [{"value": label, "integer": code} for code, label in enumerate(levels.labels, first)]
+            for levels in self.levels.values()
+        ]
+        return {"terms": list(self.levels), "value": pl.Series(keys, dtype=_KEY)}
+
+
+@dataclass(frozen=True)
+class IntegerCodes(StepAction):
+    name: ClassVar = "integer"
+    words: ClassVar = "Number the levels of {}"
+    accepts: ClassVar = USABLE_KINDS
+    rescales: ClassVar = True
+    learns: ClassVar = "levels"
+    strict: bool = argument(flag)
+    zero_based: bool = argument(flag)
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        levels = {series.name: _levels_to_number(series) for series in columns}
+        return FittedIntegerCodes(levels, self.strict, self.zero_based)
+
+
+def _levels_to_number(series: pl.Series) -> Levels:
+    """Only an Enum's levels are numbered when no row has them."""
+    levels = Levels.of(series)
+    if series.dtype != pl.Boolean:
+        return levels
+    counts = level_counts(series, levels)
+    return replace(levels, values=tuple(v for v, n in zip(levels.values, counts, strict=True) if n))
+
+
 class CategorySteps(AddsSteps):
     """These go before `step_dummy`, or in its place."""
 
@@ -182,35 +239,3 @@ class CategorySteps(AddsSteps):
             [1, 2, 0, None]
         """
         return self._add(IntegerCodes.of(strict, zero_based), columns, id)
-
-    @explains_calls
-    def step_date(
-        self,
-        *columns: Columns,
-        features: DateFeature | Sequence[DateFeature] = ("dow", "month", "year"),
-        abbr: bool = True,
-        label: bool | Tune = True,
-        keep_original_cols: bool = True,
-        id: str | None = None,
-    ) -> Self:
-        """Add parts of the calendar from Date or Datetime columns, named like `day_month`.
-
-        Args:
-            *columns: The dates. A Datetime is read by the clock of its own time zone.
-            features: Any of "year", "semester", "quarter", "month", "week" (of seven days, from
-                1 January), "doy", "mday" and "dow" (the day of the year, month and week), and
-                "decimal" (the year with its fraction, for a trend).
-            abbr: Whether days and months have short names, such as "Mon" and "Jan".
-            label: Whether days and months are text, for `step_dummy`. If not, they are numbers,
-                from 1 for Sunday and for January.
-            keep_original_cols: Whether the dates stay, as they do in R. A model cannot use a
-                date itself, so for one pass False, or give the dates the role "id".
-            id: A name for the step.
-
-        Examples:
-            >>> from datetime import date
-            >>> rec = kf.recipe("~ day", pl.DataFrame({"day": [date(2024, 2, 29)]}))
-            >>> rec.step_date("day", keep_original_cols=False).prep().bake().to_dicts()
-            [{'day_dow': 'Thu', 'day_month': 'Feb', 'day_year': 2024}]
-        """
-        return self._add(DateParts.of(features, abbr, label, keep_original_cols), columns, id)

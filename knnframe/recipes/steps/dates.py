@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import polars as pl
 
 from knnframe.core.checks import described, flag, one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import is_date, unnamed
-from knnframe.core.placeholders import argument
-from knnframe.core.selectors import Table
+from knnframe.core.hints import explains_calls
+from knnframe.core.placeholders import Tune, argument
+from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import without
-from knnframe.recipes.step import ANY_KIND, FittedAction, StepAction, TrainingTable
+from knnframe.recipes.step import ANY_KIND, AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import refuse_clashes
 
 DateFeature: TypeAlias = Literal[
@@ -88,7 +89,7 @@ class FittedDateParts(FittedAction):
         terms = [name for name in sorted(self.columns) for _ in self.features]
         return {
             "terms": terms,
-            "value": pl.Series(sorted(self.features) * len(self.columns), dtype=pl.String),
+            "value": sorted(self.features) * len(self.columns),
             "ordinal": pl.Series([False] * len(terms), dtype=pl.Boolean),
         }
 
@@ -123,3 +124,39 @@ class DateParts(StepAction):
         new = (f"{name}_{feature}" for name in names for feature in self.features)
         refuse_clashes(new, training.table)
         return FittedDateParts(names, self.features, labels, self.keep_original_cols)
+
+
+class DateSteps(AddsSteps):
+    """The step that takes dates apart."""
+
+    @explains_calls
+    def step_date(
+        self,
+        *columns: Columns,
+        features: DateFeature | Sequence[DateFeature] = ("dow", "month", "year"),
+        abbr: bool = True,
+        label: bool | Tune = True,
+        keep_original_cols: bool = True,
+        id: str | None = None,
+    ) -> Self:
+        """Add parts of the calendar from Date or Datetime columns, named like `day_month`.
+
+        Args:
+            *columns: The dates. A Datetime is read by the clock of its own time zone.
+            features: Any of "year", "semester", "quarter", "month", "week" (of seven days, from
+                1 January), "doy", "mday" and "dow" (the day of the year, month and week), and
+                "decimal" (the year with its fraction, for a trend).
+            abbr: Whether days and months have short names, such as "Mon" and "Jan".
+            label: Whether days and months are text, for `step_dummy`. If not, they are numbers,
+                from 1 for Sunday and for January.
+            keep_original_cols: Whether the dates stay, as they do in R. A model cannot use a
+                date itself, so for one pass False, or give the dates the role "id".
+            id: A name for the step.
+
+        Examples:
+            >>> from datetime import date
+            >>> rec = kf.recipe("~ day", pl.DataFrame({"day": [date(2024, 2, 29)]}))
+            >>> rec.step_date("day", keep_original_cols=False).prep().bake().to_dicts()
+            [{'day_dow': 'Thu', 'day_month': 'Feb', 'day_year': 2024}]
+        """
+        return self._add(DateParts.of(features, abbr, label, keep_original_cols), columns, id)

@@ -15,7 +15,7 @@ from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import level_codes, nothing_to_learn, without
-from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
+from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, unnested
 from knnframe.recipes.step_checks import refuse_clashes, refuse_text_gaps, refuse_too_many
 from knnframe.recipes.treatment_coding import indicator_columns, term_names
 
@@ -97,17 +97,12 @@ class FittedDummy(FittedAction):
 
     def tidy(self) -> dict[str, Any]:
         coded = {name: i.levels.labels[i.first :] for name, i in self.indicators.items()}
-        return {
-            "terms": [name for name, labels in coded.items() for _ in labels],
-            "columns": pl.Series(
-                [text for labels in coded.values() for text in labels], dtype=pl.String
-            ),
-        }
+        return unnested(coded, "columns")
 
 
 @dataclass(frozen=True)
 class FittedFormulaDummy(FittedDummy):
-    """The indicators take their column's place. No later step can fill a gap."""
+    """The indicators take their column's place. No later step can impute them."""
 
     def bake(self, table: Table) -> Table:
         self._check_size(table)

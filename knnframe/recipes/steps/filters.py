@@ -1,11 +1,13 @@
 """Steps that remove columns: by name, for not varying, or for repeating others."""
 
+import itertools
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
 from knnframe.core.errors import listed, warn
 from knnframe.core.frames import (
@@ -19,9 +21,11 @@ from knnframe.core.frames import (
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
+from knnframe.rcompat.sums import is_constant
 from knnframe.recipes.columns import unusable_predictor, without
 from knnframe.recipes.step import ANY_KIND, AddsSteps, FittedAction, StepAction, TrainingTable
-from knnframe.recipes.steps.correlations import CorrelationMethod, correlations
+
+CorrelationMethod: TypeAlias = Literal["pearson", "spearman"]
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,37 @@ class NearZeroVariance(StepAction):
         return bool(has_few_values and counts[-1] / counts[-2] > self.freq_cut)
 
 
+def _correlations(columns: list[Floats], method: str) -> Floats:
+    """Each pair's correlation, over the rows where both are present."""
+    result = _complete_correlations(columns, method)
+    present = [~np.isnan(values) for values in columns]
+    has_gaps = [not rows.all() for rows in present]
+    if any(has_gaps):
+        for i, j in itertools.combinations_with_replacement(range(len(columns)), 2):
+            if has_gaps[i] or has_gaps[j]:
+                both = present[i] & present[j]
+                pair = _complete_correlations([columns[i][both], columns[j][both]], method)
+                result[i, j] = result[j, i] = pair[0, 1]
+    return result
+
+
+def _complete_correlations(columns: list[Floats], method: str) -> Floats:
+    """Correlations of complete columns; NaN for a constant one."""
+    if len(columns[0]) < 2:
+        return np.full((len(columns), len(columns)), np.nan)
+    if method == "spearman":
+        columns = [floats(pl.Series(values).rank()) for values in columns]
+    matrix = np.array(columns)
+    for values in matrix:
+        least, most = values.min(), values.max()
+        values -= values.mean()
+        values /= np.nan if is_constant(least, most - least) else most - least
+    products = matrix @ matrix.T
+    lengths = np.sqrt(products.diagonal())
+    result: Floats = np.clip(products / lengths / lengths[:, None], -1, 1)
+    return result
+
+
 @dataclass(frozen=True)
 class Correlation(StepAction):
     name: ClassVar = "corr"
@@ -116,7 +151,7 @@ class Correlation(StepAction):
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         if len(columns) < 2:
             return FittedRemove(())
-        sizes = np.abs(correlations([numbers(series) for series in columns], self.method))
+        sizes = np.abs(_correlations([numbers(series) for series in columns], self.method))
         if constant := [columns[i].name for i in np.flatnonzero(np.isnan(sizes.diagonal()))]:
             warn(
                 f"step_corr() passed over {listed(constant)}: a column that does not vary has no "

@@ -51,7 +51,7 @@ class FittedPca(FittedAction):
         return {
             "terms": terms * len(self.variances),
             "value": self.loadings.T.flatten(),
-            "component": pl.Series(labels, dtype=pl.String),
+            "component": labels,
         }
 
     def tidy_variance(self) -> dict[str, Any]:

@@ -34,7 +34,7 @@ _RATIOS = TuningRange((0.8, 1.0, 1.2), ends=(0.8, 1.2))
 
 @dataclass(frozen=True)
 class FittedOmitMissing(FittedRowChoice):
-    """The rows with no gap in these columns."""
+    """The rows with no missing value in these columns."""
 
     columns: tuple[str, ...]
 

@@ -1,4 +1,4 @@
-"""Steps that shift and stretch numbers: normalize, center, scale and range."""
+"""Centring and scaling: the steps normalize, center, scale and range, and R's `scale`."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,17 +8,27 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import elements, numbers_or_rows
+from knnframe.core.array_columns import as_array, elements, numbers_or_rows
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import KnnframeError, Remedy, listed, warn
+from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
-from knnframe.core.selectors import Columns, Table
-from knnframe.rcompat.sums import is_constant, mean, mean_sd
-from knnframe.recipes.columns import map_columns, number_column, present, too_large
-from knnframe.recipes.statistics import Statistic, as_statistic, statistic_of, terms_and_values
+from knnframe.core.selectors import Columns, Table, all_numeric, as_selector
+from knnframe.rcompat.sums import is_constant, mean, mean_sd, total
+from knnframe.recipes.columns import (
+    Statistic,
+    as_statistic,
+    map_columns,
+    number_column,
+    present,
+    statistic_of,
+    terms_and_values,
+    too_large,
+)
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
+from knnframe.recipes.step_checks import errors_attributed_to, refuse_wrong_types
 
 
 def _warn_constant(function: str, names: list[str], columns: list[pl.Series]) -> None:
@@ -66,11 +76,11 @@ class FittedNormalize(FittedCenterOrScale):
 
     def tidy(self) -> dict[str, Any]:
         (terms, means), (_, sds) = terms_and_values(self.means), terms_and_values(self.sds)
-        statistics = pl.Series(["mean"] * len(terms) + ["sd"] * len(terms), dtype=pl.String)
+        statistics = ["mean"] * len(terms) + ["sd"] * len(terms)
         return {"terms": terms * 2, "statistic": statistics, "value": np.append(means, sds)}
 
 
-def means_and_sds(
+def _means_and_sds(
     function: str,
     columns: list[pl.Series],
     estimate: Callable[[Floats], tuple[float, float]] = mean_sd,
@@ -103,7 +113,7 @@ class Normalize(StepAction):
     learns: ClassVar = "center_and_scale"
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        means, sds = means_and_sds("step_normalize", columns)
+        means, sds = _means_and_sds("step_normalize", columns)
         return FittedNormalize(tuple(means), means, sds)
 
 
@@ -133,7 +143,7 @@ class Scale(StepAction):
         return self.factor == 1
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        _, sds = means_and_sds("step_scale", columns)
+        _, sds = _means_and_sds("step_scale", columns)
         for series in columns:
             stretched = np.atleast_1d(sds[series.name]) * self.factor
             sds[series.name] = as_statistic(series, stretched.tolist())
@@ -245,3 +255,32 @@ class ScalingSteps(AddsSteps):
         `min`, with a warning.
         """
         return self._add(Range.of(min, max, clipping), columns, id)
+
+
+@explains_calls
+def scale(data: FrameLike, *columns: Columns) -> pl.DataFrame:
+    """Give the columns (by default, all the numeric ones) mean 0 and standard deviation 1.
+
+    Other columns pass through. Scaling before splitting lets the test rows influence the
+    training rows; `step_normalize` in a recipe avoids that.
+
+    Examples:
+        >>> kf.scale(pl.DataFrame({"x": [10, 20, 30], "y": [1, 2, 4]}), "x").rows()
+        [(-1.0, 1), (0.0, 2), (1.0, 4)]
+    """
+    table = as_frame(data).to_dict()
+    with errors_attributed_to("scale"):
+        names = as_selector(columns or all_numeric()).resolve(table, roles={})
+        table |= {name: as_array(table[name]) for name in names}
+        chosen = [table[name] for name in names]
+        refuse_wrong_types(chosen, ("numeric", "boolean"), arrays=True)
+        means, sds = _means_and_sds("scale", [s for s in chosen if len(s)], _mean_and_spread)
+        return pl.DataFrame(FittedCenterOrScale(tuple(names), means, sds).bake(table))
+
+
+def _mean_and_spread(values: Floats) -> tuple[float, float]:
+    """`scale` rounds at other points than `sd` does, and the last bit decides ties."""
+    center, sd = mean_sd(values)
+    if not 1e-150 < sd < 1e150:  # the squares would not fit
+        return center, sd
+    return center, math.sqrt(total((values - center) ** 2) / (len(values) - 1))

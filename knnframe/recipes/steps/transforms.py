@@ -1,4 +1,4 @@
-"""Steps that bend numbers: log, Yeo-Johnson and polynomials."""
+"""Nonlinear transformations: log, Yeo-Johnson and polynomials."""
 
 import math
 import sys
@@ -14,13 +14,15 @@ from knnframe.core.checks import flag, number, whole_number
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import numbers
 from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import Tune, argument
+from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.rcompat.brent import minimum
 from knnframe.rcompat.sums import total, variance
-from knnframe.recipes.columns import map_columns, number_column
+from knnframe.recipes.columns import map_columns, number_column, present, without
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
-from knnframe.recipes.steps.polynomials import Poly
+from knnframe.recipes.step_checks import refuse_clashes, refuse_too_many
+
+_LOWER_DEGREE = "Lower `degree`, or choose fewer columns."
 
 _NEGLIGIBLE = 0.001  # R treats a lambda this near to 0, 2 or a limit as being there
 
@@ -135,23 +137,107 @@ class YeoJohnson(StepAction):
             values = values[~np.isnan(values)]
             # The first rows nearly always settle it, without sorting a long column.
             if any(len(np.unique(part)) >= self.num_unique for part in (values[:1000], values)):
-                power = self._most_likely(values)
+                power = self._maximum_likelihood(values)
                 if min(abs(power - limit) for limit in self.limits) > _NEGLIGIBLE:
                     lambdas[series.name] = power
         return FittedYeoJohnson(lambdas)
 
-    def _most_likely(self, values: Floats) -> float:
+    def _maximum_likelihood(self, values: Floats) -> float:
         # The likelihood can be so flat that rounding steers the search, so this rounds as R does.
         n, jacobian = len(values), total(np.sign(values) * _log(np.abs(values) + 1))
 
-        def cost(power: float) -> float:
+        def negative_log_likelihood(power: float) -> float:
             result = _yeo_johnson(values, power)
             spread = variance(result) * (n - 1) / n if np.isfinite(result).all() else 0
             if not 0 < spread < math.inf:
                 return sys.float_info.max
             return n / 2 * math.log(spread) - (power - 1) * jacobian
 
-        return minimum(cost, *self.limits, tolerance=1e-4)
+        return minimum(negative_log_likelihood, *self.limits, tolerance=1e-4)
+
+
+@dataclass(frozen=True)
+class FittedPoly(FittedAction):
+    """Each column's three-term recurrence, as in R's `poly`: (alpha, beta, norm) for each degree.
+
+    The next polynomial is `(x - alpha) * last - beta * the one before`, and its column is that
+    over the norm. Raw powers have alphas and betas of 0, and norms of 1.
+    """
+
+    recurrences: dict[str, Floats]
+    keep_original_cols: bool
+
+    def bake(self, table: Table) -> Table:
+        baked = without(table, () if self.keep_original_cols else self.recurrences)
+        for name, recurrence in self.recurrences.items():
+            x = numbers(table[name])
+            before, last = np.zeros_like(x), np.ones_like(x)
+            for degree, (alpha, beta, norm) in enumerate(recurrence, 1):
+                before, last = last, (x - alpha) * last - beta * before
+                new = _term_name(name, degree)
+                baked[new] = number_column(new, last / norm)
+        return baked
+
+    def origins(self) -> dict[str, str]:
+        return {
+            _term_name(name, degree + 1): name
+            for name, recurrence in self.recurrences.items()
+            for degree in range(len(recurrence))
+        }
+
+    def tidy(self) -> dict[str, Any]:
+        degrees = [len(recurrence) for recurrence in self.recurrences.values()]
+        return {"terms": list(self.recurrences), "degree": pl.Series(degrees, dtype=pl.Int64)}
+
+
+def _term_name(column: str, degree: int) -> str:
+    return f"{column}_poly_{degree}"
+
+
+@dataclass(frozen=True)
+class Poly(StepAction):
+    name: ClassVar = "poly"
+    words: ClassVar = "Make polynomials of {}"
+    rescales: ClassVar = True
+    degree: int = argument(whole_number, tuning=TuningRange((1, 2, 3), ends=(1, 3), whole_from=1))
+    raw: bool = argument(flag)
+    keep_original_cols: bool = argument(flag)
+
+    def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
+        rows = max(map(len, columns), default=0)
+        refuse_too_many(len(columns) * self.degree, rows, "These polynomials", _LOWER_DEGREE)
+        recurrences = {
+            s.name: np.tile([0.0, 0.0, 1.0], (self.degree, 1)) if self.raw else self._orthogonal(s)
+            for s in columns
+        }
+        fitted = FittedPoly(recurrences, self.keep_original_cols)
+        refuse_clashes(fitted.origins(), training.table)
+        return fitted
+
+    def _orthogonal(self, series: pl.Series) -> Floats:
+        x = present(series)
+        if (distinct := len(np.unique(x))) <= self.degree:
+            raise KnnframeError(
+                f"Column {series.name!r} has {counted(distinct, 'distinct value')}, and a "
+                f"polynomial of degree {self.degree} needs {self.degree + 1}. Leave the column "
+                f"out of the step{', or lower `degree`' if distinct > 1 else ''}."
+            )
+        recurrence = np.empty((self.degree, 3))
+        mean = x.mean()
+        before, last = np.zeros_like(x), np.ones_like(x)
+        squares, beta = float(len(x)), 0.0
+        for row in recurrence:
+            alpha = mean + np.sum((x - mean) * last**2) / squares
+            before, last = last, (x - alpha) * last - beta * before
+            new_squares = np.sum(last**2)
+            row[:] = alpha, beta, np.sqrt(new_squares)
+            squares, beta = new_squares, new_squares / squares
+        if not (np.isfinite(recurrence).all() and recurrence[:, 2].all()):
+            raise KnnframeError(
+                f"The powers of column {series.name!r} are too large or too small to hold. "
+                "Lower `degree`, or change the column's units beforehand."
+            )
+        return recurrence
 
 
 class TransformSteps(AddsSteps):

@@ -13,8 +13,8 @@ from knnframe.core.levels import Levels
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.core.selectors import all_predictors
 from knnframe.rcompat.sums import means_of_present
+from knnframe.recipes.columns import statistic_of
 from knnframe.recipes.recipe import Recipe, formula_recipe
-from knnframe.recipes.statistics import statistic_of
 from knnframe.recipes.step import FittedAction, Step, StepAction, TrainingTable
 from knnframe.recipes.steps.scaling import Center, FittedCenterOrScale, Range, Scale
 
