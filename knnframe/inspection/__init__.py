@@ -1,1 +1,1 @@
-"""Looking inside a model. Each tool is beside its chart."""
+"""Looking inside a model, and the charts that need a fitted one."""

@@ -85,11 +85,6 @@ def _labels(fits: Sequence[FittedWorkflow]) -> tuple[str, ...] | None:
     return longest if len(longest) == len(every) else tuple(sorted_like_r(every))
 
 
-def axis_predictors(canvas: Canvas) -> list[Extent]:
-    """The one or two predictors that the canvas shows."""
-    return [axis for axis in (canvas.x, canvas.y) if axis and axis.name != canvas.outcome]
-
-
 @dataclass(frozen=True, eq=False)
 class Plane:
     """Predictor space along a canvas's axes. `held` has one typical value of every other input."""
@@ -101,7 +96,7 @@ class Plane:
     @classmethod
     def of(cls, fitted: FittedWorkflow, canvas: Canvas) -> "Plane":
         """Hold numbers at their training median, and anything else at its commonest value."""
-        axes = tuple(axis_predictors(canvas))
+        axes = canvas.predictors
         others = [n for n in fitted.recipe.required if all(n != axis.name for axis in axes)]
         held = tuple(_typical(as_array(series)) for series in columns(fitted.training, others))
         return cls(axes, held, max(fitted.recipe.width, total_width(s.dtype for s in held), 1))

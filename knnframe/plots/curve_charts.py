@@ -60,22 +60,22 @@ def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
 def calibration_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
     """`calibration_curve`'s frame, with the diagonal that calibrated probabilities would follow."""
     groups = _curve_groups(frame, ("predicted", ".level"), (*CALIBRATION_COLUMNS, "events"))
+    has_classes = ".level" in frame.columns
     points = frame.select("total", "lower", "upper", x="predicted", y="event_rate").with_columns(
         group_labels(frame, groups).alias("series"),
-        group_labels(frame, [".level"] if ".level" in frame.columns else []).alias("class"),
+        group_labels(frame, [".level"] if has_classes else []).alias("class"),
     )
     color = series_color(distinct(points["series"]), ", ".join(groups))
     across, up = "predicted probability", "share that are truly positive"
     x, y = _unit_axes(across, up, padding=8)
+    limits = alt.Y("lower:Q", scale=y["scale"]), alt.Y2("upper:Q")
     tips = [tooltip("x", across, ".3f"), tooltip("y", up, ".3f"), tooltip("total", "rows", ",")]
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         base = chart_of(rows).encode(x, color)
         return layered(
             diagonal(0, 1).encode(x, y),
-            base.mark_rule(opacity=0.5).encode(
-                alt.Y("lower:Q", scale=y["scale"]), alt.Y2("upper:Q")
-            ),
+            base.mark_rule(opacity=0.5).encode(*limits),
             base.mark_line(strokeWidth=2).encode(y),
             dots(base, 60).encode(y, tooltip=tips),
             width=side,
@@ -86,7 +86,7 @@ def calibration_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChar
         *_with_positive_note(frame, notes),
         "Points below the diagonal promise too much. Bars are confidence limits.",
     ]
-    classes = distinct(points["class"]) if ".level" in frame.columns else []
+    classes = distinct(points["class"]) if has_classes else []
     return finished(_class_panels(points, classes, panel), "Calibration curve", notes)
 
 

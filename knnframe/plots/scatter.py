@@ -41,6 +41,11 @@ class Canvas:
     outcome: str
     labels: tuple[str, ...] | None
 
+    @property
+    def predictors(self) -> tuple[Extent, ...]:
+        """The one or two axes that are not the outcome."""
+        return tuple(axis for axis in (self.x, self.y) if axis and axis.name != self.outcome)
+
     def points(self, data: pl.DataFrame) -> pl.DataFrame:
         """The rows' fields `x`, `y` and `class`, with null where the data has none."""
         if self.labels is None:
