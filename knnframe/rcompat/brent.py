@@ -1,6 +1,6 @@
 """Brent's search for a minimum (Algorithms for Minimization without Derivatives, 1973).
 
-SciPy's version rounds one constant differently, which moves its answer off R's in the tenth digit.
+SciPy's version rounds one constant differently, which moves its result off R's in the tenth digit.
 """
 
 import math

@@ -1,7 +1,7 @@
 """R's whole-number draws from 32-bit words, in bulk.
 
-R draws one number at a time, rejecting candidates that are too large. No batch here asks for
-more candidates than there are numbers still to draw, so the stream ends where R's does.
+R draws one number at a time by rejection sampling, which drops proposals that are too large. No
+batch here makes more proposals than there are numbers still to draw, so the stream ends as R's.
 """
 
 from collections import deque
@@ -24,8 +24,8 @@ def with_replacement(words: Words, m: int, size: int) -> Ints:
     drawn = np.empty(size, np.int64)
     done = 0
     while done < size:
-        candidates = _candidates(words, m, size - done)
-        accepted = candidates[candidates < m]
+        proposals = _proposals(words, m, size - done)
+        accepted = proposals[proposals < m]
         drawn[done : done + len(accepted)] = accepted
         done += len(accepted)
     return drawn
@@ -34,8 +34,8 @@ def with_replacement(words: Words, m: int, size: int) -> Ints:
 def without_replacement(words: Words, n: int, size: int) -> Ints:
     """`size` different numbers below `n`.
 
-    The items lie in slots. Each step takes the item from a random slot, and fills the gap
-    with the item in the last slot.
+    A Fisher-Yates shuffle: each step takes the item from a random slot, and moves the last
+    slot's item into its place.
     """
     if n > _HUGE and size <= n / 2:
         return _skipping_repeats(words, n, size)
@@ -51,22 +51,22 @@ def each_with_a_word(words: Words, m: int, size: int) -> tuple[Ints, Ints]:
     while len(numbers) < size:
         if len(unread) <= width:
             unread.extend(words((size - len(numbers)) * (width + 1) - len(unread)).tolist())
-        candidate = 0
+        proposal = 0
         for _ in range(width):
-            candidate = (candidate << 16 | unread.popleft() >> 16) % (1 << bits)
-        if candidate < m:
-            numbers.append(candidate)
+            proposal = (proposal << 16 | unread.popleft() >> 16) % (1 << bits)
+        if proposal < m:
+            numbers.append(proposal)
             followers.append(unread.popleft())
     return np.array(numbers, np.int64), np.array(followers, np.int64)
 
 
 def _bits_and_words(m: int) -> tuple[int, int]:
-    """How many bits a candidate for a number below `m` has, and how many words it costs."""
+    """How many bits a proposal for a number below `m` has, and how many words it costs."""
     bits = (m - 1).bit_length()
     return bits, bits // 16 + 1
 
 
-def _candidates(words: Words, m: int, count: int) -> Ints:
+def _proposals(words: Words, m: int, count: int) -> Ints:
     """Numbers below the first power of two that reaches `m`, from the top halves of words."""
     bits, width = _bits_and_words(m)
     halves = words(count * width).view(np.int64) >> 16
@@ -91,27 +91,27 @@ def _slots(words: Words, n: int, size: int) -> Ints:
     while done < size and n - done > _MOST_ITEMS_FOR_A_LOOP:
         left = n - done
         power = 1 << (left - 1).bit_length()
-        # A batch keeps to one power of two, and is short so that few candidates are in doubt.
-        candidates = _candidates(words, left, min(size - done, left - power // 2, power // 16))
-        accepted = _below_falling_limit(candidates, left)
+        # A batch keeps to one power of two, and is short so that few proposals are in doubt.
+        proposals = _proposals(words, left, min(size - done, left - power // 2, power // 16))
+        accepted = _below_falling_limit(proposals, left)
         slots[done : done + len(accepted)] = accepted
         done += len(accepted)
-    while done < size:  # so few items are left that a candidate is one word
+    while done < size:  # so few items are left that a proposal is one word
         for half in (words(size - done) >> 16).tolist():
-            if (candidate := half % (1 << (n - done - 1).bit_length())) < n - done:
-                slots[done] = candidate
+            if (proposal := half % (1 << (n - done - 1).bit_length())) < n - done:
+                slots[done] = proposal
                 done += 1
     return slots
 
 
-def _below_falling_limit(candidates: Ints, limit: int) -> Ints:
-    """The candidates that are below the limit, when each of those lowers it by one."""
-    headroom = limit - candidates
+def _below_falling_limit(proposals: Ints, limit: int) -> Ints:
+    """The proposals that are below the limit, when each of those lowers it by one."""
+    headroom = limit - proposals
     accepted = headroom > 0
     while True:
         revised = headroom > np.cumsum(accepted) - accepted
         if np.array_equal(revised, accepted):
-            return candidates[accepted]
+            return proposals[accepted]
         accepted = revised
 
 

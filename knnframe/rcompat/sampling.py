@@ -194,6 +194,6 @@ def _weights(prob: Any, n: int, fewest_positive: int) -> Floats:
             f"`prob` gives only {counted(positive, 'item')} a weight above 0, too few to draw "
             "from. Give more items a weight, or lower `size`."
         )
-    # Scaling by a power of two changes no share, and keeps the total finite.
+    # Scaling by a power of two changes no probability, and keeps the total finite.
     scaled: Floats = np.ldexp(weights, -np.frexp(weights.max())[1])
     return scaled

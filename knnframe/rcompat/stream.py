@@ -76,9 +76,9 @@ class Stream:
     def normals(self, n: int) -> Floats:
         """`n` standard normal numbers."""
         coarse, fine = self.uniforms(2 * n).reshape(n, 2).T
-        shares = (np.floor(coarse * 2**27) + fine) / 2**27
+        probabilities = (np.floor(coarse * 2**27) + fine) / 2**27
         # This quantile function has R's bits, and SciPy's does not.
-        return np.fromiter(map(NormalDist().inv_cdf, shares.data), np.float64, n)
+        return np.fromiter(map(NormalDist().inv_cdf, probabilities.data), np.float64, n)
 
 
 def _as_uniforms(words: Array) -> Floats:

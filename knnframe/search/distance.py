@@ -4,7 +4,7 @@ import numpy as np
 
 from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks
 
-# Distances that differ by less than this share are tied.
+# Distances that differ by less than this relative amount are tied.
 TIE_TOLERANCE = 1e-9
 # A sum of powers below this may have lost digits to underflow.
 SMALLEST_SAFE_SUM = 1e-290
@@ -12,16 +12,16 @@ SMALLEST_SAFE_SUM = 1e-290
 _MOST_BYTE_COLUMNS = 1 << 16
 
 
-def minkowski(gaps: Floats, power: float) -> Floats:
-    """The length of each row of `gaps`."""
+def minkowski(diffs: Floats, power: float) -> Floats:
+    """The length of each row of `diffs`."""
     with np.errstate(all="ignore"):
-        lengths = _root_of_powers(gaps, power)
+        lengths = _root_of_powers(diffs, power)
         if power == 1:
             return lengths
-        # Powers of very large or small gaps leave the range of floats; those of ratios do not.
+        # Powers of extreme differences leave the range of floats; those of ratios do not.
         unsafe = np.flatnonzero((lengths < SMALLEST_SAFE_SUM ** (1 / power)) | (lengths == np.inf))
         if len(unsafe):
-            ratios, largest = _ratios(gaps[unsafe])
+            ratios, largest = _ratios(diffs[unsafe])
             rescued = largest * _root_of_powers(ratios, power)
             lengths[unsafe] = np.where(largest < np.inf, rescued, np.inf)
     return lengths
@@ -39,43 +39,43 @@ def pair_distances(points: Array, point: Ints, queries: Array, query: Ints, powe
             if are_bytes:
                 distances[block] = _byte_distances(theirs, ours, power)
             else:
-                gaps = theirs.astype(np.float64, copy=False)
-                gaps -= ours
-                distances[block] = minkowski(gaps, power)
+                diffs = theirs.astype(np.float64, copy=False)
+                diffs -= ours
+                distances[block] = minkowski(diffs, power)
     return distances
 
 
 def _byte_distances(theirs: Array, ours: Array, power: float) -> Floats:
     """For images and flags. Whole numbers add up exactly, so these equal `minkowski`'s."""
-    gaps = np.maximum(theirs, ours)
-    gaps -= np.minimum(theirs, ours, out=theirs)
-    narrow = gaps.astype(np.float32)
+    diffs = np.maximum(theirs, ours)
+    diffs -= np.minimum(theirs, ours, out=theirs)
+    narrow = diffs.astype(np.float32)
     totals = np.einsum("ij->i", narrow) if power == 1 else np.vecdot(narrow, narrow)
     sums = totals.astype(np.float64)
     if (is_rounded := sums >= 2**24).any():  # float32 holds every whole number below that
-        sums[is_rounded] = (gaps[is_rounded].astype(np.float64) ** power).sum(axis=1)
+        sums[is_rounded] = (diffs[is_rounded].astype(np.float64) ** power).sum(axis=1)
     roots: Floats = sums ** (1 / power)
     return roots
 
 
-def distance_shares(gaps: Floats, power: float) -> Floats:
+def distance_shares(diffs: Floats, power: float) -> Floats:
     """Each column's part of the sum under the root. A row of no distance has shares of 0."""
-    terms = _ratios(gaps)[0] ** power
+    terms = _ratios(diffs)[0] ** power
     shares: Floats = terms / np.maximum(terms.sum(axis=1, keepdims=True), 1)
     return shares
 
 
-def _root_of_powers(gaps: Floats, power: float) -> Floats:
+def _root_of_powers(diffs: Floats, power: float) -> Floats:
     if power == 2:
-        sums = np.einsum("ij,ij->i", gaps, gaps)
+        sums = np.einsum("ij,ij->i", diffs, diffs)
     else:
-        sums = np.einsum("ij->i", np.abs(gaps) if power == 1 else np.abs(gaps) ** power)
+        sums = np.einsum("ij->i", np.abs(diffs) if power == 1 else np.abs(diffs) ** power)
     roots: Floats = sums ** (1 / power)
     return roots
 
 
-def _ratios(gaps: Floats) -> tuple[Floats, Floats]:
-    """Absolute gaps as shares of their row's largest, and that largest."""
-    sizes = np.abs(gaps)
+def _ratios(diffs: Floats) -> tuple[Floats, Floats]:
+    """Absolute differences over their row's largest, and that largest."""
+    sizes = np.abs(diffs)
     largest = sizes.max(axis=1)
     return sizes / np.where(largest > 0, largest, 1)[:, None], largest

@@ -50,20 +50,20 @@ def find_duplicates(rows: Floats, labels: Ints | None = None) -> Duplicates | No
     if len(rows) < _FEWEST_ROWS:
         return None
     # Of n rows, a sample of 8 sqrt(n) is enough to meet repeats that are common.
-    sample = np.sort(_digests(rows[:: max(1, int(len(rows) ** 0.5 / 8))]))
+    sample = np.sort(_hashes(rows[:: max(1, int(len(rows) ** 0.5 / 8))]))
     if np.count_nonzero(sample[1:] == sample[:-1]) < _FEWEST_SAMPLED_REPEATS:
         return None
 
-    # Sorting by digest brings equal rows together. `differs` marks where a new group starts.
-    digests = _digests(rows)
+    # Sorting by hash brings equal rows together. `differs` marks where a new group starts.
+    hashes = _hashes(rows)
     if labels is not None:
-        digests += labels * np.e
-    order = digests.argsort()
-    digests = digests[order]
-    differs = digests[1:] != digests[:-1]
+        hashes += labels * np.e
+    order = hashes.argsort()
+    hashes = hashes[order]
+    differs = hashes[1:] != hashes[:-1]
     if labels is not None:
         differs |= np.diff(labels[order]) != 0
-    # Unequal rows may share a digest, so the rows themselves have the last word.
+    # Unequal rows may share a hash, so the rows themselves have the last word.
     alike = np.flatnonzero(~differs)
     for block in blocks(len(alike), CACHED_NUMBERS // rows.shape[1]):
         at = alike[block]
@@ -73,8 +73,8 @@ def find_duplicates(rows: Floats, labels: Ints | None = None) -> Duplicates | No
     return Duplicates(sorted_within_ties(order, differs), starts, np.diff(starts, append=len(rows)))
 
 
-def _digests(rows: Floats) -> Floats:
+def _hashes(rows: Floats) -> Floats:
     """One number for each row: the same for equal rows, and seldom for others."""
     weights = np.sqrt(np.arange(2, rows.shape[1] + 2) * np.pi + 1)
-    digests: Floats = np.einsum("ij,j->i", rows, weights)
-    return digests
+    hashes: Floats = np.einsum("ij,j->i", rows, weights)
+    return hashes

@@ -8,6 +8,7 @@ puts every unlisted point out of reach; until then it asks for more.
 
 A recipe rounds each value that it centres or scales, so its distances lie in a small interval
 around those measured here. A row whose ties could differ within those intervals is given up.
+The method is ours.
 """
 
 from collections.abc import Callable
@@ -26,9 +27,9 @@ T = TypeVar("T")
 _ROUNDOFF = 2.0**-53
 # A row with more of a column's sum of squares than this leaves too few digits to the rest.
 _MOST_LEVERAGE = 0.75
-# Distances that are less sure than this share would show in a kernel's weights.
-_MOST_DOUBT = 1e-7
-# Within these sizes, gaps and their quotients neither overflow nor vanish.
+# A larger relative error in a distance would show in a kernel's weights.
+_MOST_ERROR = 1e-7
+# Within these sizes, differences and their quotients neither overflow nor vanish.
 _SMALLEST_SD, _LARGEST_VALUE = 1e-280, 1e280
 
 
@@ -55,8 +56,8 @@ class OwnScales:
     common: Floats  # the rows, centred and scaled by the statistics of them all
     sds: Floats  # (rows, columns): what each row divides by
     least_stretch: Floats  # for each row
-    noise: Floats  # (rows, columns): how far rounding can move a gap from the row, at its scale
-    drift: float  # the share by which rounding can move any distance besides
+    noise: Floats  # (rows, columns): the rounding error of a difference, at the row's scale
+    scale_error: float  # the relative error that rounding adds to every distance
     is_usable: Bools  # whether the above can be trusted for the row
 
     @classmethod
@@ -85,12 +86,12 @@ class OwnScales:
             noise = np.where(scaled | (centred & varies), 4 * _ROUNDOFF * sizes / sds, 0)
             # A recipe takes its deviations about a rounded mean.
             offset = np.max(4 * _ROUNDOFF * np.abs(means) / sd, where=scaled, initial=0)
-            drift = float((256 + 2 * rows.shape[1]) * _ROUNDOFF + offset**2)
+            scale_error = float((256 + 2 * rows.shape[1]) * _ROUNDOFF + offset**2)
             common = np.where(scaled, rows - np.where(centred, means, 0), rows) / sd
-        is_tame = drift < _MOST_DOUBT and sd.min() > _SMALLEST_SD
-        is_tame = is_tame and np.abs(rows).max() < _LARGEST_VALUE
-        is_usable = (leverage.max(axis=1) <= _MOST_LEVERAGE) & is_tame
-        return cls(rows, common, sds, (sd / sds).min(axis=1), noise, drift, is_usable)
+        is_in_range = scale_error < _MOST_ERROR and sd.min() > _SMALLEST_SD
+        is_in_range = is_in_range and np.abs(rows).max() < _LARGEST_VALUE
+        is_usable = (leverage.max(axis=1) <= _MOST_LEVERAGE) & is_in_range
+        return cls(rows, common, sds, (sd / sds).min(axis=1), noise, scale_error, is_usable)
 
 
 class OwnScaleSearch:
@@ -123,9 +124,9 @@ class OwnScaleSearch:
         self, batch: Neighbors, rows: Ints, k: int, beyond: bool
     ) -> tuple[Neighbors, Ints]:
         """The neighbours of the rows that are settled, and the rows that must ask for more."""
-        floors = self._floors(batch, rows)
+        lower_bounds = self._lower_bounds(batch, rows)
         listed = without_own_row(replace(batch, queries=rows), self._own_points)
-        distances, doubts = self._measured(listed)
+        distances, errors = self._measured(listed)
         points, distances = in_order(listed.counts, listed.owners, listed.points, distances)
         copies = None
         if (groups := self.index.duplicates) is not None:
@@ -134,12 +135,12 @@ class OwnScaleSearch:
 
         needed = np.add.reduceat(found.rows_nearer < k, found.starts, dtype=np.intp) + beyond
         farthest = distances[found.starts + np.minimum(needed, found.counts) - 1]
-        reach = farthest * (1 + 2 * TIE_TOLERANCE + 2 * _MOST_DOUBT)
-        is_whole = ((floors > reach) & (needed <= found.counts)) | (floors == np.inf)
-        is_sure = (doubts < _MOST_DOUBT) & _has_clear_ties(found, doubts)
-        return found.of_queries(is_whole & is_sure), rows[is_sure & ~is_whole]
+        reach = farthest * (1 + 2 * TIE_TOLERANCE + 2 * _MOST_ERROR)
+        is_complete = ((lower_bounds > reach) & (needed <= found.counts)) | (lower_bounds == np.inf)
+        is_reliable = (errors < _MOST_ERROR) & _has_clear_ties(found, errors)
+        return found.of_queries(is_complete & is_reliable), rows[is_reliable & ~is_complete]
 
-    def _floors(self, batch: Neighbors, rows: Ints) -> Floats:
+    def _lower_bounds(self, batch: Neighbors, rows: Ints) -> Floats:
         """For each row, a distance at its own scale that no unlisted point is within."""
         scales = self._scales
         last = batch.distances[batch.starts + batch.counts - 1]
@@ -147,38 +148,38 @@ class OwnScaleSearch:
         # distance to that power that obeys the triangle inequality.
         root = min(self._power, 1)
         noise = minkowski(scales.noise[rows], self._power) ** root
-        floors = np.maximum((last * scales.least_stretch[rows]) ** root - 3 * noise, 0)
-        floors = floors ** (1 / root) * (1 - 2 * scales.drift)
-        return np.where(batch.counts < len(self._points), floors, np.inf)
+        lower_bounds = np.maximum((last * scales.least_stretch[rows]) ** root - 3 * noise, 0)
+        lower_bounds = lower_bounds ** (1 / root) * (1 - 2 * scales.scale_error)
+        return np.where(batch.counts < len(self._points), lower_bounds, np.inf)
 
     def _measured(self, listed: Neighbors) -> tuple[Floats, Floats]:
-        """Each entry's distance, and for each row the largest share by which one may be off."""
+        """Each entry's distance, and for each row a bound on their relative error."""
         scales, rows = self._scales, listed.queries[listed.owners]
         distances, widths = np.empty(len(rows)), np.empty(len(rows))
         for block in blocks(len(rows), CACHED_NUMBERS // 2 // self._points.shape[1]):
-            gaps = self._points.take(listed.points[block], axis=0)
-            gaps -= scales.rows.take(rows[block], axis=0)
-            noise = scales.noise.take(rows[block], axis=0) * (gaps != 0)  # equals round alike
-            gaps = np.abs(gaps) / scales.sds.take(rows[block], axis=0)
-            distances[block] = minkowski(gaps, self._power)
+            diffs = self._points.take(listed.points[block], axis=0)
+            diffs -= scales.rows.take(rows[block], axis=0)
+            noise = scales.noise.take(rows[block], axis=0) * (diffs != 0)  # equals round alike
+            diffs = np.abs(diffs) / scales.sds.take(rows[block], axis=0)
+            distances[block] = minkowski(diffs, self._power)
             if self._power >= 1:
                 widths[block] = np.einsum("ij->i", noise)
             else:
-                least = minkowski(np.maximum(gaps - noise, 0), self._power)
-                widths[block] = minkowski(gaps + noise, self._power) - least
+                least = minkowski(np.maximum(diffs - noise, 0), self._power)
+                widths[block] = minkowski(diffs + noise, self._power) - least
         with np.errstate(all="ignore"):
-            doubts = np.where(widths == 0, 0, widths / distances)
-        return distances, np.maximum.reduceat(doubts, listed.starts) + scales.drift
+            errors = np.where(widths == 0, 0, widths / distances)
+        return distances, np.maximum.reduceat(errors, listed.starts) + scales.scale_error
 
 
-def _has_clear_ties(found: Neighbors, doubts: Floats) -> Bools:
-    """Whether each query's ties stay as they are when its distances move by its share of doubt."""
-    distances, doubt = found.distances, 3 * doubts[found.owners]
+def _has_clear_ties(found: Neighbors, errors: Floats) -> Bools:
+    """Whether each query's ties stay as they are when its distances move by its relative error."""
+    distances, error = found.distances, 3 * errors[found.owners]
     stands_apart = np.ones(len(distances), dtype=bool)
-    stands_apart[1:] = distances[1:] > distances[:-1] * (1 + TIE_TOLERANCE + doubt[1:])
+    stands_apart[1:] = distances[1:] > distances[:-1] * (1 + TIE_TOLERANCE + error[1:])
     stands_apart[found.starts] = True
     # Any other entry must be tied for sure with the last one that stands apart.
     first = distances[stands_apart][np.cumsum(stands_apart) - 1]
-    is_clear = stands_apart | (distances <= first * (1 + TIE_TOLERANCE - doubt))
+    is_clear = stands_apart | (distances <= first * (1 + TIE_TOLERANCE - error))
     clear: Bools = np.logical_and.reduceat(is_clear, found.starts)
     return clear

@@ -185,7 +185,7 @@ def test_threads_and_pickling_change_nothing():
 
 
 @pytest.mark.parametrize("method", ["scan", "prune", "tree", "exhaustive"])
-def test_a_point_whose_gap_from_the_centre_overflows_is_still_found(monkeypatch, method):
+def test_a_point_whose_difference_from_the_centre_overflows_is_still_found(monkeypatch, method):
     rows = np.linspace(0, 1.7e308, 300)[:, None]
     rows[7] = -1.2e308
     force(monkeypatch, method)
@@ -211,7 +211,7 @@ def test_narrow_types_change_no_bit(monkeypatch, method, dtype, query_dtype):
         assert all((a == b).all() for a, b in zip(narrow, wide, strict=True))
 
 
-def test_dear_tree_queries_can_be_interrupted(monkeypatch):
+def test_slow_tree_queries_can_be_interrupted(monkeypatch):
     data, checks = np.random.default_rng(8).normal(size=(900, 6)), []
     force(monkeypatch, "tree")
     monkeypatch.setattr(kd_tree, "check_abandoned", lambda: checks.append(1))

@@ -79,8 +79,8 @@ class Exhaustive(Shortlister):
         for block in blocks(len(self.points), CACHED_NUMBERS // queries.size):
             check_abandoned()
             with np.errstate(over="ignore"):
-                gaps = (self.points[block, None] - queries).reshape(-1, queries.shape[1])
-            distances[block] = minkowski(gaps, self.power).reshape(-1, len(queries))
+                diffs = (self.points[block, None] - queries).reshape(-1, queries.shape[1])
+            distances[block] = minkowski(diffs, self.power).reshape(-1, len(queries))
         return distances
 
     def _manhattan(self, queries: Floats) -> Floats:

@@ -1,8 +1,9 @@
-"""Maps f under which a squared Euclidean distance is a lower bound on a dearer distance.
+"""Maps f under which a squared Euclidean distance is a lower bound on a costlier distance.
 
-Each has |f(x) - f(q)|^2 <= D + 4uN. D is the sum of |gap| ** power times `scale`, N is
-|f(x)|^2 + |f(q)|^2, and u is float32's unit roundoff. They work in float64, whose own rounding
-takes a small part of that allowance. A sample only shapes them: the bound holds for any rows.
+The maps are ours. Each has |f(x) - f(q)|^2 <= D + 4uN. D is the sum of |difference| ** power times
+`scale`, N is |f(x)|^2 + |f(q)|^2, and u is float32's unit roundoff. They work in float64, whose own
+rounding takes a small part of that allowance. A sample only shapes them: the bound holds for any
+rows.
 """
 
 from dataclasses import dataclass
@@ -85,16 +86,16 @@ class LeadingAxes(Embedding):
 
 @dataclass(frozen=True, eq=False)
 class PiecewiseLinear(Embedding):
-    """For Manhattan distance: how far a row has climbed through each bin of each column.
+    """For Manhattan distance: a piecewise-linear encoding, with a coordinate for each bin.
 
-    The part g of a gap that lies in a bin of width w counts g^2 / w, which is at most g. It is
-    exactly g for values on the edges, so a column with few values loses nothing.
+    The part g of a difference that lies in a bin of width w counts g^2 / w, which is at most g.
+    It is exactly g for values on the edges, so a column with few values loses nothing.
     """
 
     columns: Ints  # of each bin
     low: Floats
     high: Floats
-    slopes: Floats
+    bin_scales: Floats
     unit: float
 
     @classmethod
@@ -107,10 +108,10 @@ class PiecewiseLinear(Embedding):
             values = np.unique(ordered[:, column])
             edges[:, column] = np.pad(values, (0, bins + 1 - len(values)), mode="edge")
         widths = np.diff(edges, axis=0)
-        shares = widths / spread
-        kept = np.nonzero((shares > _NARROWEST_BIN) & (shares < _LARGEST_COORDINATE))
-        slopes = 1 / np.sqrt(widths[kept] * spread)
-        return cls(kept[1], edges[:-1][kept], edges[1:][kept], slopes, spread)
+        relative = widths / spread
+        kept = np.nonzero((relative > _NARROWEST_BIN) & (relative < _LARGEST_COORDINATE))
+        bin_scales = 1 / np.sqrt(widths[kept] * spread)
+        return cls(kept[1], edges[:-1][kept], edges[1:][kept], bin_scales, spread)
 
     @property
     def scale(self) -> float:
@@ -121,9 +122,9 @@ class PiecewiseLinear(Embedding):
         return len(self.columns)
 
     def __call__(self, rows: Array) -> Floats:
-        climbed: Floats = rows.take(self.columns, axis=1).astype(np.float64, copy=False)
-        np.maximum(climbed, self.low, out=climbed)
-        np.minimum(climbed, self.high, out=climbed)
-        climbed -= (self.low + self.high) / 2
-        climbed *= self.slopes
-        return climbed
+        encoded: Floats = rows.take(self.columns, axis=1).astype(np.float64, copy=False)
+        np.maximum(encoded, self.low, out=encoded)
+        np.minimum(encoded, self.high, out=encoded)
+        encoded -= (self.low + self.high) / 2
+        encoded *= self.bin_scales
+        return encoded

@@ -12,7 +12,7 @@ from knnframe.search.shortlist.protocol import Shortlist, Shortlister, TooCoarse
 # Covers the tie tolerance, and the tree's distances being rounded differently from ours.
 _RELATIVE_ERROR = 1e-7
 _GRID_CELLS = 4096
-_DEAR_QUERIES_AT_ONCE = 64
+_SLOW_QUERIES_AT_ONCE = 64
 
 
 class KdTree(Shortlister):
@@ -29,7 +29,7 @@ class KdTree(Shortlister):
         self._steps, self._step = steps, np.maximum((high - self._low) / steps, 1e-300)
         # Near points that are near in memory make both building and asking faster.
         self._order = self.locality(points).argsort(kind="stable")
-        leaf_size = 32 if power in (1, 2) else 10  # other powers are dear to measure
+        leaf_size = 32 if power in (1, 2) else 10  # other powers are slow to measure
         self._tree = KDTree(
             points.take(self._order, axis=0), leaf_size, balanced_tree=False, compact_nodes=False
         )
@@ -73,11 +73,11 @@ class KdTree(Shortlister):
         """Distances and points, each (queries, count). After an overflow, only infinities."""
         distances = np.full((len(queries), count), np.inf)
         points = np.empty(distances.shape, dtype=np.intp)
-        # SciPy cannot be interrupted, so dear queries are asked a few at a time.
+        # SciPy cannot be interrupted, so slow queries are asked a few at a time.
         is_cheap = self.power in (1, 2) and queries.shape[1] <= 4
-        for block in blocks(len(queries), len(queries) if is_cheap else _DEAR_QUERIES_AT_ONCE):
+        for block in blocks(len(queries), len(queries) if is_cheap else _SLOW_QUERIES_AT_ONCE):
             check_abandoned()
-            with suppress(ValueError):  # SciPy's word for an overflow
+            with suppress(ValueError):  # how SciPy reports an overflow
                 lengths, found = self._tree.query(queries[block], count, p=self.power)
                 distances[block] = np.reshape(lengths, (-1, count))
                 points[block] = np.reshape(found, (-1, count))

@@ -55,9 +55,9 @@ class LeafPruning(Shortlister):
             scorer.score_all()
             return scorer.shortlist()
 
-        branch_gaps = leaves.branch_boxes.squared_gaps(projected)
+        to_branches = leaves.branch_boxes.squared_distances(projected)
         # Pairs of a branch and a query that has it in reach.
-        branches, near = unravel(np.flatnonzero(branch_gaps <= scorer.reach), len(queries))
+        branches, near = unravel(np.flatnonzero(to_branches <= scorer.reach), len(queries))
         for block in blocks(len(near), _BOXES_PER_PASS // leaves.leaves_per_branch):
             in_reach, of_query = leaves.leaves_in_reach(
                 branches[block], near[block], projected, scorer.reach
@@ -93,7 +93,7 @@ class LeafPruning(Shortlister):
         if len(reach) < 4 * _SAMPLED_QUERIES:
             return False
         sample = slice(None, None, len(reach) // _SAMPLED_QUERIES)
-        in_reach = self.leaves.leaf_boxes.squared_gaps(projected[:, sample]) <= reach[sample]
+        in_reach = self.leaves.leaf_boxes.squared_distances(projected[:, sample]) <= reach[sample]
         return bool(in_reach.mean() > _DENSE_SHARE)
 
 
@@ -166,7 +166,7 @@ class LeafScorer:
         subtracted = limits.astype(self._rows.dtype) * (1 + 2 * rounding)
         self._rows[:-1, -1] = self._sketched.rows[:, -1] - subtracted
         self._to_add_back = subtracted * (1 - rounding)
-        # Gaps to boxes are rounded too, so the limit is widened once more.
+        # Distances to boxes are rounded too, so the limit is widened once more.
         self.reach = self._sketched.limits(limits, self._pairs.slack)
 
 

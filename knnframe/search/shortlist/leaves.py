@@ -33,21 +33,21 @@ class Boxes:
         shape = (len(self.low), -1, run)
         return Boxes(self.low.reshape(shape).min(axis=2), self.high.reshape(shape).max(axis=2))
 
-    def squared_gaps(self, projected: Array) -> Array:
-        """(boxes, queries): how far each box is from each query, given as (axes, queries)."""
-        gaps = [
-            _squared_gaps(projected[:, None, block], self.low[:, :, None], self.high[:, :, None])
+    def squared_distances(self, projected: Array) -> Array:
+        """(boxes, queries): from each box to each query, which are given as (axes, queries)."""
+        squares = [
+            _box_distances(projected[:, None, block], self.low[:, :, None], self.high[:, :, None])
             for block in blocks(projected.shape[1], _NUMBERS_PER_BLOCK // self.low.size)
         ]
-        return np.concatenate(gaps, axis=1)
+        return np.concatenate(squares, axis=1)
 
 
-def _squared_gaps(projected: Array, low: Array, high: Array) -> Array:
+def _box_distances(projected: Array, low: Array, high: Array) -> Array:
     """Squared distances to boxes, for arrays with the axes first that broadcast to 3 dimensions."""
-    gaps = np.maximum(projected, low)
-    np.minimum(gaps, high, out=gaps)
-    gaps -= projected
-    squares: Array = np.einsum("ijk,ijk->jk", gaps, gaps)
+    outside = np.maximum(projected, low)
+    np.minimum(outside, high, out=outside)
+    outside -= projected
+    squares: Array = np.einsum("ijk,ijk->jk", outside, outside)
     return squares
 
 
@@ -108,15 +108,15 @@ class Leaves:
         """
         shape = (len(projected), -1, self.leaves_per_branch)
         low, high = self.leaf_boxes.low.reshape(shape), self.leaf_boxes.high.reshape(shape)
-        gaps = [
-            _squared_gaps(
+        squares = [
+            _box_distances(
                 projected.take(queries[block], axis=1)[:, :, None],
                 low.take(branches[block], axis=1),
                 high.take(branches[block], axis=1),
             )
             for block in blocks(len(queries), _NUMBERS_PER_BLOCK // low[:, 0].size)
         ]
-        in_reach = np.concatenate(gaps) <= reach.take(queries)[:, None]
+        in_reach = np.concatenate(squares) <= reach.take(queries)[:, None]
         pair, leaves = unravel(np.flatnonzero(in_reach), self.leaves_per_branch)
         leaves += branches.take(pair) * self.leaves_per_branch
         order = _narrowed(leaves, len(self.rows)).argsort(kind="stable")

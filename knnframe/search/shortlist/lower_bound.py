@@ -1,4 +1,4 @@
-"""Shortlists from a lower bound on every distance: best for many columns that move together.
+"""Shortlists from a lower bound on every distance: best for many correlated columns.
 
 One float32 product bounds all the distances from below. A query's best few points by that bound
 are measured, which gives it a limit. Only the points whose bound is within it are measured too.
@@ -60,8 +60,8 @@ class LowerBound(Shortlister):
     def shortlist(self, queries: Array, k: int) -> Shortlist:
         """Each query's k nearest points and those that nearly tie with the k-th, nearest first."""
         size = max(1, min(_MOST_QUERIES, _MOST_SCORES // len(self._rows), len(queries)))
-        room = np.empty(len(self._rows) * size, np.float32)
-        parts = (self._nearest(queries[block], k, room) for block in blocks(len(queries), size))
+        buffer = np.empty(len(self._rows) * size, np.float32)
+        parts = (self._nearest(queries[block], k, buffer) for block in blocks(len(queries), size))
         return Shortlist.joined(parts, len(queries))
 
     def share_within(self, queries: Array, distances: Floats) -> float:
@@ -69,9 +69,9 @@ class LowerBound(Shortlister):
         scores = self._rows[: len(self._points)] @ self._query_rows(queries).T
         return float(np.mean(scores <= self._limits(distances)))
 
-    def _nearest(self, queries: Array, k: int, room: Array) -> tuple[Ints, Ints]:
+    def _nearest(self, queries: Array, k: int, buffer: Array) -> tuple[Ints, Ints]:
         """Pairs of a query and a point, by query and then distance."""
-        scores = _Scores(self._rows, self._query_rows(queries), room)
+        scores = _Scores(self._rows, self._query_rows(queries), buffer)
         query, point, distance = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
         reach, numbers = np.full(len(queries), np.inf), np.arange(len(queries))
         allowed = self._most_share * len(self._points) * max(len(queries), 16)
@@ -108,11 +108,11 @@ class LowerBound(Shortlister):
 
 
 class _Scores:
-    """Every point's score for some queries, written into `room`."""
+    """Every point's score for some queries, written into `buffer`."""
 
-    def __init__(self, points: Array, queries: Array, room: Array) -> None:
+    def __init__(self, points: Array, queries: Array, buffer: Array) -> None:
         self._queries, columns = len(queries), queries.T.copy()
-        self._scores = room[: len(points) * len(queries)]
+        self._scores = buffer[: len(points) * len(queries)]
         tiles = self._scores.reshape(-1, _TILE, len(queries))
         minima = np.empty((len(tiles), _GROUPS_PER_TILE * len(queries)), np.float32)
         for number, tile in enumerate(tiles):

@@ -50,7 +50,7 @@ _NEAR_QUANTILE = 0.001
 # The trial of a lower bound, whose costs are rough nanoseconds for each pair. [images, cosine]
 _BOUND_SAMPLE = 1536
 _MOST_EMBEDDED_BYTES = 1 << 29
-_GLANCED_POINTS = 128
+_SCREENING_SAMPLE = 128
 _PROBES = 32
 _AXES = (29, 61, 125, 157, 253)  # with the rest's length and a row's two norms, multiples of 16
 _BINS = (1, 2, 3, 5)
@@ -124,11 +124,11 @@ class Shortlisters:
                 minkowski(sample - point, self.power) for point in sample[:: 1 + len(sample) // 5]
             ]
             near, usual = np.quantile(lengths, [_NEAR_QUANTILE, 0.5], axis=1)
-            nearness = float(np.median(near / usual))
+            distance_ratio = float(np.median(near / usual))
         # More points bring the neighbours nearer than the sample's, which helps the tree.
-        nearness /= math.pow(len(self.points) / 50_000, 0.1)
+        distance_ratio /= math.pow(len(self.points) / 50_000, 0.1)
         # Measuring every pair is much cheaper at a power of 1, so there the tree must do better.
-        return nearness < (0.33 if self.power == 1 else 0.42)
+        return distance_ratio < (0.33 if self.power == 1 else 0.42)
 
     def __getitem__(self, method: Method) -> Shortlister:
         if method not in self._built:
@@ -190,16 +190,18 @@ def _embeddings(sample: Floats, power: float) -> Iterator[Embedding]:
 
 
 def _suits_leading_axes(points: Array) -> bool:
-    """A cheap first look: do the columns move together, without leaves being easy to skip?"""
-    sample = points[:: len(points) // _GLANCED_POINTS].astype(np.float64)
+    """A cheap first look: are the columns correlated, without leaves being easy to skip?"""
+    sample = points[:: len(points) // _SCREENING_SAMPLE].astype(np.float64)
     with np.errstate(all="ignore"):
         sample -= np.sort(sample[::4], axis=0)[len(sample) // 8]
         products = sample @ sample.T
         squares = products.diagonal().copy()
         np.fill_diagonal(products, np.nan)
         # Among directions spread evenly over d dimensions, the mean squared cosine is 1 / d.
-        together = np.nan_to_num(products**2 / squares / squares[:, None]).mean() * sample.shape[1]
+        correlation = (
+            np.nan_to_num(products**2 / squares / squares[:, None]).mean() * sample.shape[1]
+        )
         # In tight clusters or few dimensions, little lies within twice the nearest's distance.
         distances = np.nan_to_num(squares + squares[:, None] - 2 * products, nan=np.inf)
         crowding = np.mean(distances <= 4 * distances.min(axis=0))
-    return bool(together > 4 and crowding > 0.15)
+    return bool(correlation > 4 and crowding > 0.15)

@@ -1,4 +1,4 @@
-"""Rough squared distances from one matrix product, with a bound on how wrong they can be.
+"""Approximate squared distances from one matrix product, with our own bound on their error.
 
 Points x and queries q are centred and scaled. Their squared distance is D = N - 2 x.q, where
 N = |x|^2 + |q|^2. The *score* of the pair is the product of a point's row and a query's:
@@ -71,10 +71,10 @@ class SketchedQueries:
         kth = kth_smallest(minima, k)
         slack = self.slack[queries]
         limits = self.limits(kth, slack)
-        doubtful = np.flatnonzero(4 * slack > kth)
-        if not len(doubtful):
+        suspect = np.flatnonzero(4 * slack > kth)
+        if not len(suspect):
             return limits, 0
-        let_through = np.count_nonzero(minima[:, doubtful] <= limits[doubtful], axis=0)
+        let_through = np.count_nonzero(minima[:, suspect] <= limits[suspect], axis=0)
         return limits, int(np.count_nonzero(let_through > 2 * k + 16))
 
     def check_precision(self, loose: int) -> None:
@@ -139,7 +139,7 @@ def augmented(
 
     def fill(task: slice) -> None:
         source, target = points[task], rows[task]
-        for block in blocks(len(source), CACHED_NUMBERS // widest):
+        for block in blocks(len(source), 2 * CACHED_NUMBERS // widest):
             target[block, :-2] = coordinates = embed(source[block])
             target[block, -2] = np.einsum("ij,ij->i", coordinates, coordinates) * kept
             target[block, -1] = 1
