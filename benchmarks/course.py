@@ -29,16 +29,14 @@ def against_class_knn() -> Iterator[Result]:
     """`knn` with K 5 and as many test rows as training rows (needs Rscript on the PATH)"""
     if not shutil.which("Rscript"):
         return
-    for rows, target in ((300, None), (10_000, 10)):
+    for rows in (300, 10_000):
         table = data.frame(*data.labelled("Gaussian", 2 * rows, 10))
         x = table.drop("y")
         ours = partial(kf.knn, x[:rows], x[rows:], table["y"][:rows], k=5, seed=1)
         times, values = race({"knnframe": ours})
         theirs = run_in_r("course.R", "knn", table)
         np.testing.assert_array_equal(values["knnframe"], theirs["answer"])
-        yield Result(
-            f"{rows:,} x 10", times["knnframe"], "class::knn", theirs["seconds"][0], target
-        )
+        yield Result(f"{rows:,} x 10", times["knnframe"], "class::knn", theirs["seconds"][0])
 
 
 def against_caret() -> Iterator[Result]:

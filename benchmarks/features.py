@@ -118,4 +118,4 @@ def other_functions() -> Iterator[Result]:
                     yield Result(work, race({"knnframe": call})[0]["knnframe"])
                 else:
                     ours, peer, theirs = call
-                    yield against_fastest(work, race({"knnframe": ours, peer: theirs})[0], None)
+                    yield against_fastest(work, race({"knnframe": ours, peer: theirs})[0])

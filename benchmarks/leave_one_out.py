@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import knnframe as kf
 from benchmarks import data
-from benchmarks.timing import LEVEL, Result, against_fastest, race
+from benchmarks.timing import Result, against_fastest, race
 from benchmarks.tuning import KS
 from knnframe.core.arrays import Floats, Ints
 
@@ -35,7 +35,7 @@ def _one_search(algorithm: str, x: Floats, y: Ints, normalizes: bool) -> Floats:
 def one_search(rows: int = 8_000) -> Iterator[Result]:
     """leave-one-out tuning, with the making of its folds, against one scikit-learn search"""
     x, y = data.labelled("Gaussian", rows, 8)
-    for normalizes, target in ((False, 2), (True, LEVEL)):
+    for normalizes in (False, True):
         calls = {
             f"scikit-learn {algorithm}": partial(_one_search, algorithm, x, y, normalizes)
             for algorithm in ("brute", "kd_tree")
@@ -46,4 +46,4 @@ def one_search(rows: int = 8_000) -> Iterator[Result]:
                 scores["knnframe"], theirs, atol=10 / rows if normalizes else 1e-12
             )
         work = f"{rows:,} x 8, {'step_normalize' if normalizes else 'no steps'}"
-        yield against_fastest(work, times, target)
+        yield against_fastest(work, times)

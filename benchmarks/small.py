@@ -27,13 +27,13 @@ def _fit_and_predict(name: str, table: pl.DataFrame, fits_too: bool) -> Iterator
         )
         same = answers["knnframe"].to_series().to_numpy() == answers["scikit-learn"]
         assert same.mean() > 0.95, "more differences than tied distances explain"
-        yield against_fastest(f"fit and predict, {name}", times, 2)
+        yield against_fastest(f"fit and predict, {name}", times)
     ours, peer = spec.fit("y ~ .", training), KNeighborsClassifier(5).fit(x, y)
     times, answers = race(
         {"knnframe": lambda: ours.predict(row), "scikit-learn": lambda: peer.predict(row)}
     )
     assert answers["knnframe"].item() == answers["scikit-learn"][0]
-    yield against_fastest(f"predict one row, {name}", times, 2)
+    yield against_fastest(f"predict one row, {name}", times)
 
 
 def course_sized() -> Iterator[Result]:

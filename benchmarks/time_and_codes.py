@@ -82,4 +82,4 @@ def time_and_codes(sizes: tuple[int, ...] = SIZES) -> Iterator[Result]:
     for rows in sizes:
         for work, (ours, peer, theirs) in _calls(rows).items():
             times, _ = race({"knnframe": ours, peer: theirs})
-            yield against_fastest(f"{work}, {rows:,} rows", times, None)
+            yield against_fastest(f"{work}, {rows:,} rows", times)

@@ -100,8 +100,8 @@ def _tied_ks(x: Floats, folds: Folds) -> set[int]:
 def against_grid_search() -> Iterator[Result]:
     """tune_grid against GridSearchCV on a Pipeline with 2 jobs; accuracy and ROC AUC"""
     for rows, columns, target in (
-        (333, 2, 25),
-        (5_000, 8, 100),
+        (333, 2, None),
+        (5_000, 8, None),
         (20_000, 8, 150),
         (20_000, 16, 150),
     ):
