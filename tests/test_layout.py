@@ -1,6 +1,7 @@
 """The package's shape: what may import what, and what `import knnframe` costs."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -62,6 +63,37 @@ def test_no_two_files_or_classes_share_a_name():
     ]
     for names in ([path.name for path in paths], classes):
         assert {name for name in names if names.count(name) > 1} == set()
+
+
+def nodes_in(paths):
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            yield path, node
+
+
+def classes_tested_by(node):
+    """The words in the class of an `isinstance`, an `issubclass`, a `case` or `type(x) is`."""
+    if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass"):
+        return re.findall(r"\w+", ast.unparse(node.args[1]))
+    if isinstance(node, ast.MatchClass):
+        return re.findall(r"\w+", ast.unparse(node.cls))
+    if isinstance(node, ast.Compare) and ast.unparse(node.left).startswith("type("):
+        return re.findall(r"\w+", ast.unparse(node.comparators[0]))
+    return []
+
+
+def test_shared_code_asks_what_a_thing_can_do_and_tests_for_no_knn_class():
+    own = nodes_in((PACKAGE / "models" / "knn").rglob("*.py"))
+    special = {node.name for _, node in own if isinstance(node, ast.ClassDef)} | {"LeaveOneOut"}
+    assert {"KnnSpec", "KnnModel"} <= special
+    folders = set(LAYERS) - {"models", "resampling"}
+    shared = nodes_in(path for folder in folders for path in (PACKAGE / folder).rglob("*.py"))
+    found = [
+        f"{path.name}:{node.lineno}"
+        for path, node in shared
+        if special.intersection(classes_tested_by(node))
+    ]
+    assert found == []
 
 
 def test_the_search_knows_nothing_of_polars():
