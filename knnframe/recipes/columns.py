@@ -160,15 +160,18 @@ def refuse_array_gaps(series: pl.Series) -> None:
         )
 
 
-def level_codes(series: pl.Series, levels: Levels) -> Ints:
+def level_codes(series: pl.Series, levels: Levels, remedy: str = "") -> Ints:
     """Each value's position among the levels, or -1 if missing. An unseen value is refused."""
     codes = levels.encode(series)
     if np.count_nonzero(codes < 0) > series.null_count():
         unseen = unnamed(series).filter(codes < 0).drop_nulls().unique(maintain_order=True)
-        raise KnnframeError(
-            f"Column {series.name!r} has {listed(unseen)}, which the training rows did not have. "
+        remedy = remedy or (
             f"Add .step_novel({series.name!r}) to a recipe, before any step_dummy(), or cast the "
             "column to a pl.Enum of all its values before splitting."
+        )
+        raise KnnframeError(
+            f"Column {series.name!r} has {listed(unseen)}, which the training rows did not have. "
+            + remedy
         )
     return codes
 

@@ -1,6 +1,6 @@
 """R's treatment coding: predictors as the numbers that a model formula makes of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from knnframe.core.array_columns import widened
 from knnframe.core.arrays import Floats, Ints
-from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.errors import listed
 from knnframe.core.frames import columns, is_array, kind, numbers, unnamed
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
@@ -16,6 +16,9 @@ from knnframe.recipes.columns import level_codes, refuse_array_gaps, refuse_inco
 from knnframe.recipes.step_checks import refuse_too_many
 
 _FEWER_LEVELS = "Leave out columns that name rows, or pool rare levels with step_other()."
+_ALLOW_UNSEEN = (
+    "Add step_novel() and then step_dummy() to a recipe, or pool rare levels with step_other()."
+)
 
 
 def indicator_columns(codes: Ints, levels: Levels, first: int = 1) -> Iterator[Floats]:
@@ -59,15 +62,13 @@ class TreatmentCoding:
         """The predictor that each coded column came from."""
         return tuple(name for name, levels in self.levels.items() for _ in term_names(name, levels))
 
-    def coded_columns(
-        self, table: Table, encode: Callable[[pl.Series, Levels], Ints] = level_codes
-    ) -> Iterator[Floats]:
-        """The coded columns, with NaN where a value is missing."""
+    def coded_columns(self, table: Table, remedy: str = "") -> Iterator[Floats]:
+        """The coded columns, with NaN where a value is missing. `remedy` is for an unseen level."""
         for name, levels in self.levels.items():
             if levels is None:
                 yield numbers(table[name])
             else:
-                yield from indicator_columns(encode(table[name], levels), levels)
+                yield from indicator_columns(level_codes(table[name], levels, remedy), levels)
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
         """A finite (rows, columns) array of our own, with no intercept."""
@@ -78,7 +79,7 @@ class TreatmentCoding:
         refuse_incomplete(pl.DataFrame(table))
         self._check_size(frame.height)
         matrix = np.empty((frame.height, len(self.sources)), order="F")
-        for position, values in enumerate(self.coded_columns(table, _known_codes)):
+        for position, values in enumerate(self.coded_columns(table, _ALLOW_UNSEEN)):
             matrix[:, position] = values
         return matrix
 
@@ -95,15 +96,3 @@ def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:
     if drop_unused and isinstance(series.dtype, pl.Enum):
         return Levels.of_text(unnamed(series).unique().sort())
     return Levels.of(series)
-
-
-def _known_codes(series: pl.Series, levels: Levels) -> Ints:
-    codes = levels.encode(series)
-    if (codes < 0).any():
-        unseen = unnamed(series).filter(codes < 0).unique().sort()
-        raise KnnframeError(
-            f"Column {series.name!r} has {listed(unseen)}, "
-            "which no training row had. Add step_novel() and then step_dummy() to a recipe, "
-            "or pool rare levels with step_other()."
-        )
-    return codes
