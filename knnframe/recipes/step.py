@@ -49,6 +49,10 @@ class FittedAction(ABC):
         """For each new column that is made from one column alone, the name of that column."""
         return {}
 
+    def discarded(self) -> tuple[str, ...]:
+        """The columns that it removes without making any others from them."""
+        return ()
+
 
 def unnested(labels: Mapping[str, Sequence[str]], column: str) -> dict[str, Any]:
     """Columns for `tidy`, with a row for each of each term's labels."""

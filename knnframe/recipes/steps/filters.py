@@ -40,6 +40,9 @@ class FittedRemove(FittedAction):
     def reads(self, chosen: tuple[str, ...]) -> tuple[str, ...]:
         return ()
 
+    def discarded(self) -> tuple[str, ...]:
+        return self.columns
+
     def tidy(self) -> dict[str, Any]:
         return {"terms": self.columns}
 
