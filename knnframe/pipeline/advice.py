@@ -138,12 +138,7 @@ def _baked_spread(series: pl.Series) -> float:
 
 def spread(values: Floats) -> float:
     """The sd of the finite values. A 0/1 column counts as 0.5 however rare its ones are."""
-    if len(values) < 2:
-        return 0.0
-    with np.errstate(all="ignore"):
-        shifted = values - values[0]
-        squares = float(shifted @ shifted - shifted.sum() ** 2 / len(values))
-    if not math.isfinite(squares):
-        return spread(values[np.abs(values) < 1e145])
-    sd = math.sqrt(max(squares, 0) / (len(values) - 1))
+    values = values[np.abs(values) < 1e145]  # whose squares add up without overflow
+    # Shifted, so that a constant gives exactly 0.
+    sd = float(np.std(values - values[0], ddof=1)) if len(values) > 1 else 0.0
     return 0.5 if 0 < sd < 0.5 and ((values == 0) | (values == 1)).all() else sd

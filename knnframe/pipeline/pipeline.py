@@ -15,7 +15,7 @@ from knnframe.core.placeholders import Tunable
 from knnframe.models.outcome import Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
-from knnframe.pipeline.tailor import NO_TAILOR, Tailor, require_two_classes
+from knnframe.pipeline.tailor import NO_TAILOR, Tailor, check_outcome
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe, learns_distance, prepare_for_model
@@ -62,8 +62,7 @@ class Pipeline:
         outcome = Outcome.of(truth, outcome_levels(truth, self.spec.mode))
         if outcome.levels is None:
             refuse_huge(outcome.name, outcome.values)
-        if self.tailor.threshold is not None:
-            require_two_classes(outcome)
+        check_outcome(self.tailor, outcome)
         return outcome
 
     def prepare_recipe(self, training: pl.DataFrame, is_classes: bool = False) -> PreparedRecipe:

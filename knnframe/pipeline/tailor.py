@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number
@@ -89,18 +90,18 @@ def tailor() -> Tailor:
     return NO_TAILOR
 
 
-def decision_lines(threshold: float | Tune | None, event: Level | None) -> list[str]:
-    """What a workflow's printout says of its positive class and its threshold."""
+def decision_lines(tailor: Tailor, event: Level | None) -> list[str]:
+    """What a workflow's printout says of its positive class and its tailor."""
     named = [] if event is None else [f"Positive class: {event!r}"]
-    return named + ([] if threshold is None else [repr(Tailor(threshold))])
+    return named + ([] if tailor == NO_TAILOR else [repr(tailor)])
 
 
-def require_two_classes(outcome: Outcome) -> None:
-    """Refuse an outcome that a threshold cannot divide."""
+def check_outcome(tailor: Tailor, outcome: Outcome) -> None:
+    """Refuse an outcome that the tailor cannot post-process."""
+    if tailor.threshold is None or outcome.width == 2:
+        return
     if outcome.levels is None:
         problem = "this is a regression. Leave the tailor out, or make the outcome two classes."
-    elif len(outcome.levels) == 2:
-        return
     else:
         problem = f"there are {listed(outcome.levels.values)}. "
         if len(np.unique(outcome.values)) == 2:
@@ -117,6 +118,18 @@ class PostProcessor:
     thresholds: Floats | None  # one for each candidate
     event: int  # the positive class's position among the two
     tolerance: float  # the relative rounding error by which a probability may miss its threshold
+
+    @classmethod
+    def of(cls, tailor: Tailor, candidates: pl.DataFrame, event: int, tolerance: float) -> Self:
+        """For each row of `candidates`, which has the values of any `tune()` mark."""
+        if tailor.threshold is None:
+            return cls(None, event, tolerance)
+        if not tailor.tunables:
+            return cls(np.full(candidates.height, tailor.threshold), event, tolerance)
+        tried = candidates.get_column(tailor.tunables[0].id)
+        for threshold in set(tried):
+            tailor.adjust_probability_threshold(threshold)  # checks it
+        return cls(tried.cast(pl.Float64).to_numpy(), event, tolerance)
 
     def apply(self, predictions: Predictions, candidates: Sequence[range]) -> Predictions:
         """Post-process some models' predictions, given the candidates that each model serves.

@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
 from knnframe.core.frames import frame_of
 from knnframe.core.placeholders import Tunable
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.pipeline import ModelInput, Pipeline
-from knnframe.pipeline.tailor import NO_TAILOR, PostProcessor, Tailor
+from knnframe.pipeline.tailor import NO_TAILOR, PostProcessor
 from knnframe.tuning.mixed_values import rows_as_given
 
 
@@ -64,8 +62,7 @@ class Candidates:
             rows = rows_as_given(table[[same.start for same in positions]])
             groups.append(RecipeGroup(untailored.candidates(rows), positions))
         tolerance = pipeline.spec.traits.threshold_tolerance
-        post = PostProcessor(_thresholds(pipeline.tailor, table), event, tolerance)
-        return cls(table, tuple(groups), post)
+        return cls(table, tuple(groups), PostProcessor.of(pipeline.tailor, table, event, tolerance))
 
     @property
     def pipeline(self) -> Pipeline:
@@ -87,15 +84,6 @@ def _runs(positions: range, labels: Sequence[str]) -> tuple[range, ...]:
     """The positions, cut wherever the label at them changes."""
     runs = [list(run) for _, run in groupby(positions, labels.__getitem__)]
     return tuple(range(run[0], run[-1] + 1) for run in runs)
-
-
-def _thresholds(tailor: Tailor, table: pl.DataFrame) -> Floats | None:
-    if not tailor.tunables:
-        return None if tailor.threshold is None else np.full(table.height, tailor.threshold)
-    tried = table.get_column(tailor.tunables[0].id)
-    for threshold in set(tried):
-        tailor.adjust_probability_threshold(threshold)  # checks it
-    return tried.cast(pl.Float64).to_numpy()
 
 
 def _labels(grid: pl.DataFrame, tunables: Sequence[Tunable]) -> list[str]:

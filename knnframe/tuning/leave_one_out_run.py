@@ -31,9 +31,9 @@ class _Unscaled:
 
 def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> FoldResult | None:
     """The pooled result, or None if this run has to go fold by fold."""
-    groups, outcome = plan.candidates.groups, plan.scorer.outcome
     if not resamples.is_leave_one_out:
         return None
+    groups, outcome = plan.candidates.groups, plan.scorer.outcome
     with collected_warnings() as warnings:
         prepared = [_unscaled(group, data, outcome) for group in groups]
         ready = [rows for rows in prepared if rows is not None]

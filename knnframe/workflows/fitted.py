@@ -20,7 +20,7 @@ from knnframe.models.regression.logistic import LogisticModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, mode_of, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_columns
-from knnframe.pipeline.tailor import decision_lines
+from knnframe.pipeline.tailor import Tailor, decision_lines
 from knnframe.plots.kit import AnyChart
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
@@ -366,7 +366,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         model = str(spec)
         if isinstance(self.model, LinearModel | LogisticModel):
             model = "\n  ".join([model, *self.model.details()])
-        lines = [top, str(self.recipe), model, *decision_lines(self.threshold, event)]
+        lines = [top, str(self.recipe), model, *decision_lines(Tailor(self.threshold), event)]
         return "\n".join(lines if self.intervals is None else [*lines, repr(self.intervals)])
 
 
