@@ -164,7 +164,6 @@ from knnframe.tuning.results import (
     show_best,
 )
 from knnframe.tuning.selection import desc
-from knnframe.workflows.as_sklearn import as_sklearn
 from knnframe.workflows.caret.train import train
 from knnframe.workflows.caret.train_control import TrainControl, train_control
 from knnframe.workflows.caret.train_result import TrainResult
@@ -175,6 +174,7 @@ from knnframe.workflows.functions import (
     add_model,
     add_recipe,
     add_tailor,
+    as_sklearn,
     augment,
     bias_variance,
     collect_metrics,

@@ -53,10 +53,12 @@ def outline(recipe: Recipe) -> str:
 
 def _step_input(recipe: Recipe, prepared: PreparedRecipe, position: int) -> tuple[Table, Roles]:
     """The columns that reached a prepared step, with their types and roles but no rows."""
-    table: Table = {}
-    for name, dtype in prepared.input_types.items():
-        is_coded = recipe.roles.get(name) == "predictor" and kind(dtype) == "nominal"
-        table[name] = pl.Series(name, dtype=pl.Enum([]) if is_coded else dtype)
+    types = prepared.input_types
+    coded = {name for name in types.keys() & recipe.predictors if kind(types[name]) == "nominal"}
+    table: Table = {
+        name: pl.Series(name, dtype=pl.Enum([]) if name in coded else dtype)
+        for name, dtype in types.items()
+    }
     for step in prepared.steps[:position]:
         if not isinstance(step.learned, FittedRowChoice):
             table = step.learned.bake(table)

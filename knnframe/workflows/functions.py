@@ -1,17 +1,23 @@
-"""The function forms of the verbs of workflows, fits and results."""
+"""Functions on workflows, fits and results: their verbs' function forms, and `as_sklearn`."""
 
-from typing import Literal, ParamSpec, Protocol, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
 import polars as pl
 
+from knnframe.core.checks import instance
+from knnframe.core.extras import require_extra
 from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.function_forms import function_form, takes_first
+from knnframe.core.hints import explains_calls
 from knnframe.tuning.results import HeldOutResults, TuneResults
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow, PredictionType
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet
 from knnframe.workflows.workflow import Workflow
+
+if TYPE_CHECKING:
+    from knnframe.workflows.workflow_estimator import WorkflowEstimator
 
 P = ParamSpec("P")
 T = TypeVar("T", covariant=True)
@@ -174,3 +180,25 @@ def augment(fitted: LastFit, /) -> pl.DataFrame: ...
 def augment(fitted: _Augments[...], /, *args: object, **kwargs: object) -> object:
     """Rows with their predictions in front: `new_data`, or a last fit's testing rows."""
     return fitted.augment(*args, **kwargs)
+
+
+@explains_calls
+def as_sklearn(workflow: Workflow) -> "WorkflowEstimator":
+    """A workflow as a scikit-learn estimator, for `GridSearchCV`, a `Pipeline` and the like.
+
+    Its parameters are the spec's arguments and the `tune()` ids. `X` is a Polars or pandas frame,
+    or an array with the predictors in order; `y` is the outcome. After `fit`, `fitted_` is the
+    fitted workflow.
+
+    Examples:
+        >>> from sklearn.model_selection import cross_val_score
+        >>> iris = kf.datasets.iris()
+        >>> knn = kf.as_sklearn(kf.workflow("Species ~ .", kf.knn_spec()))
+        >>> f"{cross_val_score(knn, iris.drop('Species'), iris['Species']).mean():.2f}"
+        '0.97'
+    """
+    instance(workflow, "workflow", Workflow, "a workflow that is not yet fitted")
+    require_extra("sklearn", "as_sklearn()")
+    from knnframe.workflows.workflow_estimator import WorkflowEstimator
+
+    return WorkflowEstimator(workflow)

@@ -12,7 +12,6 @@ import polars as pl
 
 from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, listed, suggestion
-from knnframe.core.extras import require_extra
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import require_columns
 from knnframe.core.hints import SuggestsNames, explains_calls
@@ -38,9 +37,6 @@ from knnframe.tuning.run import fewest_training_rows, run_resamples
 from knnframe.tuning.selection import parameter_values
 from knnframe.workflows.fitted import FittedWorkflow, fit_and_advise
 from knnframe.workflows.last_fit import LastFit, as_split, fit_and_score
-
-if TYPE_CHECKING:
-    from knnframe.workflows.workflow_estimator import WorkflowEstimator
 
 _A_RECIPE = "a recipe, from kf.recipe(formula, data)"
 _A_FORMULA = 'a formula in quotes, such as "y ~ a + b"'
@@ -442,25 +438,3 @@ def workflow(
     if postprocessor is not None:
         built = built.add_tailor(postprocessor)
     return built if spec is None else built.add_model(spec)
-
-
-@explains_calls
-def as_sklearn(workflow: Workflow) -> WorkflowEstimator:
-    """A workflow as a scikit-learn estimator, for `GridSearchCV`, a `Pipeline` and the like.
-
-    Its parameters are the spec's arguments and the `tune()` ids. `X` is a Polars or pandas frame,
-    or an array with the predictors in order; `y` is the outcome. After `fit`, `fitted_` is the
-    fitted workflow.
-
-    Examples:
-        >>> from sklearn.model_selection import cross_val_score
-        >>> iris = kf.datasets.iris()
-        >>> knn = kf.as_sklearn(kf.workflow("Species ~ .", kf.knn_spec()))
-        >>> f"{cross_val_score(knn, iris.drop('Species'), iris['Species']).mean():.2f}"
-        '0.97'
-    """
-    instance(workflow, "workflow", Workflow, "a workflow that is not yet fitted")
-    require_extra("sklearn", "as_sklearn()")
-    from knnframe.workflows.workflow_estimator import WorkflowEstimator
-
-    return WorkflowEstimator(workflow)
