@@ -36,7 +36,7 @@ class NeighborIndex:
     Rows and queries may have any type that float64 holds exactly. Narrow ones stay narrow.
 
     Equal rows collapse into one point, unless their `labels` differ. If the rows are rounded
-    versions of others, those can be given as `told_apart_by`, and must then be equal too.
+    versions of others, those can be given as `unrounded`, and must then be equal too.
     """
 
     def __init__(
@@ -44,15 +44,13 @@ class NeighborIndex:
         rows: Array,
         power: float = 2.0,
         labels: Ints | None = None,
-        told_apart_by: Floats | None = None,
+        unrounded: Floats | None = None,
     ) -> None:
         TRAINING_ROWS.check(len(rows), "The training data", "Fit on a sample of the rows.")
         self.rows = np.ascontiguousarray(rows)
         self.power = power
-        self._labels, self._told_apart_by = labels, told_apart_by
-        self.duplicates = find_duplicates(
-            self.rows if told_apart_by is None else told_apart_by, labels
-        )
+        self._labels, self._unrounded = labels, unrounded
+        self.duplicates = find_duplicates(self.rows if unrounded is None else unrounded, labels)
         self.points = (
             self.rows if self.duplicates is None else self.rows.take(self.duplicates.first_rows, 0)
         )
@@ -60,7 +58,7 @@ class NeighborIndex:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the inputs are pickled. The rest is larger, and quick to build again.
-        return NeighborIndex, (self.rows, self.power, self._labels, self._told_apart_by)
+        return NeighborIndex, (self.rows, self.power, self._labels, self._unrounded)
 
     def search(
         self, queries: Array, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False

@@ -99,7 +99,7 @@ class OwnScaleSearch:
 
     def __init__(self, scales: OwnScales, power: float, labels: Ints | None) -> None:
         self._scales, self._power = scales, power
-        self.index = NeighborIndex(scales.common, power, labels, told_apart_by=scales.rows)
+        self.index = NeighborIndex(scales.common, power, labels, unrounded=scales.rows)
         groups = self.index.duplicates
         self._points = scales.rows if groups is None else scales.rows[groups.first_rows]
         self._own_points = points_of_rows(self.index)
