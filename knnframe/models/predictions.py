@@ -12,21 +12,21 @@ from knnframe.core.levels import Levels
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """The answers of one or more candidates for the same rows. A plain fit is one candidate."""
+    """The predictions of one or more candidates for the same rows. A plain fit is one candidate."""
 
     estimate: Array  # (candidates, rows): positions among the levels, or numbers
     probabilities: Floats | None = None  # (candidates, classes, rows)
 
     @classmethod
     def empty(cls, candidates: int, levels: Levels | None) -> "Predictions":
-        """The answers for no rows."""
+        """The predictions for no rows."""
         if levels is None:
             return cls(np.empty((candidates, 0)))
         return cls(np.empty((candidates, 0), np.intp), np.empty((candidates, len(levels), 0)))
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        """The same candidates' answers for several sets of rows, joined."""
+        """The same candidates' predictions for several sets of rows, joined."""
         return parts[0] if len(parts) == 1 else cls._joined(parts, axis=-1)
 
     @classmethod
@@ -35,25 +35,30 @@ class Predictions:
         if len(parts) == 1:
             return parts[0][1]
         order = np.argsort([position for positions, _ in parts for position in positions])
-        return cls._joined([answers for _, answers in parts], axis=0).of_candidates(order)
+        return cls._joined([part for _, part in parts], axis=0).of_candidates(order)
 
     @classmethod
     def _joined(cls, parts: Sequence["Predictions"], axis: int) -> "Predictions":
-        chances = [part.probabilities for part in parts if part.probabilities is not None]
+        probabilities = [part.probabilities for part in parts if part.probabilities is not None]
         estimate = np.concatenate([part.estimate for part in parts], axis)
-        return cls(estimate, np.concatenate(chances, axis) if len(chances) == len(parts) else None)
+        return cls(
+            estimate,
+            np.concatenate(probabilities, axis) if len(probabilities) == len(parts) else None,
+        )
 
     def of_candidates(self, candidates: Ints) -> "Predictions":
-        """The answers of the candidates at these positions."""
+        """The predictions of the candidates at these positions."""
         return self._taken(candidates, axis=0)
 
     def of_rows(self, rows: Ints) -> "Predictions":
-        """The answers for the rows at these positions."""
+        """The predictions for the rows at these positions."""
         return self._taken(rows, axis=-1)
 
     def _taken(self, positions: Ints, axis: int) -> "Predictions":
-        chances = None if self.probabilities is None else self.probabilities.take(positions, axis)
-        return Predictions(self.estimate.take(positions, axis), chances)
+        probabilities = (
+            None if self.probabilities is None else self.probabilities.take(positions, axis)
+        )
+        return Predictions(self.estimate.take(positions, axis), probabilities)
 
     def estimate_column(self, levels: Levels | None) -> pl.Series:
         """`.pred_class` or `.pred`, one candidate after another."""

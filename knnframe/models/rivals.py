@@ -82,7 +82,7 @@ class RivalSpec(Spec):
 
     @property
     def traits(self) -> ModelTraits:
-        """Trees and forests take gaps."""
+        """Trees and forests take missing values."""
         return ModelTraits(formula_makes_dummies=True, takes_gaps=_RIVALS[self.rival].takes_gaps)
 
     @explains_calls

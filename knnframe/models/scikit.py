@@ -218,7 +218,7 @@ def _parts(estimator: Estimator) -> list[Any]:
 
 
 def _takes_gaps(estimator: Estimator) -> bool:
-    """A Pipeline does not tell, so any part that takes gaps, as an imputer does, is trusted to."""
+    """A Pipeline does not tell, so any part that takes missing values is trusted to."""
     tagged = (part for part in _parts(estimator) if hasattr(part, "__sklearn_tags__"))
     return any(part.__sklearn_tags__().input_tags.allow_nan for part in tagged)
 

@@ -55,11 +55,8 @@ class NeighborModel(Model, Protocol):
     def predict_by_k(self, new: pl.DataFrame, counts: Sequence[int]) -> Iterator[Predictions]:
         """The predictions at each of these values of K, in blocks, from one search."""
 
-    def predict_with_spread(self, new: pl.DataFrame, outcomes: Floats) -> tuple[Floats, Floats]:
-        """A regression's predictions, and the weighted standard deviation of each one's voters.
-
-        `outcomes` are those of the training rows.
-        """
+    def predict_with_spread(self, new: pl.DataFrame) -> tuple[Floats, Floats]:
+        """A regression's predictions, and the weighted standard deviation of each one's voters."""
 
     def voters(self, new: pl.DataFrame) -> Voters:
         """The training rows behind each prediction, with their weights."""

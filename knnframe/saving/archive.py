@@ -15,7 +15,7 @@ import polars as pl
 
 from knnframe.core.errors import KnnframeError
 from knnframe.saving.format_table import CLASSES, TAGS
-from knnframe.saving.records import stored_fields
+from knnframe.saving.row_copies import stored_fields
 
 
 class Writer:

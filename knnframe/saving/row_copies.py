@@ -6,8 +6,9 @@ value is stored whole, so a step or an engine needs no code here.
 """
 
 import hashlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -20,7 +21,6 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.predictors import numeric_matrix
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.step import FittedRowChoice, rows_of
-from knnframe.saving.records import parts_of, with_parts_changed
 from knnframe.workflows.fitted import FittedWorkflow
 
 _REPLAY_SEED = 1  # part of the format: `BakedRows` corrects the draws of this seed
@@ -42,12 +42,12 @@ class BakedRows:
     rows: pl.DataFrame
 
     def restored(self, replayed: pl.DataFrame) -> pl.DataFrame:
-        """The baked rows, given what `baked_again` gives."""
+        """The baked rows, given what `_baked_again` gives."""
         if not len(self.positions):
             return replayed
         sources = np.arange(replayed.height)
         sources[self.positions] = replayed.height + np.arange(len(self.positions))
-        return rows_at(replayed.vstack(self.rows), sources)
+        return _rows_at(replayed.vstack(self.rows), sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +78,11 @@ class TrainingOutcome:
 
 def without_copies(fitted: FittedWorkflow) -> FittedWorkflow:
     """The workflow with stand-ins for its copies of the rows: fit only to be written."""
-    predictors, outcome = fitted.recipe.training_predictors, training_outcome(fitted)
-    coders = [None, *(part for part in parts_of(fitted.model) if isinstance(part, Coder))]
+    predictors, outcome = fitted.recipe.training_predictors, _training_outcome(fitted)
+    coders = [None, *(part for part in _parts_of(fitted.model) if isinstance(part, Coder))]
 
     def stand_in(part: object) -> object:
-        if isinstance(part, Outcome) and is_same_outcome(part, outcome):
+        if isinstance(part, Outcome) and _is_same_outcome(part, outcome):
             return TrainingOutcome()
         if isinstance(part, np.ndarray) and part.ndim == 2 and part.dtype.kind in "fiu":
             found = (_matrix_stand_in(part, coder, predictors) for coder in coders)
@@ -91,7 +91,7 @@ def without_copies(fitted: FittedWorkflow) -> FittedWorkflow:
 
     baked: Any = _baked_stand_in(fitted)
     recipe = replace(fitted.recipe, baked_training=baked)
-    return replace(fitted, recipe=recipe, model=with_parts_changed(fitted.model, stand_in))
+    return replace(fitted, recipe=recipe, model=_with_parts_changed(fitted.model, stand_in))
 
 
 def with_copies(stored: FittedWorkflow) -> FittedWorkflow:
@@ -99,50 +99,74 @@ def with_copies(stored: FittedWorkflow) -> FittedWorkflow:
     recipe = stored.recipe
     baked: object = recipe.baked_training
     if isinstance(baked, BakedRows):
-        replayed = baked_again(recipe, rows_at(stored.training, recipe.training_rows))
+        replayed = _baked_again(recipe, _rows_at(stored.training, recipe.training_rows))
         recipe = replace(recipe, baked_training=baked.restored(replayed))
 
     def original(part: object) -> object:
         if isinstance(part, PredictorMatrix):
             return part.restored(recipe.training_predictors)
-        return training_outcome(stored) if isinstance(part, TrainingOutcome) else part
+        return _training_outcome(stored) if isinstance(part, TrainingOutcome) else part
 
-    return replace(stored, recipe=recipe, model=with_parts_changed(stored.model, original))
+    return replace(stored, recipe=recipe, model=_with_parts_changed(stored.model, original))
 
 
-def baked_again(recipe: PreparedRecipe, rows: pl.DataFrame) -> pl.DataFrame:
+def _baked_again(recipe: PreparedRecipe, rows: pl.DataFrame) -> pl.DataFrame:
     """Bake rows that are already chosen, drawing from a private stream."""
     steps = tuple(step for step in recipe.steps if not isinstance(step.learned, FittedRowChoice))
     return replace(recipe, steps=steps).bake(rows, seed=_REPLAY_SEED)
 
 
-def training_outcome(fitted: FittedWorkflow) -> Outcome:
+def _training_outcome(fitted: FittedWorkflow) -> Outcome:
     """The outcome that the model was trained on."""
     given = Outcome.of(fitted.training.get_column(fitted.outcome), fitted.levels)
     return given.of_rows(fitted.recipe.training_rows)
 
 
-def is_same_outcome(one: Outcome, other: Outcome) -> bool:
+def _is_same_outcome(one: Outcome, other: Outcome) -> bool:
     """Whether the name, the classes and every value agree."""
     is_same_column = (one.name, one.levels) == (other.name, other.levels)
     return is_same_column and np.array_equal(one.values, other.values)
 
 
-def rows_at(frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+def _rows_at(frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
     """These rows of a frame, whatever its columns are called."""
     return frame_of(rows_of(frame.to_dict(), positions).values())
+
+
+def stored_fields(value: object) -> dict[str, object]:
+    """What a dataclass is made from, by name. Any other value has no fields."""
+    if not is_dataclass(value):
+        return {}
+    return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
+
+
+def _parts_of(value: object) -> Iterator[object]:
+    """The value, and all that its fields hold, at any depth."""
+    yield value
+    for part in stored_fields(value).values():
+        yield from _parts_of(part)
+
+
+def _with_parts_changed(value: Any, change: Callable[[object], Any]) -> Any:
+    """The value with each of its parts put through `change`, outermost first."""
+    changed = change(value)
+    if changed is not value:
+        return changed
+    old = stored_fields(value)
+    new = {name: _with_parts_changed(part, change) for name, part in old.items()}
+    return value if all(new[name] is old[name] for name in old) else replace(value, **new)
 
 
 def _baked_stand_in(fitted: FittedWorkflow) -> BakedRows | pl.DataFrame:
     recipe, baked = fitted.recipe, fitted.recipe.baked_training
     with suppress(KnnframeError):  # other draws can lead to a value that a later step refuses
-        replayed = baked_again(recipe, rows_at(fitted.training, recipe.training_rows))
+        replayed = _baked_again(recipe, _rows_at(fitted.training, recipe.training_rows))
         if replayed.schema == baked.schema:
             differs = np.zeros(baked.height, dtype=bool)
             for ours, theirs in zip(baked, replayed, strict=True):
                 differs |= unnamed(ours).ne_missing(unnamed(theirs)).to_numpy()
             positions = np.flatnonzero(differs)
-            return BakedRows(positions, rows_at(baked, positions))
+            return BakedRows(positions, _rows_at(baked, positions))
     return baked
 
 

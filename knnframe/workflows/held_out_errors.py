@@ -12,7 +12,6 @@ from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import (
     column,
     columns,
-    floats,
     is_array,
     is_date,
     is_number_list,
@@ -50,8 +49,7 @@ def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
     blocks = baked_blocks(fitted, rows)
     if fitted.spec.traits.has_neighbors:
         model = cast(NeighborModel, fitted.model)
-        outcomes = floats(fitted.training.get_column(fitted.outcome))[fitted.recipe.training_rows]
-        return np.hstack([model.predict_with_spread(block, outcomes) for block in blocks])
+        return np.hstack([model.predict_with_spread(block) for block in blocks])
     estimates = np.concatenate([fitted.model.predict(block).estimate[0] for block in blocks])
     return np.array([estimates, np.zeros(len(estimates))])
 

@@ -80,12 +80,12 @@ def knn(
     outcome = _outcome(cl, training.height)
     model = spec.train(training, outcome)
     with seeded(seed):
-        answers = model.predict(new)
-    classes = answers.estimate_column(outcome.levels)
+        predictions = model.predict(new)
+    classes = predictions.estimate_column(outcome.levels)
     if not prob:
         return classes
-    assert answers.probabilities is not None
-    return pl.DataFrame([classes, pl.Series("prob", answers.probabilities[0].max(axis=0))])
+    assert predictions.probabilities is not None
+    return pl.DataFrame([classes, pl.Series("prob", predictions.probabilities[0].max(axis=0))])
 
 
 def _table(rows: object, argument: str) -> pl.DataFrame | Array:

@@ -1,159 +1,156 @@
-"""The default engine's vote, for a batch of new rows and for many rules at once.
+"""The default engine's last stage, from weights to predictions, for many rules at once.
 
-Neighbours at the same distance form a group, whose position is the number of rows nearer than it.
-A group votes when its position is below K, so ties at the K-th distance need no special case.
+A prediction is the sum of weight times outcome over the voters, divided by the sum of the weights.
+Where tied rows weigh the same, their outcomes are added up first, once for every rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.caching import cached_property
-from knnframe.models.knn.engine import VoteRule
-from knnframe.models.knn.kernels import KERNELS, DistanceKernel, relative_distances
+from knnframe.core.limits import NEIGHBORS_HELD
+from knnframe.core.threads import map_threads
+from knnframe.models.knn.engine import VoteRule, rule_blocks
+from knnframe.models.knn.kernels import KERNELS, GroupKernel
+from knnframe.models.knn.neighborhoods import Neighborhoods
+from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.search.distance import TIE_TOLERANCE
+from knnframe.search.duplicates import Duplicates
 from knnframe.search.neighbors import Neighbors
 
+# Calls its argument with each batch of neighbours, and lists the results.
+Search: TypeAlias = Callable[[Callable[[Neighbors], Any]], list[Any]]
+# Some queries' positions, and their predictions.
+Predicted: TypeAlias = tuple[Ints, Predictions]
 
-def needs_bandwidth(rule: VoteRule) -> bool:
-    """Whether the rule's weights depend on the first distance beyond the voters."""
-    return not rule.is_plain and isinstance(KERNELS[rule.kernel], DistanceKernel)
+_TOTALS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
-class VoteCounter:
-    """Neighbours with their outcomes. Arrays have the new rows on their last axis."""
+class VoteTally:
+    """Turns the batches of one search into predictions, within a bounded amount of memory."""
 
-    neighbors: Neighbors
-    outcomes: Array  # for each entry: its class, or its rows' mean
+    points: Array
+    queries: Array
+    outcome: Outcome
+    outcomes_of: Callable[[Neighbors], Array]  # for each entry: its class, or its rows' mean
+
+    def predict(
+        self, search: Search, rules: Sequence[VoteRule], rows: int
+    ) -> Iterator[tuple[slice, list[Predicted]]]:
+        """Search once, then predict a block of rules at a time. The queries stand for `rows`."""
+        # With one block of rules, each batch is counted and let go. With more, all are kept.
+        rule_runs = rule_blocks(rules, rows, self.outcome)
+        kept = None
+        if len(rule_runs) > 1:
+            k = max(rule.neighbors for rule in rules)
+            remedy = "Use a smaller K, or more folds."
+            NEIGHBORS_HELD.check(len(self.queries) * k, f"K = {k:,}", remedy)
+            kept = search(lambda batch: batch)
+        for run in rule_runs:
+            count = partial(self.count, rules=rules[run])
+            counted = search(count) if kept is None else map_threads(count, kept)
+            yield run, [part for batch in counted for part in batch]
+
+    def count(self, batch: Neighbors, rules: Sequence[VoteRule]) -> list[Predicted]:
+        """The batch's queries and their predictions, in parts small enough for the cache."""
+        k = max(rule.neighbors for rule in rules)
+        depth = len(rules) + (0 if all(rule.is_plain for rule in rules) else k)
+        classes = None if self.outcome.levels is None else len(self.outcome.levels)
+        predicted = []
+        for part in batch.parts(_TOTALS_AT_ONCE // (depth * (self.outcome.width + 1))):
+            near = Neighborhoods(part, k, self.points, self.queries)
+            counter = _VoteCounter(near, self.outcomes_of(part), classes)
+            predicted.append((part.queries, counter.predictions(rules)))
+        return predicted
+
+
+@dataclass(frozen=True, eq=False)
+class _VoteCounter:
+    """Neighbours with their outcomes. Arrays have the queries on their last axis."""
+
+    near: Neighborhoods
+    outcomes: Array
     classes: int | None
-    predictors: int
-    largest_k: int
-
-    @property
-    def rows(self) -> int:
-        """How many new rows there are."""
-        return len(self.neighbors.counts)
 
     def predictions(self, rules: Sequence[VoteRule]) -> Predictions:
-        """Every rule's answers."""
+        """Every rule's predictions."""
         if all(rule.is_plain for rule in rules):
             votes = self._plain_votes([rule.neighbors for rule in rules])
         else:
             votes = np.stack([self._weighted_votes(rule) for rule in rules])
-        shares = votes[:, :-1] / votes[:, -1:]
+        means = votes[:, :-1] / votes[:, -1:]  # of a class's indicator, this is its probability
         if self.classes is None:
-            return Predictions(shares[:, 0])
+            return Predictions(means[:, 0])
 
-        top = shares.max(axis=1, keepdims=True)
-        is_top = shares >= top * (1 - TIE_TOLERANCE)
+        top = means.max(axis=1, keepdims=True)
+        is_top = means >= top * (1 - TIE_TOLERANCE)
         if votes.dtype.kind == "f":
-            np.copyto(shares, top, where=is_top)  # so that the winner always has the top share
+            np.copyto(means, top, where=is_top)  # so that no class is more probable than the winner
         for position, rule in enumerate(rules):
             if rule.vote_ties == "nearest":
                 places = np.where(is_top[position], self._nearest_positions, np.inf)
                 is_top[position] = places == places.min(axis=0)
-        return Predictions(_first_true(is_top), shares)
-
-    def weights(self, rule: VoteRule) -> Floats:
-        """(K, rows): the weight of one voter in the group at each position."""
-        k, kernel = rule.neighbors, KERNELS[rule.kernel]
-        if rule.is_plain:
-            return np.ones((k, self.rows))
-        if isinstance(kernel, DistanceKernel):
-            return kernel.weigh(relative_distances(self._distances[:k], self._distances[k]), k)
-        by_position = kernel.weigh(k, self.predictors)
-        weights = np.repeat(by_position[:, None], self.rows, axis=1)
-        # A group of several rows shares the weights of the positions that it fills.
-        position, row, size = (part[self._tied_groups[0] < k] for part in self._tied_groups)
-        running = np.concatenate([[0], np.cumsum(by_position)])
-        weights[position, row] = (
-            running[np.minimum(position + size, k)] - running[position]
-        ) / size
-        return weights
-
-    def voter_weights(self, rule: VoteRule) -> tuple[Ints, Floats]:
-        """The entries that vote, and their weights, which add up to 1 for each new row."""
-        found = self.neighbors
-        voting = np.flatnonzero(found.rows_nearer < rule.neighbors)
-        owners = found.owners[voting]
-        weights = self.weights(rule)[found.rows_nearer[voting], owners]
-        if found.copies is not None:
-            weights *= found.copies[voting]
-        return voting, weights / np.bincount(owners, weights)[owners]
+        return Predictions(_first_true(is_top), means)
 
     def _plain_votes(self, ks: list[int]) -> Array:
-        """(rules, outcomes + 1, rows), from one running total over the distinct values of K."""
-        distinct = sorted(set(ks))
+        """(rules, outcomes + 1, queries), from one running total over the distinct values of K."""
+        near, distinct = self.near, sorted(set(ks))
         # The group at each position first votes at this one of the distinct Ks.
-        joins_at = np.searchsorted(distinct, np.arange(self.largest_k + 1), side="right")
-        totals = self._totals(joins_at.take(self._positions), len(distinct))
+        joins_at = np.searchsorted(distinct, np.arange(near.largest_k + 1), side="right")
+        totals = self._totals(joins_at.take(near.positions), len(distinct), near.found.copies)
         for step in range(1, len(totals)):
             totals[step] += totals[step - 1]
         return totals if ks == distinct else totals[np.searchsorted(distinct, ks)]
 
     def _weighted_votes(self, rule: VoteRule) -> Floats:
-        """(outcomes + 1, rows)."""
-        groups = self._group_totals[: rule.neighbors]
-        votes: Floats = np.einsum("pr,por->or", self.weights(rule), groups)
+        """(outcomes + 1, queries)."""
+        near, kernel, k = self.near, KERNELS[rule.kernel], rule.neighbors
+        votes: Floats
+        if isinstance(kernel, GroupKernel):
+            votes = np.einsum("pq,poq->oq", kernel.group_weights(near, k), self._group_totals[:k])
+        else:
+            weights = np.zeros(len(self.outcomes))
+            weights[near.voters(k)] = kernel.weights(near, rule)
+            votes = np.squeeze(self._totals(np.zeros(len(weights), np.intp), 1, weights), 0)
         return votes
 
-    def _totals(self, bins: Ints, count: int) -> Array:
-        """(count, outcomes + 1, rows): each bin's rows by class, or their sum; then their number.
+    def _totals(self, bins: Ints, count: int, weights: Array | None) -> Array:
+        """(count, outcomes + 1, queries): each bin's weighted outcomes, and then its weight.
 
         Entries in the bin numbered `count` are left out.
         """
-        copies, width = self.neighbors.copies, (self.classes or 1) + 1
-        size = (count + 1) * width * self.rows
-        cells = bins * (width * self.rows) + self.neighbors.owners  # of [bin, 0, row], flattened
+        queries, width = len(self.near), (self.classes or 1) + 1
+        size = (count + 1) * width * queries
+        cells = bins * (width * queries) + self.near.found.owners  # of [bin, 0, query], flattened
         if self.classes is None:
-            sums = self.outcomes if copies is None else self.outcomes * copies
-            totals = np.bincount(cells, sums, size) + np.bincount(cells + self.rows, copies, size)
-            return totals.reshape(-1, width, self.rows)[:-1]
-        cells += self.outcomes * self.rows
-        totals = np.bincount(cells, copies, size).reshape(-1, width, self.rows)[:-1]
+            sums = self.outcomes if weights is None else self.outcomes * weights
+            totals = np.bincount(cells, sums, size) + np.bincount(cells + queries, weights, size)
+            return totals.reshape(-1, width, queries)[:-1]
+        cells += self.outcomes * queries
+        totals = np.bincount(cells, weights, size).reshape(-1, width, queries)[:-1]
         totals[:, -1] = totals[:, :-1].sum(axis=1)
         return totals
 
     @cached_property
-    def _positions(self) -> Ints:
-        """Each entry's position. All that lie beyond every K share the position `largest_k`."""
-        return np.minimum(self.neighbors.rows_nearer, self.largest_k)
-
-    @cached_property
     def _group_totals(self) -> Floats:
         """`_totals`, with a bin for each position."""
-        return self._totals(self._positions, self.largest_k).astype(np.float64, copy=False)
-
-    @cached_property
-    def _tied_groups(self) -> tuple[Ints, Ints, Ints]:
-        """The position, new row and size of each group of several rows."""
-        sizes = self._group_totals[:, -1]
-        position, row = np.nonzero(sizes > 1)
-        return position, row, sizes[position, row].astype(np.intp)
-
-    @cached_property
-    def _distances(self) -> Floats:
-        """(largest K + 1, rows): the distance of the first group at or after each position.
-
-        Past the last training row it is twice the farthest distance, so that all keep a say.
-        """
-        found = self.neighbors
-        farthest = found.distances[found.starts + found.counts - 1]
-        beyond = farthest + np.minimum(farthest, np.finfo(np.float64).max - farthest)
-        distances = np.tile(np.where(farthest > 0, beyond, 1), self.largest_k + 1)
-        np.minimum.at(distances, self._positions * self.rows + found.owners, found.distances)
-        return np.minimum.accumulate(distances.reshape(-1, self.rows)[::-1], axis=0)[::-1]
+        totals = self._totals(self.near.positions, self.near.largest_k, self.near.found.copies)
+        return totals.astype(np.float64, copy=False)
 
     @cached_property
     def _nearest_positions(self) -> Ints:
-        """(classes, rows): the position of each class's nearest row."""
-        nearest = np.full((self.classes or 1) * self.rows, self.largest_k)
-        np.minimum.at(nearest, self.outcomes * self.rows + self.neighbors.owners, self._positions)
-        return nearest.reshape(-1, self.rows)
+        """(classes, queries): the position of each class's nearest row."""
+        near = self.near
+        nearest = np.full((self.classes or 1) * len(near), near.largest_k)
+        np.minimum.at(nearest, self.outcomes * len(near) + near.found.owners, near.positions)
+        return nearest.reshape(-1, len(near))
 
 
 def _first_true(flags: Array) -> Ints:
@@ -164,3 +161,23 @@ def _first_true(flags: Array) -> Ints:
         none_yet &= ~flags[:, position]
         first += none_yet
     return first.astype(np.intp)
+
+
+def in_row_order(parts: list[Predicted], query_of_row: Ints | None = None) -> Predictions:
+    """The predictions of one or more parts, in the order of the rows that the queries stand for."""
+    queries = np.concatenate([positions for positions, _ in parts])
+    joined = Predictions.side_by_side([predictions for _, predictions in parts])
+    if query_of_row is None and (queries[1:] > queries[:-1]).all():
+        return joined
+    places = np.empty_like(queries)
+    places[queries] = np.arange(len(queries))
+    return joined.of_rows(places if query_of_row is None else places[query_of_row])
+
+
+def point_outcomes(outcome: Outcome, groups: Duplicates | None) -> Array:
+    """Each point's class, or the mean outcome of its rows."""
+    if groups is None:
+        return outcome.values
+    if outcome.levels is not None:
+        return outcome.values[groups.first_rows]
+    return np.add.reduceat(outcome.values[groups.members], groups.starts) / groups.sizes

@@ -38,7 +38,7 @@ class Voters:
     training_row: Ints
     distance: Floats
     weight: Floats  # adds up to 1 for each new row
-    shares: Callable[[Ints], Floats]  # for these entries, each column's part of the distance
+    shares: Callable[[Ints], Floats]  # for these entries, each column's share of the distance
 
 
 class KnnEngine(ABC):
@@ -53,6 +53,8 @@ class KnnEngine(ABC):
     scales_itself: ClassVar[bool] = False
     follows_tidymodels: ClassVar[bool] = False  # in a formula's dummies, averages and thresholds
 
+    outcome: Outcome  # of the training rows
+
     @classmethod
     @abstractmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
@@ -66,27 +68,30 @@ class KnnEngine(ABC):
     def predict(
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
-        """Search once, then give the answers of every rule, a block of `rule_blocks` at a time."""
+        """Search once, then predict by every rule, a block of `rule_blocks` at a time."""
 
     @abstractmethod
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
-        """The training rows behind `predict`'s answer for each new row."""
+        """The training rows behind each prediction, with their weights."""
 
     def voters_among_others(self, rule: VoteRule, origins: Ints, asked: Ints) -> Voters:
         """For the `asked` training rows, the voters once all rows of their origin are left out."""
         raise NotImplementedError
 
-    def predict_with_spread(
-        self, new: pl.DataFrame, rule: VoteRule, outcomes: Floats
-    ) -> tuple[Floats, Floats]:
-        """A regression's estimates, and the weighted standard deviation of each one's voters."""
+    def predict_with_spread(self, new: pl.DataFrame, rule: VoteRule) -> tuple[Floats, Floats]:
+        """A regression's predictions, and the weighted standard deviation of each one's voters."""
         [(_, predictions)] = self.predict(new, [rule])
         spreads = np.empty(new.height)
         for block in blocks(new.height, _VOTERS_PER_BLOCK // rule.neighbors):
             voters = self.voters(new[block], rule)
-            voting = outcomes[voters.training_row]
+            voting = self.outcome.values[voters.training_row]
             spreads[block] = weighted_spreads(voters.new_row, voters.weight, voting)
         return predictions.estimate[0], spreads
+
+
+def rescaled(weights: Floats, owners: Ints) -> Floats:
+    """The weights, made to add up to 1 for each owner."""
+    return weights / np.bincount(owners, weights)[owners]
 
 
 def weighted_spreads(

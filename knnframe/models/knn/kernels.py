@@ -1,35 +1,95 @@
-"""The ten kernels: how much a neighbour's vote weighs, by its distance or by its rank."""
+"""The default engine's weights, defined once for predictions, intervals and explanations.
 
+A new way to weigh neighbours is a `Kernel` with a line in `KERNELS`. The formulas here are those
+of kknn (Hechenbichler and Schliep, 2004).
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import ClassVar
 
 import numpy as np
 
 from knnframe.core.arrays import Floats, Ints
+from knnframe.models.knn.engine import VoteRule
+from knnframe.models.knn.neighborhoods import Neighborhoods
 
 # Relative distances stay this far from 0 and 1, so that no weight is infinite or zero.
 MARGIN = 1e-6
 
 
+class Kernel(ABC):
+    """Weighs neighbours by where they are, never by their outcome."""
+
+    needs_bandwidth: ClassVar[bool] = False  # the search must go on to a row that does not vote
+
+    @abstractmethod
+    def weights(self, near: Neighborhoods, rule: VoteRule) -> Floats:
+        """For each of `near.voters`, the weight of all its copies together.
+
+        Weights may have any scale, and some may be negative. Each query's sum must be positive.
+        """
+
+
+class GroupKernel(Kernel):
+    """Gives equally distant rows equal weights, which lets all rules share their totals."""
+
+    @abstractmethod
+    def group_weights(self, near: Neighborhoods, k: int) -> Floats:
+        """(K, queries): the weight of one row in the group at each position."""
+
+    def weights(self, near: Neighborhoods, rule: VoteRule) -> Floats:
+        found, voting = near.found, near.voters(rule.neighbors)
+        by_group = self.group_weights(near, rule.neighbors)
+        weights = by_group[found.rows_nearer[voting], found.owners[voting]]
+        return weights if found.copies is None else weights * found.copies[voting]
+
+
 @dataclass(frozen=True)
-class DistanceKernel:
-    """Weights from `u`, the distance as a share of the bandwidth, and K, or Ks that broadcast."""
+class DistanceKernel(GroupKernel):
+    """Weighs by `u`, the distance over the bandwidth: the first distance beyond the voters."""
 
-    weigh: Callable[[Floats, int | Ints], Floats]
+    needs_bandwidth: ClassVar[bool] = True
+
+    weigh: Callable[[Floats, int | Ints], Floats]  # from `u` and K, or Ks that broadcast
+
+    def group_weights(self, near: Neighborhoods, k: int) -> Floats:
+        return self.weigh(relative_distances(near.distances[:k], near.distances[k]), k)
 
 
 @dataclass(frozen=True)
-class RankKernel:
-    """Weights of positions 1 to K, from K and the number of predictors."""
+class RankKernel(GroupKernel):
+    """Weighs by rank. Tied rows share the weights of the ranks that they fill."""
 
-    weigh: Callable[[int, int], Floats]
+    weigh: Callable[[int, int], Floats]  # ranks 1 to K, from K and the number of predictors
+
+    def group_weights(self, near: Neighborhoods, k: int) -> Floats:
+        by_rank = self.weigh(k, near.queries.shape[1])
+        weights = np.repeat(by_rank[:, None], len(near), axis=1)
+        first, query, size = (part[near.tied_groups[0] < k] for part in near.tied_groups)
+        running = np.concatenate([[0], np.cumsum(by_rank)])
+        weights[first, query] = (running[np.minimum(first + size, k)] - running[first]) / size
+        return weights
+
+
+class PlainKernel(GroupKernel):
+    """Every voter weighs 1."""
+
+    def group_weights(self, near: Neighborhoods, k: int) -> Floats:
+        return np.ones((k, len(near)))
+
+
+def needs_bandwidth(*rules: VoteRule) -> bool:
+    """Whether any of these rules' kernels does."""
+    return any(KERNELS[rule.kernel].needs_bandwidth for rule in rules)
 
 
 def relative_distances(distances: Floats, bandwidth: Floats) -> Floats:
     """The `u` of a distance kernel."""
-    shares = distances / bandwidth
-    return np.clip(shares, MARGIN, 1 - MARGIN, out=shares)
+    u = distances / bandwidth
+    return np.clip(u, MARGIN, 1 - MARGIN, out=u)
 
 
 def gaussian(u: Floats, k: int | Ints, exp: Callable[[Floats], Floats] = np.exp) -> Floats:
@@ -54,8 +114,8 @@ def _optimal(k: int, predictors: int) -> Floats:
     return weights
 
 
-KERNELS: dict[str, DistanceKernel | RankKernel] = {
-    "rectangular": DistanceKernel(lambda u, k: np.ones_like(u)),
+KERNELS: dict[str, Kernel] = {
+    "rectangular": PlainKernel(),
     "triangular": DistanceKernel(lambda u, k: 1 - u),
     "epanechnikov": DistanceKernel(lambda u, k: 0.75 * (1 - u * u)),
     "biweight": DistanceKernel(lambda u, k: 15 / 8 * (1 - u * u) ** 2),

@@ -22,9 +22,8 @@ from knnframe.core.placeholders import (
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
 from knnframe.models.knn.kernels import KERNELS
-from knnframe.models.knn.r.class_knn import ClassEngine
 from knnframe.models.knn.r.kknn import KknnEngine
-from knnframe.models.knn.r.knn3 import Knn3Engine
+from knnframe.models.knn.r.knn3 import ClassEngine, Knn3Engine
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import ModelTraits, Spec, check_rows
@@ -69,9 +68,9 @@ class KnnModel:
         rules = [replace(self.rule, neighbors=count) for count in counts]
         return (predictions for _, predictions in self.engine.predict(new, rules))
 
-    def predict_with_spread(self, new: pl.DataFrame, outcomes: Floats) -> tuple[Floats, Floats]:
+    def predict_with_spread(self, new: pl.DataFrame) -> tuple[Floats, Floats]:
         """A regression's predictions, and the spread of each one's voters."""
-        return self.engine.predict_with_spread(new, self.rule, outcomes)
+        return self.engine.predict_with_spread(new, self.rule)
 
     def voters(self, new: pl.DataFrame) -> Voters:
         """The training rows behind each prediction, with their weights."""

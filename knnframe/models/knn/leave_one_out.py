@@ -1,7 +1,6 @@
 """Leave-one-out predictions of the default engine, from one search in place of many fits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, cast
 
@@ -12,10 +11,10 @@ from knnframe.core.array_columns import width_of
 from knnframe.core.arrays import Array, Bools, Floats, run_numbers
 from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.default_engine import DefaultEngine
-from knnframe.models.knn.default_vote import needs_bandwidth
+from knnframe.models.knn.default_vote import Predicted, VoteTally, in_row_order, point_outcomes
 from knnframe.models.knn.engine import VoteRule
-from knnframe.models.knn.knn_spec import ENGINES, KnnSpec, sharing_a_search
-from knnframe.models.knn.vote_tally import Answered, VoteTally, in_row_order, point_outcomes
+from knnframe.models.knn.kernels import KERNELS, GroupKernel, needs_bandwidth
+from knnframe.models.knn.knn_spec import KnnSpec, sharing_a_search
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
@@ -30,7 +29,8 @@ def is_one_search(candidates: Sequence[Spec], rescales: bool) -> bool:
     """Whether `predict_left_out` serves these specs. `rescales`: a column is centred or scaled."""
     return all(
         isinstance(spec, KnnSpec)
-        and ENGINES[spec.engine] is DefaultEngine
+        and spec.traits.leaves_rows_out
+        and isinstance(KERNELS[spec.rule.kernel], GroupKernel)  # others see the fold's coordinates
         and not (rescales and spec.distance == "cosine")
         for spec in candidates
     )
@@ -52,11 +52,11 @@ def predict_left_out(
         outcome: Their outcome.
         centred: For each column, whether the other rows' mean is first taken off.
         scaled: For each column, whether it is then divided by the other rows' standard deviation.
-        by_fold: Every candidate's answer for one row, from a fit on the others. It is asked about
+        by_fold: Every candidate's prediction for one row, from a fit on the others. It serves
             a row that holds most of a column's spread, or whose ties are left to rounding.
 
     Yields:
-        Positions in `candidates`, and their answers for all the rows, in order.
+        Positions in `candidates`, and their predictions for all the rows, in order.
     """
     specs = cast(Sequence[KnnSpec], candidates)
     check_rows(max(specs, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
@@ -66,12 +66,12 @@ def predict_left_out(
         scales = OwnScales.of(numeric_matrix(predictors), *flags)
     for positions in sharing_a_search(specs):
         spec, rules = specs[positions[0]], [specs[at].rule for at in positions]
-        for run, parts in _answers(spec, rules, predictors, outcome, scales):
-            is_open = np.ones(predictors.height, dtype=bool)
+        for run, parts in _predictions(spec, rules, predictors, outcome, scales):
+            is_left = np.ones(predictors.height, dtype=bool)
             for rows, _ in parts:
-                is_open[rows] = False
+                is_left[rows] = False
             block = np.array(positions[run])
-            for row in np.flatnonzero(is_open).tolist():
+            for row in np.flatnonzero(is_left).tolist():
                 check_abandoned()
                 parts.append((np.array([row]), by_fold(row).of_candidates(block)))
             yield positions[run], in_row_order(parts)
@@ -83,46 +83,42 @@ def _for_each_element(flags: Sequence[bool], predictors: pl.DataFrame) -> Bools:
     return np.repeat(np.array(flags, dtype=bool), widths)
 
 
-def _answers(
+def _predictions(
     spec: KnnSpec,
     rules: list[VoteRule],
     predictors: pl.DataFrame,
     outcome: Outcome,
     scales: OwnScales | None,
-) -> Iterator[tuple[slice, list[Answered]]]:
-    """Blocks of rules, with their answers for the rows that one search settles."""
-    k, beyond = max(rule.neighbors for rule in rules), any(map(needs_bandwidth, rules))
+) -> Iterator[tuple[slice, list[Predicted]]]:
+    """Blocks of rules, with their predictions for the rows that one search settles."""
+    k, beyond = max(rule.neighbors for rule in rules), needs_bandwidth(*rules)
     engine = spec.train(predictors, outcome).engine
     assert isinstance(engine, DefaultEngine)
     search: Callable[..., list[Any]]
     if scales is None:
-        index = engine.index
+        index = engine.finder.index
         search = partial(_search_others, index, engine.rows)
     elif scales.is_usable.any():
-        own_scale = OwnScaleSearch(scales, engine.power, engine.labels)
+        own_scale = OwnScaleSearch(scales, engine.power, engine.finder.labels)
         index, search = own_scale.index, own_scale.search
     else:
         return iter([(slice(None), [])])
 
     outcomes, own_points = point_outcomes(outcome, index.duplicates), points_of_rows(index)
-    averaged = index.duplicates if outcome.levels is None else None
-    if averaged is not None:
-        outcomes = np.concatenate([outcomes, _means_of_copies(outcome.values, averaged)])
+    other_copies = None
+    if outcome.levels is None and index.duplicates is not None:
+        other_copies = _means_of_copies(outcome.values, index.duplicates)
 
-    def without_own_outcome(found: Neighbors) -> Neighbors:
-        """A row's own point must vote with the mean of its other rows, kept after the points'."""
-        if averaged is None:
-            return found
+    def outcomes_of(found: Neighbors) -> Array:
+        """A row's own point votes with the mean of its other rows."""
+        if other_copies is None:
+            return outcomes.take(found.points)
         rows = found.queries[found.owners]
         is_own = found.points == own_points[rows]
-        return replace(found, points=np.where(is_own, len(index.points) + rows, found.points))
+        return np.where(is_own, other_copies[rows], outcomes.take(found.points))
 
-    return VoteTally(outcome, outcomes, engine.rows.shape[1]).answers(
-        lambda use: search(k, lambda found: use(without_own_outcome(found)), beyond=beyond),
-        rules,
-        predictors.height,
-        predictors.height,
-    )
+    tally = VoteTally(index.points, engine.rows, outcome, outcomes_of)
+    return tally.predict(partial(search, k, beyond=beyond), rules, predictors.height)
 
 
 def _search_others(

@@ -101,9 +101,9 @@ class Equation(ABC):
         """Dropping a collinear term is harmless only while new rows keep to the same relation."""
         kept, combinations = self.solution.kept, self.solution.combinations
         with np.errstate(all="ignore"):
-            gaps = np.abs(np.delete(design, kept, axis=1) - design[:, kept] @ combinations)
+            residuals = np.abs(np.delete(design, kept, axis=1) - design[:, kept] @ combinations)
             sizes = np.abs(design[:, kept]) @ np.abs(combinations) + np.abs(combinations).sum(0)
-        broken = np.delete(self._terms, kept)[(gaps > _BROKEN_COMBINATION * sizes).any(axis=0)]
+        broken = np.delete(self._terms, kept)[(residuals > _BROKEN_COMBINATION * sizes).any(axis=0)]
         if len(broken):
             warn(
                 f"The model has no coefficient for {listed(broken.tolist())}: in training, the "

@@ -15,7 +15,7 @@ from knnframe.core.threads import check_abandoned
 _EPSILON = 2.0**-52
 _CERTAIN_LOG_ODDS = 30
 _COLLINEAR = 1e-11
-_SETTLED = 1e-8
+_CONVERGED = 1e-8
 _MOST_ITERATIONS = 25
 _MOST_PROFILE_STEPS = 9
 
@@ -36,9 +36,9 @@ def probability(log_odds: Floats) -> Floats:
     return odds / (1 + odds)
 
 
-def deviance(events: Bools, chances: Floats | float) -> float:
+def deviance(events: Bools, fitted: Floats | float) -> float:
     """Minus twice the log likelihood."""
-    return float(-2 * np.log(np.where(events, chances, 1 - chances)).sum())
+    return float(-2 * np.log(np.where(events, fitted, 1 - fitted)).sum())
 
 
 def maximise(
@@ -46,23 +46,23 @@ def maximise(
 ) -> MaximumLikelihood:
     """Iteratively reweighted least squares, from the log odds in `start`."""
     log_odds = np.where(events, math.log(3), -math.log(3)) if start is None else start
-    chances = probability(log_odds)
-    current = deviance(events, chances)
+    fitted = probability(log_odds)
+    current = deviance(events, fitted)
     for _ in range(_MOST_ITERATIONS):
         check_abandoned()
-        slopes = _slope(log_odds)
-        weights = slopes / np.sqrt(chances * (1 - chances))
-        target = log_odds - offset + (events - chances) / slopes
+        gradients = _gradient(log_odds)
+        weights = gradients / np.sqrt(fitted * (1 - fitted))
+        target = log_odds - offset + (events - fitted) / gradients
         solution = least_squares(list(design.T * weights), target * weights, _COLLINEAR)
         before, previous = log_odds, current
         log_odds = solution.evaluate(design) + offset
-        chances = probability(log_odds)
-        current = deviance(events, chances)
-        if settled := abs(current - previous) / (current + 0.1) < _SETTLED:
+        fitted = probability(log_odds)
+        current = deviance(events, fitted)
+        if converged := abs(current - previous) / (current + 0.1) < _CONVERGED:
             break
     # At a true maximum the last step is tiny. Separated rows gain 1 or more in every step.
     still_moving = bool(np.abs(log_odds - before).max() > 0.5)
-    return MaximumLikelihood(solution, log_odds, current, still_moving or not settled)
+    return MaximumLikelihood(solution, log_odds, current, still_moving or not converged)
 
 
 def profile_limits(design: Floats, events: Bools, level: float) -> Floats:
@@ -89,7 +89,7 @@ def _odds(log_odds: Floats) -> Floats:
     return odds
 
 
-def _slope(log_odds: Floats) -> Floats:
+def _gradient(log_odds: Floats) -> Floats:
     odds = _odds(log_odds)
     return np.where(np.abs(log_odds) > _CERTAIN_LOG_ODDS, _EPSILON, odds / (1 + odds) ** 2)
 

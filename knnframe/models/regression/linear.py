@@ -46,23 +46,23 @@ class LinearModel(Equation):
             log_variance = np.log(2 * np.pi * self.residual_squares / self.rows)
             figures = {
                 "r.squared": r_squared,
-                "adj.r.squared": 1 - (1 - r_squared) * (self.rows - 1) / self._freedom,
+                "adj.r.squared": 1 - (1 - r_squared) * (self.rows - 1) / self._residual_df,
                 "sigma": np.sqrt(self._variance),
                 "statistic": statistic,
-                "p.value": fdtrc(slopes, self._freedom, statistic),
+                "p.value": fdtrc(slopes, self._residual_df, statistic),
                 "df": float(slopes or math.nan),
                 **information_criteria(-self.rows / 2 * (log_variance + 1), slopes + 2, self.rows),
             }
-        totals = {"deviance": self.residual_squares, "df.residual": self._freedom}
+        totals = {"deviance": self.residual_squares, "df.residual": self._residual_df}
         return glance_table({**figures, **totals, "nobs": self.rows})
 
     @property
-    def _freedom(self) -> int:
+    def _residual_df(self) -> int:
         return self.rows - len(self.solution.kept)
 
     @property
     def _variance(self) -> float:
-        return self.residual_squares / (self._freedom or math.nan)
+        return self.residual_squares / (self._residual_df or math.nan)
 
     @property
     def _standard_errors(self) -> Floats:
@@ -71,12 +71,12 @@ class LinearModel(Equation):
     def _lower_tail(self, statistics: Floats) -> Floats:
         from scipy.special import stdtr
 
-        return np.asarray(stdtr(self._freedom, statistics))
+        return np.asarray(stdtr(self._residual_df, statistics))
 
     def _limits(self, level: float) -> Floats:
         from scipy.special import stdtrit
 
-        reach = stdtrit(self._freedom, (1 + level) / 2) * self._standard_errors
+        reach = stdtrit(self._residual_df, (1 + level) / 2) * self._standard_errors
         return np.array([self.solution.coefficients - reach, self.solution.coefficients + reach])
 
 

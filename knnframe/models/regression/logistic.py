@@ -33,11 +33,11 @@ class LogisticModel(Equation):
     events: Bools
 
     def predict(self, new: pl.DataFrame) -> Predictions:
-        """Each row's probabilities and class. As in R, an even chance goes to the second class."""
-        chances = probability(self._evaluate(new))
-        probabilities = np.zeros((1, self.level_count, len(chances)))
-        probabilities[0, self.classes] = 1 - chances, chances
-        return Predictions(self.classes[(chances >= 0.5).astype(np.intp)][None], probabilities)
+        """Each row's probabilities and class. As in R, exactly 0.5 goes to the second class."""
+        second = probability(self._evaluate(new))
+        probabilities = np.zeros((1, self.level_count, len(second)))
+        probabilities[0, self.classes] = 1 - second, second
+        return Predictions(self.classes[(second >= 0.5).astype(np.intp)][None], probabilities)
 
     def glance(self) -> pl.DataFrame:
         """One row of figures for the whole fit: deviances, AIC and so on."""

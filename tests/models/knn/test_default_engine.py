@@ -3,11 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 
 import knnframe as kf
-from knnframe.models.knn import vote_tally
-from knnframe.models.knn.kernels import KERNELS, DistanceKernel
+from knnframe.models.knn import default_vote
+from knnframe.models.knn.default_engine import find_voters
+from knnframe.models.knn.engine import VoteRule
+from knnframe.models.knn.kernels import KERNELS, DistanceKernel, Kernel
+from knnframe.models.knn.neighborhoods import NeighborFinder
 from knnframe.search.index import NeighborIndex
 
 pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
@@ -136,7 +139,7 @@ def problems(draw):
     return spec, data[:rows], data[rows:]
 
 
-def answers(spec, training, new):
+def predictions(spec, training, new):
     augmented = kf.fit(spec, "y ~ .", training).augment(new)
     return augmented.select(pl.selectors.starts_with(".pred"))
 
@@ -153,6 +156,8 @@ def assert_close(left, right):
 def weights_by_definition(spec, distances, predictors):
     k, kernel, ordered = spec.neighbors, KERNELS[spec.kernel], np.sort(distances)
     votes = distances <= ordered[k - 1] * (1 + 1e-9)
+    if spec.is_plain_vote:
+        return votes * 1.0
     if isinstance(kernel, DistanceKernel):
         bandwidth = distances[~votes].min() if not votes.all() else 2 * ordered[-1] or 1
         return votes * kernel.weigh(np.clip(distances / bandwidth, 1e-6, 1 - 1e-6), k)
@@ -163,7 +168,7 @@ def weights_by_definition(spec, distances, predictors):
 @given(problems())
 def test_predictions_follow_the_definition(problem):
     spec, training, new = problem
-    got, x, y = answers(spec, training, new), training.drop("y").to_numpy(), training["y"]
+    got, x, y = predictions(spec, training, new), training.drop("y").to_numpy(), training["y"]
     for position, query in enumerate(new.drop("y").to_numpy()):
         distances = np.linalg.norm(x - query, spec.dist_power, axis=1)
         weights = weights_by_definition(spec, distances, x.shape[1])
@@ -182,7 +187,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(problem, random):
     spec, training, new = problem
     rows = np.random.default_rng(random.randrange(1000)).permutation(training.height)
     shuffled = training[rows][random.sample(training.columns, training.width)]
-    assert_close(answers(spec, shuffled, new), answers(spec, training, new))
+    assert_close(predictions(spec, shuffled, new), predictions(spec, training, new))
 
 
 @given(problems())
@@ -205,14 +210,80 @@ def test_tuning_equals_a_separate_fit_at_each_k(problem, short_of_memory):
     with pytest.MonkeyPatch.context() as patch:
         if short_of_memory:
             patch.setattr("knnframe.models.knn.engine._NUMBERS_PER_BLOCK", 60)
-            patch.setattr(vote_tally, "_TOTALS_AT_ONCE", 60)
+            patch.setattr(default_vote, "_TOTALS_AT_ONCE", 60)
         saved = tunable.tune_grid("y ~ .", split, grid, save_pred=True).collect_predictions()
     for (k, kernel), tuned in saved.partition_by(*grid, as_dict=True).items():
-        separate = answers(spec.set_args(neighbors=k, weight_func=kernel), training, new)
+        separate = predictions(spec.set_args(neighbors=k, weight_func=kernel), training, new)
         assert_close(tuned[separate.columns], separate)
 
 
-def test_repeated_new_rows_get_their_own_answers_back():
+def summed_over_explain(fitted, new):
+    """What the listed weights make of the listed outcomes, in the columns of a prediction."""
+    weight, y = pl.col(".weight"), pl.col("y")
+    sums = {".pred": weight * y}
+    if fitted.levels is not None:
+        sums = {f".pred_{level}": weight * (y == level) for level in fitted.levels.values}
+    by_row = fitted.explain(new).group_by(".row", maintain_order=True)
+    return by_row.agg(**{name: terms.sum() for name, terms in sums.items()}).drop(".row")
+
+
+def assert_one_vote(spec, training, new):
+    split = kf.manual_split(pl.concat([training, new]), range(len(training), len(training) + 9))
+    grid = {"neighbors": sorted({1, spec.neighbors, min(len(training), spec.neighbors + 4)})}
+    tuned = spec.set_args(neighbors=kf.tune()).tune_grid("y ~ .", split, grid, save_pred=True)
+    in_tuning = tuned.collect_predictions().filter(neighbors=spec.neighbors)
+    fitted = spec.fit("y ~ .", training)
+    in_fit, explained = predictions(spec, training, new), summed_over_explain(fitted, new)
+    assert_close(in_tuning[in_fit.columns], in_fit)
+    assert_close(explained, in_fit[explained.columns])
+    return fitted
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@settings(max_examples=12)
+@given(problem=problems())
+def test_tuning_a_fit_and_explain_agree(kernel, problem):
+    spec, training, new = problem
+    assert_one_vote(spec.set_args(weight_func=kernel), training, new)
+
+
+class Tilted(Kernel):
+    """Weighs tied rows differently, by their coordinates, and some of them below zero."""
+
+    def weights(self, near, rule):
+        found, voting = near.found, near.voters(rule.neighbors)
+        owners = found.owners[voting]
+        copies = np.ones(len(voting)) if found.copies is None else found.copies[voting]
+        offsets = near.points[found.points[voting], 0] - near.queries[found.queries[owners], 0]
+        centres = np.bincount(owners, copies * offsets) / np.bincount(owners, copies)
+        return copies * (1 + 30 * (offsets - centres[owners]))
+
+
+@pytest.mark.parametrize("rows", [40, 700])
+def test_a_new_kernel_reaches_every_path_from_one_place(monkeypatch, rows):
+    monkeypatch.setitem(KERNELS, "cos", Tilted())
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 8, (rows + 9, 2)) / 10
+    data = pl.DataFrame(values, orient="row").with_columns(y=rng.normal(size=rows + 9))
+    training, new = data[:rows], data[rows:]
+    fitted = assert_one_vote(kf.knn_spec(20, "cos"), training, new)
+    voters = fitted.explain(new)
+    assert voters[".weight"].min() < 0
+    expected = [
+        np.cov(own["y"], aweights=own[".weight"].abs(), bias=True) ** 0.5
+        for own in voters.partition_by(".row")
+    ]
+    assert fitted.model.predict_with_spread(new.drop("y"))[1] == pytest.approx(expected)
+
+
+def test_neighbours_and_weights_need_no_outcome():
+    finder = NeighborFinder(np.array([[1.0], [4.0], [2.0]]))
+    voters = find_voters(finder, np.zeros((1, 1)), VoteRule(2, "triangular"))
+    assert voters.training_row.tolist() == [0, 2]
+    assert voters.weight == pytest.approx([0.6, 0.4])
+
+
+def test_repeated_new_rows_get_their_own_predictions_back():
     rng = np.random.default_rng(0)
     data = pl.DataFrame({"x": rng.integers(0, 40, 3000)}).with_columns(y=pl.col("x") * 1.5)
     fitted = kf.fit(kf.knn_spec(neighbors=1), "y ~ x", data)
@@ -243,7 +314,7 @@ def test_the_spread_is_that_of_the_voters(engine, kernel, digits):
     new = pl.DataFrame(x[700:], ["a", "b"], orient="row")
     training = pl.DataFrame({"a": x[:700, 0], "b": x[:700, 1], "y": y})
     model = kf.knn_spec(30, kernel, engine=engine).fit("y ~ .", training).model
-    estimates, spreads = model.predict_with_spread(new, y)
+    estimates, spreads = model.predict_with_spread(new)
     assert (estimates == model.predict(new).estimate[0]).all()
     voters = model.voters(new)
     for row, spread in enumerate(spreads):

@@ -42,14 +42,14 @@ class KknnEngine(KnnEngine):
     def predict(
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
-        """Search once, then give the answers of every rule, a block at a time."""
+        """Search once, then predict by every rule, a block at a time."""
         queries, query_of_row = without_repeats(self.scaling.matrix(new))
         parts = rule_blocks(rules, new.height, self.outcome)
         widest = max(rule.neighbors for rule in rules)
         batches = self.space.nearest_rows(queries, widest + 1, keep=len(parts) > 1)
         for part in parts:
-            estimates, answers = self._answers(batches, len(queries), rules[part])
-            probabilities = None if self.outcome.levels is None else answers.take(query_of_row, 2)
+            estimates, tallies = self._predictions(batches, len(queries), rules[part])
+            probabilities = None if self.outcome.levels is None else tallies.take(query_of_row, 2)
             yield part, Predictions(estimates.take(query_of_row, 1), probabilities)
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
@@ -75,13 +75,13 @@ class KknnEngine(KnnEngine):
             lambda at: self.space.shares(queries, query_of_row[new_row[at]], training_row[at]),
         )
 
-    def _answers(
+    def _predictions(
         self, batches: Iterable[NearestRows], queries: int, rules: Sequence[VoteRule]
     ) -> tuple[Array, Floats]:
         """The estimates (rules, queries) and the tallies (rules, `outcome.width`, queries)."""
         width = self.outcome.width
         estimates = np.empty((len(rules), queries), dtype=self.outcome.values.dtype)
-        answers = np.empty((len(rules), width, queries))
+        tallies = np.empty((len(rules), width, queries))
         k_of_rule = np.array([rule.neighbors for rule in rules])
         kernel_of_rule = np.array([rule.kernel for rule in rules])
         all_ks = np.unique(k_of_rule)
@@ -91,12 +91,12 @@ class KknnEngine(KnnEngine):
                 in_block = (k_of_rule >= ks[0]) & (k_of_rule <= ks[-1])
                 kernels = sorted(set(kernel_of_rule[in_block].tolist()))
                 for found in batch.pieces((len(ks) + width) * (int(ks[-1]) + width)):
-                    for kernel, estimate, answer in self._vote(found, ks, kernels):
+                    for kernel, estimate, tallied in self._vote(found, ks, kernels):
                         served = np.flatnonzero(in_block & (kernel_of_rule == kernel))[:, None]
                         column = ks.searchsorted(k_of_rule[served[:, 0]])
                         estimates[served, found.positions] = estimate[:, column].T
-                        answers[served, :, found.positions] = answer[:, column].swapaxes(0, 1)
-        return estimates, answers
+                        tallies[served, :, found.positions] = tallied[:, column].swapaxes(0, 1)
+        return estimates, tallies
 
     def _vote(
         self, found: NearestRows, ks: Ints, kernels: Sequence[str]
@@ -108,20 +108,20 @@ class KknnEngine(KnnEngine):
         replayed = replayed_neighbors(self.space, found, query, ks[column], places)
         for kernel in kernels:
             weights = kernel_weights(kernel, distances, ks, self.space.predictors)
-            answers = tally(weights, rows, self.outcome)
-            estimates = winners(kernel, answers, rows, ks, self.outcome)
+            tallies = tally(weights, rows, self.outcome)
+            estimates = winners(kernel, tallies, rows, ks, self.outcome)
             # A replay changes which row is in a place, but not the place's distance or weight.
             weights = np.broadcast_to(weights, (len(found), len(ks), places))
             for block in blocks(len(query), BLOCK_CELLS // (places * self.outcome.width)):
                 pairs, their_rows = (query[block], column[block]), replayed[block]
                 redone = tally(weights[pairs][:, None], their_rows, self.outcome)
-                answers[pairs] = redone[:, 0]
+                tallies[pairs] = redone[:, 0]
                 their_ks = ks[column[block], None]
                 estimates[pairs] = winners(kernel, redone, their_rows, their_ks, self.outcome)[:, 0]
-            yield kernel, estimates, answers
+            yield kernel, estimates, tallies
 
     def _order_matters(self, found: NearestRows, ks: Ints, kernels: Sequence[str]) -> Bools:
-        """Where the order of tied rows could change an answer: (queries, ks)."""
+        """Where the order of tied rows could change a prediction: (queries, ks)."""
         in_mixed_tie = _in_mixed_tie(found.keys, self.outcome.values[found.rows])
         among_voters: Bools = np.logical_or.accumulate(in_mixed_tie, axis=1)[:, ks - 1]
         if "optimal" in kernels:
@@ -131,8 +131,8 @@ class KknnEngine(KnnEngine):
         if "rectangular" in kernels and self.outcome.levels is not None:
             # unless a plain vote is tied: then the voters' places settle it.
             weights = kernel_weights("rectangular", found.keys, ks, self.space.predictors)
-            shares = tally(weights, found.rows[:, : ks[-1]], self.outcome)
-            matters |= among_voters & is_tied(shares)
+            probabilities = tally(weights, found.rows[:, : ks[-1]], self.outcome)
+            matters |= among_voters & is_tied(probabilities)
         return matters
 
 

@@ -42,8 +42,8 @@ def replay_selection(keys: Floats, query: Ints, ks: Ints, width: int, euclidean:
     """`replayed_neighbors`, given every training row's key for each query: (queries, rows)."""
     sizes = np.minimum(np.maximum(2 * (ks + 1), _FEWEST_SLOTS), keys.shape[1])
     longest = int(sizes.max())
-    rows, contending_keys = _contenders(keys, longest)
-    entries = _PackedRows(contending_keys, longest + 1)
+    rows, shortlisted_keys = _shortlist(keys, longest)
+    entries = _PackedRows(shortlisted_keys, longest + 1)
     chosen = np.zeros((len(ks), width), dtype=np.intp)
     longest_first = np.argsort(-ks, kind="stable")
     for block in blocks(len(ks), 4 * BLOCK_CELLS // (longest + _WINDOW)):
@@ -53,7 +53,7 @@ def replay_selection(keys: Floats, query: Ints, ks: Ints, width: int, euclidean:
     return chosen
 
 
-def _contenders(keys: Floats, slots: int) -> tuple[Ints, Floats]:
+def _shortlist(keys: Floats, slots: int) -> tuple[Ints, Floats]:
     """The rows that might be written to a list of so many slots, and their keys, padded."""
     query, row = np.nonzero(keys < running_bounds(keys, slots))
     counts = np.bincount(query, minlength=len(keys))
@@ -64,7 +64,7 @@ def _contenders(keys: Floats, slots: int) -> tuple[Ints, Floats]:
 
 
 class _PackedRows:
-    """Each contender as one integer, whose bits hold its key's rank, its slot and its column.
+    """Each shortlisted row as one integer, whose bits hold its key's rank, its slot and its column.
 
     With the slots filled in, a plain sort of these integers is a stable sort by key.
     """
@@ -92,7 +92,7 @@ class _PackedRows:
         return np.full((lists, slots), self.empty, dtype=self._dtype)
 
     def columns(self, slots: Array) -> Ints:
-        """Which contender is in each slot."""
+        """Which shortlisted row is in each slot."""
         columns: Ints = slots & ((1 << self._column_bits) - 1)
         return columns
 

@@ -4,15 +4,31 @@ Sums are exact, as R's 80-bit sums nearly are. With ordinary sums, probabilities
 R would differ in their last bit, which changes the area under the ROC curve.
 """
 
-from functools import lru_cache
+import math
+from functools import lru_cache, partial
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Bools, Floats, Ints
-from knnframe.models.knn.kernels import KERNELS, MARGIN, RankKernel, relative_distances
-from knnframe.models.knn.r.kknn_densities import DENSITY_KERNELS
+from knnframe.models.knn.kernels import (
+    KERNELS,
+    MARGIN,
+    DistanceKernel,
+    RankKernel,
+    gaussian,
+    relative_distances,
+)
 from knnframe.models.knn.r.r_search import overflow_unit
 from knnframe.models.outcome import Outcome
+
+# log(n!) less Stirling's approximation to it.
+_STIRLING_ERRORS = {
+    2: 0.0413406959554092941,
+    3: 0.0276779256849983391,
+    4: 0.0207906721037650931,
+    6: 0.0138761288230707480,
+}
+_LOG_TWO_PI = 1.8378770664093454836
 
 
 def kernel_weights(kernel: str, distances: Floats, ks: Ints, predictors: int) -> Floats:
@@ -26,9 +42,10 @@ def kernel_weights(kernel: str, distances: Floats, ks: Ints, predictors: int) ->
         return voting[None].astype(np.float64)
     if kernel == "rank":
         return _rank_weights(distances[:, :places], ks) * voting
-    weigher = DENSITY_KERNELS.get(kernel, KERNELS[kernel])
+    weigher = _DENSITY_KERNELS.get(kernel, KERNELS[kernel])
     if isinstance(weigher, RankKernel):
         return _weights_by_place(weigher, tuple(ks.tolist()), predictors)[None]
+    assert isinstance(weigher, DistanceKernel)
     # The bandwidth is the next row's distance. When every row votes, it is infinite.
     padded = np.pad(distances[:, : places + 1], ((0, 0), (0, 1)), constant_values=np.inf)
     bandwidths = np.maximum(padded[:, ks, None], MARGIN)
@@ -57,8 +74,56 @@ def _rank_weights(distances: Floats, ks: Ints) -> Floats:
     return weights
 
 
+def _beta(u: Floats, k: int | Ints, power: int) -> Floats:
+    """A multiple of (1 - u**2)**power: a beta density, by Loader's (2000) saddle-point formula."""
+    trials, p = 2 * power, (u + 1) / 2
+    errors = _STIRLING_ERRORS[trials] - _STIRLING_ERRORS[power] - _STIRLING_ERRORS[power]
+    exponent = errors - _deviance(power, trials * p) - _deviance(power, trials * (1 - p))
+    exponent -= (_LOG_TWO_PI + math.log(power) + math.log(0.5)) / 2
+    return _exp(math.log(trials + 1) + exponent)
+
+
+def _deviance(count: int, expected: Floats) -> Floats:
+    """`count * log(count / expected) + expected - count`; by a series where that would cancel."""
+    deviance = count * _log(count / expected) + expected - count
+    close = np.abs(count - expected) < 0.1 * (count + expected)
+    near = expected[close]
+    ratio = (count - near) / (count + near)
+    total, term, square = (count - near) * ratio, 2 * count * ratio, ratio * ratio
+    for odd in range(3, 21, 2):
+        term *= square
+        total += term / odd
+    deviance[close] = total
+    return deviance
+
+
+# NumPy's `log` and `exp` have a last bit of their own on some processors. SciPy's Box-Cox
+# transforms with a power of 0 are the C library's, which R uses.
+
+
+def _log(values: Floats) -> Floats:
+    from scipy.special import boxcox
+
+    return np.asarray(boxcox(values, 0.0))
+
+
+def _exp(values: Floats) -> Floats:
+    from scipy.special import inv_boxcox
+
+    return np.asarray(inv_boxcox(values, 0.0))
+
+
+# kknn takes these from R's density functions. Where all voters weigh the same, their last bit
+# decides whether 1 of 3 and 2 of 6 are equal probabilities.
+_DENSITY_KERNELS = {
+    "biweight": DistanceKernel(partial(_beta, power=2)),
+    "triweight": DistanceKernel(partial(_beta, power=3)),
+    "gaussian": DistanceKernel(partial(gaussian, exp=_exp)),
+}
+
+
 def tally(weights: Floats, rows: Ints, outcome: Outcome) -> Floats:
-    """Each class's share of the weight, or the weighted mean: (queries, ks, `outcome.width`).
+    """Each class's probability, or the weighted mean: (queries, ks, `outcome.width`).
 
     `rows` holds the neighbours of each query, for as many places as `weights` has.
     """
@@ -77,18 +142,18 @@ def is_tied(probabilities: Floats) -> Bools:
     return tied
 
 
-def winners(kernel: str, answers: Floats, rows: Ints, ks: Ints, outcome: Outcome) -> Array:
-    """The estimates that follow from `tally`: (queries, ks). `ks` broadcasts to that shape."""
+def winners(kernel: str, tallies: Floats, rows: Ints, ks: Ints, outcome: Outcome) -> Array:
+    """The predictions that follow from `tally`: (queries, ks). `ks` broadcasts to that shape."""
     if outcome.levels is None:
-        return answers[:, :, 0]
-    chosen: Ints = answers.argmax(axis=2)
+        return tallies[:, :, 0]
+    chosen: Ints = tallies.argmax(axis=2)
     if kernel == "rectangular":
         # Of the tied classes, the one whose last voter comes first wins.
-        tied = np.nonzero(is_tied(answers))
+        tied = np.nonzero(is_tied(tallies))
         places = np.arange(rows.shape[1])
         voting = places < np.broadcast_to(ks, chosen.shape)[tied][:, None]
-        shares = answers[tied]
-        last = np.where(shares == shares.max(axis=1, keepdims=True), 0, len(places))
+        probabilities = tallies[tied]
+        last = np.where(probabilities == probabilities.max(axis=1, keepdims=True), 0, len(places))
         voters = np.arange(len(last))[:, None], outcome.values[rows[tied[0]]]
         np.maximum.at(last, voters, places * voting)
         chosen[tied] = last.argmin(axis=1)

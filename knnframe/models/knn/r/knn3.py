@@ -1,4 +1,4 @@
-"""The knn3 engine: caret's `knn3`, and its `knnreg` for regression, to the digit."""
+"""The knn3 and class engines: caret's `knn3` and `knnreg`, and `class::knn`, to the digit."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Bools, Floats, Ints, ranges, run_numbers, run_starts
+from knnframe.core.errors import Argument, KnnframeError
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
@@ -15,6 +16,7 @@ from knnframe.models.knn.r.knn3_ties import (
     TOLERANCE,
     drawn_winners,
     replayed_voters,
+    surviving_winners,
     voter_counts,
     within_tolerance,
 )
@@ -50,7 +52,7 @@ class Knn3Engine(KnnEngine):
         """Code text as R's formula does."""
         refuse_no_predictors(predictors)
         coding = TreatmentCoding.learn(predictors)
-        columns = np.ascontiguousarray(coded_matrix(coding, predictors).T)
+        columns = np.ascontiguousarray(_coded_matrix(coding, predictors).T)
         position = {name: at for at, name in enumerate(coding.levels)}
         sources = np.array([position[name] for name in coding.sources] or [0])
         space = RSearchSpace(columns, np.ones(len(columns)), sources, len(coding.levels), power)
@@ -60,7 +62,7 @@ class Knn3Engine(KnnEngine):
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once. Each rule in turn draws from the stream what one `predict` draws in R."""
-        queries, query_of_row = without_repeats(coded_matrix(self.coding, new))
+        queries, query_of_row = without_repeats(_coded_matrix(self.coding, new))
         parts = rule_blocks(rules, new.height, self.outcome)
         ks = np.array([rule.neighbors for rule in rules])
         batches = self.space.nearest_rows(queries, int(ks.max()), TOLERANCE, keep=len(parts) > 1)
@@ -73,7 +75,7 @@ class Knn3Engine(KnnEngine):
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with them, all of equal weight."""
-        queries, query_of_row = without_repeats(coded_matrix(self.coding, new))
+        queries, query_of_row = without_repeats(_coded_matrix(self.coding, new))
         ks = np.array([rule.neighbors])
         starts, counts = np.zeros((2, len(queries)), dtype=np.intp)
         rows: list[Ints] = [np.empty(0, dtype=np.intp)]
@@ -102,24 +104,24 @@ class Knn3Engine(KnnEngine):
             lambda at: self.space.shares(queries, query_of_row[new_row[at]], training_row[at]),
         )
 
-    def _winners(self, shares: Floats) -> Ints:
-        return drawn_winners(shares)
+    def _winners(self, probabilities: Floats) -> Ints:
+        return drawn_winners(probabilities)
 
     def _means(self, batches: Iterable[NearestRows], queries: int, ks: Ints) -> Floats:
-        """Each class's share of the voters, or their mean: (ks, `outcome.width`, queries)."""
+        """Each class's probability, or the voters' mean: (ks, `outcome.width`, queries)."""
         means = np.empty((len(ks), self.outcome.width, queries))
         for batch in map(_ties_by_row, batches):
             for found in batch.pieces(batch.rows.shape[1] * (len(ks) + self.outcome.width)):
                 counts, doubtful = voter_counts(found.keys, ks)
                 each_query = np.arange(len(found))[:, None]
-                answers = self._running_means(found.rows)[each_query, counts - 1]
+                by_k = self._running_means(found.rows)[each_query, counts - 1]
                 for query, column, replayed in self._replays(found, ks, doubtful):
-                    answers[query, column] = self._running_means(np.array([replayed]))[0, -1]
-                means[:, :, found.positions] = answers.transpose(1, 2, 0)
+                    by_k[query, column] = self._running_means(np.array([replayed]))[0, -1]
+                means[:, :, found.positions] = by_k.transpose(1, 2, 0)
         return means
 
     def _running_means(self, rows: Ints) -> Floats:
-        """The answer if the first 1, 2, ... of the rows voted: (queries, places, width)."""
+        """The prediction if the first 1, 2, ... of the rows voted: (queries, places, width)."""
         values = self.outcome.values[rows][:, :, None]
         voters = np.arange(1, rows.shape[1] + 1)[:, None]
         if self.outcome.levels is not None:
@@ -137,13 +139,35 @@ class Knn3Engine(KnnEngine):
             columns = np.flatnonzero(doubtful[query])
             keys = self.space.all_keys(found.take(slice(query, query + 1)))
             bounds = within_tolerance(running_bounds(keys, int(ks[columns].max())))
-            contenders = np.flatnonzero(keys <= bounds)
-            rows, their_keys = contenders.tolist(), keys[0, contenders].tolist()
+            shortlist = np.flatnonzero(keys <= bounds)
+            rows, their_keys = shortlist.tolist(), keys[0, shortlist].tolist()
             for column in columns.tolist():
                 yield query, column, replayed_voters(rows, their_keys, int(ks[column]))
 
 
-def coded_matrix(coding: TreatmentCoding, predictors: pl.DataFrame) -> Floats:
+@dataclass(frozen=True, eq=False)
+class ClassEngine(Knn3Engine):
+    """`class::knn`. Its voters are knn3's. Only the draw that settles a tied vote differs."""
+
+    @classmethod
+    def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
+        """Refuse a regression, which `class::knn` does not have."""
+        if outcome.levels is None:
+            raise KnnframeError(
+                f"The class engine predicts classes, but {outcome.name!r} was read as amounts. "
+                "Use ",
+                Argument("mode", "classification"),
+                ", or for amounts ",
+                Argument("engine", "knn3"),
+                ".",
+            )
+        return super().learn(predictors, outcome, power)
+
+    def _winners(self, probabilities: Floats) -> Ints:
+        return surviving_winners(probabilities)
+
+
+def _coded_matrix(coding: TreatmentCoding, predictors: pl.DataFrame) -> Floats:
     """The predictors as the numbers that distances are measured on."""
     matrix = coding.matrix(predictors)
     # Text with a single level has no dummies. If that leaves no column, all rows are equally near.

@@ -8,7 +8,7 @@ import numpy as np
 from knnframe.core.arrays import Bools, Floats, Ints
 from knnframe.rcompat.stream import current_stream
 
-# Squared distances that differ by less than this share count as tied.
+# Squared distances that differ by less than this proportion count as tied.
 TOLERANCE = 1e-4
 
 
@@ -45,12 +45,12 @@ def replayed_voters(rows: list[int], keys: list[float], k: int) -> list[int]:
     return [row for row, key in zip(kept_rows, kept_keys, strict=True) if key <= limit and row >= 0]
 
 
-def drawn_winners(shares: Floats) -> Ints:
-    """The top class of each column of `shares`, drawing from the stream all that knn3 draws."""
+def drawn_winners(probabilities: Floats) -> Ints:
+    """The top class of each column of `probabilities`, with all the draws that knn3 makes."""
     stream = current_stream()
-    _challenge_draws(shares)  # knn3 spends these too, to no effect
+    _challenge_draws(probabilities)  # knn3 spends these too, to no effect
 
-    tops = shares == shares.max(axis=0)
+    tops = probabilities == probabilities.max(axis=0)
     rivals = np.count_nonzero(tops, axis=0)
     tied = np.flatnonzero(rivals > 1)
     picks = np.zeros(len(rivals), dtype=np.intp)
@@ -61,22 +61,22 @@ def drawn_winners(shares: Floats) -> Ints:
     return winners
 
 
-def surviving_winners(shares: Floats) -> Ints:
-    """The top class of each column of `shares`, by the draws of `class::knn`.
+def surviving_winners(probabilities: Floats) -> Ints:
+    """The top class of each column of `probabilities`, by the draws of `class::knn`.
 
-    The n-th of the tied classes takes the lead with a chance of 1 in n.
+    The n-th of the tied classes takes the lead with probability 1 / n.
     """
-    tops = shares == shares.max(axis=0)
-    takes_lead = tops & (np.cumsum(tops, axis=0) * _challenge_draws(shares) < 1)
-    winners: Ints = len(shares) - 1 - takes_lead[::-1].argmax(axis=0)
+    tops = probabilities == probabilities.max(axis=0)
+    takes_lead = tops & (np.cumsum(tops, axis=0) * _challenge_draws(probabilities) < 1)
+    winners: Ints = len(probabilities) - 1 - takes_lead[::-1].argmax(axis=0)
     return winners
 
 
-def _challenge_draws(shares: Floats) -> Floats:
+def _challenge_draws(probabilities: Floats) -> Floats:
     """A uniform number for each class that equals the best before it, and 0 for the others."""
-    best_before = np.zeros_like(shares)
-    np.maximum.accumulate(shares[:-1], axis=0, out=best_before[1:])
-    draws, challenges = np.zeros(shares.T.shape), (shares == best_before).T
+    best_before = np.zeros_like(probabilities)
+    np.maximum.accumulate(probabilities[:-1], axis=0, out=best_before[1:])
+    draws, challenges = np.zeros(probabilities.T.shape), (probabilities == best_before).T
     if count := int(np.count_nonzero(challenges)):
         draws[challenges] = current_stream().uniforms(count)
     return draws.T

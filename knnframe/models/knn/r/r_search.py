@@ -1,6 +1,6 @@
 """Neighbours by the arithmetic of R's engines, whose last bit decides which rows are tied.
 
-The shared search only proposes rows here. They are then measured again as R measures them.
+The shared search only shortlists rows here. They are then measured again as R measures them.
 """
 
 from collections.abc import Iterable, Iterator
@@ -126,12 +126,12 @@ class RSearchSpace:
         return np.where(found.out_of_range[:, None], found.keys, np.minimum(roots, _LARGEST))
 
     def shares(self, queries: Floats, query: Ints, rows: Ints) -> Floats:
-        """Each predictor's part of the distance from `queries[query[i]]` to row `rows[i]`."""
+        """Each predictor's share of the distance from `queries[query[i]]` to row `rows[i]`."""
         shares = np.empty((len(rows), self.predictors))
         for block in blocks(len(rows), BLOCK_CELLS // len(self.columns)):
-            gaps = self._gaps(queries[query[block]], rows[block])
-            totals = np.zeros((self.predictors, len(gaps)))
-            np.add.at(totals, self.sources, distance_shares(gaps, self.power).T)
+            differences = self._differences(queries[query[block]], rows[block])
+            totals = np.zeros((self.predictors, len(differences)))
+            np.add.at(totals, self.sources, distance_shares(differences, self.power).T)
             shares[block] = totals.T
         return shares
 
@@ -180,13 +180,13 @@ class RSearchSpace:
                 out_of_range[query[column[close] != values[query]]] = True
         return out_of_range
 
-    def _gaps(self, queries: Floats, rows: Ints | slice) -> Floats:
+    def _differences(self, queries: Floats, rows: Ints | slice) -> Floats:
         with np.errstate(over="ignore"):
-            gaps = np.clip(self.columns.T[rows] - queries, -_LARGEST, _LARGEST)
-        return gaps * self._stretch
+            differences = np.clip(self.columns.T[rows] - queries, -_LARGEST, _LARGEST)
+        return differences * self._stretch
 
     def _safe_distances(self, query: Floats, rows: Ints | slice) -> Floats:
-        return np.minimum(minkowski(self._gaps(query, rows), self.power), _LARGEST)
+        return np.minimum(minkowski(self._differences(query, rows), self.power), _LARGEST)
 
 
 def _power(values: Floats, power: float) -> Floats:

@@ -1,0 +1,103 @@
+"""The default engine's first stage, from rows to their neighbours. It needs no outcome.
+
+Neighbours at the same distance form a group, whose position is the number of rows nearer than it.
+A group votes when its position is below K, so ties at the K-th distance need no special case.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.caching import cached_property
+from knnframe.core.errors import Argument, KnnframeError, counted
+from knnframe.models.predictors import numeric_matrix
+from knnframe.search.cosine import CosineIndex, unit_rows
+from knnframe.search.distance import distance_shares
+from knnframe.search.index import NeighborIndex
+from knnframe.search.neighbors import Neighbors
+
+
+@dataclass(frozen=True, eq=False)
+class NeighborFinder:
+    """Rows, and the distance to search them by. The index is built on first use, and kept."""
+
+    rows: Array
+    power: float = 2.0
+    distance: str = "minkowski"
+    labels: Ints | None = None  # equal rows stay apart in the index if these differ
+
+    @cached_property
+    def index(self) -> NeighborIndex:
+        """The rows, ready to be searched."""
+        if self.distance == "cosine":
+            return CosineIndex(self.rows, self.labels)
+        return NeighborIndex(self.rows, self.power, self.labels)
+
+    def queries(self, new: pl.DataFrame) -> Array:
+        """New rows, as the index takes them."""
+        queries = numeric_matrix(new, narrow=True)
+        self.check(queries, "new row")
+        return queries
+
+    def shares(self, queries: Array, rows: Ints, distances: Floats) -> Floats:
+        """Each column's share of the distance from each query to the row that it is paired with."""
+        neighbors = self.rows[rows]
+        if self.distance == "cosine":
+            neighbors, queries = unit_rows(neighbors), unit_rows(queries)
+        differences = np.subtract(neighbors, queries, dtype=np.float64)
+        differences[distances == 0] = 0  # rows in one direction may differ by rounding
+        return distance_shares(differences, self.power)
+
+    def check(self, rows: Array, kind: str) -> None:
+        """Refuse rows that have no distance to others. `kind` names one of them."""
+        if self.distance == "cosine" and (zeros := int(np.count_nonzero(~rows.any(axis=1)))):
+            raise KnnframeError(
+                f"Every predictor is 0 in {counted(zeros, kind)}, after any steps. Such a row has "
+                "no direction, and so no cosine distance. Leave those rows out, or use ",
+                Argument("distance", "minkowski"),
+                ".",
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Neighborhoods:
+    """All that a kernel may know of a batch of queries. Arrays have these on their last axis."""
+
+    found: Neighbors
+    largest_k: int
+    points: Array  # the coordinates that `found.points` refers to
+    queries: Array  # and those that `found.queries` refers to
+
+    def __len__(self) -> int:
+        return len(self.found.counts)
+
+    def voters(self, k: int) -> Ints:
+        """The entries of `found` that vote."""
+        return np.flatnonzero(self.found.rows_nearer < k)
+
+    @cached_property
+    def positions(self) -> Ints:
+        """Each entry's position. All that lie beyond every K share the position `largest_k`."""
+        return np.minimum(self.found.rows_nearer, self.largest_k)
+
+    @cached_property
+    def distances(self) -> Floats:
+        """(largest K + 1, queries): the distance of the first group at or after each position.
+
+        Past the last training row it is twice the farthest distance, so that all keep a weight.
+        """
+        found = self.found
+        farthest = found.distances[found.starts + found.counts - 1]
+        twice = farthest + np.minimum(farthest, np.finfo(np.float64).max - farthest)
+        distances = np.tile(np.where(farthest > 0, twice, 1), self.largest_k + 1)
+        np.minimum.at(distances, self.positions * len(self) + found.owners, found.distances)
+        return np.minimum.accumulate(distances.reshape(-1, len(self))[::-1], axis=0)[::-1]
+
+    @cached_property
+    def tied_groups(self) -> tuple[Ints, Ints, Ints]:
+        """The position, query and size of each group of several rows."""
+        sizes = np.bincount(self.positions * len(self) + self.found.owners, self.found.copies)
+        cells = np.flatnonzero(sizes > 1)
+        return cells // len(self), cells % len(self), sizes[cells].astype(np.intp)
