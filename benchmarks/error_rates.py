@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 import knnframe as kf
-from knnframe.tuning.score_intervals import differences_from_null
+from knnframe.tuning.baseline import FinalScores, against_baseline
 
 ALPHA = 0.05
 _NAMES = list("abcde")
@@ -67,16 +67,15 @@ def missed_scores(runs: int) -> Iterator[tuple[str, float]]:
         workflow = kf.workflow("y ~ a + b", kf.knn_spec(15))
         whole = workflow.last_fit(kf.make_splits(training, population))
         truth = whole.collect_metrics()[".estimate"]
-        true_gain = truth - whole.null_metrics()[".estimate"]
+        first = whole.scores.scorer.metrics.metrics[0]
+        true_gain = against_baseline(whole.scores, first).difference
         misses, gain_misses = [], []
         for seed in range(runs):
             final = workflow.last_fit(kf.make_splits(training, _rows(rng, tested, classes)))
-            limits, gains = (
-                final.int_pctl(seed=seed),
-                differences_from_null(final.scores, seed=seed),
-            )
+            limits = final.int_pctl(seed=seed)
+            gain = FinalScores.of(final.scores, seed=seed).leads[first.name]
             misses.append(~truth.is_between(limits[".lower"], limits[".upper"]))
-            gain_misses.append(not gains[".lower"][0] <= true_gain[0] <= gains[".upper"][0])
+            gain_misses.append(not gain.lower <= true_gain <= gain.upper)
         names = limits[".metric"]
         for metric, rate in zip(names, np.mean(misses, axis=0), strict=True):
             yield f"{metric}, {tested:,} testing rows", rate

@@ -7,7 +7,7 @@ import polars as pl
 
 from knnframe.cli.plan import Plan
 from knnframe.core.display import text_table
-from knnframe.reports.tables import beside_null, cell_text
+from knnframe.reports.digits import cell_text
 from knnframe.tuning.results import TuneResults, heading
 from knnframe.workflows.last_fit import LastFit
 
@@ -29,7 +29,7 @@ class Findings:
             _aligned(self.results.collect_metrics().drop(".config")),
             f"Best K by {self.plan.metric}: {self.best_k}",
             f"On the {testing:,} test rows, beside the null model:",
-            _aligned(beside_null(self.final)),
+            _aligned(_beside_null(self.final)),
         ]
         return "\n\n".join(paragraphs) + "\n"
 
@@ -66,7 +66,7 @@ class Findings:
             "best_neighbors": self.best_k,
             "tuning": _records(self.results.collect_metrics()),
             "tuning_null_model": _records(self.results.null_metrics()),
-            "test": _records(beside_null(self.final)),
+            "test": _records(_beside_null(self.final)),
             "advice": advice,
         }
         return json.dumps(document, indent=2) + "\n"
@@ -81,3 +81,9 @@ def _aligned(table: pl.DataFrame) -> str:
     rows = [table.columns, *([cell_text(value, "NA") for value in row] for row in table.rows())]
     texts = [at for at, dtype in enumerate(table.dtypes) if not dtype.is_numeric()]
     return "\n".join(text_table(rows, left=texts))
+
+
+def _beside_null(final: LastFit) -> pl.DataFrame:
+    """A last fit's metrics, with the null model's in a column of their own."""
+    null = final.null_metrics().get_column(".estimate").alias("null_model")
+    return final.collect_metrics().select(".metric", ".estimator", ".estimate", null)

@@ -1,22 +1,21 @@
-"""A report's first screen: which model, how good it is, and whether that is more than luck."""
+"""A report's first screen: which model, how good it is, and whether it beats the baseline."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from knnframe.core.errors import counted
 from knnframe.reports import words
 from knnframe.reports.digits import Digits, percent
-from knnframe.reports.meanings import meaning_of
 from knnframe.reports.page import Answer, Tile
-from knnframe.reports.study import Entrant, Study
-from knnframe.reports.uncertainty import (
-    FinalScores,
-    Interval,
-    lead_over_null,
-    lead_over_rival,
-    resamples_won,
-)
+from knnframe.reports.study import Study
 from knnframe.scoring.metric import Metric
+from knnframe.tuning.baseline import fair_comparisons
+from knnframe.tuning.comparison import Comparison, Performance
+from knnframe.tuning.score_intervals import Interval
+
+_MOST_PREDICTIONS_BOOTSTRAPPED = 200_000
 
 
 class _Catch(NamedTuple):
@@ -28,29 +27,29 @@ class _Catch(NamedTuple):
     flagged: int
 
 
-def answers(study: Study, tested: FinalScores | None) -> list[Answer]:
+def answers(study: Study) -> list[Answer]:
     """The questions that a reader comes with, each with its answer."""
     found = {
         "Which model?": _choice(study),
-        "How good is it?": _performance(study, tested),
+        "How good is it?": _performance(study),
         "How many does it catch?": _catching(study),
-        "Better than guessing?": _against_null(study, tested),
+        "Better than guessing?": _against_baseline(study),
         "Better than its rivals?": _against_rival(study),
     }
     return [Answer(question, text) for question, text in found.items() if text]
 
 
-def tiles(study: Study, tested: FinalScores | None) -> list[Tile]:
+def tiles(study: Study) -> list[Tile]:
     """The same answers as figures."""
-    metric, featured = study.headline, study.featured
+    metric, featured, tested = study.headline, study.featured, study.tested
     score, std_err = featured.score(metric)
-    digits = _digits(study, tested, metric)
+    digits = _digits(study, metric)
     if tested is None:
         label, note = "Held-out", "" if math.isnan(std_err) else f"± {digits(std_err)}"
     else:
-        label, note = "Test", tested.scores[metric.name].limits(digits)
+        label, note = "Test", digits.limits(tested.scores[metric.name])
     shown = [Tile(f"{label} {metric.name}", digits(score), note)]
-    if not (math.isnan(null := featured.null_score(metric)) or featured.is_null):
+    if not (math.isnan(null := featured.baseline_score(metric)) or featured.is_null):
         shown.append(Tile(f"Null model's {metric.name}", digits(null), "on the same rows"))
     if (catch := _catch(study)) and catch.present:
         share = percent(catch.caught, catch.present)
@@ -58,8 +57,10 @@ def tiles(study: Study, tested: FinalScores | None) -> list[Tile]:
     return shown
 
 
-def _digits(study: Study, tested: FinalScores | None, metric: Metric) -> Digits:
-    return tested.scores[metric.name].digits if tested else Digits.of(*study.featured.score(metric))
+def _digits(study: Study, metric: Metric) -> Digits:
+    if study.tested is None:
+        return Digits.of(*study.featured.score(metric))
+    return Digits.of_interval(study.tested.scores[metric.name])
 
 
 def _of(part: int, whole: int) -> str:
@@ -84,7 +85,7 @@ def _choice(study: Study) -> str:
     if chosen is not None and study.shortfall() == 0:
         return f"{model} It had the best {name} of {tried}, in {how}."
     digits = Digits.of(*best.score(study.metric))
-    winner = f"{words.entrant_name(best)}, with {digits(best.score(study.metric)[0])}"
+    winner = f"{words.candidate_name(best)}, with {digits(best.score(study.metric)[0])}"
     if chosen is None:
         return f"{model} It was not a candidate in {how}, where the best {name} went to {winner}."
     return (
@@ -93,34 +94,32 @@ def _choice(study: Study) -> str:
     )
 
 
-def _performance(study: Study, tested: FinalScores | None) -> str:
+def _performance(study: Study) -> str:
     metric, results = study.headline, study.featured.results
     score, std_err = study.featured.score(metric)
-    digits = _digits(study, tested, metric)
-    if tested is not None:
+    digits = _digits(study, metric)
+    if (tested := study.tested) is not None:
         where = f"On {counted(results.scores.resamples[0].sizes[1], 'test row')}"
         margin = _in_brackets(tested.scores[metric.name], digits)
     else:
         where = f"In {words.how_resampled(results)}"
         margin = "" if math.isnan(std_err) else f", with a standard error of {digits(std_err)}"
-    return f"{where}, its {metric.name} was {digits(score)}{margin}. {meaning_of(metric)}"
+    return f"{where}, its {metric.name} was {digits(score)}{margin}. {words.meaning_of(metric)}"
 
 
 def _in_brackets(interval: Interval, digits: Digits) -> str:
-    limits = interval.limits(digits)
+    limits = digits.limits(interval)
     return f" (95% interval: {limits})" if limits else ""
 
 
 def _catch(study: Study) -> _Catch | None:
-    sought, levels = study.sought_class, study.outcome.levels
-    if sought is None or levels is None or (rows := study.featured.predictions) is None:
+    of_interest, levels = study.class_of_interest, study.outcome.levels
+    if of_interest is None or levels is None or study.featured.predictions is None:
         return None
-    is_true, is_flagged = (
-        levels.encode(rows.get_column(name)) == sought
-        for name in (study.outcome.name, ".pred_class")
-    )
-    counts = (int(among.sum()) for among in (is_true & is_flagged, is_true, is_flagged))
-    return _Catch(f"“{levels.labels[sought]}”", *counts)
+    matrix, label = study.featured.confusion, levels.labels[of_interest]
+    is_of_interest = np.array(matrix.levels.labels) == label  # all False if no held-out row has it
+    flagged, present = matrix.counts[is_of_interest], matrix.counts[:, is_of_interest]
+    return _Catch(f"“{label}”", flagged[:, is_of_interest].sum(), present.sum(), flagged.sum())
 
 
 def _catching(study: Study) -> str:
@@ -140,79 +139,85 @@ def _catching(study: Study) -> str:
     )
 
 
-def _against_null(study: Study, tested: FinalScores | None) -> str:
-    featured = study.featured
-    scorer = featured.results.scores.scorer
+def _against_baseline(study: Study) -> str:
+    featured, headline = study.featured, study.headline.name
+    run = featured.results.scores
     if featured.is_null:
-        return f"No. It is the null model, which always predicts {scorer.null_guess}."
-    fair = (
-        metric
-        for metric in (study.headline, *scorer.metrics.metrics)
-        if not metric.rewards_a_constant
-        and not math.isnan(featured.score(metric)[0] - featured.null_score(metric))
+        return f"No. It is the null model, which always predicts {run.scorer.null_guess}."
+    if not (fair := fair_comparisons(run, featured.position)):
+        return f"These scores cannot say, as {headline} is no fair test of a guess."
+    name = headline if headline in fair else next(iter(fair))
+    comparison = fair[name]
+    digits = _digits(study, comparison.ours.metric)
+    scored = (
+        f"A null model that always predicts {run.scorer.null_guess} gets "
+        f"{digits(comparison.theirs.score)} for {name}"
     )
-    if (metric := next(fair, None)) is None:
-        return f"These scores cannot say, as {study.headline.name} is no fair test of a guess."
-    digits = _digits(study, tested, metric)
-    null = (
-        f"A null model that always predicts {scorer.null_guess} gets "
-        f"{digits(featured.null_score(metric))} for {metric.name}"
-    )
-    if metric is not study.headline:
-        null = f"{null} (a fairer test of guessing than {study.headline.name})"
-    lead = tested.leads[metric.name] if tested else lead_over_null(featured, metric)
-    return _verdict(null, lead, digits, _record(featured, None, metric))
+    if name != headline:
+        scored += f" (a fairer test of guessing than {headline})"
+    lead = study.tested.leads[name] if study.tested else _affordable_lead(comparison)
+    return _verdict(scored, lead, digits, comparison)
 
 
 def _against_rival(study: Study) -> str:
-    if len(study.runs) < 2 or study.chosen is None:
+    if len(study.runs) < 2 or (chosen := study.chosen) is None:
         return ""
-    best, *others = study.leaders
-    is_chosen_best = study.chosen.id == best.id
-    rivals = (e for e in others if (not e.is_null if is_chosen_best else e.id == study.chosen.id))
-    if (rival := next(rivals, None)) is None:
+    best, metric = study.leaders[0], study.metric
+    ours = next(leader for leader in study.leaders if leader.id == chosen.id)
+    rivals = (one for one in study.leaders[1:] if not one.is_null)
+    if (theirs := next(rivals, None) if ours is best else best) is None:
         return ""
-    lead = lead_over_rival(study, rival)
-    if math.isnan(lead.estimate):
-        return ""
-    ours, theirs, rank = (best, rival, "next") if is_chosen_best else (rival, best, "best")
-    digits = Digits.of(*best.score(study.metric))
-    is_other_candidate = ours.position != study.chosen.position
-    scored = (
-        f"In {words.how_resampled(best.results)}, the {rank} workflow, {theirs.id}, reached "
-        f"{digits(theirs.score(study.metric)[0])} for {study.metric.name}, against "
-        f"{digits(ours.score(study.metric)[0])}"
-        + (f" for {words.entrant_name(ours)}" if is_other_candidate else "")
+    comparison = Comparison(
+        Performance.of(ours.results.scores, metric),
+        Performance.of(theirs.results.scores, metric),
+        among=len(study.runs),
     )
-    record = _record(ours, theirs, study.metric)
-    return _verdict(scored, lead if is_chosen_best else lead.reversed(), digits, record)
+    if math.isnan(comparison.difference):
+        return ""
+    digits = Digits.of(*best.score(metric))
+    scored = (
+        f"In {words.how_resampled(best.results)}, the {'next' if ours is best else 'best'} "
+        f"workflow, {theirs.id}, reached {digits(comparison.theirs.score)} for {metric.name}, "
+        f"against {digits(comparison.ours.score)}"
+    )
+    if ours.position != chosen.position:
+        scored += f" for {words.candidate_name(ours)}"
+    return _verdict(scored, _affordable_lead(comparison), digits, comparison)
 
 
-def _verdict(scores: str, lead: Interval, digits: Digits, record: str) -> str:
-    """Yes, no or unsure, and why. The `record` stands in for limits that the `lead` lacks."""
+def _affordable_lead(comparison: Comparison) -> Interval:
+    """With no limits if they would take a long bootstrap, of many candidates on a large split."""
+    run, candidates = comparison.ours.run, len(comparison.ours.means) + len(comparison.theirs.means)
+    predictions = candidates * run.resamples[0].sizes[1] * run.scorer.outcome.width
+    is_slow = len(run.resamples) == 1 and predictions > _MOST_PREDICTIONS_BOOTSTRAPPED
+    return Interval(comparison.difference) if is_slow else comparison.lead
+
+
+def _verdict(scored: str, lead: Interval, digits: Digits, comparison: Comparison) -> str:
+    """Yes, no or unsure, and why."""
     if lead.estimate == 0:
-        return f"No. {scores}, so the two are level."
+        return f"No. {scored}, so the two are level."
     is_ahead = lead.estimate > 0
     size = lead if is_ahead else lead.reversed()
     if size.upper > size.lower:
-        digits = Digits(min(digits.decimals, size.digits.decimals))
-    gap = (
-        f"This one is {'better' if is_ahead else 'worse'} by {digits(size.estimate)}"
+        digits = Digits(min(digits.decimals, Digits.of_interval(size).decimals))
+    facts = (
+        f"{scored}. This one is {'better' if is_ahead else 'worse'} by {digits(size.estimate)}"
         f"{_in_brackets(size, digits)}"
     )
-    if math.isnan(size.lower):
-        return f"{'It seems so' if is_ahead else 'It seems not'}. {scores}. {gap}. {record}"
-    if size.lower > 0:
-        return f"{'Yes' if is_ahead else 'No'}. {scores}. {gap}, which is unlikely to be luck."
-    return f"Not clearly. {scores}. {gap}, which could be luck."
+    if size.verdict is None:
+        return f"{'It seems so' if is_ahead else 'It seems not'}. {facts}. {_wins(comparison)}"
+    if size.verdict == "better":
+        return f"{'Yes' if is_ahead else 'No'}. {facts}, which is unlikely to be luck."
+    return f"Not clearly. {facts}, which could be luck."
 
 
-def _record(one: Entrant, other: Entrant | None, metric: Metric) -> str:
-    """What can be said of two models where no test holds. No `other` means the null model."""
-    won, of = resamples_won(one, other, metric)
+def _wins(comparison: Comparison) -> str:
+    """What can be said of two models where no test holds."""
+    won, of = comparison.wins
     if of < 2:
         return "With one score for each, whether that is luck was not tested."
-    if one.results.scores.resamples.scheme.kind == "time":
+    if comparison.ours.run.resamples.scheme.kind == "time":
         return (
             f"It won {_of(won, of)} windows. Windows that are close in time err alike, so no test "
             "can rule out luck."

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from knnframe.reports.tables import cell_text
+from knnframe.tuning.score_intervals import Interval
 
 UNDEFINED = "undefined"
 _USUAL_FIGURES = 3
@@ -26,6 +26,16 @@ class Digits:
             return cls(max(0, min(_first_place(error) + 1, first + _MOST_FIGURES - 1)))
         return cls(max(0, first + _USUAL_FIGURES - 1))
 
+    @classmethod
+    def of_interval(cls, interval: Interval) -> "Digits":
+        """As many as its width supports."""
+        return cls.of(interval.estimate, (interval.upper - interval.lower) / 2)
+
+    def limits(self, interval: Interval) -> str:
+        """`0.61 to 0.75`, or nothing if there is no width to tell of."""
+        _, lower, upper = interval
+        return f"{self(lower)} to {self(upper)}" if upper > lower else ""
+
     def __call__(self, value: float) -> str:
         """The number as text."""
         if math.isnan(value):
@@ -44,3 +54,14 @@ def percent(part: float, whole: float) -> str:
 def _first_place(value: float) -> int:
     """The decimal place of the first figure: 2 for 0.05, and -1 for 50."""
     return -math.floor(math.log10(abs(value)))
+
+
+def cell_text(value: object, missing: str) -> str:
+    """A value rounded for reading: four decimals, or fewer as it grows."""
+    if value is None:
+        return missing
+    if not isinstance(value, float):
+        return str(value)
+    if value and not 1e-3 <= abs(value) < 1e12:
+        return f"{value:.3g}"
+    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.4f}"

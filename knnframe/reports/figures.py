@@ -15,11 +15,10 @@ from knnframe.plots.curve_charts import calibration_chart, pr_chart, roc_chart, 
 from knnframe.plots.importance_charts import distance_chart
 from knnframe.plots.kit import positive_note
 from knnframe.plots.prediction_charts import observed_chart, residual_chart, time_chart
-from knnframe.reports.meanings import better_end
 from knnframe.reports.page import Figure
-from knnframe.reports.study import Entrant, Study
+from knnframe.reports.study import ScoredCandidate, Study
 from knnframe.reports.time_order import is_in_time_order, row_times
-from knnframe.scoring.confusion import conf_mat
+from knnframe.reports.words import better_end
 from knnframe.scoring.curves import calibration_curve, pr_curve, roc_curve
 from knnframe.scoring.metric import Metric
 from knnframe.workflows.sets import WorkflowSet
@@ -45,7 +44,10 @@ def tuning_figures(study: Study) -> list[Figure]:
 def set_figures(study: Study) -> list[Figure]:
     """The ranking, the tuning of the leading workflows, and their curves on one chart."""
     assert study.workflows is not None
-    ids, leaders = [entrant.id for entrant in study.contenders], study.leaders[:_MOST_OVERLAID]
+    ids, leaders = (
+        [candidate.id for candidate in study.distinct_leaders],
+        study.leaders[:_MOST_OVERLAID],
+    )
     shown = WorkflowSet(
         {id: study.workflows.workflows[id] for id in ids}, {id: study.runs[id] for id in ids}
     )
@@ -74,7 +76,7 @@ def prediction_figures(study: Study) -> list[Figure]:
     elif outcome.width > _MOST_CLASSES_DRAWN:
         found = [Figure(None, f"{outcome.width:,} classes are too many to draw.")]
     else:
-        matrix = conf_mat(rows, outcome.name, event=study.featured.results.event)
+        matrix = study.featured.confusion
         found = [
             Figure(confusion_chart(matrix), "The diagonal counts the right predictions."),
             *_probability_figures(study, rows),
@@ -104,7 +106,7 @@ def model_figures(study: Study) -> list[Figure]:
     return found
 
 
-def _metric_figure(study: Study, best: Entrant, metric: Metric) -> list[Figure]:
+def _metric_figure(study: Study, best: ScoredCandidate, metric: Metric) -> list[Figure]:
     run, chosen = study.runs[best.id], study.chosen
     if (candidates := run.scores.candidates.height) > _MOST_CANDIDATES:
         return [Figure(None, f"{candidates:,} candidates are too many to draw here.")]
@@ -129,7 +131,9 @@ def _probability_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
     found = []
     scores = study.featured.results.scores
     thresholds, position = scores.thresholds, study.featured.position
-    if event is not None and (thresholds is not None or study.sought_class == scores.scorer.event):
+    if event is not None and (
+        thresholds is not None or study.class_of_interest == scores.scorer.event
+    ):
         in_use = 0.5 if thresholds is None else float(thresholds[position])
         curve = pr_curve(rows, outcome.name, event=event)
         chart = threshold_chart(curve, in_use, positive_note(event))

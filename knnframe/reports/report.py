@@ -15,7 +15,6 @@ from knnframe.reports.page import Page, page_path
 from knnframe.reports.sections import evidence
 from knnframe.reports.set_up import setup_lists, versions_in_words
 from knnframe.reports.study import Study
-from knnframe.reports.uncertainty import FinalScores
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.results import TuneResults
 from knnframe.workflows.caret.train_result import TrainResult
@@ -91,7 +90,6 @@ def write_report(
 def _page(
     study: Study, title: str | None, notes: Sequence[str], wording: Callable[[str], str]
 ) -> Page:
-    tested = None if study.final is None else FinalScores.of(study.final)
     subject = f"Predicting {study.outcome.name}"
     task = "A regression" if study.outcome.levels is None else "A classification"
     basis = f"{subject if title else task}, from {counted(len(study.outcome.values), 'row')}."
@@ -99,11 +97,11 @@ def _page(
     return Page(
         title=title or subject,
         subtitle=" ".join(subtitle),
-        answers=answers(study, tested),
-        tiles=tiles(study, tested),
-        cautions=cautions(study, tested, wording),
+        answers=answers(study),
+        tiles=tiles(study),
+        cautions=cautions(study, wording),
         notes=[note for note in notes if note.strip()],
-        sections=evidence(study, tested),
+        sections=evidence(study),
         setup=setup_lists(study),
         footnote=versions_in_words(),
     )

@@ -9,8 +9,9 @@ from knnframe.core.errors import counted
 from knnframe.reports import figures, words
 from knnframe.reports.digits import Digits
 from knnframe.reports.page import Cell, RowStyle, ScoreTable, Section, TableRow
-from knnframe.reports.study import Entrant, Study
-from knnframe.reports.uncertainty import FinalScores
+from knnframe.reports.study import ScoredCandidate, Study
+from knnframe.tuning.baseline import FinalScores, fair_comparisons
+from knnframe.tuning.score_intervals import Interval
 from knnframe.tuning.scores import Summary
 
 _BEST_SHOWN = 5
@@ -18,13 +19,13 @@ _MOST_LISTED = 200
 _MOST_METRICS_ACROSS = 3  # what a phone holds
 
 
-def evidence(study: Study, tested: FinalScores | None) -> list[Section]:
+def evidence(study: Study) -> list[Section]:
     """The sections that apply, in the order in which the work was done."""
     sections = []
     if study.runs:
         sections.append(_tuning(study) if study.workflows is None else _workflows(study))
-    if tested is not None:
-        sections.append(_final_test(study, tested))
+    if study.tested is not None:
+        sections.append(_final_test(study, study.tested))
     sections.append(_predictions(study))
     if learned := figures.model_figures(study):
         rows = "all the rows" if study.final is None else "the training rows"
@@ -42,13 +43,15 @@ def _tuning(study: Study) -> Section:
     if len(order) > 1:
         introduction += f" The best candidates by {study.metric.name} come first."
     if len(order) > len(shown):
-        folded = _score_tables(study, [Entrant("", run, at) for at in sorted(order[:_MOST_LISTED])])
+        folded = _score_tables(
+            study, [ScoredCandidate("", run, at) for at in sorted(order[:_MOST_LISTED])]
+        )
         which = "all" if len(order) <= _MOST_LISTED else f"the best {_MOST_LISTED} of the"
         folded_title = f"Show {which} {counted(len(order), 'candidate')}"
     return Section(
         "Tuning" if len(order) > 1 else "Resampling",
         introduction,
-        _score_tables(study, [Entrant("", run, at) for at in shown]),
+        _score_tables(study, [ScoredCandidate("", run, at) for at in shown]),
         figures.tuning_figures(study),
         folded,
         folded_title,
@@ -56,27 +59,29 @@ def _tuning(study: Study) -> Section:
 
 
 def _workflows(study: Study) -> Section:
-    entrants, chosen = study.contenders, study.chosen
-    if chosen is not None and not any(_style(study, entrant) == "best" for entrant in entrants):
-        entrants.append(chosen)
+    candidates, chosen = study.distinct_leaders, study.chosen
+    if chosen is not None and not any(
+        _style(study, candidate) == "best" for candidate in candidates
+    ):
+        candidates.append(chosen)
     return Section(
         "The workflows compared",
         f"{_how_scored(study)} Each workflow's best candidate, ranked by {study.metric.name}.",
-        _score_tables(study, entrants),
+        _score_tables(study, candidates),
         figures.set_figures(study),
     )
 
 
 def _final_test(study: Study, tested: FinalScores) -> Section:
     featured, rows = study.featured, []
+    fair = fair_comparisons(featured.results.scores)
     for metric in featured.results.scores.scorer.metrics.metrics:
         score, lead = tested.scores[metric.name], tested.leads[metric.name]
-        digits = score.digits
-        is_fair = not metric.rewards_a_constant and not math.isnan(lead.estimate)
+        digits = Digits.of_interval(score)
         cells = [
-            _with_limits(digits(score.estimate), score.limits(digits)),
-            Cell(digits(featured.null_score(metric))),
-            _with_limits(digits(lead.estimate), lead.limits(digits)) if is_fair else Cell(""),
+            _with_limits(score, digits),
+            Cell(digits(featured.baseline_score(metric))),
+            _with_limits(lead, digits) if metric.name in fair else Cell(""),
         ]
         rows.append(TableRow(metric.name, cells, "best" if metric is study.headline else ""))
     return Section(
@@ -87,8 +92,9 @@ def _final_test(study: Study, tested: FinalScores) -> Section:
     )
 
 
-def _with_limits(value: str, limits: str) -> Cell:
-    return Cell(value, limits and f"({limits})")
+def _with_limits(interval: Interval, digits: Digits) -> Cell:
+    limits = digits.limits(interval)
+    return Cell(digits(interval.estimate), limits and f"({limits})")
 
 
 def _predictions(study: Study) -> Section:
@@ -117,18 +123,18 @@ def _how_scored(study: Study) -> str:
     return f"The scores in {how}{together}."
 
 
-def _score_tables(study: Study, entrants: Sequence[Entrant]) -> list[ScoreTable]:
-    """A row for each entrant, and the null model's. Many metrics are dealt over several tables."""
-    scores = entrants[0].results.scores
+def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[ScoreTable]:
+    """A row for each candidate, and the null model's. Many metrics take several tables."""
+    scores = candidates[0].results.scores
     metrics = scores.scorer.metrics.metrics
     first = scores.metric_names.index(study.metric.name)
     order = [first, *(at for at in range(len(metrics)) if at != first)]
     digits = [Digits.of(*study.leaders[0].score(metric)) for metric in metrics]
     rows = [
-        (words.entrant_name(e), e.results.scores.summary, e.position, _style(study, e))
-        for e in entrants
+        (words.candidate_name(e), e.results.scores.summary, e.position, _style(study, e))
+        for e in candidates
     ]
-    if not any(entrant.is_null for entrant in entrants):
+    if not any(candidate.is_null for candidate in candidates):
         rows.append(("Null model", scores.null_summary, 0, "null"))
 
     def cell(summary: Summary, metric: int, candidate: int) -> Cell:
@@ -142,7 +148,7 @@ def _score_tables(study: Study, entrants: Sequence[Entrant]) -> list[ScoreTable]
     parts = np.array_split(order, math.ceil(len(order) / _MOST_METRICS_ACROSS))
     return [
         ScoreTable(
-            ["Workflow" if entrants[0].id else "Candidate", *(metrics[at].name for at in part)],
+            ["Workflow" if candidates[0].id else "Candidate", *(metrics[at].name for at in part)],
             [
                 TableRow(label, [cell(summary, at, position) for at in part], style)
                 for label, summary, position, style in rows
@@ -152,8 +158,8 @@ def _score_tables(study: Study, entrants: Sequence[Entrant]) -> list[ScoreTable]
     ]
 
 
-def _style(study: Study, entrant: Entrant) -> RowStyle:
+def _style(study: Study, candidate: ScoredCandidate) -> RowStyle:
     chosen = study.chosen
-    if chosen and (entrant.id, entrant.position) == (chosen.id, chosen.position):
+    if chosen and (candidate.id, candidate.position) == (chosen.id, chosen.position):
         return "best"
-    return "null" if entrant.is_null else ""
+    return "null" if candidate.is_null else ""

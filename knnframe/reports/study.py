@@ -14,9 +14,10 @@ from knnframe.models.outcome import Outcome
 from knnframe.pipeline.fitted_pipeline import is_fit_of
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.tailor import NO_TAILOR
+from knnframe.scoring.confusion import ConfusionMatrix, conf_mat
 from knnframe.scoring.metric import Metric
-from knnframe.scoring.metric_set import metric_set
 from knnframe.tuning import selection
+from knnframe.tuning.baseline import FinalScores, against_baseline
 from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults, TuneResults, candidate_at
 from knnframe.workflows.caret.train_result import TrainResult
@@ -25,10 +26,12 @@ from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
 
 _RARE_OF_EVEN_SHARE = 0.7  # of two classes, one is rare below 35%
+_MOST_SAMPLES, _FEWEST_SAMPLES = 1001, 99
+_PREDICTIONS_SAMPLED = 20_000_000  # beyond this, a large test set gets fewer bootstrap samples
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class ScoredCandidate:
     """One candidate of a run. `id` is its workflow's, in a set."""
 
     id: str
@@ -56,6 +59,13 @@ class Entrant:
         is_averaged = len(scores.resamples) > 1
         return self.results.collect_predictions(is_averaged, scores.candidates[self.position])
 
+    @cached_property
+    def confusion(self) -> ConfusionMatrix:
+        """That of its `predictions`, which must be of classes."""
+        assert self.predictions is not None
+        outcome = self.results.scores.scorer.outcome
+        return conf_mat(self.predictions, outcome.name, event=self.results.event)
+
     @property
     def is_null(self) -> bool:
         """Whether it is the null model, entered as a workflow."""
@@ -67,10 +77,9 @@ class Entrant:
         at = selection.metric_position(scores, metric), self.position
         return float(scores.summary.mean[at]), float(scores.summary.std_err[at])
 
-    def null_score(self, metric: Metric) -> float:
-        """The null model's mean on the same rows."""
-        scores = self.results.scores
-        return float(scores.null_summary.mean[selection.metric_position(scores, metric), 0])
+    def baseline_score(self, metric: Metric) -> float:
+        """The baseline's mean on the same rows."""
+        return against_baseline(self.results.scores, metric).theirs.score
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,47 +119,49 @@ class Study:
             runs = {id: workflows.results[id] for id in ids}
         _refuse_mixtures(runs, final)
         if final is not None:
-            final = _also_by(final, ranked_by)
+            final = replace(final, scores=final.scores.with_metric(ranked_by))
         return cls(runs, workflows, final, ranked_by, fitted)
 
     @cached_property
-    def leaders(self) -> list[Entrant]:
+    def leaders(self) -> list[ScoredCandidate]:
         """The best candidate of each run, best first."""
-        return [Entrant(id, run, int(self.ranking(run)[0])) for id, run in self.runs.items()]
+        return [
+            ScoredCandidate(id, run, int(self.ranking(run)[0])) for id, run in self.runs.items()
+        ]
 
     @property
-    def contenders(self) -> list[Entrant]:
+    def distinct_leaders(self) -> list[ScoredCandidate]:
         """The leaders, with the null model once, however many recipes it was given."""
         nulls = [leader for leader in self.leaders if leader.is_null]
         return [leader for leader in self.leaders if leader not in nulls[1:]]
 
     @cached_property
-    def chosen(self) -> Entrant | None:
+    def chosen(self) -> ScoredCandidate | None:
         """The candidate that the last fit tested, if there is one; with no last fit, the best."""
         if self.final is None:
             return self.leaders[0]
         tested = self.final.fitted
-        entrants = (
-            Entrant(id, run, at)
+        candidates = (
+            ScoredCandidate(id, run, at)
             for id, run in self.runs.items()
             for at in self.ranking(run).tolist()
         )
-        for entrant in entrants:
-            threshold = entrant.pipeline.tailor.threshold
+        for candidate in candidates:
+            threshold = candidate.pipeline.tailor.threshold
             # A threshold that is added after a ranking by probabilities leaves that ranking true.
             is_added_later = threshold is None and self.metric.kind == "probability"
             if (threshold == tested.threshold or is_added_later) and is_fit_of(
-                tested, entrant.pipeline
+                tested, candidate.pipeline
             ):
-                return entrant
+                return candidate
         return None
 
     @cached_property
-    def featured(self) -> Entrant:
+    def featured(self) -> ScoredCandidate:
         """The model that the page answers for, with the results that judge it."""
         if self.final is None:
             return self.leaders[0]
-        return Entrant(self.chosen.id if self.chosen else "", self.final, 0)
+        return ScoredCandidate(self.chosen.id if self.chosen else "", self.final, 0)
 
     @cached_property
     def fitted(self) -> FittedWorkflow | None:
@@ -164,6 +175,16 @@ class Study:
             )
         except KnnframeError:  # rows that no resample learned from may not suit the recipe
             return None
+
+    @cached_property
+    def tested(self) -> FinalScores | None:
+        """The last fit's scores, if there is one, with their intervals."""
+        if self.final is None:
+            return None
+        _, rows = self.final.scores.resamples[0].sizes
+        affordable = _PREDICTIONS_SAMPLED // max(1, rows * self.outcome.width)
+        samples = max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, affordable))
+        return FinalScores.of(self.final.scores, samples)
 
     @property
     def outcome(self) -> Outcome:
@@ -183,7 +204,7 @@ class Study:
         return sum(run.scores.candidates.height for run in self.runs.values())
 
     @cached_property
-    def sought_class(self) -> int | None:
+    def class_of_interest(self) -> int | None:
         """The class whose catch matters: a rare one unless another was named, or a threshold's."""
         if self.outcome.levels is None:
             return None
@@ -239,20 +260,3 @@ def _task(results: HeldOutResults) -> tuple[str, bool, bool]:
     """The outcome's name, whether it is an amount, and whether it has two classes."""
     outcome = results.scores.scorer.outcome
     return outcome.name, outcome.levels is None, results.event is not None
-
-
-def _also_by(final: LastFit, metric: Metric) -> LastFit:
-    """The last fit, scored by the metric that chose the model too, if its predictions allow."""
-    [split], [fold], scorer = final.scores.resamples, final.scores.folds, final.scores.scorer
-    assert fold.predictions is not None
-    lacks_probabilities = metric.kind == "probability" and fold.predictions.probabilities is None
-    if metric in scorer.metrics.metrics or lacks_probabilities:
-        return final
-    others = [other for other in scorer.metrics.metrics if other.name != metric.name]
-    scorer = replace(scorer, metrics=metric_set(metric, *others))
-    fold = replace(
-        fold,
-        scores=scorer.score(fold.predictions, split.testing_rows),
-        null_scores=scorer.null_scores(split.training_rows, split.testing_rows),
-    )
-    return replace(final, scores=replace(final.scores, scorer=scorer, folds=(fold,)))

@@ -1,40 +1,69 @@
-"""Models and resamples, named in plain words."""
+"""Models, resamples and metrics in plain words, for a reader who has not met them."""
 
 from knnframe.core.errors import counted
 from knnframe.core.placeholders import Tune
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import short
 from knnframe.recipes.recipe import learns_distance
-from knnframe.reports.study import Entrant
+from knnframe.reports.study import ScoredCandidate
 from knnframe.reports.time_order import is_in_time_order
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import BUILT_IN
 from knnframe.tuning.results import HeldOutResults
 
+_MEANINGS = {
+    "accuracy": "the share of rows that are predicted correctly",
+    "error_rate": "the share of rows that are predicted wrongly",
+    "error_cost": "the average cost for each row, where a missed positive costs "
+    "{false_negative:,g} and a false alarm {false_positive:,g}",
+    "kap": "agreement with the truth beyond chance, where 1 is perfect",
+    "mcc": "the correlation of predicted and true classes, where 1 is perfect",
+    "precision": "the share of predicted positives that are right",
+    "recall": "the share of true positives that are caught",
+    "spec": "the share of true negatives that are recognised",
+    "f_meas": "a balance of catching the positives and avoiding false alarms, where 1 is perfect",
+    "bal_accuracy": "accuracy with every class counting equally",
+    "roc_auc": "how well the probabilities tell the classes apart, from 0.5 for guessing to 1",
+    "pr_auc": "how well the probabilities put the positives first, where 1 is perfect",
+    "average_precision": "how well the probabilities put the positives first, where 1 is perfect",
+    "brier_class": "the squared error of the probabilities",
+    "mn_log_loss": "a penalty for giving the true class a low probability",
+    "rmse": "the typical size of an error in the outcome's units, with large ones counting more",
+    "mae": "the average size of an error, in the outcome's units",
+    "mape": "the average size of an error, as a percentage of the true value",
+    "rsq": "the squared correlation of predicted and true values, where 1 is perfect",
+    "rsq_trad": "the share of the outcome's variance that is explained",
+}
+# By kernel, so that a tweaked and renamed metric keeps its meaning and a user's own has none.
+_BY_KERNEL = {BUILT_IN[name].kernel: meaning for name, meaning in _MEANINGS.items()}
+_DEFAULT_COSTS: dict[str, object] = {"false_negative": 1, "false_positive": 1}
 
-def model_name(pipeline: Pipeline, tuned: Entrant | None) -> str:
+
+def model_name(pipeline: Pipeline, tuned: ScoredCandidate | None) -> str:
     """A filled-in model, with what tells it from others and all that was `tuned` for it."""
-    spec, told = pipeline.spec, set()
+    spec, phrased = pipeline.spec, set()
     phrases = spec.phrases(learns_distance(pipeline.recipe))
     parts = list(filter(None, phrases.values()))
     if tuned is not None:
         marks = tuned.results.pipeline
-        told = {mark.id for mark in marks.tailor.tunables}
-        told |= {mark.id for mark in marks.spec.tunables if mark.argument in phrases}
-        parts += [f"{n} = {value_text(v)}" for n, v in tuned.parameters.items() if n not in told]
+        phrased = {mark.id for mark in marks.tailor.tunables}
+        phrased |= {mark.id for mark in marks.spec.tunables if mark.argument in phrases}
+        parts += [f"{n} = {value_text(v)}" for n, v in tuned.parameters.items() if n not in phrased]
     if pipeline.tailor.threshold is not None:
         parts.append(f"a probability threshold of {value_text(pipeline.tailor.threshold)}")
     return f"{spec.family} with {_series(parts)}" if parts else spec.family
 
 
-def entrant_name(entrant: Entrant) -> str:
+def candidate_name(candidate: ScoredCandidate) -> str:
     """A label for a table or a caption: its workflow and tuned values, or else its model."""
-    k = entrant.results.pipeline.neighbors_column
+    k = candidate.results.pipeline.neighbors_column
     values = ", ".join(
         f"{'K' if name == k else name} = {value_text(value)}"
-        for name, value in entrant.parameters.items()
+        for name, value in candidate.parameters.items()
     )
-    if entrant.id:
-        return f"{entrant.id} ({values})" if values else entrant.id
-    return values or entrant.results.spec.label
+    if candidate.id:
+        return f"{candidate.id} ({values})" if values else candidate.id
+    return values or candidate.results.spec.label
 
 
 def how_resampled(results: HeldOutResults) -> str:
@@ -75,3 +104,17 @@ def value_text(value: object) -> str:
 
 def _series(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def better_end(metric: Metric) -> str:
+    """The word for a better score."""
+    return "higher" if metric.direction == "maximize" else "lower"
+
+
+def meaning_of(metric: Metric) -> str:
+    """A sentence that says how to read the metric."""
+    meaning = _BY_KERNEL.get(metric.kernel)
+    if meaning is None:
+        return f"For {metric.name}, {better_end(metric)} is better."
+    meaning = meaning.format_map(_DEFAULT_COSTS | dict(metric.options))
+    return f"Here {metric.name} is {meaning}; {better_end(metric)} is better."

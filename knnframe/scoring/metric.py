@@ -215,6 +215,11 @@ def with_options(metric: M, options: Mapping[str, object]) -> M:
     return replace(tweaked, estimator=chosen if metric.averages else None)
 
 
+def loss_sign(metric: Metric) -> int:
+    """What turns the metric's scores into losses, of which lower is better."""
+    return -1 if metric.direction == "maximize" else 1
+
+
 def estimator_for(metric: Metric, levels: Levels | None) -> str:
     """What the `.estimator` column says for an outcome with these classes."""
     if levels is None:

@@ -5,14 +5,13 @@ from functools import partial
 import numpy as np
 
 from knnframe.core.arrays import Bools, Floats
-from knnframe.scoring.averages import row_mean
 from knnframe.scoring.metric_kinds import built_in, numeric_metric
 
 _of_numbers = partial(built_in(numeric_metric), vectorized=True)
 
 
-def _mean_square(left: Floats, right: Floats) -> Floats:
-    return row_mean(lambda a, b: (a - b) ** 2, left, right)
+def _mean(values: Floats) -> Floats:
+    return np.asarray(values.mean(axis=-1))
 
 
 def _centered(values: Floats) -> Floats:
@@ -33,19 +32,19 @@ def rmse(truth: Floats, estimate: Floats) -> Floats:
         >>> kf.rmse(pl.DataFrame({"y": [1.0, 5.0], ".pred": [3.0, 3.0]}), "y").row(0)
         ('rmse', 'standard', 2.0)
     """
-    return np.sqrt(_mean_square(truth, estimate))
+    return np.sqrt(_mean((truth - estimate) ** 2))
 
 
 @_of_numbers("minimize", undefined="the errors are too large to add up")
 def mae(truth: Floats, estimate: Floats) -> Floats:
     """Mean absolute error, in the outcome's units."""
-    return row_mean(lambda y, predicted: abs(y - predicted), truth, estimate)
+    return _mean(abs(truth - estimate))
 
 
 @_of_numbers("minimize", undefined="a true value is 0, since it divides by the truth")
 def mape(truth: Floats, estimate: Floats) -> Floats:
     """Mean absolute error as a percentage of the truth."""
-    return 100 * row_mean(lambda y, predicted: abs((y - predicted) / y), truth, estimate)
+    return 100 * _mean(abs((truth - estimate) / truth))
 
 
 @_of_numbers("maximize", undefined="the predictions, or the true values, are all the same")
@@ -60,14 +59,12 @@ def rsq(truth: Floats, estimate: Floats) -> Floats:
         [1.0, -3.0]
     """
     y, predicted = _centered(truth), _centered(estimate)
-    covariance = row_mean(np.multiply, y, predicted)
-    slopes = covariance / row_mean(np.square, y), covariance / row_mean(np.square, predicted)
+    covariance = _mean(y * predicted)
+    slopes = covariance / _mean(y**2), covariance / _mean(predicted**2)
     return np.where(_varies(truth) & _varies(estimate), np.minimum(np.multiply(*slopes), 1), np.nan)
 
 
 @_of_numbers("maximize", undefined="the true values are all the same")
 def rsq_trad(truth: Floats, estimate: Floats) -> Floats:
     """Traditional R squared: 1 - squared error / variance. Below 0 if the mean predicts better."""
-    center = truth.mean()
-    variance = row_mean(lambda y: (y - center) ** 2, truth)
-    return np.where(_varies(truth), 1 - _mean_square(truth, estimate) / variance, np.nan)
+    return np.where(_varies(truth), 1 - _mean((truth - estimate) ** 2) / truth.var(), np.nan)

@@ -7,13 +7,7 @@ import numpy as np
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import flag
 from knnframe.core.errors import warn
-from knnframe.scoring.averages import (
-    NO_POSITIVES,
-    ONE_CLASS_ONLY,
-    class_average,
-    class_weights,
-    row_mean,
-)
+from knnframe.scoring.averages import NO_POSITIVES, ONE_CLASS_ONLY, class_average, class_weights
 from knnframe.scoring.metric_kinds import built_in, probability_metric
 from knnframe.scoring.ranking import column_blocks, misordered_pairs, thresholds
 
@@ -109,16 +103,10 @@ def brier_class(truth: Ints, probabilities: Floats, event: int) -> Floats:
         >>> kf.brier_class(pl.DataFrame({"y": [1, 0], ".pred_1": [0.5, 0.0]}), "y").row(0)
         ('brier_class', 'binary', 0.125)
     """
-
-    def of_class(position: int) -> Floats:
-        return row_mean(
-            lambda p, hit: (p - hit) ** 2, probabilities[:, position], truth == position
-        )
-
     classes = probabilities.shape[1]
-    if classes <= 2:
-        return of_class(event)
-    return np.asarray(sum(map(of_class, range(classes))) / 2)
+    scored = [event] if classes <= 2 else range(classes)
+    errors = sum(((probabilities[:, at] - (truth == at)) ** 2).mean(axis=-1) for at in scored)
+    return np.asarray(errors if classes <= 2 else errors / 2)
 
 
 @_of_probabilities()
@@ -132,5 +120,5 @@ def mn_log_loss(truth: Ints, probabilities: Floats, sum: bool = False) -> Floats
     cells = np.multiply(truth, rows, dtype=np.intp) + np.arange(rows)
     given = probabilities.reshape(len(probabilities), -1).take(cells, axis=1)
     tiny = np.finfo(float).eps
-    loss = row_mean(lambda p: -np.log(p.clip(tiny, 1 - tiny)), given)
+    loss = np.asarray(-np.log(given.clip(tiny, 1 - tiny)).mean(axis=-1))
     return loss * rows if flag(sum, "sum") else loss

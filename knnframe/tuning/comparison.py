@@ -1,35 +1,137 @@
-"""Whether one model is really better than another, or only luckier on these rows."""
+"""Whether one model is better than another on the same held-out rows, beyond sampling error."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats
+from knnframe.core.caching import cached_property
 from knnframe.core.checks import proportion
 from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.models.predictions import Predictions
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Resamples
-from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric import Metric, loss_sign
 from knnframe.tuning import selection
-from knnframe.tuning.results import TuneResults
-from knnframe.tuning.score_intervals import bootstrap_scores, held_out_predictions
+from knnframe.tuning.score_intervals import Interval, bootstrap_scores, held_out_predictions
 from knnframe.tuning.scores import Scores
+
+if TYPE_CHECKING:
+    from knnframe.tuning.results import TuneResults
 
 _BOOTSTRAP_SAMPLES = 1000
 _USE_FOLDS = "To compare, run workflow_map() on kf.vfold_cv(data, v=10)."
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
-    """A workflow's best candidate. Its losses are signed so that lower is better."""
+class Performance:
+    """One candidate's scores by one metric, among those of the candidates it was chosen from."""
 
-    loss: float
-    losses: Floats  # in each resample, or in each bootstrap sample of a single split
-    luck: float  # how much of `loss` it owes to being the best of several candidates
+    run: Scores
+    metric: Metric
+    candidate: int
+    means: Floats  # (candidates,)
+    by_fold: Floats  # (resamples, candidates)
+    predictions: Predictions | None  # for the first resample, if they were kept
+
+    @classmethod
+    def of(cls, run: Scores, metric: str | Metric, candidate: int | None = None) -> Performance:
+        """That of a run's candidate: by default, its best by this metric."""
+        at = selection.metric_position(run, metric)
+        if candidate is None:
+            candidate = int(selection.ranking(run, at)[0])
+        scores = run.summary.mean[at], run.by_fold[:, at]
+        return cls(
+            run, run.scorer.metrics.metrics[at], candidate, *scores, run.folds[0].predictions
+        )
+
+    @property
+    def score(self) -> float:
+        """The candidate's mean over the resamples; NaN if undefined."""
+        return float(self.means[self.candidate])
+
+    @cached_property
+    def losses(self) -> Floats:
+        """(replicates, candidates): in each resample, or each bootstrap sample of a lone split."""
+        if len(self.run.resamples) > 1:
+            return loss_sign(self.metric) * self.by_fold
+        observed = held_out_predictions(self.run, self.predictions)
+        with seeded(1):  # every model gets the same samples, and every call the same result
+            samples: Floats = bootstrap_scores([self.metric], observed, _BOOTSTRAP_SAMPLES)[0]
+        return loss_sign(self.metric) * samples.T
+
+    @cached_property
+    def selection_bias(self) -> float:
+        """How optimistic the score is for having been the best of several candidates.
+
+        Over resamples, it is what is lost when each one's candidate is chosen on the others. On a
+        lone split, it is the bootstrap's optimism for the candidate that each sample would choose.
+        """
+        losses = self.losses
+        if len(self.run.resamples) > 1:
+            is_defined, known = ~np.isnan(losses), np.nan_to_num(losses)
+            with np.errstate(all="ignore"):
+                chosen_by = (known.sum(axis=0) - known) / (is_defined.sum(axis=0) - is_defined)
+            costs = losses
+        else:
+            chosen_by, costs = losses, loss_sign(self.metric) * self.means - losses
+        chosen = np.where(np.isfinite(chosen_by), chosen_by, np.inf).argmin(axis=1)
+        excess = costs[np.arange(len(costs)), chosen] - costs[:, self.candidate]
+        excess = excess[~np.isnan(excess)]
+        return max(0.0, float(excess.mean())) if len(excess) else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One model against another, by the same metric and on the same held-out rows."""
+
+    ours: Performance
+    theirs: Performance
+    alpha: float = 0.05
+    among: int = 2  # how many models this pair was picked from
+
+    @property
+    def difference(self) -> float:
+        """How much better our mean score is; negative if it is worse."""
+        return loss_sign(self.ours.metric) * (self.theirs.score - self.ours.score)
+
+    @property
+    def wins(self) -> tuple[int, int]:
+        """In how many resamples ours scored better, and in how many both were defined."""
+        ours, theirs = (side.by_fold[:, side.candidate] for side in (self.ours, self.theirs))
+        leads = loss_sign(self.ours.metric) * (theirs - ours)
+        return int((leads > 0).sum()), int((~np.isnan(leads)).sum())
+
+    @cached_property
+    def lead(self) -> Interval:
+        """How much better ours is, with limits if a test holds for these resamples."""
+        from scipy.special import stdtrit  # slow to import
+
+        ours, theirs, resamples = self.ours, self.theirs, self.ours.run.resamples
+        if not (_is_testable(ours.run) and _is_testable(theirs.run)):
+            return Interval(self.difference)
+        paired = theirs.losses[:, theirs.candidate] - ours.losses[:, ours.candidate]
+        paired = paired[~np.isnan(paired)]
+        if len(paired) < 2:
+            return Interval(self.difference)
+        # Bonferroni's correction: the pair is picked after looking, so it might have been any.
+        tail = self.alpha / (self.among * (self.among - 1))
+        if len(resamples) == 1:
+            lead, margin = self.difference, -NormalDist().inv_cdf(tail) * paired.std(ddof=1)
+        else:
+            # Nadeau and Bengio's correction: resamples that share analysis rows are dependent.
+            analysis, assessment = np.sum(resamples.sizes, axis=0)
+            std_err = paired.std(ddof=1) * math.sqrt(1 / len(paired) + assessment / analysis)
+            lead, margin = paired.mean(), -stdtrit(len(paired) - 1, tail) * std_err
+        lower, upper = lead - margin - ours.selection_bias, lead + margin + theirs.selection_bias
+        return Interval(lead, lower, upper)
 
 
 def comparison_table(
@@ -37,87 +139,52 @@ def comparison_table(
 ) -> pl.DataFrame:
     """Each workflow's difference from the best, with its limits and a verdict, best first."""
     alpha, first = proportion(alpha, "alpha"), next(iter(results.values()))
-    position = selection.metric_position(
-        first.scores, first.default_metric if metric is None else metric
-    )
-    resamples, chosen = first.scores.resamples, first.scores.scorer.metrics.metrics[position]
-    _refuse_unsound(results, resamples)
-    sign = -1 if chosen.direction == "maximize" else 1
-    contend = _on_one_split if len(resamples) == 1 else _on_resamples
-    contenders = {id: contend(result.scores, position, sign) for id, result in results.items()}
-    ids = [
-        list(results)[at] for at in np.argsort([c.loss for c in contenders.values()], kind="stable")
-    ]
-    best, *rivals = (contenders[id] for id in ids)
-    if math.isnan(best.loss):
-        selection.best_first(first.scores, position)  # says that the metric is never defined
+    metric = first.default_metric if metric is None else metric
+    by_id = {id: Performance.of(result.scores, metric) for id, result in results.items()}
+    _refuse_untestable(results)
+    losses = [loss_sign(one.metric) * one.score for one in by_id.values()]
+    ids = [list(by_id)[at] for at in np.argsort(losses, kind="stable")]
+    best = by_id[ids[0]]
+    if math.isnan(best.score):  # this says that the metric is never defined
+        selection.best_first(best.run, selection.metric_position(best.run, metric))
 
-    # The best is picked after looking, so any pair might have been the one tested.
-    tail = alpha / (len(ids) * (len(ids) - 1))
-    gaps = [[0, np.nan, np.nan], *(_gap(rival, best, resamples, tail) for rival in rivals)]
-    difference, low, high = np.array(gaps).T
-    verdicts = [None if np.isnan(limit) else "worse" if limit > 0 else "tied" for limit in low[1:]]
-    numbers = {
-        "mean": sign * np.array([contenders[id].loss for id in ids]),
-        "difference": sign * difference + 0.0,
-        ".lower": low if sign > 0 else -high,
-        ".upper": high if sign > 0 else -low,
-    }
-    verdict = pl.Series(["best", *verdicts], dtype=pl.String)
-    return pl.DataFrame({"wflow_id": ids, **numbers, "verdict": verdict}, nan_to_null=True)
+    rows: list[tuple[object, ...]] = [(ids[0], best.score, 0.0, None, None, "best")]
+    for id in ids[1:]:
+        lead = Comparison(by_id[id], best, alpha, len(ids)).lead
+        difference = (end + 0.0 for end in lead.oriented(best.metric))  # never -0.0
+        rows.append((id, by_id[id].score, *difference, lead.verdict))
+    numbers = dict.fromkeys(("mean", "difference", ".lower", ".upper"), pl.Float64)
+    schema = {"wflow_id": pl.String, **numbers, "verdict": pl.String}
+    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
 
 
-def _gap(rival: Contender, best: Contender, resamples: Resamples, tail: float) -> Sequence[float]:
-    """How much more the rival loses, and the limits of that."""
-    from scipy.special import stdtrit  # slow to import
-
-    paired = rival.losses - best.losses
-    paired = paired[~np.isnan(paired)]
-    if len(paired) < 2:
-        return rival.loss - best.loss, np.nan, np.nan
-    if len(resamples) == 1:
-        gap, reach = rival.loss - best.loss, -NormalDist().inv_cdf(tail) * paired.std(ddof=1)
-    else:
-        # Nadeau and Bengio's correction: resamples that share training rows are not independent.
-        training, testing = np.sum([split.sizes for split in resamples], axis=0)
-        std_err = paired.std(ddof=1) * math.sqrt(1 / len(paired) + testing / training)
-        gap, reach = paired.mean(), -stdtrit(len(paired) - 1, tail) * std_err
-    return gap, gap - reach - best.luck, gap + reach + rival.luck
+def _is_testable(run: Scores) -> bool:
+    if len(run.resamples) == 1:
+        return run.folds[0].predictions is not None
+    return not (run.is_pooled or _why_untestable(run.resamples))
 
 
-def _on_resamples(scores: Scores, metric: int, sign: int) -> Contender:
-    """Its luck is what it loses when each resample's candidate is chosen on the other resamples."""
-    best, losses = selection.ranking(scores, metric)[0], sign * scores.by_fold[:, metric]
-    is_defined, known = ~np.isnan(losses), np.nan_to_num(losses)
-    with np.errstate(all="ignore"):
-        elsewhere = (known.sum(axis=0) - known) / (is_defined.sum(axis=0) - is_defined)
-    picked = losses[np.arange(len(losses)), _lowest(elsewhere)]
-    loss = selection.losses(scores, metric)[best]
-    return Contender(loss, losses[:, best], _luck(picked - losses[:, best]))
+def _why_untestable(resamples: Resamples) -> str:
+    """Why the corrected t-test does not hold for these resamples; empty if it does."""
+    if resamples.scheme.kind == "time":
+        return (
+            "Windows in time are not exchangeable, as the test needs: neighbouring ones err alike. "
+            "See whether one workflow wins in each, with collect_metrics(summarize=False)."
+        )
+    if any(np.bincount(split.training_rows).max() > 1 for split in resamples):
+        return (
+            "The test does not hold for bootstraps, whose training rows have copies. " + _USE_FOLDS
+        )
+    first = np.sort(resamples[0].testing_rows)
+    if all(np.array_equal(np.sort(split.testing_rows), first) for split in resamples):
+        return (
+            "These resamples all hold out the same rows, so they cannot show how much the scores "
+            f"vary. Give that split once, with save_pred=True. {_USE_FOLDS}"
+        )
+    return ""
 
 
-def _on_one_split(scores: Scores, metric: int, sign: int) -> Contender:
-    """Its luck is how much each bootstrap sample flatters the candidate that it would choose."""
-    with seeded(1):  # every workflow gets the same samples, and every call the same table
-        chosen = scores.scorer.metrics.metrics[metric]
-        samples = bootstrap_scores([chosen], held_out_predictions(scores), _BOOTSTRAP_SAMPLES)
-    best, observed = selection.ranking(scores, metric)[0], selection.losses(scores, metric)
-    losses = sign * samples[0].T
-    flattery = observed - losses
-    excess = flattery[np.arange(len(losses)), _lowest(losses)] - flattery[:, best]
-    return Contender(observed[best], losses[:, best], _luck(excess))
-
-
-def _lowest(losses: Floats) -> Ints:
-    return np.asarray(np.where(np.isfinite(losses), losses, np.inf).argmin(axis=1))
-
-
-def _luck(excesses: Floats) -> float:
-    defined = excesses[~np.isnan(excesses)]
-    return max(0.0, float(defined.mean())) if len(defined) else 0.0
-
-
-def _refuse_unsound(results: Mapping[str, TuneResults], resamples: Resamples) -> None:
+def _refuse_untestable(results: Mapping[str, TuneResults]) -> None:
     if len(results) < 2:
         raise KnnframeError("This set has one workflow. Add a rival, such as kf.null_model().")
     if len(events := {result.event for result in results.values()}) > 1:
@@ -125,36 +192,17 @@ def _refuse_unsound(results: Mapping[str, TuneResults], resamples: Resamples) ->
             f"These workflows have different positive classes ({listed(events)}). "
             "Give workflow_map() one `event`."
         )
-    next(iter(results.values())).scores.refuse_pooled("compare_models()", "Use rank_results()")
-    if len(resamples) == 1:
-        _explain_one_split(results)
-    elif resamples.scheme.kind == "time":
-        raise KnnframeError(
-            "Windows in time are not exchangeable, as the test needs: neighbouring ones err alike. "
-            "See whether one workflow wins in each, with collect_metrics(summarize=False)."
-        )
-    elif any(np.bincount(split.training_rows).max() > 1 for split in resamples):
-        raise KnnframeError(
-            "The test does not hold for bootstraps, whose training rows have copies. " + _USE_FOLDS
-        )
-    elif _repeats_one_split(resamples):
-        raise KnnframeError(
-            "These resamples all hold out the same rows, so they cannot show how much the scores "
-            f"vary. Give that split once, with save_pred=True. {_USE_FOLDS}"
-        )
-
-
-def _repeats_one_split(resamples: Resamples) -> bool:
-    first = np.sort(resamples[0].testing_rows)
-    return all(np.array_equal(np.sort(split.testing_rows), first) for split in resamples)
-
-
-def _explain_one_split(results: Mapping[str, TuneResults]) -> None:
+    runs = [result.scores for result in results.values()]
+    runs[0].refuse_pooled("compare_models()", "Use rank_results()")
+    if len(runs[0].resamples) > 1:
+        if reason := _why_untestable(runs[0].resamples):
+            raise KnnframeError(reason)
+        return
     limitation = (
         "One split cannot show which workflow is better in general, as other training rows might "
         "change the order. It can only compare these fitted models, on independent rows like the "
         "held-out ones"
     )
-    if any(result.scores.folds[0].predictions is None for result in results.values()):
+    if not all(map(_is_testable, runs)):
         raise KnnframeError(f"{limitation}, and that needs save_pred=True. {_USE_FOLDS}")
     warn(f"{limitation}, which is what these verdicts do. {_USE_FOLDS}")

@@ -16,12 +16,13 @@ from knnframe.models.spec import check_rows
 from knnframe.pipeline.advice import Advice
 from knnframe.rcompat.stream import current_stream, last_seed
 from knnframe.resampling.split import Resamples
+from knnframe.tuning.baseline import baseline_advice
 from knnframe.tuning.candidates import Candidates, ModelPredictions
 from knnframe.tuning.executors import check_executor, run_folds
 from knnframe.tuning.fold_work import FoldPlan, FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 from knnframe.tuning.leave_one_out_run import in_one_search
-from knnframe.tuning.run_advice import against_null, on_held_out_rows
+from knnframe.tuning.run_advice import on_held_out_rows
 from knnframe.tuning.scores import Scores
 
 
@@ -65,7 +66,7 @@ def run_resamples(
     )
     notes += on_held_out_rows(recipe, scores)
     if not pipeline.spec.traits.ignores_predictors:
-        notes += against_null(scores)
+        notes += baseline_advice(scores)
     warn_once(notes)
     return replace(scores, advice=tuple(notes))
 

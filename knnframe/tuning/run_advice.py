@@ -1,7 +1,5 @@
 """Advice on a whole run: optimistic scores, and scores of the wrong class."""
 
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
@@ -17,7 +15,6 @@ from knnframe.core.frames import (
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
 from knnframe.tuning.scores import Scores
-from knnframe.tuning.selection import ranking
 
 _FEWEST_ROWS = 20
 _LEAST_SHARE_OF_COPIES = 0.15
@@ -163,45 +160,3 @@ def _common_positive_class(scores: Scores) -> str | None:
         Remedy(f", or say it once with the workflow's .set_event({rare!r})"),
         ".",
     )
-
-
-def against_null(scores: Scores) -> list[str]:
-    """Advice if no candidate beats a constant on the first metric that can tell.
-
-    A clear win on another metric clears it: a rare class may be ranked well and never predicted.
-    """
-    leads = [
-        lead
-        for position, metric in enumerate(scores.scorer.metrics.metrics)
-        if not metric.rewards_a_constant and (lead := _lead_over_null(scores, position))
-    ]
-    if not leads or leads[0].size > 1e-12 * abs(leads[0].null):
-        return []
-    if any(lead.size > 2 * lead.std_err for lead in leads[1:]):
-        return []
-    first = leads[0]
-    return [
-        Message(
-            f"No candidate beats the null model, which always predicts {scores.scorer.null_guess}: "
-            f"the best {first.metric} is {first.best:.3g}, against its {first.null:.3g}. "
-            "Try other predictors, ",
-            Remedy("scale them, or widen the grid.", command="or widen --neighbors."),
-        )
-    ]
-
-
-class _Lead(NamedTuple):
-    metric: str
-    best: float
-    null: float
-    size: float  # positive if the best candidate is the better
-    std_err: float
-
-
-def _lead_over_null(scores: Scores, metric: int) -> _Lead | None:
-    best, null = ranking(scores, metric)[0], scores.null_summary.mean[metric, 0]
-    mean, std_err = scores.summary.mean[metric, best], scores.summary.std_err[metric, best]
-    if np.isnan(mean - null):
-        return None
-    sign = 1 if scores.scorer.metrics.metrics[metric].direction == "maximize" else -1
-    return _Lead(scores.metric_names[metric], mean, null, sign * (mean - null), std_err)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,45 +21,72 @@ from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.tuning.scores import Scores
 
 
+class Interval(NamedTuple):
+    """An estimate and its limits, which are NaN where they are not known."""
+
+    estimate: float
+    lower: float = math.nan
+    upper: float = math.nan
+
+    @classmethod
+    def percentile(cls, estimate: float, replicates: Floats, alpha: float = 0.05) -> "Interval":
+        """The percentile interval of the bootstrap replicates that are defined."""
+        defined = replicates[~np.isnan(replicates)]
+        if math.isnan(estimate) or not len(defined):
+            return cls(estimate)
+        return cls(estimate, *np.quantile(defined, [alpha / 2, 1 - alpha / 2], method="weibull"))
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "tied"] | None:
+        """What it says, as one model's lead over another. None if it has no limits."""
+        if math.isnan(self.lower):
+            return None
+        return "better" if self.lower > 0 else "worse" if self.upper < 0 else "tied"
+
+    def reversed(self) -> "Interval":
+        """The same difference, taken the other way round."""
+        return Interval(-self.estimate, -self.upper, -self.lower)
+
+    def oriented(self, metric: Metric) -> "Interval":
+        """A difference of scores as a lead, of which more is better; or a lead as a difference."""
+        return self if metric.direction == "maximize" else self.reversed()
+
+
 def percentile_intervals(
     scores: Scores, metrics: MetricsLike | None, times: int, alpha: float, seed: int | None
 ) -> pl.DataFrame:
     """A last fit's metrics as `.estimate`, between their `.lower` and `.upper` limits."""
-    scorer, observed = scores.scorer, held_out_predictions(scores)
+    scorer, observed = scores.scorer, held_out_predictions(scores, scores.folds[0].predictions)
     chosen = scorer.metrics if metrics is None else as_metric_set(metrics, observed.levels)
     if metrics is not None and (chosen.event, chosen.event_level) != (None, None):
         observed = replace(observed, event=chosen.event_position(observed.levels))
     if chosen.needs_probabilities and observed.probabilities is None:
         raise KnnframeError("This model gives no probabilities. Choose class metrics.")
-    samples = _samples(chosen.metrics, observed, times, alpha, seed)[:, 0]
-    for metric, values in zip(chosen.metrics, samples, strict=True):
-        _advise(metric, values)
-    estimates = score_arrays(chosen.metrics, observed)[:, 0]
-    return _table(chosen.metrics, observed, estimates, samples, alpha)
+    times, alpha = whole_number(times, "times"), proportion(alpha, "alpha")
+    RESAMPLES.check(times, "`times`", "A few thousand are enough.")
+    if (times + 1) * alpha < 2:
+        raise KnnframeError(
+            f"With alpha={alpha:g}, none of {times:,} samples would fall outside the interval. "
+            f"Raise `times` to at least {math.ceil(2 / alpha):,}, and best to 1,000 or more."
+        )
+    with seeded(seed):
+        replicates = bootstrap_scores(chosen.metrics, observed, times)[:, 0]
+    estimates, limits = score_arrays(chosen.metrics, observed), []
+    for metric, [estimate], values in zip(chosen.metrics, estimates, replicates, strict=True):
+        _warn_if_unreliable(metric, values)
+        limits.append(Interval.percentile(estimate, values, alpha)[1:])
+    lower, upper = pl.DataFrame(limits, [".lower", ".upper"], orient="row").fill_nan(None)
+    table = metric_frame(chosen.metrics, estimates, observed.levels)
+    return table.select(".metric", ".estimator", lower, ".estimate", upper)
 
 
-def differences_from_null(
-    scores: Scores, times: int = 1001, alpha: float = 0.05, seed: int | None = 1
-) -> pl.DataFrame:
-    """As `percentile_intervals`, for each metric less the null model's on the same rows."""
-    [split], [fold], metrics = scores.resamples, scores.folds, scores.scorer.metrics.metrics
-    null = scores.scorer.null_predictions(split.training_rows, split.testing_rows)
-    assert fold.predictions is not None
-    both = Predictions.in_order([([0], fold.predictions), ([1], null)])
-    observed = held_out_predictions(scores, both)
-    samples = _samples(metrics, observed, times, alpha, seed)
-    estimates = fold.scores[:, 0] - fold.null_scores
-    return _table(metrics, observed, estimates, samples[:, 0] - samples[:, 1], alpha)
-
-
-def held_out_predictions(scores: Scores, answers: Predictions | None = None) -> TruthAndPredictions:
-    """The truth of a run's only split, with its saved predictions or else with `answers`."""
-    [split], [fold], outcome = scores.resamples, scores.folds, scores.scorer.outcome
-    answers = answers or fold.predictions
-    assert answers is not None
+def held_out_predictions(scores: Scores, predictions: Predictions | None) -> TruthAndPredictions:
+    """The truth of a run's only split, with some predictions for its rows."""
+    [split], outcome = scores.resamples, scores.scorer.outcome
+    assert predictions is not None
     truth, event = outcome.values[split.testing_rows], scores.scorer.event
     return TruthAndPredictions(
-        truth, answers.estimate, answers.probabilities, outcome.levels, event
+        truth, predictions.estimate, predictions.probabilities, outcome.levels, event
     )
 
 
@@ -76,25 +104,7 @@ def bootstrap_scores(
     return values
 
 
-def _samples(
-    metrics: Sequence[Metric],
-    observed: TruthAndPredictions,
-    times: int,
-    alpha: float,
-    seed: int | None,
-) -> Floats:
-    times, alpha = whole_number(times, "times"), proportion(alpha, "alpha")
-    RESAMPLES.check(times, "`times`", "A few thousand are enough.")
-    if (times + 1) * alpha < 2:
-        raise KnnframeError(
-            f"With alpha={alpha:g}, none of {times:,} samples would fall outside the interval. "
-            f"Raise `times` to at least {math.ceil(2 / alpha):,}, and best to 1,000 or more."
-        )
-    with seeded(seed):
-        return bootstrap_scores(metrics, observed, times)
-
-
-def _advise(metric: Metric, values: Floats) -> None:
+def _warn_if_unreliable(metric: Metric, values: Floats) -> None:
     defined = values[~np.isnan(values)]
     if 0 < len(defined) < len(values):
         warn(
@@ -106,23 +116,3 @@ def _advise(metric: Metric, values: Floats) -> None:
             f"{metric.name} is {defined[0]:g} in every bootstrap sample, so its interval has no "
             "width. The bootstrap cannot show mistakes of a kind that these rows do not have."
         )
-
-
-def _table(
-    metrics: Sequence[Metric],
-    observed: TruthAndPredictions,
-    estimates: Floats,
-    samples: Floats,
-    alpha: float,
-) -> pl.DataFrame:
-    limits = np.full((len(metrics), 2), np.nan)
-    for position, values in enumerate(samples):
-        defined = values[~np.isnan(values)]
-        if len(defined) and not np.isnan(estimates[position]):
-            limits[position] = np.quantile(defined, [alpha / 2, 1 - alpha / 2], method="weibull")
-    lower, upper = (
-        pl.Series(name, values, nan_to_null=True)
-        for name, values in zip((".lower", ".upper"), limits.T, strict=True)
-    )
-    table = metric_frame(metrics, estimates[:, None], observed.levels)
-    return table.select(".metric", ".estimator", lower, ".estimate", upper)

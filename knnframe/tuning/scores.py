@@ -12,6 +12,8 @@ from knnframe.core.frames import frame_of
 from knnframe.pipeline.tailor import PostProcessor
 from knnframe.rcompat.sums import means_of_present
 from knnframe.resampling.split import Resamples
+from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric_set import metric_set
 from knnframe.tuning.fold_work import FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 
@@ -85,6 +87,22 @@ class Scores:
     def metric_names(self) -> list[str]:
         """In the metric set's order."""
         return [metric.name for metric in self.scorer.metrics.metrics]
+
+    def with_metric(self, metric: Metric) -> "Scores":
+        """A lone split's scores, by this metric too if the kept predictions allow it."""
+        [split], [fold], metrics = self.resamples, self.folds, self.scorer.metrics.metrics
+        assert fold.predictions is not None
+        is_scorable = metric.kind != "probability" or fold.predictions.probabilities is not None
+        if metric in metrics or not is_scorable:
+            return self
+        others = [other for other in metrics if other.name != metric.name]
+        scorer = replace(self.scorer, metrics=metric_set(metric, *others))
+        rescored = replace(
+            fold,
+            scores=scorer.score(fold.predictions, split.testing_rows),
+            null_scores=scorer.null_scores(split.training_rows, split.testing_rows),
+        )
+        return replace(self, scorer=scorer, folds=(rescored,))
 
     def summary_table(
         self, candidate: Ints | None = None, metric: Ints | None = None

@@ -181,7 +181,7 @@ def test_it_says_what_to_be_careful_of(read, rare, rare_folds, iris):
     small = kf.workflow("Species ~ .", kf.knn_spec()).last_fit(kf.initial_split(iris, seed=1))
     drifted = kf.make_splits(rare.training(), rare.testing().with_columns(-pl.col("a")))
     cases = {
-        "This score is hopeful": read(results),
+        "This score is optimistic": read(results),
         "could not be counted": read(results),
         "test rows also helped to choose": read(leaky, last_fit=final),
         "The test set has only 38 rows": read(small),
@@ -190,7 +190,7 @@ def test_it_says_what_to_be_careful_of(read, rare, rare_folds, iris):
     sound, _ = read(results, last_fit=final)
     for words, (text, _) in cases.items():
         assert (words in text, words in sound) == (True, False)
-    assert "hopeful" not in read(with_k(25).fit_resamples(rare_folds))[0]
+    assert "optimistic" not in read(with_k(25).fit_resamples(rare_folds))[0]
 
 
 def test_trains_result_is_reported_with_its_own_choice(read, iris):

@@ -7,7 +7,8 @@ import pytest
 import knnframe as kf
 from knnframe.rcompat.stream import seeded
 from knnframe.scoring.observed import TruthAndPredictions
-from knnframe.tuning.score_intervals import bootstrap_scores, differences_from_null
+from knnframe.tuning.baseline import FinalScores
+from knnframe.tuning.score_intervals import bootstrap_scores
 
 RNG = np.random.default_rng(1)
 X = RNG.normal(size=1600)
@@ -57,9 +58,12 @@ def test_the_difference_from_the_null_model_is_paired():
     scored, center = result.augment(), result.extract_workflow().training["y"].mean()
     gains = scored[".resid"].abs() - (scored["y"] - center).abs()
     reach = 1.96 * gains.std() / 20
-    mae, rsq = differences_from_null(result.scores, 4000)[:, 2:].rows()
-    assert mae == pytest.approx(gains.mean() + np.array([-reach, 0, reach]), abs=0.006)
-    assert rsq == (None, None, None)
+    found = FinalScores.of(result.scores, 4000)
+    expected = -gains.mean() + np.array([0, -reach, reach])
+    assert found.leads["mae"] == pytest.approx(expected, abs=0.006)
+    assert np.isnan(found.leads["rsq"]).all()
+    limits = result.int_pctl(times=4000, seed=1).select(".estimate", ".lower", ".upper")
+    assert list(found.scores.values()) == limits.rows()
 
 
 def test_limits_that_cannot_be_trusted_say_so():
