@@ -13,7 +13,6 @@ from knnframe.core.frames import columns, is_array
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.recipes.prepared import original_columns
 from knnframe.recipes.printing import named
-from knnframe.recipes.steps.filters import FittedRemove
 from knnframe.reports.page import BulletList
 from knnframe.reports.study import Study
 from knnframe.reports.words import how_resampled, model_in_words, value_text
@@ -98,7 +97,7 @@ def _removed(study: Study) -> list[str]:
     if not study.featured.results.recipe.steps or study.fitted is None:
         return []
     steps = study.fitted.recipe.steps
-    gone = {n for s in steps if isinstance(s.learned, FittedRemove) for n in s.learned.columns}
+    gone = {name for step in steps for name in step.learned.discarded()}
     kept = {old for new, old in original_columns(steps).items() if new not in gone}
     return [name for name in study.featured.results.recipe.predictors if name in gone - kept]
 
