@@ -35,7 +35,7 @@ class CosineIndex(NeighborIndex):
         return CosineIndex, (self._given, self._labels)
 
     def search(
-        self, queries: Array, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False
+        self, queries: Array, k: int, use: Callable[[Neighbors], T], *, past_ties: bool = False
     ) -> list[T]:
         """As for any index, with cosine distances."""
 
@@ -45,7 +45,7 @@ class CosineIndex(NeighborIndex):
             distances[lengths <= _LIFT * (1 + TIE_TOLERANCE / 2)] = 0
             return use(replace(found, distances=distances))
 
-        return super().search(unit_rows(queries, _LIFT), k, use_cosines, beyond=beyond)
+        return super().search(unit_rows(queries, _LIFT), k, use_cosines, past_ties=past_ties)
 
 
 def unit_rows(rows: Array, lift: float | None = None) -> Floats:

@@ -61,19 +61,19 @@ class NeighborIndex:
         return NeighborIndex, (self.rows, self.power, self._labels, self._unrounded)
 
     def search(
-        self, queries: Array, k: int, use: Callable[[Neighbors], T], *, beyond: bool = False
+        self, queries: Array, k: int, use: Callable[[Neighbors], T], *, past_ties: bool = False
     ) -> list[T]:
         """Call `use`, on several threads, with each batch of the queries' k nearest and their ties.
 
         Only what `use` returns is kept, so memory does not grow with the number of queries.
-        With `beyond`, each query's entries go on to at least one farther point, if there is one.
+        With `past_ties`, each query's entries go on to at least one farther point, if there is one.
         """
         if not len(queries):
             return []
         method = self._methods.choose(len(queries), k)
 
         def search_batch(positions: Ints) -> list[T]:
-            if beyond:
+            if past_ties:
                 return [
                     use(found) for found in self._past_ties(queries, positions, k, k + 1, method)
                 ]

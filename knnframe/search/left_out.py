@@ -104,7 +104,7 @@ class OwnScaleSearch:
         self._points = scales.rows if groups is None else scales.rows[groups.first_rows]
         self._own_points = points_of_rows(self.index)
 
-    def search(self, k: int, use: Callable[[Neighbors], T], *, beyond: bool) -> list[T]:
+    def search(self, k: int, use: Callable[[Neighbors], T], *, past_ties: bool) -> list[T]:
         """As `NeighborIndex.search`, for every row but those that are given up."""
         results: list[T] = []
         unsettled, asked = np.flatnonzero(self._scales.is_usable), k + 3 + k // 16
@@ -112,16 +112,16 @@ class OwnScaleSearch:
             rows, asked = unsettled, min(asked, len(self._own_points))
 
             def settle(batch: Neighbors, rows: Ints = rows) -> tuple[list[T], Ints]:
-                found, lacking = self._settled(batch, rows[batch.queries], k, beyond)
+                found, lacking = self._settled(batch, rows[batch.queries], k, past_ties)
                 return [use(found)] if len(found.queries) else [], lacking
 
-            batches = self.index.search(self._scales.common[rows], asked, settle, beyond=True)
+            batches = self.index.search(self._scales.common[rows], asked, settle, past_ties=True)
             results += [result for used, _ in batches for result in used]
             unsettled, asked = np.concatenate([lacking for _, lacking in batches]), 2 * asked
         return results
 
     def _settled(
-        self, batch: Neighbors, rows: Ints, k: int, beyond: bool
+        self, batch: Neighbors, rows: Ints, k: int, past_ties: bool
     ) -> tuple[Neighbors, Ints]:
         """The neighbours of the rows that are settled, and the rows that must ask for more."""
         lower_bounds = self._lower_bounds(batch, rows)
@@ -133,7 +133,7 @@ class OwnScaleSearch:
             copies = groups.sizes[points] - (points == self._own_points[rows][listed.owners])
         found = Neighbors(rows, listed.counts, points, distances, copies)
 
-        needed = np.add.reduceat(found.rows_nearer < k, found.starts, dtype=np.intp) + beyond
+        needed = np.add.reduceat(found.rows_nearer < k, found.starts, dtype=np.intp) + past_ties
         farthest = distances[found.starts + np.minimum(needed, found.counts) - 1]
         reach = farthest * (1 + 2 * TIE_TOLERANCE + 2 * _MOST_ERROR)
         is_complete = ((lower_bounds > reach) & (needed <= found.counts)) | (lower_bounds == np.inf)

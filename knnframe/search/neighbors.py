@@ -78,12 +78,12 @@ class Neighbors:
                 "The distances are too large for a float. Rescale the predictors, as with "
                 "step_normalize(), or use a larger `dist_power`."
             )
-        beyond = np.flatnonzero(self.distances > np.repeat(reach, self.counts))
-        if not len(beyond):
+        too_far = np.flatnonzero(self.distances > np.repeat(reach, self.counts))
+        if not len(too_far):
             return self
-        lost = np.diff(beyond.searchsorted(self.starts), append=len(beyond))
+        lost = np.diff(too_far.searchsorted(self.starts), append=len(too_far))
         kept = np.ones(len(self.points), dtype=bool)
-        kept[beyond] = False
+        kept[too_far] = False
         return self._only(kept, self.queries, self.counts - lost)
 
     def of_queries(self, chosen: Bools) -> "Neighbors":

@@ -65,7 +65,7 @@ class DefaultEngine(KnnEngine):
         if repeats := find_duplicates(queries):
             queries, query_of_row = queries[repeats.first_rows], repeats.group_of_rows()
         k = max(rule.neighbors for rule in rules)
-        search = partial(self.finder.index.search, queries, k, beyond=needs_bandwidth(*rules))
+        search = partial(self.finder.index.search, queries, k, past_ties=needs_bandwidth(*rules))
         for run, parts in self._tally(queries).predict(search, rules, new.height):
             if parts:
                 yield run, in_row_order(parts, query_of_row)
@@ -88,7 +88,7 @@ class DefaultEngine(KnnEngine):
             means = self._point_outcomes[points]
             spreads[batch.queries] = weighted_spreads(owners, weights, means, variances[points])
 
-        self.finder.index.search(queries, k, keep, beyond=needs_bandwidth(rule))
+        self.finder.index.search(queries, k, keep, past_ties=needs_bandwidth(rule))
         return estimates, spreads
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
@@ -147,7 +147,7 @@ def find_voters(
         weights = rescaled(KERNELS[rule.kernel].weights(near, rule), owners)
         return [found.queries[owners], found.points[voting], found.distances[voting], weights]
 
-    batches = index.search(queries, k + spare, voter_fields, beyond=needs_bandwidth(rule))
+    batches = index.search(queries, k + spare, voter_fields, past_ties=needs_bandwidth(rule))
     fields = [np.concatenate(field) for field in zip(no_voters, *batches, strict=True)]
     order = fields[0].argsort(kind="stable")
     new_row, training_row, distance, weight = (field[order] for field in fields)

@@ -91,7 +91,7 @@ def _predictions(
     scales: OwnScales | None,
 ) -> Iterator[tuple[slice, list[Predicted]]]:
     """Blocks of rules, with their predictions for the rows that one search settles."""
-    k, beyond = max(rule.neighbors for rule in rules), needs_bandwidth(*rules)
+    k, past_ties = max(rule.neighbors for rule in rules), needs_bandwidth(*rules)
     engine = spec.train(predictors, outcome).engine
     assert isinstance(engine, DefaultEngine)
     search: Callable[..., list[Any]]
@@ -118,16 +118,16 @@ def _predictions(
         return np.where(is_own, other_copies[rows], outcomes.take(found.points))
 
     tally = VoteTally(index.points, engine.rows, outcome, outcomes_of)
-    return tally.predict(partial(search, k, beyond=beyond), rules, predictors.height)
+    return tally.predict(partial(search, k, past_ties=past_ties), rules, predictors.height)
 
 
 def _search_others(
-    index: NeighborIndex, rows: Array, k: int, use: Callable[[Neighbors], Any], *, beyond: bool
+    index: NeighborIndex, rows: Array, k: int, use: Callable[[Neighbors], Any], *, past_ties: bool
 ) -> list[Any]:
     """A row is its own nearest neighbour, so its k nearest others are among its k + 1 nearest."""
     own_points = points_of_rows(index)
     return index.search(
-        rows, k + 1, lambda found: use(without_own_row(found, own_points)), beyond=beyond
+        rows, k + 1, lambda found: use(without_own_row(found, own_points)), past_ties=past_ties
     )
 
 
