@@ -15,6 +15,7 @@ from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.core.progress import progress
 from knnframe.inspection.by_k import NeighborCounts, estimates_by_k, knn_pipeline, neighbor_counts
 from knnframe.models.spec import check_rows
+from knnframe.pipeline.fitted_pipeline import fit_as
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import current_stream, private_stream, seeded
 from knnframe.resampling.assembly import repetitions
@@ -39,7 +40,7 @@ class SplitPredictions:
         """Call it within `first_fold_stream`, so that random ties fall as in tuning."""
         outcome = pipeline.outcome_in(split.data)
         training = outcome.of_rows(split.training_rows)
-        fitted = FittedWorkflow.learn(pipeline, split.training(), training)
+        fitted = fit_as(FittedWorkflow, pipeline, split.training(), training)
         counts = neighbor_counts(neighbors, len(fitted.recipe.training_rows))
         # A step may have dropped or repeated training rows. Each that was learned counts once.
         learned = split.training_rows[np.unique(fitted.recipe.training_rows)]
@@ -113,7 +114,7 @@ def bias_and_variance_by_k(
         with progress(times, "Resampling", "sample") as step:
             for _ in range(times):
                 rows = pool[np.sort(current_stream().draw(len(pool), size))]
-                fitted = FittedWorkflow.learn(pipeline, frame[rows], outcome.of_rows(rows))
+                fitted = fit_as(FittedWorkflow, pipeline, frame[rows], outcome.of_rows(rows))
                 if not advice:
                     advice.update(dict.fromkeys(fitted.advice))
                 unseen = other_rows(rows, len(pool)) if split is None else np.arange(len(assessed))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -44,33 +44,36 @@ class FittedPipeline:
     intervals: ConformalIntervals | None = None
     recipe_settings: tuple[object, ...] = ()  # for `is_fit_of`
 
-    @classmethod
-    def learn(cls, pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome) -> Self:
-        """Prepare the recipe and train the model. Warnings go to `advice`, for the caller."""
-        spec, training = pipeline.spec, frame_of(columns(data, pipeline.recipe.inputs))
-        event = named_class(outcome.levels, pipeline.event)
-        threshold = pipeline.tailor.threshold
-        assert not isinstance(threshold, Tune)
-        advice = Advice.of(training, pipeline.recipe.predictors, outcome)
-        try:
-            with collected_warnings() as warnings:
-                prepared = pipeline.prepare(training, outcome)
-                model = spec.train(prepared.predictors, prepared.outcome)
-        except KnnframeError as error:
-            raise KnnframeError(advice.added_to(error)) from None
-        notes = (*advice.on(prepared.recipe, spec, warnings), *warnings)
-        return cls(
-            spec,
-            prepared.recipe,
-            model,
-            outcome.name,
-            outcome.levels,
-            training,
-            notes,
-            event,
-            threshold,
-            recipe_settings=resolved_settings(pipeline.recipe, prepared.recipe),
-        )
+
+Fit = TypeVar("Fit", bound=FittedPipeline)
+
+
+def fit_as(kind: type[Fit], pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome) -> Fit:
+    """Prepare the recipe and train the model. Warnings go to `advice`, for the caller."""
+    spec, training = pipeline.spec, frame_of(columns(data, pipeline.recipe.inputs))
+    event = named_class(outcome.levels, pipeline.event)
+    threshold = pipeline.tailor.threshold
+    assert not isinstance(threshold, Tune)
+    advice = Advice.of(training, pipeline.recipe.predictors, outcome)
+    try:
+        with collected_warnings() as warnings:
+            prepared = pipeline.prepare(training, outcome)
+            model = spec.train(prepared.predictors, prepared.outcome)
+    except KnnframeError as error:
+        raise KnnframeError(advice.added_to(error)) from None
+    notes = (*advice.on(prepared.recipe, spec, warnings), *warnings)
+    return kind(
+        spec,
+        prepared.recipe,
+        model,
+        outcome.name,
+        outcome.levels,
+        training,
+        notes,
+        event,
+        threshold,
+        recipe_settings=resolved_settings(pipeline.recipe, prepared.recipe),
+    )
 
 
 def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:

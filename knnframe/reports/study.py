@@ -11,7 +11,7 @@ from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.models.outcome import Outcome
-from knnframe.pipeline.fitted_pipeline import is_fit_of
+from knnframe.pipeline.fitted_pipeline import fit_as, is_fit_of
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.tailor import NO_TAILOR
 from knnframe.scoring.confusion import ConfusionMatrix, conf_mat
@@ -170,8 +170,8 @@ class Study:
             return self.final.fitted
         data = self.featured.results.scores.resamples.data
         try:
-            return self.given_fit or FittedWorkflow.learn(
-                self.featured.pipeline, data, self.outcome
+            return self.given_fit or fit_as(
+                FittedWorkflow, self.featured.pipeline, data, self.outcome
             )
         except KnnframeError:  # rows that no resample learned from may not suit the recipe
             return None

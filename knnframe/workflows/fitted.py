@@ -17,7 +17,7 @@ from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.regression.linear import LinearModel
 from knnframe.models.regression.logistic import LogisticModel
-from knnframe.pipeline.fitted_pipeline import FittedPipeline, mode_of, predict_arrays
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, fit_as, mode_of, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_columns
 from knnframe.pipeline.tailor import Tailor, decision_lines
@@ -44,7 +44,7 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
     positive class if one was named, and `threshold` that of a tailor.
     """
 
-    _internal = ("learn", "model", "recipe_outline", "recipe_settings")
+    _internal = ("model", "recipe_outline", "recipe_settings")
 
     @overload
     def predict(
@@ -378,6 +378,6 @@ def as_fitted(value: object) -> FittedWorkflow:
 
 def fit_and_advise(pipeline: Pipeline, data: pl.DataFrame) -> FittedWorkflow:
     """Fit on a whole frame, whose outcome gives the classes, and give any advice."""
-    fitted = FittedWorkflow.learn(pipeline, data, pipeline.outcome_in(data))
+    fitted = fit_as(FittedWorkflow, pipeline, data, pipeline.outcome_in(data))
     warn_once(fitted.advice)
     return fitted

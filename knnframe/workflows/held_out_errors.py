@@ -21,7 +21,7 @@ from knnframe.core.frames import (
 from knnframe.core.progress import progress
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import NeighborModel
-from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, is_fit_of
+from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, fit_as, is_fit_of
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import private_stream
@@ -125,7 +125,7 @@ def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome)
             # below what the fitted model will see.
             rows = np.unique(split.training_rows)
             with private_stream(0, number):
-                refitted = FittedPipeline.learn(pipeline, split.data[rows], outcome.of_rows(rows))
+                refitted = fit_as(FittedPipeline, pipeline, split.data[rows], outcome.of_rows(rows))
                 parts.append(estimates_and_spreads(refitted, split.testing()))
             step()
     return np.hstack(parts)

@@ -11,7 +11,7 @@ from knnframe.core.checks import instance
 from knnframe.core.errors import collected_warnings, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.hints import explains_calls
-from knnframe.pipeline.fitted_pipeline import predict_arrays
+from knnframe.pipeline.fitted_pipeline import fit_as, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
 from knnframe.rcompat.stream import last_seed, seeded
@@ -127,7 +127,7 @@ def fit_and_score(
     training_rows, testing_rows = split.training_rows, split.testing_rows
     outcome = scorer.outcome.of_rows(training_rows)
     with seeded(seed):
-        fitted = FittedWorkflow.learn(pipeline, split.training(), outcome)
+        fitted = fit_as(FittedWorkflow, pipeline, split.training(), outcome)
         with collected_warnings() as warnings:
             predictions = predict_arrays(fitted, split.testing())
             values = scorer.score(predictions, testing_rows)
