@@ -18,13 +18,13 @@ from knnframe.recipes.recipe import Recipe
 
 @dataclass(frozen=True, eq=False)
 class NullModel:
-    """One answer for every row: the commonest class's position with all shares, or the mean."""
+    """One prediction for every row: the commonest class's position, or the mean."""
 
     estimate: int | float
-    shares: Floats | None
+    shares: Floats | None  # of the classes among the training rows
 
     def predict(self, new: pl.DataFrame) -> Predictions:
-        """The same answer, once for each row."""
+        """The same prediction, once for each row."""
         estimate = np.full((1, new.height), self.estimate)
         if self.shares is None:
             return Predictions(estimate)

@@ -95,6 +95,10 @@ class Spec(SuggestsNames, ABC):
     title: ClassVar[str]
     engines: ClassVar[tuple[str, ...]]
     modes: ClassVar[tuple[Mode, ...]] = MODES
+    _internal = (
+        "before_fit", "details", "family", "label", "phrases", "predict_candidates", "rule",
+        "sentences", "train", "traits", "tunables", "with_values",
+    )  # fmt: skip
 
     engine: str
     mode: Mode | None = None
@@ -227,8 +231,8 @@ class Spec(SuggestsNames, ABC):
 
     @property
     def tunables(self) -> tuple[Tunable, ...]:
-        """The arguments that are marked with `tune()`."""
-        return tunables(self.arguments, self.name)
+        """The arguments that are marked with `tune()`, with their ranges."""
+        return tunables(self.arguments, self.name, self)
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """The spec with its `tune()` marks filled from a grid's row."""

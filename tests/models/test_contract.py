@@ -176,3 +176,9 @@ def test_an_incomplete_row_is_never_lost(spec, data, bad):
     for use in (fitted.predict, lambda rows: spec.fit("y ~ a + b", rows)):
         with pytest.raises(kf.KnnframeError, match=r"1 row: 'b'.*step_impute|'b' has 1 infinite"):
             use(holed)
+
+
+def test_a_spec_autocompletes_its_verbs_and_settings_only():
+    offered = {name for name in dir(kf.knn_spec()) if not name.startswith("_")}
+    assert {"fit", "tune_grid", "set_args", "neighbors", "kernel"} <= offered
+    assert not offered & {"train", "traits", "predict_candidates", "rule", "phrases"}

@@ -12,12 +12,10 @@ from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import (
-    Tunable,
     Tune,
     TuningRange,
     argument,
     check_arguments,
-    tunables,
 )
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
@@ -129,11 +127,6 @@ class KnnSpec(Spec):
                 f"Cosine distance has no power, so distance={self.distance!r} cannot go with "
                 f"dist_power={self.dist_power!r}. Leave one of the two out."
             )
-
-    @property
-    def tunables(self) -> tuple[Tunable, ...]:
-        """The arguments that are marked with `tune()`, with their ranges."""
-        return tunables(self.arguments, self.name, self)
 
     @property
     def kernel(self) -> str | Tune:
