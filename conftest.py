@@ -12,20 +12,22 @@ from knnframe.core import blas
 
 collect_ignore = ["tests/typing/every_verb.py", "tests/typing/mistakes.py"]  # scripts, not tests
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=60,
-    suppress_health_check=[HealthCheck.too_slow],
-)
+_PATIENT = settings(database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.register_profile("seeded", _PATIENT, derandomize=True, max_examples=60)
+settings.register_profile("random", _PATIENT, derandomize=False, max_examples=200, print_blob=True)
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_80_bits: holds R's last bit, which x86's sums give")
     config.addinivalue_line("markers", "slow: left to .ci/run; `pytest -m slow` runs it")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m deselects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_runtest_setup(item):

@@ -3,7 +3,6 @@
 import inspect
 import re
 import shlex
-from functools import cached_property
 from typing import get_origin
 
 import pytest
@@ -12,6 +11,7 @@ import knnframe as kf
 from docs.scripts.pages import DOCS, EXAMPLE, PAGES, ROOT, run_examples
 from knnframe.cli.main import main
 from knnframe.core import limits
+from knnframe.core.caching import cached_property
 
 
 def read(page):
@@ -43,6 +43,7 @@ def each(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
+@pytest.mark.slow
 @each([page for page in PAGES if EXAMPLE.search(read(page))])
 def test_examples_print_and_draw_what_the_page_shows(page, tmp_path):
     for example, printed in run_examples(read(page), tmp_path):
@@ -61,6 +62,11 @@ def test_links_and_paths_lead_somewhere(page):
             assert fragment in anchors(target), f"{path}#{fragment}"
     for path in re.findall(r"`((?:examples|tests|knnframe|docs)/[\w/.]*)`", prose(page)):
         assert (ROOT / path).exists(), path
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = re.search(r"(?s)Run the tests:\s+```sh\n(.*?)\n```", read(ROOT / "README.md"))[1]
+    assert command in read(ROOT / ".ci/run").splitlines()
 
 
 def test_every_page_is_listed_and_every_picture_is_shown():

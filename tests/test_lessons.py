@@ -175,6 +175,7 @@ def run_example(script, folder):
     return variables, screen.buffer.getvalue().decode("cp1252")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "pages", "printed"),
     [

@@ -1,8 +1,8 @@
 """What a notebook shows, from a real Jupyter kernel."""
 
 import pytest
-from nbclient import NotebookClient
-from nbformat import v4
+
+pytestmark = pytest.mark.slow
 
 SETUP = """
 import time
@@ -101,6 +101,9 @@ slow = knn.fit_resamples(folds, metrics=slow_hits)
 
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
+    from nbclient import NotebookClient  # in the dev extra, which the quick tests do without
+    from nbformat import v4
+
     """The outputs of each cell, by its code."""
     cells = [v4.new_code_cell(code) for code in [SETUP, *(TEXTS | TABLES), *CHARTS, SLOW_RUN]]
     with pytest.MonkeyPatch.context() as patch:

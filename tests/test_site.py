@@ -9,6 +9,8 @@ import pytest
 import knnframe as kf
 from docs.scripts.pages import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):

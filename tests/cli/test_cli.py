@@ -72,6 +72,7 @@ def test_the_numbers_are_the_librarys(tune, penguins):
     assert set(table.filter("best")["neighbors"]) == {best["neighbors"][0]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["numpy", "knn3"])
 def test_the_shown_code_gives_the_same_numbers(tune, messy, engine):
     arguments = (messy, "`^y.*$` ~ .", "--folds", 3, "--event", "a'\"b", "--engine", engine)
@@ -85,6 +86,7 @@ def test_the_shown_code_gives_the_same_numbers(tune, messy, engine):
     assert found["rows"]["left_out"] == 2
 
 
+@pytest.mark.slow
 def test_the_shown_code_repeats_a_regression_and_its_report(tune, tmp_path):
     rng = np.random.default_rng(1)
     data = pl.DataFrame({"x": rng.normal(size=40), "y": [np.nan, *rng.normal(size=39)]})
@@ -221,6 +223,7 @@ def test_ctrl_c_is_quiet(tune, monkeypatch):
     assert tune("iris", "Species ~ .") == (130, "", "")
 
 
+@pytest.mark.slow
 def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe():
     command = [sys.executable, "-m", "knnframe"]
     assert subprocess.check_output([*command, "--version"], text=True).split()[1] == kf.__version__
@@ -232,6 +235,7 @@ def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe():
     assert (ran.returncode, ran.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 def test_the_shown_code_can_be_redirected_and_run_on_windows(saved):
     data = pl.DataFrame({"größe λ": np.arange(40) / 3, "y": np.arange(40) % 7 / 3})
     windows = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "stderr": subprocess.DEVNULL}

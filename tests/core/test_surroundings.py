@@ -59,6 +59,7 @@ for module in ["knnframe.search", "theirs"]:
     assert warned == ["theirs"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ["quickstart", "lesson_kelp", "lesson_penguins"])
 def test_an_example_can_be_redirected_on_windows(script, tmp_path):
     # Pictures are slow to make, and are not what is tested.

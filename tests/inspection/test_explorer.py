@@ -21,6 +21,7 @@ def table_with(chart, field):
     return pl.DataFrame(rows)
 
 
+@pytest.mark.slow
 def test_fifty_values_of_k_on_penguins_stay_under_two_megabytes(split):
     chart = kf.workflow(BILL, kf.knn_spec(kf.tune())).explore_k(split)
     assert table_with(chart, "across")["k"].unique().sort().to_list() == list(range(1, 51))

@@ -37,6 +37,7 @@ def test_blocks_do_not_change_the_picture(draw, monkeypatch):
     assert draw(KNN, table()).to_dict()["datasets"] == whole
 
 
+@pytest.mark.slow
 @each_chart
 def test_a_wide_grid_is_never_held_whole(draw, monkeypatch):
     draw(KNN, table())  # imports
@@ -64,6 +65,7 @@ def test_answers_by_k_follow_the_threshold():
     assert estimates_by_k(fitted, data, [5])[0].tolist() == expected.to_physical().to_list()
 
 
+@pytest.mark.slow
 @each_chart
 def test_very_wide_rows_get_a_coarser_grid(draw, monkeypatch):
     asked, grid = [], plane.Plane.grid

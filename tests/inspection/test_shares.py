@@ -102,6 +102,7 @@ def test_bad_options_are_named(options):
         kf.knn_spec().fit("y ~ x", table()).explain(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["numpy", "knn3"])
 def test_no_array_of_neighbours_by_prepared_columns_is_held(engine):
     rng = np.random.default_rng(0)

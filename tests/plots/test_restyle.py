@@ -23,6 +23,7 @@ NAMED = dict.fromkeys(
 }
 
 
+@pytest.mark.slow
 @every_kind
 def test_every_keyword_shows_and_the_original_is_untouched(kind):
     chart = drawn(kind)
@@ -49,6 +50,7 @@ def test_every_keyword_shows_and_the_original_is_untouched(kind):
         assert picture.ticks("Y")[0][-1] == "8000.00"
 
 
+@pytest.mark.slow
 @every_kind
 def test_no_ink_vanishes_in_a_dark_theme(kind):
     dark = {"#222222", "#332288", "#555555", "#666666", "#000", "black"}
@@ -65,6 +67,7 @@ def test_a_theme_of_ones_own_sets_the_type_and_the_background():
     assert "#EEEEEE" in svg
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transformer", ["json", "csv", "vegafusion"])
 @pytest.mark.parametrize("kind", ["classes", "explorer", "own_facets"])
 def test_charts_carry_their_rows_whatever_is_enabled(kind, transformer, tmp_path, monkeypatch):

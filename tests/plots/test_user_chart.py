@@ -21,6 +21,7 @@ def places(chart):
     return [place(mark) for mark in Picture(chart).marks("symbol")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*NAMES, "^a.*$", "constructor", "toString", "if", "a\\b", "a\nb"])
 def test_any_name_is_drawn_as_a_plain_one_is(name):
     def draw(name, spelling):

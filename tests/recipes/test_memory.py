@@ -27,6 +27,7 @@ print((memory("VmHWM:") - before) / 10_000_000)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory from /proc")
 def test_normalised_dummies_take_two_copies():
     run = subprocess.run([sys.executable, "-c", BYTES_FOR_A_CELL], capture_output=True, check=True)

@@ -122,6 +122,7 @@ def test_an_undefined_metric_is_called_so(read, folds):
     assert "its rsq was undefined" in read(results, metric="rsq")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transformer", ["json", "csv", "vegafusion"])
 def test_altairs_global_state_changes_nothing(read, folds, tmp_path, monkeypatch, transformer):
     monkeypatch.chdir(tmp_path)

@@ -60,6 +60,7 @@ def assert_same(left, right):
     assert left[1].equals(right[1])
 
 
+@pytest.mark.slow
 def test_spawned_processes(folds, tmp_path):
     plain = kf.workflow("sex ~ bill_len + bill_dep", kf.knn_spec())
     workflows = kf.workflow_set(plain.preprocessor, [plain.spec, kf.logistic_reg()])
@@ -79,6 +80,7 @@ def test_spawned_processes(folds, tmp_path):
     assert_same(survived, tuned(folds))
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(folds, tmp_path):
     from distributed import Client, LocalCluster
 

@@ -3,6 +3,8 @@
 import ast
 import inspect
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,17 @@ def attributes_in_script():
 def test_the_script_names_every_export():
     functions, _ = attributes_in_script()
     assert functions == set(EXPORTS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "checker", [["mypy", "tests/typing/every_verb.py", "tests/typing/mistakes.py"], ["pyright"]]
+)
+def test_a_type_checker_accepts_every_verb_and_sees_each_mistake(checker):
+    python = ["--pythonpath" if checker == ["pyright"] else "--python-executable", sys.executable]
+    command = [sys.executable, "-m", *checker, *python]
+    checked = subprocess.run(command, cwd=SCRIPT.parents[2], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
 
 
 def test_the_script_uses_every_verb_as_a_method_too():
