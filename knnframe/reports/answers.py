@@ -8,7 +8,7 @@ import numpy as np
 from knnframe.core.errors import counted
 from knnframe.reports import words
 from knnframe.reports.digits import Digits, percent
-from knnframe.reports.page import Answer, Tile
+from knnframe.reports.page import Tile
 from knnframe.reports.study import Study
 from knnframe.scoring.metric import Metric
 from knnframe.tuning.baseline import fair_comparisons
@@ -27,7 +27,7 @@ class _Catch(NamedTuple):
     flagged: int
 
 
-def answers(study: Study) -> list[Answer]:
+def answers(study: Study) -> dict[str, str]:
     """The questions that a reader comes with, each with its answer."""
     found = {
         "Which model?": _choice(study),
@@ -36,7 +36,7 @@ def answers(study: Study) -> list[Answer]:
         "Better than guessing?": _against_baseline(study),
         "Better than its rivals?": _against_rival(study),
     }
-    return [Answer(question, text) for question, text in found.items() if text]
+    return {question: text for question, text in found.items() if text}
 
 
 def tiles(study: Study) -> list[Tile]:

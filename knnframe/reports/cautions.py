@@ -71,12 +71,12 @@ def _test_rows_reused(study: Study) -> str:
 
 
 def _worse_on_test(study: Study, tested: FinalScores) -> str:
-    """Only where neither score's own error accounts for the gap."""
+    """Only where neither score's own error accounts for the difference."""
     if study.chosen is None or study.metric.name not in tested.scores:
         return ""
     score, (mean, std_err) = tested.scores[study.metric.name], study.chosen.score(study.metric)
-    gap = Interval(*(end - mean for end in score)).oriented(study.metric)
-    if not gap.upper + 2 * std_err < 0:
+    lead = Interval(*(end - mean for end in score)).oriented(study.metric)
+    if not lead.upper + 2 * std_err < 0:
         return ""
     return (
         f"It did clearly worse on the test rows than in {how_resampled(study.chosen.results)}, "

@@ -1,6 +1,6 @@
 """What a report's page holds, as plain values, and its HTML. The templates escape all text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -24,13 +24,6 @@ class Tile(NamedTuple):
     label: str
     value: str
     note: str
-
-
-class Answer(NamedTuple):
-    """A reader's question, and the sentences that answer it."""
-
-    question: str
-    text: str
 
 
 class BulletList(NamedTuple):
@@ -88,7 +81,7 @@ class Page:
 
     title: str
     subtitle: str
-    answers: Sequence[Answer]
+    answers: Mapping[str, str]  # by the reader's question
     tiles: Sequence[Tile]
     cautions: Sequence[str]
     notes: Sequence[str]

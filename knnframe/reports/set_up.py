@@ -82,13 +82,13 @@ def _data(study: Study, results: Sequence[HeldOutResults]) -> list[str]:
     names = {name: None for result in results for name in result.recipe.predictors}
     used = columns(data, [name for name in names if name in data and name not in removed])
     shown = named([_column_name(series) for series in used], _MOST_PREDICTORS_NAMED)
-    gaps = [series.name for series in used if series.has_nulls()]
+    incomplete = [series.name for series in used if series.has_nulls()]
     return [
         f"{counted(data.height, 'row')}.",
         f"The outcome is {outcome.name}, {spread}.",
         f"{counted(len(used), 'predictor')}: {shown}.",
         *([f"The recipe removes {named(removed)}."] if removed else []),
-        *([f"Some values are missing in {named(gaps)}."] if gaps else []),
+        *([f"Some values are missing in {named(incomplete)}."] if incomplete else []),
     ]
 
 

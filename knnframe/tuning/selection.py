@@ -13,7 +13,7 @@ from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, liste
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import require_columns, unnamed
 from knnframe.core.hints import explains_calls
-from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric import Metric, loss_sign
 from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.scores import Scores
 
@@ -47,7 +47,7 @@ def metric_position(scores: Scores, metric: str | Metric) -> int:
 def losses(scores: Scores, metric: int) -> Floats:
     """The candidates' means, signed so that lower is better; NaN where undefined."""
     means: Floats = scores.summary.mean[metric]
-    return -means if scores.scorer.metrics.metrics[metric].direction == "maximize" else means
+    return loss_sign(scores.scorer.metrics.metrics[metric]) * means
 
 
 def ranking(scores: Scores, metric: int) -> Ints:
