@@ -14,7 +14,6 @@ from knnframe.core.arrays import Array, Ints
 
 Words: TypeAlias = Callable[[int], Array]
 
-_MOST_ITEMS_FOR_A_LOOP = 1024  # up to here, plain Python is faster than arrays
 # To draw up to half of more items than this, R draws with replacement and skips the repeats.
 _HUGE = 10**7
 
@@ -88,19 +87,14 @@ def _slots(words: Words, n: int, size: int) -> Ints:
     """The slot of each step: a number below n, then one below n - 1, and so on."""
     slots = np.empty(size, np.int64)
     done = 0
-    while done < size and n - done > _MOST_ITEMS_FOR_A_LOOP:
+    while done < size:
         left = n - done
         power = 1 << (left - 1).bit_length()
         # A batch keeps to one power of two, and is short so that few proposals are in doubt.
-        proposals = _proposals(words, left, min(size - done, left - power // 2, power // 16))
-        accepted = _below_falling_limit(proposals, left)
+        batch = min(size - done, left - power // 2, max(64, power // 16))
+        accepted = _below_falling_limit(_proposals(words, left, batch), left)
         slots[done : done + len(accepted)] = accepted
         done += len(accepted)
-    while done < size:  # so few items are left that a proposal is one word
-        for half in (words(size - done) >> 16).tolist():
-            if (proposal := half % (1 << (n - done - 1).bit_length())) < n - done:
-                slots[done] = proposal
-                done += 1
     return slots
 
 

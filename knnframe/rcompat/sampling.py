@@ -131,8 +131,6 @@ def rnorm(n: int, mean: Numbers = 0, sd: Numbers = 1, *, seed: int | None = None
 def _spread(scales: Floats, draw: Callable[[int], Floats]) -> Floats:
     """A draw times each scale. R draws nothing where there is only one possible value."""
     varies = scales != 0
-    if varies.all():
-        return scales * draw(len(scales))
     result = np.zeros(len(scales))
     result[varies] = scales[varies] * draw(int(varies.sum()))
     return result

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
+from itertools import accumulate
 from statistics import NormalDist
 
 import numpy as np
@@ -37,8 +37,8 @@ class Stream:
 
     def seed(self, seed: int) -> None:
         """Start again, as R does after `set.seed(seed)`."""
-        multipliers, increments = _seeding_terms()
-        key = multipliers * np.uint32(seed % 2**32) + increments
+        steps = accumulate(range(675), lambda x, _: (69069 * x + 1) % 2**32, initial=seed)
+        key = np.array(list(steps)[52:], np.uint32)  # R keeps the last 624 of these steps
         with self._lock:
             self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
 
@@ -83,14 +83,6 @@ class Stream:
 
 def _as_uniforms(words: Array) -> Floats:
     return np.maximum(words * 2.0**-32, _SMALLEST_UNIFORM)
-
-
-@cache
-def _seeding_terms() -> tuple[Array, Array]:
-    """R's key is steps 52 to 675 of x -> 69069 x + 1. Each is `multiplier * seed + increment`."""
-    powers = np.cumprod(np.full(675, 69069), dtype=np.uint32)
-    increments = np.cumsum(powers, dtype=np.uint32) + np.uint32(1)
-    return powers[51:], increments[50:-1]
 
 
 _shared = Stream()

@@ -127,8 +127,6 @@ class NeighborIndex:
         )
         per_thread = math.ceil(len(queries) / (max(1, largest) * threads))
         size = math.ceil(len(queries) / (per_thread * threads))
-        if len(queries) == 1:
-            return [np.arange(1)]
         parts, locality = blocks(len(queries), size), self._methods[method].locality
         keys = map_threads(lambda part: locality(queries[part]), parts)
         order = np.concatenate(keys).argsort(kind="stable")

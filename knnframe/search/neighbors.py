@@ -78,13 +78,8 @@ class Neighbors:
                 "The distances are too large for a float. Rescale the predictors, as with "
                 "step_normalize(), or use a larger `dist_power`."
             )
-        too_far = np.flatnonzero(self.distances > np.repeat(reach, self.counts))
-        if not len(too_far):
-            return self
-        lost = np.diff(too_far.searchsorted(self.starts), append=len(too_far))
-        kept = np.ones(len(self.points), dtype=bool)
-        kept[too_far] = False
-        return self._only(kept, self.queries, self.counts - lost)
+        too_far = self.distances > np.repeat(reach, self.counts)
+        return self.without(too_far) if too_far.any() else self
 
     def of_queries(self, chosen: Bools) -> "Neighbors":
         """The entries of some of the batch's queries."""

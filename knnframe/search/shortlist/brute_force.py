@@ -18,7 +18,6 @@ from knnframe.search.shortlist.sketch import ROWS_MULTIPLE, Sketch
 _SCORES_PER_TILE = 1 << 19
 _MOST_SCORES = 1 << 22
 _DISTANCES_PER_BLOCK = 1 << 20
-_WORTH_IMPORTING_SCIPY = 10_000_000
 
 
 class FullScan(Shortlister):
@@ -48,8 +47,6 @@ class FullScan(Shortlister):
             hits = true_positions(scores.reshape(-1, len(repeated)) <= repeated)
             slots, of_query = unravel(hits, len(limits))
             pairs.add(of_query + block.start, scores.take(hits), slots)
-            if pairs.is_due:
-                pairs.tighten()
         return pairs.shortlist()
 
 
@@ -61,10 +58,9 @@ class Exhaustive(Shortlister):
 
     def shortlist(self, queries: Floats, k: int) -> Shortlist:
         """The points no farther than a bound on each query's k-th distance, nearest first."""
-        use_scipy = self.power == 1 and self.points.size * len(queries) > _WORTH_IMPORTING_SCIPY
 
         def nearest(block: slice) -> tuple[Ints, Ints]:
-            distances = (self._manhattan if use_scipy else self._distances)(queries[block])
+            distances = self._distances(queries[block])
             with np.errstate(over="ignore"):
                 limits = kth_smallest(group_minima(distances, k), k) * (1 + 2 * TIE_TOLERANCE)
             point, query = unravel(np.flatnonzero(distances <= limits), len(limits))
@@ -75,6 +71,11 @@ class Exhaustive(Shortlister):
 
     def _distances(self, queries: Floats) -> Floats:
         """Every distance, shaped (points, queries)."""
+        if self.power == 1:
+            from scipy.spatial.distance import cdist  # slow to import
+
+            check_abandoned()
+            return cdist(self.points, queries, "cityblock")
         distances = np.empty((len(self.points), len(queries)))
         for block in blocks(len(self.points), CACHED_NUMBERS // queries.size):
             check_abandoned()
@@ -82,9 +83,3 @@ class Exhaustive(Shortlister):
                 diffs = (self.points[block, None] - queries).reshape(-1, queries.shape[1])
             distances[block] = minkowski(diffs, self.power).reshape(-1, len(queries))
         return distances
-
-    def _manhattan(self, queries: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
-
-        check_abandoned()
-        return cdist(self.points, queries, "cityblock")

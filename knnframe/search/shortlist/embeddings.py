@@ -4,10 +4,12 @@ The maps are ours. Each has |f(x) - f(q)|^2 <= D + 4uN. D is the sum of |differe
 `scale`, N is |f(x)|^2 + |f(q)|^2, and u is float32's unit roundoff. They work in float64, whose own
 rounding takes a small part of that allowance. A sample only shapes them: the bound holds for any
 rows.
+
+A map gives each row `width` coordinates. Its `scale` makes usual sums of powers suit float32.
 """
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -19,23 +21,8 @@ _LARGEST_COORDINATE = 2.0**40
 _NARROWEST_BIN = 2.0**-100  # as a share of the widest
 
 
-class Embedding(Protocol):
-    """A map from rows to `width` coordinates."""
-
-    @property
-    def scale(self) -> float:
-        """What a sum of powers is multiplied by, so that usual ones suit float32."""
-
-    @property
-    def width(self) -> int:
-        """How many coordinates a row gets."""
-
-    def __call__(self, rows: Array) -> Floats:
-        """The rows' coordinates."""
-
-
 @dataclass(frozen=True, eq=False)
-class LeadingAxes(Embedding):
+class LeadingAxes:
     """For Euclidean distance: a row along some orthonormal axes, and the length of the rest.
 
     With y along the axes and r no less than the length of the rest, x.q <= y_x.y_q + r_x r_q.
@@ -61,10 +48,6 @@ class LeadingAxes(Embedding):
         along = (centred @ axes.astype(np.float32)).astype(np.float64)
         return cls(centre, 1 / spread, axes @ np.linalg.eigh(along.T @ along)[1][:, ::-1])
 
-    def first(self, count: int) -> "LeadingAxes":
-        """The same map with fewer axes."""
-        return LeadingAxes(self.centre, self.stretch, self.axes[:, :count].copy())
-
     @property
     def scale(self) -> float:
         return self.stretch**2
@@ -85,7 +68,7 @@ class LeadingAxes(Embedding):
 
 
 @dataclass(frozen=True, eq=False)
-class PiecewiseLinear(Embedding):
+class PiecewiseLinear:
     """For Manhattan distance: a piecewise-linear encoding, with a coordinate for each bin.
 
     The part g of a difference that lies in a bin of width w counts g^2 / w, which is at most g.
@@ -128,3 +111,6 @@ class PiecewiseLinear(Embedding):
         encoded -= (self.low + self.high) / 2
         encoded *= self.bin_scales
         return encoded
+
+
+Embedding: TypeAlias = LeadingAxes | PiecewiseLinear

@@ -154,9 +154,7 @@ class LeafScorer:
         return self._pairs.shortlist(self._leaves.point_of_slot)
 
     def _keep(self, queries: Ints, margins: Array, slots: Ints) -> None:
-        self._pairs.add(queries, margins + self._to_add_back.take(queries), slots)
-        if self._pairs.is_due:
-            self._pairs.tighten()
+        if self._pairs.add(queries, margins + self._to_add_back.take(queries), slots):
             self._subtract_limits()
         check_abandoned()
 

@@ -7,6 +7,7 @@ cases lie on either side of it. To fit a rule again, make `choose` return each m
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -186,7 +187,7 @@ def _embeddings(sample: Floats, power: float) -> Iterator[Embedding]:
         return
     counts = [count for count in _AXES if 4 * count <= sample.shape[1]]
     axes = LeadingAxes.of(sample, counts[-1], spread)
-    yield from map(axes.first, counts)
+    yield from (replace(axes, axes=axes.axes[:, :count].copy()) for count in counts)
 
 
 def _suits_leading_axes(points: Array) -> bool:

@@ -37,17 +37,15 @@ class PassingPairs:
         self._held = 0
         self._tighten_at = min(3 * k * len(sketched.rows), 2 * MOST_SHORTLISTED)
 
-    def add(self, queries: Ints, scores: Array, slots: Ints) -> None:
-        """Keep these pairs."""
+    def add(self, queries: Ints, scores: Array, slots: Ints) -> bool:
+        """Keep these pairs. Once enough have gathered to repay a sort, lower the limits: True."""
         self._keys.append(_packed(queries, scores, slots))
         self._held += len(queries)
+        if is_due := self._held > self._tighten_at:
+            self._tighten()
+        return is_due
 
-    @property
-    def is_due(self) -> bool:
-        """Whether enough pairs have gathered to make `tighten` worth its sort."""
-        return self._held > self._tighten_at
-
-    def tighten(self) -> Ints:
+    def _tighten(self) -> Ints:
         """Lower each limit to suit the k-th best score so far, and drop the pairs above it.
 
         Returns how many pairs each query still has.
@@ -71,7 +69,7 @@ class PassingPairs:
 
     def shortlist(self, point_of_slot: Ints | None = None) -> Shortlist:
         """The pairs that are left, in order of score."""
-        counts = self.tighten()
+        counts = self._tighten()
         slots = self._keys[0].view(np.int64) & (_MOST_SLOTS - 1)
         return Shortlist(counts, slots if point_of_slot is None else point_of_slot.take(slots))
 

@@ -9,7 +9,6 @@ import numpy as np
 from knnframe.core.arrays import Array, Bools, Floats, Ints
 
 MOST_SHORTLISTED = 1_000_000  # the memory cap: pairs in the shortlist of one batch of queries
-_FEWEST_FLAGS_TO_SKIP = 50_000
 
 
 class ShortlistTooLong(Exception):
@@ -63,7 +62,7 @@ def check_room(pairs: int, queries: int) -> None:
 
 def true_positions(mask: Bools) -> Ints:
     """`np.flatnonzero` of a mostly false mask, made faster by skipping 8 flags at once."""
-    if mask.size % 8 or mask.size < _FEWEST_FLAGS_TO_SKIP:
+    if mask.size % 8:
         return mask.ravel().nonzero()[0]
     words = mask.ravel().view(np.uint64)
     word = (words != 0).nonzero()[0]
