@@ -35,7 +35,7 @@ class Advice:
         """Look over an even sample of the rows."""
         every = max(1, -(-data.height // _SAMPLED_ROWS))
         rows = np.arange(0, data.height, every)
-        sample, truth = data if every == 1 else data[rows], outcome.of_rows(rows)
+        sample, truth = data[rows], outcome.of_rows(rows)
         remarks, spreads = {}, {}
         for name in predictors:
             series = sample.get_column(name)
@@ -86,11 +86,8 @@ def swamping_remarks(recipe: PreparedRecipe, raw_spreads: Mapping[str, float]) -
     """Advice if one column, which no step has scaled, makes nearly all of the distance."""
     if len(recipe.predictors) < 2:
         return []
-    known = {} if recipe.steps else raw_spreads
-    spreads = {
-        name: known.get(name) or _baked_spread(recipe.baked_training.get_column(name))
-        for name in recipe.predictors
-    }
+    baked = recipe.baked_training
+    spreads = {name: _baked_spread(baked.get_column(name)) for name in recipe.predictors}
     widest, *others = sorted(spreads, key=spreads.__getitem__, reverse=True)
     # A step has scaled the column if its spread is no longer what it was.
     raw = raw_spreads.get(widest, np.inf)

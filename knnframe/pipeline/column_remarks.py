@@ -85,7 +85,7 @@ def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False)
     if kind(series.dtype) != "numeric" or series.has_nulls() or series.is_empty():
         return False
     values = floats(series)
-    if not float(values[0]).is_integer() or not np.isfinite(values).all() or (values % 1).any():
+    if not np.isfinite(values).all() or (values % 1).any():
         return False
     distinct, words = np.unique(values), [word.lower() for word in _WORD.findall(series.name)]
     if not _mostly_unique(len(distinct), len(values)):
@@ -128,10 +128,6 @@ def _renames_classes(values: Floats, truth: Array, classes: int) -> bool:
 @np.errstate(over="ignore")  # an infinite difference still has its sign
 def _is_monotone(values: Floats, truth: Floats) -> bool:
     """Whether the two only ever rise together, or only move apart. Either may be rounded."""
-    first = slice(_FEWEST_ROWS_FOR_A_PATTERN)  # which clear nearly every column
-    together = np.sign(np.diff(values[first])) * np.sign(np.diff(truth[first]))
-    if together.min() < 0 < together.max():
-        return False
     for signed in (values, -values):
         order = np.lexsort((signed, truth))
         steps, rises = np.diff(signed[order]), np.diff(truth[order]) > 0

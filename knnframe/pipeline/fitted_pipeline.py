@@ -100,8 +100,7 @@ def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.
     """New rows as the model takes them, in blocks that keep the working memory small."""
     width = fitted.recipe.width + (len(fitted.levels) if fitted.levels else 1) + 8
     for block in blocks(new_data.height, _NUMBERS_PER_BLOCK // width) or [slice(0, 0)]:
-        rows = new_data if block == slice(0, new_data.height) else new_data[block]
-        yield fitted.recipe.bake_predictors(rows)
+        yield fitted.recipe.bake_predictors(new_data[block])
 
 
 def predict_arrays(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias, overload
@@ -35,16 +36,12 @@ from knnframe.workflows.lazy import in_batches
 PredictionType: TypeAlias = Literal["class", "prob", "numeric", "pred_int"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FittedWorkflow(FittedPipeline, SuggestsNames):
-    """A prepared recipe and a trained model. `fit` makes one.
+class Predicts(ABC):
+    """A fitted workflow, or a result that predicts through one."""
 
-    `levels` holds the classes, or None for regression. `training` holds the columns that were
-    learned from, as they were given, and `advice` what the fit warned about. `event` is the
-    positive class if one was named, and `threshold` that of a tailor.
-    """
-
-    _internal = ("model", "recipe_outline", "recipe_settings")
+    @property
+    @abstractmethod
+    def _fitted(self) -> FittedWorkflow: ...
 
     @overload
     def predict(
@@ -74,20 +71,23 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         After `add_intervals`, `type="pred_int"` gives `.pred_lower` and `.pred_upper`, between
         which the share `level` of new outcomes should fall. By default that is 0.95.
         """
-        wants_probabilities = self._checked_type(type) == "prob"
+        fitted = self._fitted
+        wants_probabilities = fitted._checked_type(type) == "prob"
         if level is not None and type != "pred_int":
             raise KnnframeError('`level` is for intervals. Give type="pred_int" too.')
 
         def predicted(rows: pl.DataFrame) -> pl.DataFrame:
-            if self.intervals is not None and type == "pred_int":
-                estimates, spreads = estimates_and_spreads(self, rows)
-                return self.intervals.bounds(estimates, spreads, 0.95 if level is None else level)
-            predictions = predict_arrays(self, rows, probabilities=wants_probabilities)
+            if fitted.intervals is not None and type == "pred_int":
+                estimates, spreads = estimates_and_spreads(fitted, rows)
+                return fitted.intervals.bounds(estimates, spreads, 0.95 if level is None else level)
+            predictions = predict_arrays(fitted, rows, probabilities=wants_probabilities)
             if not wants_probabilities:
-                return predictions.estimate_column(self.levels).to_frame()
+                return predictions.estimate_column(fitted.levels).to_frame()
             if predictions.probabilities is None:
-                raise KnnframeError(f'{self.spec.title} gives no probabilities. Use type="class".')
-            return pl.DataFrame(predictions.probability_columns(self.levels))
+                raise KnnframeError(
+                    f'{fitted.spec.title} gives no probabilities. Use type="class".'
+                )
+            return pl.DataFrame(predictions.probability_columns(fitted.levels))
 
         if isinstance(new_data, pl.LazyFrame):
             return in_batches(new_data, predicted)
@@ -106,8 +106,20 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         LazyFrame that scores in batches.
         """
         if isinstance(new_data, pl.LazyFrame):
-            return in_batches(new_data, self._augmented)
-        return self._augmented(as_frame(new_data, "new_data"))
+            return in_batches(new_data, self._fitted._augmented)
+        return self._fitted._augmented(as_frame(new_data, "new_data"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
+    """A prepared recipe and a trained model. `fit` makes one.
+
+    `levels` holds the classes, or None for regression. `training` holds the columns that were
+    learned from, as they were given, and `advice` what the fit warned about. `event` is the
+    positive class if one was named, and `threshold` that of a tailor.
+    """
+
+    _internal = ("model", "recipe_outline", "recipe_settings")
 
     @explains_calls
     def add_intervals(self, held_out: FrameLike | HeldOutResults) -> Self:
@@ -311,6 +323,10 @@ class FittedWorkflow(FittedPipeline, SuggestsNames):
         from knnframe.saving.model_file import save
 
         save(self, path)
+
+    @property
+    def _fitted(self) -> FittedWorkflow:
+        return self
 
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
         predictions = predict_arrays(self, rows)

@@ -10,8 +10,7 @@ from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import explains_calls
 from knnframe.tuning.results import HeldOutResults, TuneResults
-from knnframe.workflows.caret.train_result import TrainResult
-from knnframe.workflows.fitted import FittedWorkflow, PredictionType
+from knnframe.workflows.fitted import FittedWorkflow, PredictionType, Predicts
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet
 from knnframe.workflows.workflow import Workflow
@@ -137,7 +136,7 @@ def null_metrics(results: Results, /) -> pl.DataFrame:
 
 @overload
 def predict(
-    fitted: FittedWorkflow | TrainResult,
+    fitted: Predicts,
     /,
     new_data: pl.LazyFrame,
     type: PredictionType | None = None,
@@ -146,7 +145,7 @@ def predict(
 ) -> pl.LazyFrame: ...
 @overload
 def predict(
-    fitted: FittedWorkflow | TrainResult,
+    fitted: Predicts,
     /,
     new_data: EagerFrame,
     type: PredictionType | None = None,
@@ -155,7 +154,7 @@ def predict(
 ) -> pl.DataFrame: ...
 @takes_first(_FITTED)
 def predict(
-    fitted: FittedWorkflow | TrainResult,
+    fitted: Predicts,
     /,
     new_data: FrameLike,
     type: PredictionType | None = None,
@@ -171,9 +170,9 @@ class _Augments(Protocol[P]):
 
 
 @overload
-def augment(fitted: FittedWorkflow | TrainResult, /, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
+def augment(fitted: Predicts, /, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
 @overload
-def augment(fitted: FittedWorkflow | TrainResult, /, new_data: EagerFrame) -> pl.DataFrame: ...
+def augment(fitted: Predicts, /, new_data: EagerFrame) -> pl.DataFrame: ...
 @overload
 def augment(fitted: LastFit, /) -> pl.DataFrame: ...
 @takes_first(_FITTED)

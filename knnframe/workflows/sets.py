@@ -260,11 +260,7 @@ class WorkflowSet(ShowsTable, SuggestsNames):
     def _grids(self, grid: Grid) -> dict[str, Grid]:
         """Each workflow's share of the grid."""
         tuned = {id: [item.id for item in member.tunables] for id, member in self.workflows.items()}
-        if (
-            grid is None
-            or isinstance(grid, int)
-            or not (isinstance(grid, Mapping) or hasattr(grid, "columns"))
-        ):
+        if not (isinstance(grid, Mapping) or hasattr(grid, "columns")):
             return {id: grid if names else None for id, names in tuned.items()}
         table = grid if isinstance(grid, Mapping) else as_frame(grid, "grid").to_dict()
         known = {name: None for names in tuned.values() for name in names}

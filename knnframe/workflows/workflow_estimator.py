@@ -54,12 +54,9 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
         data = _frame(X, _column_names(recipe, np.shape(X)[1]) if _is_array(X) else [])
         self.n_features_in_, self._types = data.width, data.schema
         if y is not None:
-            truth = as_frame(
-                y.to_frame() if hasattr(y, "to_frame") else {"y": np.ravel(y).tolist()}
-            )
-            data = frame_of(
-                [*(s for s in data if s.name != outcome), truth.to_series().alias(outcome)]
-            )
+            labels = y.to_frame() if hasattr(y, "to_frame") else {"y": np.ravel(y).tolist()}
+            truth = as_frame(labels).to_series().alias(outcome)
+            data = frame_of([*(s for s in data if s.name != outcome), truth])
         self.fitted_ = self._filled().fit(data)
         if self.fitted_.levels is not None:
             levels = np.array(self.fitted_.levels.values)

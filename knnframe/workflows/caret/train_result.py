@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,12 @@ import polars as pl
 from knnframe.core.display import html_display, text_table
 from knnframe.core.errors import KnnframeError, counted, listed
 from knnframe.core.files import PathLike
-from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.plots.kit import AnyChart
 from knnframe.tuning import selection
 from knnframe.tuning.results import TuneResults
 from knnframe.workflows.caret.train_control import TrainControl
-from knnframe.workflows.fitted import FittedWorkflow, PredictionType
+from knnframe.workflows.fitted import FittedWorkflow, Predicts
 
 CARET_NAMES = {
     "accuracy": "Accuracy",
@@ -33,7 +32,7 @@ _MOST_SIZES_PRINTED = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TrainResult(SuggestsNames):
+class TrainResult(Predicts, SuggestsNames):
     """A model that `train` has tuned and then fitted to all the rows.
 
     `final_model` is the fitted workflow, with `explain`, `tidy`, `plot_boundary` and the rest.
@@ -82,37 +81,9 @@ class TrainResult(SuggestsNames):
         names = self.tuning.scores.metric_names
         return {caret: names.index(name) for name, caret in CARET_NAMES.items() if name in names}
 
-    @overload
-    def predict(
-        self,
-        new_data: pl.LazyFrame,
-        type: PredictionType | None = None,
-        *,
-        level: float | None = None,
-    ) -> pl.LazyFrame: ...
-    @overload
-    def predict(
-        self,
-        new_data: EagerFrame,
-        type: PredictionType | None = None,
-        *,
-        level: float | None = None,
-    ) -> pl.DataFrame: ...
-    @explains_calls
-    def predict(
-        self, new_data: FrameLike, type: PredictionType | None = None, *, level: float | None = None
-    ) -> pl.DataFrame | pl.LazyFrame:
-        """The final model's `.pred_class` or `.pred`; with `type="prob"`, each `.pred_<level>`."""
-        return self.final_model.predict(new_data, type, level=level)
-
-    @overload
-    def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
-    @overload
-    def augment(self, new_data: EagerFrame) -> pl.DataFrame: ...
-    @explains_calls
-    def augment(self, new_data: FrameLike) -> pl.DataFrame | pl.LazyFrame:
-        """`new_data` with the final model's predictions in front, ready for the metrics."""
-        return self.final_model.augment(new_data)
+    @property
+    def _fitted(self) -> FittedWorkflow:
+        return self.final_model
 
     @explains_calls
     def autoplot(self) -> AnyChart:
