@@ -93,12 +93,8 @@ def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:
 
 
 def _refuse_many_classes(series: pl.Series) -> None:
-    dtype = series.dtype
-    count = len(dtype.categories) if isinstance(dtype, pl.Enum) else len(series)
-    if count <= SCORED_CLASSES.most:
-        return
     SCORED_CLASSES.check(
-        count if isinstance(dtype, pl.Enum) else len(unique(series)),
+        len(series.dtype.categories if isinstance(series.dtype, pl.Enum) else unique(series)),
         f"The outcome {series.name!r}",
         Message(
             "Merge the rare ones; or, if it is an amount, ",
@@ -112,7 +108,7 @@ def _refuse_many_classes(series: pl.Series) -> None:
 def _evident_mode(series: pl.Series) -> Mode:
     if kind(series.dtype) != "numeric":
         return "classification"
-    values = floats(unnamed(series).drop_nulls() if series.has_nulls() else series)
+    values = floats(unnamed(series).drop_nulls())
     if not np.isfinite(values).all() or (values != np.floor(values)).any():
         return "regression"
     if values.min() >= 0 and values.max() <= 1:

@@ -61,8 +61,6 @@ def numeric_matrix(predictors: pl.DataFrame, *, narrow: bool = False) -> Array:
 
 
 def _narrowest(dtypes: list[pl.DataType]) -> np.dtype[np.generic]:
-    if type(dtypes[0]) is pl.Float64:
-        return np.dtype(np.float64)
     inner = {dtype.inner if isinstance(dtype, pl.Array) else dtype for dtype in dtypes}
     common = np.result_type(*(_NUMPY_TYPES.get(dtype.base_type(), "f8") for dtype in inner))
     return common if common.itemsize <= 4 else np.dtype(np.float64)

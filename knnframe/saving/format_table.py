@@ -12,8 +12,7 @@ from knnframe.core.levels import Levels
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import VoteRule
 from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
-from knnframe.models.knn.r.kknn import KknnEngine
-from knnframe.models.knn.r.kknn_scaling import KknnScaling
+from knnframe.models.knn.r.kknn import KknnEngine, KknnScaling
 from knnframe.models.knn.r.knn3 import ClassEngine, Knn3Engine
 from knnframe.models.knn.r.r_search import RSearchSpace
 from knnframe.models.null import NullModel, NullSpec

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
 import knnframe as kf
-from knnframe.models.knn.r.kknn_scaling import KknnScaling
+from knnframe.models.knn.r.kknn import KknnScaling
 from knnframe.recipes.step import FittedAction
 from knnframe.saving import format_table, model_file as saving
 from tests.saving.saved.make import examples, learned_by_steps, new_rows

@@ -11,12 +11,7 @@ from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
-from knnframe.core.placeholders import (
-    Tune,
-    TuningRange,
-    argument,
-    check_arguments,
-)
+from knnframe.core.placeholders import Tune, TuningRange, argument, check_arguments
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
 from knnframe.models.knn.kernels import KERNELS

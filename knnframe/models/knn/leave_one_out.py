@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import width_of
-from knnframe.core.arrays import Array, Bools, Floats, run_numbers
+from knnframe.core.arrays import Array, Floats, run_numbers
 from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.default_vote import Predicted, VoteTally, in_row_order, point_outcomes
@@ -62,7 +62,8 @@ def predict_left_out(
     check_rows(max(specs, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
     by_fold, scales = cache(by_fold), None
     if any(centred) or any(scaled):
-        flags = (_for_each_element(flag, predictors) for flag in (centred, scaled))
+        widths = [width_of(dtype) for dtype in predictors.dtypes]
+        flags = (np.repeat(flag, widths) for flag in (centred, scaled))
         scales = OwnScales.of(numeric_matrix(predictors), *flags)
     for positions in sharing_a_search(specs):
         spec, rules = specs[positions[0]], [specs[at].rule for at in positions]
@@ -75,12 +76,6 @@ def predict_left_out(
                 check_abandoned()
                 parts.append((np.array([row]), by_fold(row).of_candidates(block)))
             yield positions[run], in_row_order(parts)
-
-
-def _for_each_element(flags: Sequence[bool], predictors: pl.DataFrame) -> Bools:
-    """The columns' flags, with an Array column's repeated for each of its elements."""
-    widths = [width_of(dtype) for dtype in predictors.dtypes]
-    return np.repeat(np.array(flags, dtype=bool), widths)
 
 
 def _predictions(

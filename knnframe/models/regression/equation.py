@@ -17,21 +17,15 @@ _BROKEN_COMBINATION = 1e-6
 _MOST_PRINTED = 30
 
 
-def learn_design(predictors: pl.DataFrame, rows: int) -> tuple[TreatmentCoding, Floats]:
+def learn_design(predictors: pl.DataFrame) -> tuple[TreatmentCoding, Floats]:
     """The coding of the training predictors, and their design matrix."""
     coding = TreatmentCoding.learn(predictors, drop_unused=True)
-    # Selecting no columns loses a frame's height.
-    return coding, _design_matrix(coding, predictors) if predictors.width else np.ones((rows, 1))
+    return coding, _design_matrix(coding, predictors)
 
 
 def _design_matrix(coding: TreatmentCoding, frame: pl.DataFrame) -> Floats:
     """The coded predictors, after a column of ones for the intercept."""
     return np.insert(coding.matrix(frame), 0, 1.0, axis=1)
-
-
-def glance_table(values: dict[str, float]) -> pl.DataFrame:
-    """A `glance` table. An undefined figure is null."""
-    return pl.DataFrame({name: [value] for name, value in values.items()}).fill_nan(None)
 
 
 def information_criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, float]:

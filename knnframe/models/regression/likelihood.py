@@ -5,6 +5,7 @@ Both take the steps that R takes, since its figures depend on where those steps 
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -116,15 +117,9 @@ def _spline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
     At each end, its third derivative is that of the cubic through the last four points.
     """
-    count = len(x)
-    system = 4 * np.eye(count) + np.eye(count, k=1) + np.eye(count, k=-1)
-    system[0, :2] = system[-1, -2:] = -1, 1
-    ends = np.diff(y, 3)[[0, -1]] if count > 3 else np.zeros(2)
-    bends = np.linalg.solve(system, np.concatenate([ends[:1], 6 * np.diff(y, 2), ends[1:]])) / 6
-    places = np.linspace(0, count - 1, 3 * count)
-    left = np.minimum(places.astype(int), count - 2)
-    after = places - left
-    before = 1 - after
-    curve = before * y[left] + (before**3 - before) * bends[left]
-    curve += after * y[left + 1] + (after**3 - after) * bends[left + 1]
-    return np.linspace(x[0], x[-1], 3 * count), curve
+    from scipy.interpolate import make_interp_spline
+
+    first, last = np.diff(y, 3)[[0, -1]] if len(x) > 3 else (0, 0)
+    ends: Any = [(3, first)], [(3, last)]  # SciPy's stubs lack this documented form
+    spline = make_interp_spline(np.arange(len(x)), y, bc_type=ends)
+    return np.linspace(x[0], x[-1], 3 * len(x)), spline(np.linspace(0, len(x) - 1, 3 * len(x)))

@@ -13,12 +13,7 @@ from knnframe.core.least_squares import least_squares
 from knnframe.core.threads import single_threaded_blas
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.regression.equation import (
-    Equation,
-    glance_table,
-    information_criteria,
-    learn_design,
-)
+from knnframe.models.regression.equation import Equation, information_criteria, learn_design
 from knnframe.models.spec import ModelTraits, Spec, check_rows
 
 
@@ -54,7 +49,7 @@ class LinearModel(Equation):
                 **information_criteria(-self.rows / 2 * (log_variance + 1), slopes + 2, self.rows),
             }
         totals = {"deviance": self.residual_squares, "df.residual": self._residual_df}
-        return glance_table({**figures, **totals, "nobs": self.rows})
+        return pl.DataFrame([{**figures, **totals, "nobs": self.rows}]).fill_nan(None)
 
     @property
     def _residual_df(self) -> int:
@@ -93,7 +88,7 @@ class LinearSpec(Spec):
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> LinearModel:
         """Find the coefficients with the least squared error."""
         check_rows(self, len(outcome.values))
-        coding, design = learn_design(predictors, len(outcome.values))
+        coding, design = learn_design(predictors)
         with single_threaded_blas():
             solution = least_squares(list(design.T), outcome.values)
         fitted = solution.evaluate(design)

@@ -12,12 +12,7 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.threads import single_threaded_blas
 from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.regression.equation import (
-    Equation,
-    glance_table,
-    information_criteria,
-    learn_design,
-)
+from knnframe.models.regression.equation import Equation, information_criteria, learn_design
 from knnframe.models.regression.likelihood import deviance, maximise, probability, profile_limits
 from knnframe.models.spec import ModelTraits, Spec, check_rows
 
@@ -42,16 +37,15 @@ class LogisticModel(Equation):
     def glance(self) -> pl.DataFrame:
         """One row of figures for the whole fit: deviances, AIC and so on."""
         rows, rank = len(self.events), len(self.solution.kept)
-        return glance_table(
-            {
-                "null.deviance": deviance(self.events, float(self.events.mean())),
-                "df.null": rows - 1,
-                **information_criteria(-self.deviance / 2, rank, rows),
-                "deviance": self.deviance,
-                "df.residual": rows - rank,
-                "nobs": rows,
-            }
-        )
+        figures = {
+            "null.deviance": deviance(self.events, float(self.events.mean())),
+            "df.null": rows - 1,
+            **information_criteria(-self.deviance / 2, rank, rows),
+            "deviance": self.deviance,
+            "df.residual": rows - rank,
+            "nobs": rows,
+        }
+        return pl.DataFrame([figures])
 
     @property
     def _standard_errors(self) -> Floats:
@@ -82,7 +76,7 @@ class LogisticSpec(Spec):
         check_rows(self, len(outcome.values))
         classes = _two_classes(outcome)
         events = outcome.values == classes[1]
-        coding, design = learn_design(predictors, len(outcome.values))
+        coding, design = learn_design(predictors)
         with single_threaded_blas():
             best = maximise(design, events)
         if best.separated:

@@ -1,5 +1,6 @@
 """The kknn engine: R's `kknn()`, which is also what tidymodels runs, to the digit."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -7,15 +8,73 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks
+from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks, run_numbers
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
 from knnframe.models.knn.r.kknn_order import replayed_neighbors
-from knnframe.models.knn.r.kknn_scaling import KknnScaling, learn_scaling
 from knnframe.models.knn.r.kknn_votes import is_tied, kernel_weights, tally, winners
 from knnframe.models.knn.r.r_search import BLOCK_CELLS, NearestRows, RSearchSpace, without_repeats
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
+from knnframe.models.predictors import refuse_no_predictors
+from knnframe.rcompat.sums import is_constant, mean, mean_sd, variance
+from knnframe.recipes.treatment_coding import TreatmentCoding
+
+_FARTHEST = 1e300
+
+
+@dataclass(frozen=True, eq=False)
+class KknnScaling:
+    """Turns predictors into the columns of kknn's `RSearchSpace`."""
+
+    coding: TreatmentCoding
+    divisors: Floats  # infinite for a constant predictor, which then adds nothing to a distance
+    order: Ints
+
+    def matrix(self, predictors: pl.DataFrame) -> Floats:
+        """A finite (rows, columns) array."""
+        with np.errstate(over="ignore"):
+            scaled = np.concatenate(_by_predictor(self.coding, predictors)).T / self.divisors
+        return np.clip(scaled[:, self.order], -_FARTHEST, _FARTHEST)
+
+
+def _learn_scaling(predictors: pl.DataFrame, power: float) -> tuple[KknnScaling, RSearchSpace]:
+    """The scaling, and the training rows after it."""
+    refuse_no_predictors(predictors)
+    coding = TreatmentCoding.learn(predictors)
+    blocks = _by_predictor(coding, predictors)
+    widths = np.array([len(block) for block in blocks])
+    sources = run_numbers(widths)
+    divisors = np.array([_spread(block) for block in blocks])[sources]
+    weights = 1 / widths[sources]
+    columns = np.concatenate(blocks) / divisors[:, None]
+    # R adds the widest column first. Most of these are 1 but for rounding, which sets the order.
+    spreads = weights * [mean_sd(column)[1] for column in columns]
+    order = np.argsort(-spreads, kind="stable")
+    space = RSearchSpace(columns[order], weights[order], sources[order], len(coding.levels), power)
+    return KknnScaling(coding, divisors, order), space
+
+
+def _by_predictor(coding: TreatmentCoding, predictors: pl.DataFrame) -> list[Floats]:
+    """Each predictor as (columns, rows): one column, or for text an indicator for every level."""
+    columns = coding.matrix(predictors).T
+    blocks, start = [], 0
+    for levels in coding.levels.values():
+        block = columns[start : start + (1 if levels is None else len(levels) - 1)]
+        start += len(block)
+        if levels is not None and levels.dtype != pl.Boolean:
+            # The coding leaves out the first level, which kknn keeps.
+            block = np.vstack([1 - block.sum(axis=0), block])
+        blocks.append(block)
+    return blocks
+
+
+def _spread(columns: Floats) -> float:
+    """A number's standard deviation, or the root of the mean variance of a text's indicators."""
+    if len(columns) > 1:
+        return math.sqrt(mean(np.array([variance(column) for column in columns]))) or math.inf
+    centre, sd = mean_sd(columns[0])
+    return math.inf if is_constant(centre, sd) else sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +96,7 @@ class KknnEngine(KnnEngine):
     @classmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
         """Scale the training rows as R does."""
-        return cls(*learn_scaling(predictors, power), outcome)
+        return cls(*_learn_scaling(predictors, power), outcome)
 
     def predict(
         self, new: pl.DataFrame, rules: Sequence[VoteRule]

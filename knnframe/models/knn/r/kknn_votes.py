@@ -5,7 +5,7 @@ R would differ in their last bit, which changes the area under the ROC curve.
 """
 
 import math
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -44,22 +44,15 @@ def kernel_weights(kernel: str, distances: Floats, ks: Ints, predictors: int) ->
         return _rank_weights(distances[:, :places], ks) * voting
     weigher = _DENSITY_KERNELS.get(kernel, KERNELS[kernel])
     if isinstance(weigher, RankKernel):
-        return _weights_by_place(weigher, tuple(ks.tolist()), predictors)[None]
+        weights = np.zeros((1, len(ks), places))
+        weights[0, voting] = np.concatenate([weigher.weigh(k, predictors) for k in ks.tolist()])
+        return weights
     assert isinstance(weigher, DistanceKernel)
     # The bandwidth is the next row's distance. When every row votes, it is infinite.
     padded = np.pad(distances[:, : places + 1], ((0, 0), (0, 1)), constant_values=np.inf)
     bandwidths = np.maximum(padded[:, ks, None], MARGIN)
     nearest = np.minimum(distances[:, None, :places], bandwidths)
     return weigher.weigh(relative_distances(nearest, bandwidths), ks[:, None]) * voting
-
-
-@lru_cache(maxsize=4)
-def _weights_by_place(kernel: RankKernel, ks: tuple[int, ...], predictors: int) -> Floats:
-    weights = np.zeros((len(ks), ks[-1]))
-    for row, k in zip(weights, ks, strict=True):
-        row[:k] = kernel.weigh(k, predictors)
-    weights.flags.writeable = False
-    return weights
 
 
 def _rank_weights(distances: Floats, ks: Ints) -> Floats:

@@ -20,7 +20,6 @@ from knnframe.search.index import NeighborIndex
 BLOCK_CELLS = 500_000
 
 _LARGEST = float(np.finfo(np.float64).max)
-_CELLS_TO_REPAY_AN_INDEX = 4_000
 _LEAST_INDEXED_POWER = 0.05  # below it, the roots of the columns' weights can underflow
 _SPARE_PLACES = 3
 _SPARE_PLACES_FOR_COPIES = 8
@@ -92,11 +91,8 @@ class RSearchSpace:
     def _search(self, queries: Floats, k: int, tolerance: float) -> Iterator[NearestRows]:
         # The index has its own arithmetic, so a complete list must end well past the k-th.
         reach = 1 + tolerance + TIE_TOLERANCE * max(1, self.power)
-        indexed = (
-            self.columns.size > _CELLS_TO_REPAY_AN_INDEX and self.power >= _LEAST_INDEXED_POWER
-        )
         places = len(self)
-        if indexed:
+        if self.power >= _LEAST_INDEXED_POWER:
             spare = _SPARE_PLACES if self._index.duplicates is None else _SPARE_PLACES_FOR_COPIES
             places = min(k + spare, places)
         waiting = np.arange(len(queries))

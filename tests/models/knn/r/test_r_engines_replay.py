@@ -13,7 +13,7 @@ from knnframe.models.knn.knn_spec import knn_spec
 from knnframe.models.knn.r import kknn, kknn_order, r_search
 from knnframe.models.knn.r.kknn_order import replay_selection
 from knnframe.models.knn.r.kknn_votes import tally
-from knnframe.models.knn.r.knn3_ties import drawn_winners
+from knnframe.models.knn.r.knn3 import drawn_winners
 from knnframe.models.outcome import Outcome
 from knnframe.rcompat.stream import current_stream, seeded
 
@@ -187,7 +187,7 @@ def test_block_sizes_and_the_index_change_nothing(monkeypatch, engine, seed):
         usual = tuned(specs, *data)
     for module in (r_search, kknn, kknn_order):
         monkeypatch.setattr(module, "BLOCK_CELLS", 70)
-    monkeypatch.setattr(r_search, "_CELLS_TO_REPAY_AN_INDEX", 0)
+    monkeypatch.setattr(r_search, "_LEAST_INDEXED_POWER", np.inf)  # no index
     monkeypatch.setattr(r_search, "_ROWS_WITHOUT_BOUND", 1)
     monkeypatch.setattr(kknn_order, "_WINDOW", 16)
     monkeypatch.setattr("knnframe.models.knn.engine._NUMBERS_PER_BLOCK", 100)
