@@ -28,7 +28,7 @@ from knnframe.plots.scatter import Canvas, drawable
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Split, ValidationSplit
 from knnframe.scoring.confusion import outcome_types
-from knnframe.scoring.shared_classes import EventLevel, event_position
+from knnframe.scoring.shared_classes import EventLevel
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit, as_split
 
@@ -83,13 +83,14 @@ def plot_boundary(
         notes += sole_class
         if probabilities is not None:
             shaded = _shaded_class(fitted, canvas, event, event_level)
-            shading = ProbabilityMap(canvas, predicted, probabilities, shaded)
+            shading = ProbabilityMap(canvas, canvas.labels or (), predicted, probabilities, shaded)
             layers = shading.layers(points, shapes)
             notes += [] if sole_class else [shading.note]
         else:
             layers = boundary_chart.with_predictions(canvas, predicted, points, shapes)
-        if fitted.threshold is not None:
-            notes.append(_threshold_note(fitted, start))
+        if fitted.threshold is not None and fitted.levels:
+            label, at = fitted.levels.labels[fitted.levels.event(fitted.event)], fitted.threshold
+            notes.append(f"{start} threshold for {label} is a probability of {short(at)}.")
         charts.append(
             layered(*layers, **canvas.size(len(compared.fits), is_tall=shows_probabilities))
         )
@@ -151,12 +152,6 @@ def _sole_class_note(canvas: Canvas, predicted: Array, start: str) -> list[str]:
     if canvas.labels is None or (predicted != predicted[0]).any():
         return []
     return [f"{start} predicted class is {canvas.labels[predicted[0]]} everywhere in view."]
-
-
-def _threshold_note(fitted: FittedWorkflow, start: str) -> str:
-    assert fitted.levels is not None
-    positive = fitted.levels.labels[event_position(fitted.levels, fitted.event, None)]
-    return f"{start} threshold for {positive} is a probability of {short(fitted.threshold)}."
 
 
 def _outcome_marks(

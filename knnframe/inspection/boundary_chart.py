@@ -105,17 +105,13 @@ def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityMap:
-    """A model's predictions on a canvas's grid. Classes are positions in `canvas.labels`."""
+    """A model's predictions on a canvas's grid. Classes are positions in `labels`."""
 
     canvas: Canvas
+    labels: tuple[str, ...]
     predicted: Array
     probabilities: Floats  # (classes, places)
     positive: int | None  # None shows whichever class is likeliest
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The classes."""
-        return self.canvas.labels or ()
 
     @property
     def subject(self) -> str:

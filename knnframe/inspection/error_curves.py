@@ -108,7 +108,7 @@ def bias_and_variance_by_k(
     assessed = pool if split is None else split.testing_rows
     held = len(counts) * len(assessed) * max(2, outcome.width)
     PREDICTIONS_HELD.check(held, "`neighbors`", "Try fewer values.")
-    advice: dict[str, None] = {}
+    advice: list[str] = []
 
     def predictions() -> Iterator[tuple[Ints, Array]]:
         with progress(times, "Resampling", "sample") as step:
@@ -116,7 +116,7 @@ def bias_and_variance_by_k(
                 rows = pool[np.sort(current_stream().draw(len(pool), size))]
                 fitted = fit_as(FittedWorkflow, pipeline, frame[rows], outcome.of_rows(rows))
                 if not advice:
-                    advice.update(dict.fromkeys(fitted.advice))
+                    advice.extend(fitted.advice)
                 unseen = other_rows(rows, len(pool)) if split is None else np.arange(len(assessed))
                 yield unseen, estimates_by_k(fitted, frame[assessed[unseen]], counts)
                 step()
@@ -127,7 +127,7 @@ def bias_and_variance_by_k(
             parts = _decompose_mse(predictions(), truth, len(counts))
         else:
             parts = _decompose_error_rate(predictions(), truth, len(counts), outcome.width)
-    warn_once(list(advice))
+    warn_once(advice)
     if not parts[0].shape[1]:
         raise KnnframeError("No row was ever left out to be predicted. Lower `prop`.")
     bias, variance, error = (part.mean(axis=1) for part in parts)

@@ -25,7 +25,7 @@ from knnframe.plots.axes import Extent, chosen_axes
 from knnframe.plots.kit import short
 from knnframe.plots.scatter import Canvas
 from knnframe.rcompat.stream import seeded
-from knnframe.recipes.step import rows_of
+from knnframe.recipes.printing import named
 from knnframe.workflows.fitted import FittedWorkflow
 
 _MOST_NAMED = 6
@@ -105,25 +105,17 @@ class Plane:
         """Blocks of rows to predict, `cells` along each axis. The predictions reshape to [x, y]."""
         mesh = np.meshgrid(*(axis.centres(cells) for axis in self.axes), indexing="ij")
         moving = [pl.Series(a.name, m.ravel()) for a, m in zip(self.axes, mesh, strict=True)]
-        runs = blocks(mesh[0].size, _NUMBERS_AT_ONCE // self.width)
-        same = np.zeros(runs[0].stop, np.intp)
-        held = rows_of({series.name: series for series in self.held}, same).values()
-        for run in runs:
-            height = run.stop - run.start
-            yield frame_of([*(s[run] for s in moving), *(s.slice(0, height) for s in held)])
+        for run in blocks(mesh[0].size, _NUMBERS_AT_ONCE // self.width):
+            held = (series.new_from_index(0, run.stop - run.start) for series in self.held)
+            yield frame_of([*(series[run] for series in moving), *held])
 
     @property
     def notes(self) -> list[str]:
         """What the chart must say about the predictors that it does not show."""
-        if not self.held:
-            return []
         values = [
-            f"{s.name} = {'its medians' if is_array(s.dtype) else short(s[0])}"
-            for s in self.held[:_MOST_NAMED]
+            f"{s.name} = {'its medians' if is_array(s.dtype) else short(s[0])}" for s in self.held
         ]
-        hidden = len(self.held) - len(values)
-        more = f" and {hidden:,} more" if hidden else ""
-        return [f"Held at typical values: {', '.join(values)}{more}."]
+        return [f"Held at typical values: {named(values, _MOST_NAMED)}."] if values else []
 
 
 def _typical(series: pl.Series) -> pl.Series:

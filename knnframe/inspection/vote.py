@@ -104,7 +104,8 @@ def _vote(
     rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
     points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
     if fitted.levels is None:
-        words = _mean_in_words(voters.weight, estimate)
+        mean = "mean" if np.allclose(voters.weight, voters.weight[0]) else "weighted mean"
+        words = [f"Prediction: {short(estimate)}, the {mean} of the neighbours."]
     else:
         codes = fitted.levels.encode(column(rows, fitted.outcome))
         words = _vote_in_words(fitted.levels.labels, codes, voters.weight, estimate)
@@ -168,9 +169,3 @@ def _threshold_in_words(
     if probability != 0.5 and is_reached == (probability > 0.5):
         return [f"T{fact[1:]} {short(threshold)}."]
     return [f"The threshold decided, not the majority: {fact} {short(threshold)}."]
-
-
-def _mean_in_words(weights: Floats, prediction: float) -> list[str]:
-    """A regression's vote."""
-    mean = "mean" if np.allclose(weights, weights[0]) else "weighted mean"
-    return [f"Prediction: {short(prediction)}, the {mean} of the neighbours."]

@@ -63,17 +63,14 @@ class Extent:
 
     def x(self) -> alt.X:
         """The horizontal axis, for the field `x`."""
-        return alt.X("x:Q", scale=self._scale(), axis=self._axis())
+        scale = alt.Scale(domain=list(self.limits), nice=False, zero=False)
+        axis = alt.Axis(title=self.name, grid=False, tickCount=6, labelFlush=False)
+        return alt.X("x:Q", scale=scale, axis=axis)
 
     def y(self) -> alt.Y:
         """The vertical axis, for the field `y`."""
-        return alt.Y("y:Q", scale=self._scale(), axis=self._axis())
-
-    def _scale(self) -> alt.Scale:
-        return alt.Scale(domain=list(self.limits), nice=False, zero=False)
-
-    def _axis(self) -> alt.Axis:
-        return alt.Axis(title=self.name, grid=False, tickCount=6, labelFlush=False)
+        x = self.x()
+        return alt.Y("y:Q", scale=x["scale"], axis=x["axis"])
 
 
 def chosen_axes(

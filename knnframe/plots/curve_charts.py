@@ -44,26 +44,24 @@ _THRESHOLD_LINES = {
 }
 
 
-def roc_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+def roc_chart(frame: pl.DataFrame) -> AnyChart:
     """`roc_curve`'s frame, with the diagonal that guessing would give."""
     across = (1 - frame["specificity"]).alias("1 - specificity (false positive rate)")
     up = frame["sensitivity"].alias("sensitivity (true positive rate)")
-    return _curves(frame, across, up, "ROC curve", notes, with_diagonal=True)
+    return _curves(frame, across, up, "ROC curve", with_diagonal=True)
 
 
-def pr_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+def pr_chart(frame: pl.DataFrame) -> AnyChart:
     """`pr_curve`'s frame, with the horizontal line that guessing would give: the prevalence."""
     across, up = frame["recall"], frame["precision"]
-    return _curves(frame, across, up, "Precision-recall curve", notes, with_diagonal=False)
+    return _curves(frame, across, up, "Precision-recall curve", with_diagonal=False)
 
 
-def calibration_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChart:
+def calibration_chart(frame: pl.DataFrame) -> AnyChart:
     """`calibration_curve`'s frame, with the diagonal that calibrated probabilities would follow."""
     groups = _curve_groups(frame, ("predicted", ".level"), (*CALIBRATION_COLUMNS, "events"))
-    has_classes = ".level" in frame.columns
-    points = frame.select("total", "lower", "upper", x="predicted", y="event_rate").with_columns(
-        group_labels(frame, groups).alias("series"),
-        group_labels(frame, [".level"] if has_classes else []).alias("class"),
+    points = _labelled(frame, groups).with_columns(
+        *frame.select("total", "lower", "upper", x="predicted", y="event_rate")
     )
     color = series_color(distinct(points["series"]), ", ".join(groups))
     across, up = "predicted probability", "share that are truly positive"
@@ -83,10 +81,10 @@ def calibration_chart(frame: pl.DataFrame, notes: Sequence[str] = ()) -> AnyChar
         )
 
     notes = [
-        *_with_positive_note(frame, notes),
+        *_positive_note(frame),
         "Points below the diagonal promise too much. Bars are confidence limits.",
     ]
-    classes = distinct(points["class"]) if has_classes else []
+    classes = distinct(points["class"]) if ".level" in frame.columns else []
     return finished(_class_panels(points, classes, panel), "Calibration curve", notes)
 
 
@@ -132,36 +130,32 @@ def _curve_groups(frame: pl.DataFrame, keys: Collection[str], values: Collection
     return grouping_columns(frame, keys, [*values, EVENT_COLUMN] if is_shared else values)
 
 
-def _with_positive_note(frame: pl.DataFrame, notes: Sequence[str]) -> list[str]:
-    """The notes, and one that states the positive class if the curves share one that is known."""
-    positive = frame.positive if isinstance(frame, CurveFrame) else None
+def _labelled(frame: pl.DataFrame, groups: Sequence[str]) -> pl.DataFrame:
+    """Each point's `series` and `class`."""
+    classes = group_labels(frame, [".level"] if ".level" in frame.columns else [])
+    return pl.DataFrame({"series": group_labels(frame, groups), "class": classes})
+
+
+def _positive_note(frame: pl.DataFrame) -> list[str]:
+    """The note that states the positive class, if the curves share one that is known."""
     if EVENT_COLUMN in frame.columns and frame[EVENT_COLUMN].n_unique() == 1:
-        positive = frame[EVENT_COLUMN][0]
-    return list(dict.fromkeys([*notes, *positive_note(positive)]))
+        return positive_note(frame[EVENT_COLUMN][0])
+    return positive_note(frame.positive if isinstance(frame, CurveFrame) else None)
 
 
 def _curves(
-    frame: pl.DataFrame,
-    across: pl.Series,
-    up: pl.Series,
-    title: str,
-    notes: Sequence[str],
-    with_diagonal: bool,
+    frame: pl.DataFrame, across: pl.Series, up: pl.Series, title: str, with_diagonal: bool
 ) -> AnyChart:
     """Classes share a panel, unless there are several models: then each class has its own."""
     groups, has_classes = _curve_groups(frame, _KEYS, _VALUES), ".level" in frame.columns
-    points = pl.DataFrame(
-        {
-            "x": across,
-            "y": up,
-            "series": group_labels(frame, groups),
-            "class": group_labels(frame, [".level"] if has_classes else []),
-            "threshold": frame[".threshold"].cast(pl.Float64).round_sig_figs(4).cast(pl.String),
-            "order": frame[".threshold"].rank("ordinal", descending=True),
-        }
+    points = _labelled(frame, groups).with_columns(
+        x=across,
+        y=up,
+        threshold=frame[".threshold"].cast(pl.Float64).round_sig_figs(4).cast(pl.String),
+        order=frame[".threshold"].rank("ordinal", descending=True),
     )
     classes, series = distinct(points["class"]), distinct(points["series"])
-    notes = _with_positive_note(frame, notes)
+    notes = _positive_note(frame)
     if has_classes:
         notes.append("Each class is set against all the others.")
     points = points.drop_nulls().sort("order")

@@ -33,14 +33,9 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     if len(metrics) > 1:
         groups = [*groups, ".metric"]
     spread = frame.get_column("std_err", default=pl.Series([None] * frame.height, dtype=pl.Float64))
-    bars = pl.DataFrame(
-        {
-            "name": as_text(frame["predictor"]),
-            "series": group_labels(frame, groups),
-            "drop": frame["importance"],
-            "low": frame["importance"] - spread,
-            "high": frame["importance"] + spread,
-        }
+    drop = frame["importance"]
+    bars = _bars(frame, "predictor", groups).with_columns(
+        drop=drop, low=drop - spread, high=drop + spread
     )
     rows, size, left_out = _ranked_rows(bars, "drop", "predictors", gap=16, thickness=16)
     notes = ["Near zero or below, the model does as well without the predictor's values."]
@@ -68,13 +63,7 @@ def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     """The `tidy` frame of `step_learn_distance`. Stacked frames get a bar each."""
     groups = grouping_columns(frame, ("terms",), ("value",))
     groups = [name for name in groups if name != "id" or frame["id"].n_unique() > 1]
-    bars = pl.DataFrame(
-        {
-            "name": as_text(frame["terms"]),
-            "series": group_labels(frame, groups),
-            "part": frame["value"],
-        }
-    )
+    bars = _bars(frame, "terms", groups).with_columns(part=frame["value"])
     # Other steps' frames have the same columns, but do not hold parts of a whole.
     are_parts = (pl.col("part") >= 0) & (pl.col("part").sum().over("series") < 1.01)
     if not bars.select(are_parts.all()).item():
@@ -93,6 +82,10 @@ def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     )
     chart = layered(layer, **size)
     return finished(chart, "What the learned distance is made of", [*notes, *left_out])
+
+
+def _bars(frame: pl.DataFrame, names: str, groups: list[str]) -> pl.DataFrame:
+    return pl.DataFrame({"name": as_text(frame[names]), "series": group_labels(frame, groups)})
 
 
 def _ranked_rows(
