@@ -7,9 +7,14 @@ import numpy as np
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
-from knnframe.scoring.averages import NO_POSITIVES, ONE_CLASS_ONLY, Counts
 from knnframe.scoring.metric import Weighting
-from knnframe.scoring.metric_kinds import built_in, class_metric
+from knnframe.scoring.metric_kinds import (
+    NO_POSITIVES,
+    ONE_CLASS_ONLY,
+    Counts,
+    built_in,
+    class_metric,
+)
 
 _of_counts = partial(built_in(class_metric), vectorized=True)
 _of_table = partial(built_in(class_metric), vectorized=True, whole_table=True)

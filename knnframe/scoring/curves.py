@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from statistics import NormalDist
 from typing import TypeAlias
@@ -21,7 +21,7 @@ from knnframe.scoring.chart_frame import ChartFrame
 from knnframe.scoring.groups import ByGroups
 from knnframe.scoring.inputs import MetricCall, Vector
 from knnframe.scoring.observed import TruthAndPredictions
-from knnframe.scoring.ranking import thresholds
+from knnframe.scoring.probability_metrics import threshold_counts
 from knnframe.scoring.shared_classes import EVENT_COLUMN, EventLevel
 
 # From the rising thresholds, and the true and false positives at each, to a curve's three columns.
@@ -60,7 +60,7 @@ def roc_curve(
     """
     call = MetricCall("roc_curve", data, truth, columns, estimate, by, event, event_level)
     names = [".threshold", "specificity", "sensitivity"]
-    return _curve_frame(call, partial(_at_thresholds, _roc), names, any_scores=True)
+    return _curve_frame(call, partial(_at_thresholds, _roc), names)
 
 
 @explains_calls
@@ -84,7 +84,7 @@ def pr_curve(
     """
     call = MetricCall("pr_curve", data, truth, columns, estimate, by, event, event_level)
     names = [".threshold", "recall", "precision"]
-    return _curve_frame(call, partial(_at_thresholds, _precision_recall), names, any_scores=True)
+    return _curve_frame(call, partial(_at_thresholds, _precision_recall), names)
 
 
 @explains_calls
@@ -120,7 +120,7 @@ def calibration_curve(
         _bins, count=whole_number(num_breaks, "num_breaks"), z=-NormalDist().inv_cdf(tail)
     )
     names = ["predicted", "event_rate", "events", "total", "lower", "upper"]
-    return _curve_frame(call, of_class, names, any_scores=False, counts=("events", "total"))
+    return _curve_frame(call, of_class, names, any_scores=False)
 
 
 def _bins(observed: TruthAndPredictions, positive: int, count: int, z: float) -> Floats:
@@ -150,14 +150,9 @@ def _curve_frame(
     call: MetricCall,
     of_class: Callable[[TruthAndPredictions, int], Floats],
     names: list[str],
-    *,
-    any_scores: bool,
-    counts: Collection[str] = (),
+    any_scores: bool = True,
 ) -> ChartFrame:
-    """A curve for each group and class. `of_class` gives one, shaped (names, points).
-
-    The columns among `counts` hold whole numbers.
-    """
+    """A curve for each group and class. `of_class` gives one, shaped (names, points)."""
 
     def curve_of(group: TruthAndPredictions, positive: int) -> Floats:
         if len(group.truth):
@@ -175,8 +170,7 @@ def _curve_frame(
 
     points = np.concatenate([np.empty((len(names), 0)), *curves], axis=1)
     result = pl.DataFrame(dict(zip(names, points, strict=True)), nan_to_null=True)
-    if counts:
-        result = result.with_columns(pl.col(counts).cast(pl.Int64))
+    result = result.cast({name: pl.Int64 for name in names if name in ("events", "total")})
     curve_numbers = np.repeat(np.arange(len(curves)), [curve.shape[1] for curve in curves])
     if len(levels) > 2:
         level = Levels.of_text(levels.labels).decode(curve_numbers % len(classes), ".level")
@@ -192,13 +186,10 @@ def _curve_frame(
 
 def _at_thresholds(formula: CurveFormula, observed: TruthAndPredictions, positive: int) -> Floats:
     """One class's curve, shaped (3, points)."""
-    scores = observed.scores[:, positive : positive + 1]
-    counts = thresholds(observed.truth, scores, np.array([positive]))
-    # The scores of a complement are p - 1, so 1 is added back.
-    cuts = np.sort(scores.ravel())[-counts.rows] + observed.is_complement
-    tp = counts.positives.astype(float)
+    cuts, tp, fp = threshold_counts(observed.scores[0, positive], observed.truth == positive)
     with np.errstate(invalid="ignore"):
-        curve = np.array(formula(cuts, tp, counts.rows - tp))
+        # The scores of a complement are p - 1, so 1 is added back.
+        curve = np.array(formula(cuts + observed.is_complement, tp, fp))
     if np.isnan(curve).any():
         assert observed.levels is not None
         warn(

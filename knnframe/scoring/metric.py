@@ -270,8 +270,6 @@ def explain_undefined(
 ) -> Floats:
     """Warn of each metric that has a value that is not finite, and make those values NaN."""
     finite = np.isfinite(values)
-    if finite.all():
-        return values
     for metric, is_defined in zip(metrics, finite, strict=True):
         if is_defined.all():
             continue

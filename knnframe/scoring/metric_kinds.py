@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import ParamSpec, TypeAlias, cast
+from typing import NamedTuple, ParamSpec, TypeAlias, cast
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, Remedy, warn
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
-from knnframe.scoring.averages import Counts, class_average, class_weights
 from knnframe.scoring.metric import (
     AVERAGES,
     BuiltInMetric,
@@ -30,6 +28,37 @@ Decorator: TypeAlias = Callable[[Kernel], Metric]
 
 _DIRECTIONS: tuple[Direction, ...] = ("maximize", "minimize")
 _NOT_FINITE = "its formula gives no finite number"
+# Reasons that several metrics share. Each completes "... is undefined when".
+NO_POSITIVES = "no row is truly of the positive class"
+ONE_CLASS_ONLY = "the truth has no positive rows, or no negative ones"
+
+
+class Counts(NamedTuple):
+    """True and false positives and negatives, of one class against the rest."""
+
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+
+    @classmethod
+    def of(cls, tables: Floats) -> "Counts":
+        """Every class's counts, shaped (..., classes), from (..., predicted, true) tables."""
+        tp = tables.diagonal(axis1=-2, axis2=-1)
+        predicted, true = tables.sum(axis=-1), tables.sum(axis=-2)
+        fp = predicted - tp
+        return cls(tp, fp, true - tp, true.sum(axis=-1, keepdims=True) - true - fp)
+
+
+def class_weights(sizes: Array, estimator: str) -> Floats:
+    """What each class counts for in an average: its number of rows, or the same for all."""
+    return sizes.astype(float) if estimator == "macro_weighted" else np.ones(sizes.shape)
+
+
+def class_average(values: Floats, weights: Floats) -> Floats:
+    """The weighted mean along the last axis. A class with no weight may be undefined."""
+    terms = np.ascontiguousarray(np.where(weights > 0, values * weights, 0))
+    return np.asarray(terms.sum(axis=-1) / weights.sum(axis=-1))
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +136,7 @@ def _read_only(values: Array) -> Array:
     return view
 
 
-def _decorator(direction: Direction, make: Callable[..., Metric]) -> Decorator:
+def _decorator(direction: Direction, kind: Callable[..., Metric], **traits: object) -> Decorator:
     if callable(direction):
         raise KnnframeError(
             'A metric needs a direction, as in @kf.numeric_metric("minimize") or "maximize".'
@@ -120,7 +149,7 @@ def _decorator(direction: Direction, make: Callable[..., Metric]) -> Decorator:
         # Pickle finds a function by its name, which the metric is about to take over.
         if getattr(sys.modules.get(kernel.__module__), kernel.__name__, None) is not kernel:
             kernel.__qualname__ += ".kernel"
-        return make(kernel.__name__, direction, kernel)
+        return kind(kernel.__name__, direction, kernel, **traits)
 
     return decorate
 
@@ -147,8 +176,7 @@ def numeric_metric(
         >>> worst_miss(pl.DataFrame({"y": [1, 2], ".pred": [1.5, 4.0]}), "y").row(0)
         ('worst_miss', 'standard', 2.0)
     """
-    make = partial(NumericMetric, undefined=undefined, vectorized=vectorized)
-    return _decorator(direction, make)
+    return _decorator(direction, NumericMetric, undefined=undefined, vectorized=vectorized)
 
 
 @explains_calls
@@ -182,7 +210,8 @@ def class_metric(
         >>> miss_rate(pl.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y").row(0)
         ('miss_rate', 'binary', 0.5)
     """
-    make = partial(
+    return _decorator(
+        direction,
         ClassMetric,
         undefined=undefined,
         vectorized=vectorized,
@@ -190,7 +219,6 @@ def class_metric(
         skips_undefined=skips_undefined,
         rewards_a_constant=rewards_a_constant,
     )
-    return _decorator(direction, make)
 
 
 @explains_calls
@@ -224,7 +252,8 @@ def probability_metric(
         >>> hit_probability(pl.DataFrame({"y": [1, 1, 0], ".pred_1": [1.0, 0.5, 0.2]}), "y").row(0)
         ('hit_probability', 'binary', 0.75)
     """
-    make = partial(
+    return _decorator(
+        direction,
         ProbabilityMetric,
         undefined=undefined,
         vectorized=vectorized,
@@ -232,7 +261,6 @@ def probability_metric(
         any_scores=any_scores,
         rewards_a_constant=rewards_a_constant,
     )
-    return _decorator(direction, make)
 
 
 def built_in(decorator: Callable[P, Decorator]) -> Callable[P, Callable[[Kernel], BuiltInMetric]]:

@@ -1,4 +1,4 @@
-"""Several metrics scored together, on a frame or on every candidate of a fold."""
+"""Several metrics scored together."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import Never, TypeAlias
 
 import polars as pl
 
-from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import described, one_of
 from knnframe.core.errors import KnnframeError, Remedy, listed, suggestion
 from knnframe.core.frame_intake import FrameLike
@@ -22,11 +21,9 @@ from knnframe.scoring.metric import (
     Estimator,
     Metric,
     estimator_for,
-    score_arrays,
     score_frame,
     with_options,
 )
-from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel, event_position
 
 BUILT_IN = {
@@ -84,7 +81,7 @@ class MetricSet:
 
     @property
     def needs_probabilities(self) -> bool:
-        """Whether `score` will read its `probabilities`."""
+        """Whether any of the metrics scores probabilities."""
         return any(metric.kind == "probability" for metric in self.metrics)
 
     def _positive(
@@ -105,31 +102,6 @@ class MetricSet:
     def estimators(self, levels: Levels | None) -> list[str]:
         """What the `.estimator` column says for each metric."""
         return [estimator_for(metric, levels) for metric in self.metrics]
-
-    def score(
-        self,
-        truth: Array,
-        estimate: Array,
-        probabilities: Floats | None,
-        levels: Levels | None,
-        event: int,
-    ) -> Floats:
-        """Values shaped (metrics, candidates); NaN, with a warning, where they are undefined.
-
-        `truth` is (rows,) and `estimate` (candidates, rows), both positions among `levels` or
-        numbers. `probabilities` is (candidates, classes, rows).
-        """
-        if not self.needs_probabilities:
-            probabilities = None
-        elif probabilities is None:
-            names = [metric.name for metric in self.metrics if metric.kind == "probability"]
-            raise KnnframeError(
-                f"This model gives no probabilities, which {listed(names)} would need. "
-                "Choose class metrics, as in metrics=kf.metric_set(kf.accuracy)."
-            )
-        return score_arrays(
-            self.metrics, TruthAndPredictions(truth, estimate, probabilities, levels, event)
-        )
 
 
 MetricsLike: TypeAlias = MetricSet | Metric | str | Sequence[Metric | str]

@@ -4,17 +4,24 @@ from functools import partial
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks
 from knnframe.core.checks import flag
 from knnframe.core.errors import warn
-from knnframe.scoring.averages import NO_POSITIVES, ONE_CLASS_ONLY, class_average, class_weights
-from knnframe.scoring.metric_kinds import built_in, probability_metric
-from knnframe.scoring.ranking import column_blocks, misordered_pairs, thresholds
+from knnframe.scoring.metric_kinds import (
+    NO_POSITIVES,
+    ONE_CLASS_ONLY,
+    built_in,
+    class_average,
+    class_weights,
+    probability_metric,
+)
+from knnframe.scoring.observed import BLOCK_CELLS
 
 _of_probabilities = partial(built_in(probability_metric), "minimize", vectorized=True)
 _of_ranks = partial(built_in(probability_metric), "maximize", vectorized=True, any_scores=True)
 
 _MACROS = ("macro", "macro_weighted")
+_SIGN_AND_EXPONENT_BITS = 12
 
 
 def _columns_to_rank(scores: Floats, event: int, estimator: str) -> tuple[Floats, Ints]:
@@ -41,8 +48,8 @@ def roc_auc(truth: Ints, scores: Floats, event: int, estimator: str) -> Floats:
     scores, positive = _columns_to_rank(scores, event, estimator)
     misordered = np.concatenate(
         [
-            misordered_pairs(truth, scores[:, block], positive[block], len(sizes))
-            for block in column_blocks(scores)
+            _misordered_pairs(truth, scores[:, block], positive[block], len(sizes))
+            for block in blocks(len(positive), BLOCK_CELLS // scores[:, 0].size)
         ],
         axis=1,
     )
@@ -68,16 +75,14 @@ def _precision_area(
     """Precision summed over the steps in recall, averaged over the ranked classes."""
     sizes = np.bincount(truth, minlength=scores.shape[1])
     scores, positive = _columns_to_rank(scores, event, estimator)
-    sums = []
-    for block in column_blocks(scores):
-        curve = thresholds(truth, scores[:, block], positive[block])
-        height = curve.positives / curve.rows
+    sums = np.empty(scores.shape[:2])
+    for candidate, column in np.ndindex(sums.shape):
+        _, tp, fp = threshold_counts(scores[candidate, column], truth == positive[column])
+        height = tp / (tp + fp)
         if trapezoids:
-            previous = np.ones(len(height))  # each curve starts from a precision of 1
-            np.copyto(previous[:-1], height[1:], where=curve.line[1:] == curve.line[:-1])
-            height = (height + previous) / 2
-        sums.append(np.bincount(curve.line, curve.gained * height).reshape(len(scores), -1))
-    areas = np.concatenate(sums, axis=1) / sizes[positive]
+            height = (height + np.append(height[1:], 1)) / 2  # a curve starts from a precision of 1
+        sums[candidate, column] = np.sum((tp - np.append(tp[1:], 0)) * height)
+    areas = sums / sizes[positive]
     return class_average(areas, class_weights(sizes[positive], estimator))
 
 
@@ -122,3 +127,64 @@ def mn_log_loss(truth: Ints, probabilities: Floats, sum: bool = False) -> Floats
     tiny = np.finfo(float).eps
     loss = np.asarray(-np.log(given.clip(tiny, 1 - tiny)).mean(axis=-1))
     return loss * rows if flag(sum, "sum") else loss
+
+
+def threshold_counts(scores: Floats, is_positive: Bools) -> tuple[Floats, Floats, Floats]:
+    """The distinct scores, rising, and the true and false positives with each as the threshold."""
+    cuts, sizes = np.unique(scores, return_counts=True)
+    positives = np.sort(scores[is_positive])
+    tp = (len(positives) - positives.searchsorted(cuts)).astype(float)
+    return cuts, tp, sizes[::-1].cumsum()[::-1] - tp
+
+
+def _misordered_pairs(truth: Ints, scores: Floats, positive: Ints, classes: int) -> Floats:
+    """How often a row of the positive class scores below a row of each class; a tie is half.
+
+    `scores` is (candidates, columns, rows) and `positive` is each column's class. The result is
+    (candidates, columns, classes), with 0 for the positive class itself.
+
+    A *line* is one candidate's scores in one column. Each row's class is packed into spare bits of
+    its score, so one plain sort orders a line and carries the classes along. Equal keys then
+    collapse into runs, of which KNN's heavily tied scores leave very few. All counts are exact.
+    """
+    rows, bits = len(truth), max(1, (classes - 1).bit_length())
+    keys = _sort_keys(scores, bits)
+    # Exclusive-or gives the positive class the label 0, so it comes first among equal scores.
+    keys |= np.bitwise_xor(truth, positive[:, None], dtype=np.int64).view("u8")
+    keys.sort(axis=-1)
+    keys = keys.ravel()
+
+    is_edge = np.empty(len(keys) + 1, dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+    is_edge[::rows] = True
+    edges = np.flatnonzero(is_edge)
+    start, size = edges[:-1], edges[1:] - edges[:-1]
+    keys, line = keys[start], start // rows
+
+    label = (keys & (2**bits - 1)).view(np.int64)
+    keys >>= bits
+    is_new_score = start == line * rows
+    line_starts = np.flatnonzero(is_new_score)
+    is_new_score[1:] |= keys[1:] != keys[:-1]
+    positives = size * (label == 0)
+    below_or_tied = positives.cumsum() - positives
+    below_or_tied -= below_or_tied[line_starts][line]
+    below = below_or_tied[is_new_score][is_new_score.cumsum() - 1]
+
+    doubled = np.bincount(
+        (line << bits) + label, size * (below + below_or_tied), len(line_starts) << bits
+    ).reshape(len(scores), len(positive), -1)
+    doubled[..., 0] = 0
+    labels = positive[:, None] ^ np.arange(classes)
+    return np.asarray(doubled[:, np.arange(len(positive))[:, None], labels] / 2)
+
+
+def _sort_keys(scores: Floats, bits: int) -> Array:
+    """Whole numbers that order and tie as the scores do, with their lowest `bits` bits free."""
+    # Positive floats sort as their bits do, and those between `floor` and 2 share their top bits.
+    if bits < _SIGN_AND_EXPONENT_BITS and scores.max() < 2:
+        floor = 2.0 ** (1 - 2 ** (_SIGN_AND_EXPONENT_BITS - bits)) if bits > 2 else 0.0
+        if scores.min() >= 0 and not (floor and ((scores <= floor) & (scores > 0)).any()):
+            return np.left_shift(scores.view(np.uint64), bits, order="C")
+    ranks = np.unique(scores.ravel(), return_inverse=True)[1]
+    return ranks.astype(np.uint64).reshape(scores.shape) << bits

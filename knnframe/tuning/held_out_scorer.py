@@ -6,14 +6,16 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
-from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.errors import KnnframeError, collected_warnings, listed
 from knnframe.core.levels import Level
 from knnframe.models.null import null_model
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_or_own, named_class
+from knnframe.scoring.metric import score_arrays
 from knnframe.scoring.metric_set import MetricSet, MetricsLike, as_metric_set
+from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.scoring.shared_classes import EventLevel, event_position
 
 
@@ -54,27 +56,33 @@ class HeldOutScorer:
             )
         return cls(outcome, chosen, position, named, named is not None or event_level is not None)
 
-    def score(self, predictions: Predictions, rows: Ints) -> Floats:
-        """(metrics, candidates)."""
+    def observed(self, predictions: Predictions, rows: Ints) -> TruthAndPredictions:
+        """The predictions beside the truth of their rows."""
         truth, levels = self.outcome.values.take(rows), self.outcome.levels
-        return self.metrics.score(
+        return TruthAndPredictions(
             truth, predictions.estimate, predictions.probabilities, levels, self.event
         )
 
+    def score(self, predictions: Predictions, rows: Ints) -> Floats:
+        """(metrics, candidates); NaN, with a warning, where a metric is undefined."""
+        if not self.metrics.needs_probabilities:
+            predictions = Predictions(predictions.estimate)
+        elif predictions.probabilities is None:
+            names = [metric.name for metric in self.metrics.metrics if metric.kind == "probability"]
+            raise KnnframeError(
+                f"This model gives no probabilities, which {listed(names)} would need. "
+                "Choose class metrics, as in metrics=kf.metric_set(kf.accuracy)."
+            )
+        return score_arrays(self.metrics.metrics, self.observed(predictions, rows))
+
     def score_shared(self, predictions: Predictions, model: Ints, rows: Ints) -> Floats:
         """`score` for candidates with their own classes, but the probabilities of their `model`."""
-        of_classes = tuple(metric for metric in self.metrics.metrics if metric.kind == "class")
-        others = self.metrics.metrics[len(of_classes) :]  # a set has its class metrics first
-        parts = []
-        if of_classes:
-            scorer = replace(self, metrics=MetricSet(of_classes))
-            parts.append(scorer.score(Predictions(predictions.estimate), rows))
-        if others:
-            scorer = replace(self, metrics=MetricSet(others))
-            first = np.unique(model, return_index=True)[1]
-            of_models = replace(predictions, estimate=predictions.estimate[first])
-            parts.append(scorer.score(of_models, rows)[:, model])
-        return np.vstack(parts)
+        of_classes = [metric for metric in self.metrics.metrics if metric.kind == "class"]
+        others = MetricSet(self.metrics.metrics[len(of_classes) :])  # class metrics come first
+        first = np.unique(model, return_index=True)[1]
+        of_models = replace(predictions, estimate=predictions.estimate[first])
+        by_class = score_arrays(of_classes, self.observed(Predictions(predictions.estimate), rows))
+        return np.vstack([by_class, replace(self, metrics=others).score(of_models, rows)[:, model]])
 
     @property
     def null_guess(self) -> str:

@@ -59,9 +59,8 @@ def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool
 def mean_confusion_counts(scores: Scores, candidate: int) -> Floats:
     """(predicted, true): one candidate's counts, averaged over the resamples or repeats."""
     predictions, _, row = _held_out(scores, np.array([candidate]))
-    width, truth = scores.scorer.outcome.width, scores.scorer.outcome.values[row]
-    counts = np.bincount(predictions.estimate[0] * width + truth, minlength=width * width)
-    return counts.reshape(width, width) / scores.ids.get_column("id").n_unique()
+    counts: Ints = scores.scorer.observed(predictions, row).tables[0]
+    return counts / scores.ids.get_column("id").n_unique()
 
 
 def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:

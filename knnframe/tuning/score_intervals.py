@@ -82,12 +82,8 @@ def percentile_intervals(
 
 def held_out_predictions(scores: Scores, predictions: Predictions | None) -> TruthAndPredictions:
     """The truth of a run's only split, with some predictions for its rows."""
-    [split], outcome = scores.resamples, scores.scorer.outcome
     assert predictions is not None
-    truth, event = outcome.values[split.testing_rows], scores.scorer.event
-    return TruthAndPredictions(
-        truth, predictions.estimate, predictions.probabilities, outcome.levels, event
-    )
+    return scores.scorer.observed(predictions, scores.resamples.testing_rows)
 
 
 def bootstrap_scores(

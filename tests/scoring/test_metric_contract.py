@@ -10,7 +10,9 @@ import pytest
 
 import knnframe as kf
 from knnframe.core.errors import collected_warnings
+from knnframe.scoring.metric import score_arrays
 from knnframe.scoring.metric_set import BUILT_IN
+from knnframe.scoring.observed import TruthAndPredictions
 
 EXPORTED = {name: item for name, item in inspect.getmembers(kf) if isinstance(item, kf.Metric)}
 CLASSES = pl.DataFrame(
@@ -84,7 +86,10 @@ def miss_rate(counts):
 
 def test_a_users_metric_scores_each_candidate_separately():
     chosen = kf.metric_set(worst_miss, kf.metric_tweak("double", worst_miss, scale=2))
-    scores = chosen.score(np.zeros(2), np.array([[1.0, 2.0], [5.0, 3.0]]), None, None, 0)
+    scores = score_arrays(
+        chosen.metrics,
+        TruthAndPredictions(np.zeros(2), np.array([[1.0, 2.0], [5.0, 3.0]]), None, None, 0),
+    )
     assert scores.tolist() == [[2, 5], [4, 10]]
 
 

@@ -10,7 +10,9 @@ from sklearn import metrics as sk
 
 import knnframe as kf
 from knnframe.core.levels import Levels
+from knnframe.scoring.metric import score_arrays
 from knnframe.scoring.metric_set import BUILT_IN
+from knnframe.scoring.observed import TruthAndPredictions
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(undefined|left out):knnframe.KnnframeWarning")
 
@@ -212,13 +214,21 @@ def test_a_score_has_the_same_bits_alone_as_among_other_candidates(classes, rows
     p = rng.dirichlet(np.ones(classes), (9 if rows < 10_000 else 2, rows)).transpose(0, 2, 1)
     p[0], p[0, 0, 0] = p[0].round(1), 1e-310
     levels = Levels.of(pl.Series(range(classes)))
-    together = FOR_CLASSES.score(truth, p.argmax(axis=1), p, levels, 0)
-    numeric = FOR_NUMBERS.score(truth + 1.0, p[:, 0], None, None, 0)
+    together = score_arrays(
+        FOR_CLASSES.metrics, TruthAndPredictions(truth, p.argmax(axis=1), p, levels, 0)
+    )
+    numeric = score_arrays(
+        FOR_NUMBERS.metrics, TruthAndPredictions(truth + 1.0, p[:, 0], None, None, 0)
+    )
     for candidate in range(len(p)):
         one = p[[candidate]].copy()
-        alone = FOR_CLASSES.score(truth, one.argmax(axis=1), one, levels, 0)
+        alone = score_arrays(
+            FOR_CLASSES.metrics, TruthAndPredictions(truth, one.argmax(axis=1), one, levels, 0)
+        )
         np.testing.assert_array_equal(alone[:, 0], together[:, candidate])
-        alone = FOR_NUMBERS.score(truth + 1.0, one[:, 0], None, None, 0)
+        alone = score_arrays(
+            FOR_NUMBERS.metrics, TruthAndPredictions(truth + 1.0, one[:, 0], None, None, 0)
+        )
         np.testing.assert_array_equal(alone[:, 0], numeric[:, candidate])
     auc = together[FOR_CLASSES.metrics.index(kf.roc_auc), -1]
     labels, scores = (truth, p[-1].T) if classes > 2 else (truth == 0, p[-1, 0])
