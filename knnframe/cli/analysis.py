@@ -35,15 +35,14 @@ def analyse(plan: Plan) -> Findings:
 def as_script(plan: Plan) -> str:
     """A script that gives the command's results, and prints them."""
     steps = "\n".join(f"    .{step.code()}" for step in plan.steps)
-    tidyings = "".join(f"\n{code}\n" for code in plan.tidied.code)
     event = "" if plan.event is None else f".set_event({plan.event!r})"
     return f"""\
 import polars as pl
 
 import knnframe as kf
 
-data = {plan.reading_code}
-{tidyings}
+{plan.data_code}
+
 kf.set_seed({plan.seed!r})
 
 {plan.splitting.code}

@@ -47,11 +47,12 @@ def parse_options(arguments: list[str] | None) -> argparse.Namespace:
         "and score that K on the held-out rows, beside the null model.",
         epilog='Example: knnframe tune penguins "sex ~ bill_len + bill_dep" --report out.html',
     )
-    actions = [*_add_analysis_options(tune), *_add_reading_options(tune)]
+    _add_analysis_options(tune)
+    _add_reading_options(tune)
     options, unknown = parser.parse_known_args(arguments)
     if unknown and unknown[0].startswith("--"):
         name = unknown[0].partition("=")[0]
-        known = [flag for action in actions for flag in action.option_strings]
+        known = re.findall(r"--[\w-]+", tune.format_usage())
         raise KnnframeError(f"There is no option {name!r}. {suggestion(name, known)}")
     if unknown:
         raise KnnframeError(
@@ -63,77 +64,71 @@ def parse_options(arguments: list[str] | None) -> argparse.Namespace:
     return options
 
 
-def _add_analysis_options(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+def _add_analysis_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    return [
-        add(
-            "data",
-            type=_not_empty,
-            metavar="DATA",
-            help=f"a text, Excel, Parquet or R file, or one of: {', '.join(BUNDLED)}",
-        ),
-        add("formula", metavar="FORMULA", help='in quotes: "y ~ a + b", or "y ~ ." for all'),
-        add(
-            "--neighbors",
-            type=_neighbors,
-            metavar="K",
-            help=f"the values to try: 1-20, 1:20 or 1,3,5 (default: 1-{DEFAULT_LARGEST_K})",
-        ),
-        add("--folds", type=int, default=10, metavar="N", help="how many (default: %(default)s)"),
-        add("--seed", type=int, default=123, metavar="N", help="as in R (default: %(default)s)"),
-        add(
-            "--metric",
-            type=lambda text: [name.strip() for name in text.split(",")],
-            action="extend",
-            help="the metric that chooses K (default: accuracy, or rmse); "
-            "more after commas are shown too",
-        ),
-        add("--event", metavar="CLASS", help="the positive class (default: the first; 1; True)"),
-        add("--mode", choices=MODES, help="(default: follows the outcome)"),
-        add("--engine", choices=list(ENGINES), help="kknn and knn3 match R (default: numpy)"),
-        add(
-            "--distance",
-            choices=("euclidean", "learned"),
-            help="learned weighs each column by what it tells (default: euclidean)",
-        ),
-        add("--time", metavar="COLUMN", help="learn from earlier rows, and test on later ones"),
-        add(
-            "--twins",
-            choices=("merge", "keep"),
-            help="what to do with outcome labels spelt almost alike",
-        ),
-        add("--report", type=_not_empty, metavar="FILE.html", help="also write an HTML report"),
-        add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)"),
-        add("--show-code", action="store_true", help="print a Python script, not the results"),
-    ]
+    add(
+        "data",
+        type=_not_empty,
+        metavar="DATA",
+        help=f"a text, Excel, Parquet or R file, or one of: {', '.join(BUNDLED)}",
+    )
+    add("formula", metavar="FORMULA", help='in quotes: "y ~ a + b", or "y ~ ." for all')
+    add(
+        "--neighbors",
+        type=_neighbors,
+        metavar="K",
+        help=f"the values to try: 1-20, 1:20 or 1,3,5 (default: 1-{DEFAULT_LARGEST_K})",
+    )
+    add("--folds", type=int, default=10, metavar="N", help="how many (default: %(default)s)")
+    add("--seed", type=int, default=123, metavar="N", help="as in R (default: %(default)s)")
+    add(
+        "--metric",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        action="extend",
+        help="the metric that chooses K (default: accuracy, or rmse); "
+        "more after commas are shown too",
+    )
+    add("--event", metavar="CLASS", help="the positive class (default: the first; 1; True)")
+    add("--mode", choices=MODES, help="(default: follows the outcome)")
+    add("--engine", choices=list(ENGINES), help="kknn and knn3 match R (default: numpy)")
+    add(
+        "--distance",
+        choices=("euclidean", "learned"),
+        help="learned weighs each column by what it tells (default: euclidean)",
+    )
+    add("--time", metavar="COLUMN", help="learn from earlier rows, and test on later ones")
+    add(
+        "--twins",
+        choices=("merge", "keep"),
+        help="what to do with outcome labels spelt almost alike",
+    )
+    add("--report", type=_not_empty, metavar="FILE.html", help="also write an HTML report")
+    add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)")
+    add("--show-code", action="store_true", help="print a Python script, not the results")
 
 
-def _add_reading_options(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading a file", "Needed only if a message asks.").add_argument
-    return [
-        add("--header", type=_yes_or_no, metavar="yes|no", help="whether the first row is names"),
-        add("--skip", type=int, metavar="N", help="lines before the table"),
-        add("--separator", type=_separator, metavar="CHAR", help="between cells: ';' or tab, say"),
-        add("--decimal", metavar="CHAR", help="the decimal mark: '.' or ','"),
-        add("--encoding", metavar="NAME", help="such as latin-1"),
-        add("--missing", action="append", metavar="TEXT", help="means no value; may be repeated"),
-        add(
-            "--text-columns", action="append", metavar="NAME", help="keep as text; may be repeated"
-        ),
-        add("--fill", action="store_true", default=None, help="complete short rows"),
-        add("--sheet", metavar="NAME", help="an Excel sheet"),
-        add("--name", metavar="NAME", help="an object in an R file, or 'list$item'"),
-        add("--row-names", type=_yes_or_no, metavar="yes|no", help="whether column 1 is row names"),
-        add("--quotes", type=_yes_or_no, metavar="yes|no", help='whether " encloses a cell'),
-        add("--footer", type=int, metavar="N", help="rows at the end that are not data"),
-        add(
-            "--drop-lines",
-            type=int,
-            action="append",
-            metavar="N",
-            help="leave a line out; may be repeated",
-        ),
-    ]
+    add("--header", type=_yes_or_no, metavar="yes|no", help="whether the first row is names")
+    add("--skip", type=int, metavar="N", help="lines before the table")
+    add("--separator", type=_separator, metavar="CHAR", help="between cells: ';' or tab, say")
+    add("--decimal", metavar="CHAR", help="the decimal mark: '.' or ','")
+    add("--encoding", metavar="NAME", help="such as latin-1")
+    add("--missing", action="append", metavar="TEXT", help="means no value; may be repeated")
+    add("--text-columns", action="append", metavar="NAME", help="keep as text; may be repeated")
+    add("--fill", action="store_true", default=None, help="complete short rows")
+    add("--sheet", metavar="NAME", help="an Excel sheet")
+    add("--name", metavar="NAME", help="an object in an R file, or 'list$item'")
+    add("--row-names", type=_yes_or_no, metavar="yes|no", help="whether column 1 is row names")
+    add("--quotes", type=_yes_or_no, metavar="yes|no", help='whether " encloses a cell')
+    add("--footer", type=int, metavar="N", help="rows at the end that are not data")
+    add(
+        "--drop-lines",
+        type=int,
+        action="append",
+        metavar="N",
+        help="leave a line out; may be repeated",
+    )
 
 
 def _neighbors(text: str) -> range | list[int]:

@@ -11,11 +11,11 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from knnframe.cli.calls import Call, call
+from knnframe.cli.calls import Call
 from knnframe.cli.options import DEFAULT_LARGEST_K, READING_OPTIONS, lines_for_command_line
 from knnframe.cli.preprocessing import scaling_steps, usable_formula
 from knnframe.cli.splitting import Splitting, split_at_random, split_in_time
-from knnframe.cli.tidying import Tidied, tidy_rows
+from knnframe.cli.tidying import tidy_rows
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import column, columns, require_columns, unnamed
@@ -40,8 +40,7 @@ _FEWEST_ROWS = 8
 class Plan:
     """An analysis that suits the data, ready to be run or written out."""
 
-    reading_code: str
-    tidied: Tidied
+    data_code: str  # Python that reads and tidies `data`
     rows_left_out: int
     seed: int
     splitting: Splitting
@@ -65,8 +64,8 @@ def make_plan(options: Namespace) -> Plan:
 
 def _decided(options: Namespace) -> Plan:
     is_bundled = options.data in BUNDLED and not os.path.isfile(options.data)
-    reading = call(BUNDLED[options.data]) if is_bundled else _file_reading(options)
-    as_read = reading.run()
+    reading = Call(BUNDLED[options.data]) if is_bundled else _file_reading(options)
+    module, as_read = "kf.datasets" if is_bundled else "kf", reading.run()
     outcome = _outcome_name(options, as_read)
     tidied = tidy_rows(as_read, outcome, options.time, options.twins)
     data = tidied.data
@@ -80,8 +79,7 @@ def _decided(options: Namespace) -> Plan:
     steps, spec = _model(options, columns(data, parse_formula(formula, data).predictors))
     metrics = _metric_names(options.metric, levels)
     return Plan(
-        reading_code=("kf.datasets." if is_bundled else "kf.") + reading.code(),
-        tidied=tidied,
+        data_code="\n\n".join([f"data = {module}.{reading.code()}", *tidied.code]),
         rows_left_out=as_read.height - data.height,
         seed=options.seed,
         splitting=splitting,
@@ -89,7 +87,7 @@ def _decided(options: Namespace) -> Plan:
         steps=steps,
         spec=spec,
         event=_event(options.event, levels),
-        metrics=call(metric_set, *metrics),
+        metrics=Call(metric_set, *metrics),
         metric=metrics[0],
         grid={"neighbors": _values_of_k(options.neighbors, splitting.folds)},
         report=options.report,
@@ -102,7 +100,7 @@ def _file_reading(options: Namespace) -> Call[pl.DataFrame]:
     if near and "." not in name and not os.path.isfile(name):
         raise KnnframeError(f"There is no file or data set {name!r}. Did you mean {near[0]!r}?")
     settings = {keyword: getattr(options, keyword) for keyword in READING_OPTIONS}
-    return call(read_data, name, **settings)
+    return Call(read_data, name, **settings)
 
 
 def _outcome_name(options: Namespace, data: pl.DataFrame) -> str:
@@ -153,14 +151,14 @@ def _model(
     is_learned = options.distance == "learned"
     if is_learned and options.engine not in (None, "numpy"):
         raise KnnframeError("--distance learned needs the default engine. Leave --engine out.")
-    spec = call(
+    spec = Call(
         knn_spec,
         neighbors=tune(),
         weight_func="triangular" if is_learned else None,
         mode=options.mode,
         engine=options.engine,
     )
-    learning = call(Recipe.step_learn_distance, all_predictors())
+    learning = Call(Recipe.step_learn_distance, all_predictors())
     return [learning] if is_learned else scaling_steps(predictors), spec
 
 

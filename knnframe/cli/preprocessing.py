@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from knnframe.cli.calls import Call, call
+from knnframe.cli.calls import Call
 from knnframe.core.array_columns import as_array
 from knnframe.core.errors import KnnframeError, listed, warn
 from knnframe.core.formulas import parse_formula
@@ -134,22 +134,22 @@ def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
     numbers, text = all_numeric_predictors(), all_nominal_predictors()
     steps = []
     if dates := [series.name for series in predictors if is_date(series.dtype)]:
-        steps.append(call(Recipe.step_date, dates, keep_original_cols=False))
+        steps.append(Call(Recipe.step_date, dates, keep_original_cols=False))
         kinds |= {"numeric", "nominal"}
     if flags := [s.name for s in predictors if kind(s.dtype) == "boolean" and s.has_nulls()]:
-        steps.append(call(Recipe.step_impute_mode, flags))
+        steps.append(Call(Recipe.step_impute_mode, flags))
     if "numeric" in kinds:
-        steps.append(call(Recipe.step_impute_median, numbers))
-        steps.append(call(Recipe.step_zv, numbers))
-        steps.append(call(Recipe.step_normalize, numbers))
+        steps.append(Call(Recipe.step_impute_median, numbers))
+        steps.append(Call(Recipe.step_zv, numbers))
+        steps.append(Call(Recipe.step_normalize, numbers))
     if "nominal" in kinds:
         steps.append(
-            call(Recipe.step_unknown, text, new_level=_unused_level("unknown", predictors))
+            Call(Recipe.step_unknown, text, new_level=_unused_level("unknown", predictors))
         )
-        steps.append(call(Recipe.step_novel, text, new_level=_unused_level("new", predictors)))
-        steps.append(call(Recipe.step_dummy, text, one_hot=True))
+        steps.append(Call(Recipe.step_novel, text, new_level=_unused_level("new", predictors)))
+        steps.append(Call(Recipe.step_dummy, text, one_hot=True))
     if kinds != {"numeric"}:
-        steps.append(call(Recipe.step_zv, all_predictors()))
+        steps.append(Call(Recipe.step_zv, all_predictors()))
     return steps
 
 

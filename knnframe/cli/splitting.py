@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from knnframe.cli.calls import call
+from knnframe.cli.calls import Call
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frames import column, kind, unnamed
@@ -36,8 +36,8 @@ def split_at_random(data: pl.DataFrame, outcome: str, v: int) -> Splitting:
     is_binned = kind(truth.dtype) == "numeric" and truth.n_unique() > MOST_NUMBERS_AS_CATEGORIES
     is_too_small = is_binned and len(truth) < _FEWEST_ROWS_TO_STRATIFY_NUMBERS
     strata = {} if is_too_small else {"strata": outcome, "pool": 0}
-    holding_out = call(initial_split, prop=_TRAINING_SHARE, **strata)
-    folding = call(vfold_cv, v=v, **strata)
+    holding_out = Call(initial_split, prop=_TRAINING_SHARE, **strata)
+    folding = Call(vfold_cv, v=v, **strata)
     split = holding_out.run(data)
     folds = folding.run(split.training())
     code = f"""\

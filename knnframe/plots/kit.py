@@ -143,7 +143,7 @@ def as_text(series: pl.Series) -> pl.Series:
     return labels.gather(values.rank("dense") - 1).fill_null("missing")
 
 
-def short(value: str | float | None) -> str:
+def short(value: object) -> str:
     """A value in a chart's notes, where four digits are enough."""
     if isinstance(value, float):
         return label(float(f"{value:.4g}") if abs(value) < 1000 else round(value))

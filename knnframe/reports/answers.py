@@ -53,7 +53,8 @@ def tiles(study: Study) -> list[Tile]:
         shown.append(Tile(f"Null model's {metric.name}", digits(null), "on the same rows"))
     if (catch := _catch(study)) and catch.present:
         share = percent(catch.caught, catch.present)
-        shown.append(Tile(f"Caught, of {catch.label}", share, _of(catch.caught, catch.present)))
+        counts = f"{catch.caught:,} of {catch.present:,}"
+        shown.append(Tile(f"Caught, of {catch.label}", share, counts))
     return shown
 
 
@@ -61,10 +62,6 @@ def _digits(study: Study, metric: Metric) -> Digits:
     if study.tested is None:
         return Digits.of(*study.featured.score(metric))
     return Digits.of_interval(study.tested.scores[metric.name])
-
-
-def _of(part: int, whole: int) -> str:
-    return f"{part:,} of {whole:,}"
 
 
 def _choice(study: Study) -> str:
@@ -82,7 +79,7 @@ def _choice(study: Study) -> str:
         of_workflows = counted(len(study.runs), "workflow")
         tried = of_workflows if study.tried == len(study.runs) else f"{tried} from {of_workflows}"
     how = words.how_resampled(best.results)
-    if chosen is not None and study.shortfall() == 0:
+    if chosen is not None and study.is_best(chosen):
         return f"{model} It had the best {name} of {tried}, in {how}."
     digits = Digits.of(*best.score(study.metric))
     winner = f"{words.candidate_name(best)}, with {digits(best.score(study.metric)[0])}"
@@ -217,9 +214,8 @@ def _wins(comparison: Comparison) -> str:
     won, of = comparison.wins
     if of < 2:
         return "With one score for each, whether that is luck was not tested."
+    wins = f"It won {won:,} of {of:,}"
     if comparison.ours.run.resamples.scheme.kind == "time":
-        return (
-            f"It won {_of(won, of)} windows. Windows that are close in time err alike, so no test "
-            "can rule out luck."
-        )
-    return f"It won {_of(won, of)} resamples. They share too many rows for a test to rule out luck."
+        reason = "Windows that are close in time err alike"
+        return f"{wins} windows. {reason}, so no test can rule out luck."
+    return f"{wins} resamples. They share too many rows for a test to rule out luck."

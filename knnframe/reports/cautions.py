@@ -146,7 +146,7 @@ def _relevant_advice(study: Study, leader: ScoredCandidate) -> tuple[str, ...]:
 def _selection_advice(study: Study) -> tuple[str, ...]:
     """What `select_best` would say, as that the best K is at the edge of the grid."""
     with collected_warnings() as notes:
-        if study.chosen is not None and study.shortfall() == 0:
+        if study.chosen is not None and study.is_best(study.chosen):
             assert isinstance(study.chosen.results, TuneResults)
             study.chosen.results.select_best(study.metric)
     return tuple(notes)

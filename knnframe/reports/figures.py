@@ -7,7 +7,6 @@ import polars as pl
 
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import floats, kind
-from knnframe.core.levels import Levels
 from knnframe.inspection.autoplot import autoplot, chart_of_tuning
 from knnframe.inspection.boundary import plot_boundary
 from knnframe.plots.confusion_chart import confusion_chart
@@ -44,10 +43,8 @@ def tuning_figures(study: Study) -> list[Figure]:
 def set_figures(study: Study) -> list[Figure]:
     """The ranking, the tuning of the leading workflows, and their curves on one chart."""
     assert study.workflows is not None
-    ids, leaders = (
-        [candidate.id for candidate in study.distinct_leaders],
-        study.leaders[:_MOST_OVERLAID],
-    )
+    ids = [candidate.id for candidate in study.distinct_leaders]
+    leaders = study.leaders[:_MOST_OVERLAID]
     shown = WorkflowSet(
         {id: study.workflows.workflows[id] for id in ids}, {id: study.runs[id] for id in ids}
     )
@@ -90,7 +87,8 @@ def model_figures(study: Study) -> list[Figure]:
     resamples, recipe = results.scores.resamples, results.recipe
     distances = [at for at, step in enumerate(recipe.steps, 1) if step.action.learns_distance]
     types = [resamples.data.schema[name] for name in recipe.predictors]
-    has_picture = _fits_one_picture(types, study.outcome.levels)
+    is_plane = 0 < len(types) <= 2 and all(kind(dtype) == "numeric" for dtype in types)
+    has_picture = is_plane and study.outcome.width <= _MOST_CLASSES_DRAWN
     if not (distances or has_picture) or study.fitted is None:
         return []
     caption = "This shows what the model relies on, not what causes the outcome."
@@ -119,8 +117,7 @@ def _metric_figure(study: Study, best: ScoredCandidate, metric: Metric) -> list[
         caption = f"The workflow {best.id}. {caption}"
     if chosen is None or (chosen.id == best.id and chosen.position != best.position):
         caption += " The ringed candidate is not the model that was tested."
-    is_chosen = chosen is not None and (chosen.id, chosen.position) == (best.id, best.position)
-    chart = chart_of_tuning(run, metric, study.metric, "chosen" if is_chosen else "best")
+    chart = chart_of_tuning(run, metric, study.metric, "chosen" if best == chosen else "best")
     return [Figure(chart, caption)]
 
 
@@ -188,12 +185,6 @@ def _time_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
     is_right = outcome.levels.encode(truth) == outcome.levels.encode(rows[".pred_class"])
     chart = time_chart(times, {"accuracy": is_right.astype(float)}, "accuracy", fewest_rows=50)
     return [Figure(chart, "A falling line means that the model goes stale.", wide=True)]
-
-
-def _fits_one_picture(types: list[pl.DataType], levels: Levels | None) -> bool:
-    if levels is not None and len(levels) > _MOST_CLASSES_DRAWN:
-        return False
-    return 0 < len(types) <= 2 and all(kind(dtype) == "numeric" for dtype in types)
 
 
 def _even_sample(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -1,7 +1,6 @@
 """What a report's page holds, as plain values, and its HTML. The templates escape all text."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -24,13 +23,6 @@ class Tile(NamedTuple):
     label: str
     value: str
     note: str
-
-
-class BulletList(NamedTuple):
-    """Sentences under a heading."""
-
-    heading: str
-    lines: Sequence[str]
 
 
 class Cell(NamedTuple):
@@ -63,8 +55,7 @@ class Figure(NamedTuple):
     wide: bool = False
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """A part of the evidence. The `folded` tables show only their title until it is opened."""
 
     heading: str
@@ -75,31 +66,12 @@ class Section:
     folded_title: str = ""
 
 
-@dataclass(frozen=True)
-class Page:
-    """A whole report."""
-
-    title: str
-    subtitle: str
-    answers: Mapping[str, str]  # by the reader's question
-    tiles: Sequence[Tile]
-    cautions: Sequence[str]
-    notes: Sequence[str]
-    sections: Sequence[Section]
-    setup: Sequence[BulletList]
-    footnote: str
-
-    def html(self) -> str:
-        """The page as one file, which opens offline if vl-convert is installed."""
-        versions = {
-            "vega": alt.VEGA_VERSION,
-            "vega-lite": alt.VEGALITE_VERSION,
-            "vega-embed": alt.VEGAEMBED_VERSION,
-        }
-        bundle = _vega_bundle() if has_extra("export") else None
-        return _template().render(
-            page=self, vega_bundle=bundle, vega_versions=versions, fitting_script=fitting_script()
-        )
+def page_html(**contents: object) -> str:
+    """page.html with these contents, as one file. It opens offline if vl-convert is installed."""
+    bundle = _vega_bundle() if has_extra("export") else None
+    return _template().render(
+        contents, alt=alt, vega_bundle=bundle, fitting_script=fitting_script()
+    )
 
 
 def page_path(path: PathLike) -> Path:

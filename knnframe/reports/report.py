@@ -11,7 +11,7 @@ from knnframe.plots.kit import positive_note
 from knnframe.rcompat.stream import seeded
 from knnframe.reports.answers import answers, tiles
 from knnframe.reports.cautions import cautions
-from knnframe.reports.page import Page, page_path
+from knnframe.reports.page import page_html, page_path
 from knnframe.reports.sections import evidence
 from knnframe.reports.set_up import setup_lists, versions_in_words
 from knnframe.reports.study import Study
@@ -81,27 +81,21 @@ def write_report(
     ]
     # A model may be fitted again. That must not move the stream, or say again what the run said.
     with seeded(0), collected_warnings():
-        page = _page(Study.of(results, metric, final), title, paragraphs, wording).html()
+        study = Study.of(results, metric, final)
+        subject = f"Predicting {study.outcome.name}"
+        task = "A regression" if study.outcome.levels is None else "A classification"
+        basis = f"{subject if title else task}, from {counted(len(study.outcome.values), 'row')}."
+        page = page_html(
+            title=title or subject,
+            subtitle=" ".join([basis, *positive_note(study.featured.results.event)]),
+            answers=answers(study),
+            tiles=tiles(study),
+            cautions=cautions(study, wording),
+            notes=[note for note in paragraphs if note.strip()],
+            sections=evidence(study),
+            setup=setup_lists(study),
+            footnote=versions_in_words(),
+        )
     with written_atomically(file) as draft:
         draft.write(page.encode("utf-8", errors="replace"))
     return file
-
-
-def _page(
-    study: Study, title: str | None, notes: Sequence[str], wording: Callable[[str], str]
-) -> Page:
-    subject = f"Predicting {study.outcome.name}"
-    task = "A regression" if study.outcome.levels is None else "A classification"
-    basis = f"{subject if title else task}, from {counted(len(study.outcome.values), 'row')}."
-    subtitle = [basis, *positive_note(study.featured.results.event)]
-    return Page(
-        title=title or subject,
-        subtitle=" ".join(subtitle),
-        answers=answers(study),
-        tiles=tiles(study),
-        cautions=cautions(study, wording),
-        notes=[note for note in notes if note.strip()],
-        sections=evidence(study),
-        setup=setup_lists(study),
-        footnote=versions_in_words(),
-    )

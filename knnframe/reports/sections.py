@@ -34,24 +34,21 @@ def evidence(study: Study) -> list[Section]:
 
 
 def _tuning(study: Study) -> Section:
-    [best] = study.leaders
-    run, order = study.runs[""], study.ranking(best.results).tolist()
+    order = list(study.ranked(""))
     shown = order[:_BEST_SHOWN]
-    if study.chosen is not None and study.chosen.position not in shown:
-        shown.append(study.chosen.position)
+    if study.chosen is not None and study.chosen not in shown:
+        shown.append(study.chosen)
     introduction, folded, folded_title = _how_scored(study), [], ""
     if len(order) > 1:
         introduction += f" The best candidates by {study.metric.name} come first."
     if len(order) > len(shown):
-        folded = _score_tables(
-            study, [ScoredCandidate("", run, at) for at in sorted(order[:_MOST_LISTED])]
-        )
+        folded = _score_tables(study, sorted(order[:_MOST_LISTED], key=lambda one: one.position))
         which = "all" if len(order) <= _MOST_LISTED else f"the best {_MOST_LISTED} of the"
         folded_title = f"Show {which} {counted(len(order), 'candidate')}"
     return Section(
         "Tuning" if len(order) > 1 else "Resampling",
         introduction,
-        _score_tables(study, [ScoredCandidate("", run, at) for at in shown]),
+        _score_tables(study, shown),
         figures.tuning_figures(study),
         folded,
         folded_title,
@@ -60,9 +57,7 @@ def _tuning(study: Study) -> Section:
 
 def _workflows(study: Study) -> Section:
     candidates, chosen = study.distinct_leaders, study.chosen
-    if chosen is not None and not any(
-        _style(study, candidate) == "best" for candidate in candidates
-    ):
+    if chosen is not None and chosen not in candidates:
         candidates.append(chosen)
     return Section(
         "The workflows compared",
@@ -159,7 +154,6 @@ def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[S
 
 
 def _style(study: Study, candidate: ScoredCandidate) -> RowStyle:
-    chosen = study.chosen
-    if chosen and (candidate.id, candidate.position) == (chosen.id, chosen.position):
+    if candidate == study.chosen:
         return "best"
     return "null" if candidate.is_null else ""

@@ -10,10 +10,8 @@ import polars as pl
 from knnframe.core.array_columns import width_of
 from knnframe.core.errors import counted
 from knnframe.core.frames import columns, is_array
-from knnframe.pipeline.pipeline import Pipeline
 from knnframe.recipes.prepared import original_columns
 from knnframe.recipes.printing import named
-from knnframe.reports.page import BulletList
 from knnframe.reports.study import Study
 from knnframe.reports.words import how_resampled, model_in_words, value_text
 from knnframe.tuning.mixed_values import values_of
@@ -24,8 +22,8 @@ _MOST_PREDICTORS_NAMED = 40
 _MOST_VALUES_LISTED = 8
 
 
-def setup_lists(study: Study) -> list[BulletList]:
-    """Workflows that share a recipe or a model share its list."""
+def setup_lists(study: Study) -> dict[str, list[str]]:
+    """Sentences, by heading. Workflows that share a recipe or a model share its list."""
     results: dict[str, HeldOutResults] = dict(study.runs)
     chosen, threshold = study.chosen, study.featured.pipeline.tailor.threshold
     if chosen is None or chosen.pipeline.tailor.threshold != threshold:
@@ -35,17 +33,18 @@ def setup_lists(study: Study) -> list[BulletList]:
 
     def recipe(result: HeldOutResults) -> list[str]:
         inputs = [f"From {named(result.recipe.predictors)}."] if len(predictors) > 1 else []
-        return [*inputs, *_steps(result.pipeline)]
+        steps = [f"{step}." for step in result.recipe.describe()]
+        return [*inputs, *(steps or ["The predictors are used as they are."])]
 
     def model(result: HeldOutResults) -> list[str]:
         return [*model_in_words(result.pipeline), *_grid(result)]
 
-    return [
-        BulletList("Data", _data(study, list(results.values()))),
-        BulletList("Splits and seeds", [*_splits(study), *_seeds(study)]),
-        *_grouped("Recipe", results, recipe),
-        *_grouped("Model", results, model),
-    ]
+    return {
+        "Data": _data(study, list(results.values())),
+        "Splits and seeds": [*_splits(study), *_seeds(study)],
+        **_grouped("Recipe", results, recipe),
+        **_grouped("Model", results, model),
+    }
 
 
 def versions_in_words() -> str:
@@ -58,14 +57,14 @@ def _grouped(
     heading: str,
     results: dict[str, HeldOutResults],
     describe: Callable[[HeldOutResults], list[str]],
-) -> list[BulletList]:
+) -> dict[str, list[str]]:
     groups: dict[tuple[str, ...], list[str]] = {}
     for id, result in results.items():
         groups.setdefault(tuple(describe(result)), []).append(id)
-    return [
-        BulletList(f"{heading} of {named(ids)}" if len(groups) > 1 else heading, lines)
+    return {
+        f"{heading} of {named(ids)}" if len(groups) > 1 else heading: list(lines)
         for lines, ids in groups.items()
-    ]
+    }
 
 
 def _data(study: Study, results: Sequence[HeldOutResults]) -> list[str]:
@@ -75,7 +74,7 @@ def _data(study: Study, results: Sequence[HeldOutResults]) -> list[str]:
         spread = f"a number from {low} to {high}"
     else:
         sizes = np.bincount(outcome.values, minlength=outcome.width)
-        labels = map(_with_spaces_shown, outcome.levels.labels)
+        labels = [text if text == text.strip() else repr(text) for text in outcome.levels.labels]
         classes = [f"{label} ({n:,})" for label, n in zip(labels, sizes, strict=True)]
         spread = f"with the classes {named(classes)}"
     removed = _removed(study) if len(results) == 1 else []
@@ -106,15 +105,6 @@ def _column_name(series: pl.Series) -> str:
     if is_array(series.dtype):
         return f"{series.name} (an array of {counted(width_of(series.dtype), 'number')})"
     return series.name
-
-
-def _with_spaces_shown(label: str) -> str:
-    return label if label == label.strip() else repr(label)
-
-
-def _steps(pipeline: Pipeline) -> list[str]:
-    steps = [f"{step}." for step in pipeline.recipe.describe()]
-    return steps or ["The predictors are used as they are."]
 
 
 def _grid(result: HeldOutResults) -> list[str]:

@@ -1,12 +1,12 @@
 """What a report is about: the runs, the model that was chosen, and its test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, instance
 from knnframe.core.errors import KnnframeError, listed
@@ -30,7 +30,7 @@ _MOST_SAMPLES, _FEWEST_SAMPLES = 1001, 99
 _PREDICTIONS_SAMPLED = 20_000_000  # beyond this, a large test set gets fewer bootstrap samples
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class ScoredCandidate:
     """One candidate of a run. `id` is its workflow's, in a set."""
 
@@ -125,9 +125,7 @@ class Study:
     @cached_property
     def leaders(self) -> list[ScoredCandidate]:
         """The best candidate of each run, best first."""
-        return [
-            ScoredCandidate(id, run, int(self.ranking(run)[0])) for id, run in self.runs.items()
-        ]
+        return [next(self.ranked(id)) for id in self.runs]
 
     @property
     def distinct_leaders(self) -> list[ScoredCandidate]:
@@ -141,18 +139,12 @@ class Study:
         if self.final is None:
             return self.leaders[0]
         tested = self.final.fitted
-        candidates = (
-            ScoredCandidate(id, run, at)
-            for id, run in self.runs.items()
-            for at in self.ranking(run).tolist()
-        )
-        for candidate in candidates:
+        for candidate in chain.from_iterable(map(self.ranked, self.runs)):
             threshold = candidate.pipeline.tailor.threshold
             # A threshold that is added after a ranking by probabilities leaves that ranking true.
             is_added_later = threshold is None and self.metric.kind == "probability"
-            if (threshold == tested.threshold or is_added_later) and is_fit_of(
-                tested, candidate.pipeline
-            ):
+            has_same_threshold = threshold == tested.threshold or is_added_later
+            if has_same_threshold and is_fit_of(tested, candidate.pipeline):
                 return candidate
         return None
 
@@ -215,15 +207,15 @@ class Study:
             return rarest if scores.scorer.named_event is None else scores.scorer.event
         return None if scores.thresholds is None else scores.scorer.event
 
-    def ranking(self, run: HeldOutResults) -> Ints:
+    def ranked(self, id: str) -> Iterator[ScoredCandidate]:
         """A run's candidates, from best to worst."""
-        return selection.ranking(run.scores, selection.metric_position(run.scores, self.metric))
+        scores = self.runs[id].scores
+        order = selection.ranking(scores, selection.metric_position(scores, self.metric))
+        return (ScoredCandidate(id, self.runs[id], at) for at in order.tolist())
 
-    def shortfall(self) -> float:
-        """How much worse than the best the chosen candidate scored; 0 if it is the best."""
-        if self.chosen is None:
-            return 0
-        return abs(self.chosen.score(self.metric)[0] - self.leaders[0].score(self.metric)[0])
+    def is_best(self, candidate: ScoredCandidate) -> bool:
+        """Whether it has the best score, alone or in a tie."""
+        return candidate.score(self.metric)[0] == self.leaders[0].score(self.metric)[0]
 
 
 def _metric_of(results: HeldOutResults, metric: str | Metric | None) -> Metric:

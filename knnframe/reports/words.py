@@ -97,9 +97,7 @@ def model_in_words(pipeline: Pipeline) -> list[str]:
 
 def value_text(value: object) -> str:
     """A setting's value, briefly."""
-    if isinstance(value, Tune):
-        return "chosen by tuning"
-    return short(value) if isinstance(value, float) else str(value)
+    return "chosen by tuning" if isinstance(value, Tune) else short(value)
 
 
 def _series(parts: list[str]) -> str:
