@@ -107,9 +107,7 @@ def missing_rows(series: pl.Series) -> Ints:
     """The positions of the nulls and NaNs, or of an Array's rows that have any."""
     if is_array(series.dtype):
         return np.flatnonzero(np.isnan(array_floats(series)).any(axis=1))
-    if series.dtype.is_float():
-        return np.flatnonzero(np.isnan(floats(series)))
-    return np.flatnonzero(unnamed(series).is_null().to_numpy())
+    return np.flatnonzero(nan_as_null(unnamed(series)).is_null().to_numpy())
 
 
 def unusable_predictor(series: pl.Series, purpose: str = "in this step") -> KnnframeError:

@@ -8,14 +8,17 @@ import polars as pl
 
 from knnframe.core.array_columns import widened
 from knnframe.core.arrays import Floats, Ints
-from knnframe.core.errors import listed
+from knnframe.core.errors import Remedy
 from knnframe.core.frames import columns, is_array, kind, numbers, unnamed
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Table
 from knnframe.recipes.columns import level_codes, refuse_array_gaps, refuse_incomplete
 from knnframe.recipes.step_checks import refuse_too_many
 
-_FEWER_LEVELS = "Leave out columns that name rows, or pool rare levels with step_other()."
+_FEWER_LEVELS = Remedy(
+    "If it is an ID, leave it out; otherwise pool its rare values with step_other().",
+    command="Leave it out of the formula, or pass --distance learned.",
+)
 _ALLOW_UNSEEN = (
     "Add step_novel() and then step_dummy() to a recipe, or pool rare levels with step_other()."
 )
@@ -28,6 +31,14 @@ def indicator_columns(codes: Ints, levels: Levels, first: int = 1) -> Iterator[F
         values = (codes == code).astype(np.float64)
         values[gaps] = np.nan
         yield values
+
+
+def refuse_too_many_dummies(widths: dict[str, int], rows: int) -> None:
+    """Stop before the memory is taken. `widths` has the number that each text column makes."""
+    if widths:
+        widest = max(widths, key=widths.__getitem__)
+        cause = f"Dummies, most of them for column {widest!r},"
+        refuse_too_many(sum(widths.values()), rows, cause, _FEWER_LEVELS)
 
 
 def term_names(column: str, levels: Levels | None) -> tuple[str, ...]:
@@ -85,9 +96,7 @@ class TreatmentCoding:
 
     def _check_size(self, rows: int) -> None:
         sizes = {name: len(levels) - 1 for name, levels in self.levels.items() if levels}
-        if sizes:
-            cause = f"Coding the levels of {listed(sorted(sizes, key=lambda n: -sizes[n]), 3)}"
-            refuse_too_many(sum(sizes.values()), rows, cause, _FEWER_LEVELS)
+        refuse_too_many_dummies(sizes, rows)
 
 
 def _levels(series: pl.Series, drop_unused: bool) -> Levels | None:

@@ -9,23 +9,19 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.checks import flag
-from knnframe.core.errors import KnnframeError, Remedy, warn
+from knnframe.core.errors import KnnframeError, warn
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
 from knnframe.recipes.columns import level_codes, nothing_to_learn, without
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable, unnested
-from knnframe.recipes.step_checks import refuse_clashes, refuse_text_gaps, refuse_too_many
-from knnframe.recipes.treatment_coding import indicator_columns, term_names
+from knnframe.recipes.step_checks import refuse_clashes, refuse_text_gaps
+from knnframe.recipes.treatment_coding import indicator_columns, refuse_too_many_dummies, term_names
 
 _RESERVED_IN_R = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
     "|NA(_(integer|real|character|complex)_)?"
-)
-_REMEDY = Remedy(
-    "If it is an ID, leave it out; otherwise pool its rare values with step_other().",
-    command="Leave it out of the formula, or pass --distance learned.",
 )
 
 
@@ -62,13 +58,6 @@ class Indicators:
         }
 
 
-def _refuse_too_many(widths: dict[str, int], rows: int) -> None:
-    if widths:
-        widest = max(widths, key=widths.__getitem__)
-        cause = f"Dummies, most of them for column {widest!r},"
-        refuse_too_many(sum(widths.values()), rows, cause, _REMEDY)
-
-
 @dataclass(frozen=True)
 class FittedDummy(FittedAction):
     """Each text column gives way to its indicators, which go last."""
@@ -93,7 +82,7 @@ class FittedDummy(FittedAction):
 
     def _check_size(self, table: Table) -> None:
         rows = max((len(table[name]) for name in self.indicators), default=0)
-        _refuse_too_many({name: len(i.names) for name, i in self.indicators.items()}, rows)
+        refuse_too_many_dummies({name: len(i.names) for name, i in self.indicators.items()}, rows)
 
     def tidy(self) -> dict[str, Any]:
         coded = {name: i.levels.labels[i.first :] for name, i in self.indicators.items()}
@@ -136,7 +125,9 @@ class Dummy(StepAction):
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         levels = {series.name: Levels.of(series) for series in columns}
         first = 0 if self.one_hot else 1
-        _refuse_too_many({name: len(found) - first for name, found in levels.items()}, rows=0)
+        refuse_too_many_dummies(
+            {name: len(found) - first for name, found in levels.items()}, rows=0
+        )
         indicators = {}
         for name, found in levels.items():
             if not len(found):

@@ -10,14 +10,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of
 from knnframe.core.errors import listed, warn
-from knnframe.core.frames import (
-    floats,
-    is_array,
-    nan_as_null,
-    numbers,
-    refuse_infinite,
-    unnamed,
-)
+from knnframe.core.frames import floats, is_array, nan_as_null, numbers, refuse_infinite, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument
 from knnframe.core.selectors import Columns, Table
@@ -135,10 +128,7 @@ def _complete_correlations(columns: list[Floats], method: str) -> Floats:
         least, most = values.min(), values.max()
         values -= values.mean()
         values /= np.nan if is_constant(least, most - least) else most - least
-    products = matrix @ matrix.T
-    lengths = np.sqrt(products.diagonal())
-    result: Floats = np.clip(products / lengths / lengths[:, None], -1, 1)
-    return result
+    return np.asarray(np.corrcoef(matrix))
 
 
 @dataclass(frozen=True)

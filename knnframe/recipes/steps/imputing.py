@@ -86,9 +86,7 @@ class ImputeMedian(StepAction):
     takes_arrays: ClassVar = True
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        return FittedImputeNumber(
-            {series.name: statistic_of(series, np.median) for series in columns}
-        )
+        return FittedImputeNumber({s.name: statistic_of(s, np.median) for s in columns})
 
 
 @dataclass(frozen=True)
@@ -171,10 +169,8 @@ def _imputation_inputs(
 
 
 def _with_numbers_filled(series: pl.Series, gaps: Ints, fill: Floats) -> pl.Series:
-    values = numbers(series)
-    if len(gaps):
-        values = values.copy()
-        values[gaps] = fill
+    values = numbers(series).copy()
+    values[gaps] = fill
     return number_column(series.name, values)
 
 

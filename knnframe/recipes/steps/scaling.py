@@ -13,6 +13,7 @@ from knnframe.core.arrays import Floats
 from knnframe.core.checks import flag, number
 from knnframe.core.errors import KnnframeError, Remedy, listed, warn
 from knnframe.core.frame_intake import FrameLike, as_frame
+from knnframe.core.frames import is_array
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table, all_numeric, as_selector
@@ -29,23 +30,6 @@ from knnframe.recipes.columns import (
 )
 from knnframe.recipes.step import AddsSteps, FittedAction, StepAction, TrainingTable
 from knnframe.recipes.step_checks import errors_attributed_to, refuse_wrong_types
-
-
-def _warn_constant(function: str, names: list[str], columns: list[pl.Series]) -> None:
-    """Say that these columns have no spread to divide by.
-
-    An Array's constant element passes in silence: it does no harm, and no step could remove it.
-    """
-    whole = {series.name for series in columns}
-    if names := [name for name in names if name in whole]:
-        warn(
-            f"{function}() cannot scale {listed(names)}: the training values are all the same, "
-            "so they cannot tell rows apart. ",
-            Remedy(
-                "Remove such columns first with step_zv().",
-                command="Leave them out of the formula.",
-            ),
-        )
 
 
 @dataclass(frozen=True)
@@ -80,28 +64,38 @@ class FittedNormalize(FittedCenterOrScale):
         return {"terms": terms * 2, "statistic": statistics, "value": np.append(means, sds)}
 
 
-def _means_and_sds(
+def _centers_and_spreads(
     function: str,
     columns: list[pl.Series],
     estimate: Callable[[Floats], tuple[float, float]] = mean_sd,
+    factor: float = 1,
 ) -> tuple[dict[str, Statistic], dict[str, Statistic]]:
-    """Each column's mean and what to divide it by: 1, with a warning, if it is constant."""
-    means, sds, constant = {}, {}, []
+    """Each column's centre, and `factor` times its spread: 1, with a warning, if it is constant."""
+    centers, spreads, constant = {}, {}, []
     for series in columns:
-        centers, spreads = [], []
+        own_centers, own_spreads = [], []
         for part in elements(series):
             center, spread = estimate(present(part))
             if not math.isfinite(spread):
                 raise too_large(part.name)
             if is_constant(center, spread):
-                constant.append(part.name)
                 spread = 1.0
-            centers.append(center)
-            spreads.append(spread)
-        means[series.name] = as_statistic(series, centers)
-        sds[series.name] = as_statistic(series, spreads)
-    _warn_constant(function, constant, columns)
-    return means, sds
+                if not is_array(series.dtype):  # no step could remove a single element
+                    constant.append(series.name)
+            own_centers.append(center)
+            own_spreads.append(spread * factor)
+        centers[series.name] = as_statistic(series, own_centers)
+        spreads[series.name] = as_statistic(series, own_spreads)
+    if constant:
+        warn(
+            f"{function}() cannot scale {listed(constant)}: the training values are all the same, "
+            "so they cannot tell rows apart. ",
+            Remedy(
+                "Remove such columns first with step_zv().",
+                command="Leave them out of the formula.",
+            ),
+        )
+    return centers, spreads
 
 
 @dataclass(frozen=True)
@@ -113,7 +107,7 @@ class Normalize(StepAction):
     learns: ClassVar = "center_and_scale"
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        means, sds = _means_and_sds("step_normalize", columns)
+        means, sds = _centers_and_spreads("step_normalize", columns)
         return FittedNormalize(tuple(means), means, sds)
 
 
@@ -143,10 +137,7 @@ class Scale(StepAction):
         return self.factor == 1
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
-        _, sds = _means_and_sds("step_scale", columns)
-        for series in columns:
-            stretched = np.atleast_1d(sds[series.name]) * self.factor
-            sds[series.name] = as_statistic(series, stretched.tolist())
+        _, sds = _centers_and_spreads("step_scale", columns, factor=self.factor)
         return FittedCenterOrScale(tuple(sds), {}, sds)
 
 
@@ -191,20 +182,8 @@ class Range(StepAction):
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         if self.min >= self.max:
             raise KnnframeError(f"`min` ({self.min:g}) must be below `max` ({self.max:g}).")
-        ranges, constant = {}, []
-        for series in columns:
-            lows, highs = [], []
-            for part in elements(series):
-                values = present(part)
-                least, most = float(values.min()), float(values.max())
-                if math.isinf(most - least):
-                    raise too_large(part.name)
-                if is_constant(least, most - least):
-                    constant.append(part.name)
-                lows.append(least)
-                highs.append(most)
-            ranges[series.name] = as_statistic(series, lows), as_statistic(series, highs)
-        _warn_constant("step_range", constant, columns)
+        lows, _ = _centers_and_spreads("step_range", columns, lambda x: (float(x.min()), np.ptp(x)))
+        ranges = {s.name: (lows[s.name], statistic_of(s, np.max)) for s in columns}
         return FittedRange(ranges, self.min, self.max, self.clipping)
 
 
@@ -274,7 +253,7 @@ def scale(data: FrameLike, *columns: Columns) -> pl.DataFrame:
         table |= {name: as_array(table[name]) for name in names}
         chosen = [table[name] for name in names]
         refuse_wrong_types(chosen, ("numeric", "boolean"), arrays=True)
-        means, sds = _means_and_sds("scale", [s for s in chosen if len(s)], _mean_and_spread)
+        means, sds = _centers_and_spreads("scale", [s for s in chosen if len(s)], _mean_and_spread)
         return pl.DataFrame(FittedCenterOrScale(tuple(names), means, sds).bake(table))
 
 

@@ -135,8 +135,7 @@ class YeoJohnson(StepAction):
         for series in columns:
             values = numbers(series)
             values = values[~np.isnan(values)]
-            # The first rows nearly always settle it, without sorting a long column.
-            if any(len(np.unique(part)) >= self.num_unique for part in (values[:1000], values)):
+            if len(np.unique(values)) >= self.num_unique:
                 power = self._maximum_likelihood(values)
                 if min(abs(power - limit) for limit in self.limits) > _NEGLIGIBLE:
                     lambdas[series.name] = power
