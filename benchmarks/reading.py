@@ -39,11 +39,11 @@ def _files(rows: int, folder: Path) -> Iterator[tuple[str, Path]]:
 
 
 def large_csv(rows: int = 1_000_000) -> Iterator[Result]:
-    """clean CSV files of 1,000,000 rows"""
+    """clean CSV files of 1,000,000 rows, in at most three times as long as Polars takes"""
     with tempfile.TemporaryDirectory() as folder:
         for name, path in _files(rows, Path(folder)):
             times, frames = race(
                 {"knnframe": partial(kf.read_data, path), "Polars": partial(pl.read_csv, path)}
             )
             assert_frame_equal(frames["knnframe"], frames["Polars"], check_exact=True)
-            yield against_fastest(f"read_data, {name}", times)
+            yield against_fastest(f"read_data, {name}", times, 1 / 3)

@@ -55,7 +55,7 @@ class TableLayout(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """The table's body: numbered columns of text."""
+    """The table's body: numbered columns of text, or of numbers if those were plain."""
 
     frame: pl.DataFrame
     lines: pl.Series

@@ -126,6 +126,8 @@ def _blanked(values: pl.Series, where: pl.Series) -> pl.Series:
 def _plain_numbers(column: _Column) -> pl.Series | None:
     """The numbers, if Polars can parse them as they stand and any point is surely decimal."""
     cells = column.cells
+    if cells.dtype.is_numeric():
+        return _blanked(cells, cells.is_nan()) if cells.dtype.is_float() else cells
     start = cells.head(200)
     has_points = column.options.decimal != "," and start.str.contains(DECIMAL_POINT).any()
     dtype = pl.Float64 if has_points else pl.Int64
@@ -198,6 +200,8 @@ def _merges_labels(column: _Column, numbers: pl.Series) -> bool:
     def clash(rows: pl.Series) -> bool:
         return cells.filter(rows).str.strip_chars().n_unique() > numbers.filter(rows).n_unique()
 
+    if cells.dtype != pl.String:
+        return False
     present = numbers.is_not_null()
     if numbers.dtype.is_integer():
         padded = (cells.str.starts_with("0") & (numbers != 0)) | cells.str.starts_with("00")
@@ -285,7 +289,12 @@ def _are_quoted_codes(column: _Column, is_plain: pl.Series) -> bool:
 
 def _labels(column: _Column) -> pl.Series:
     """The text, with one way to write each accent and space. Quotes keep padding, and NA."""
-    missing = ["", *SPREADSHEET_ERRORS, *column.options.markers]
+    cells, missing = column.cells, ["", *SPREADSHEET_ERRORS, *column.options.markers]
+    # Names and notes are quicker to look through than to sort into distinct values.
+    if cells.head(200).n_unique() > 100 and not (
+        cells.str.contains("^ | $|[^ -~]").any() or cells.is_in(missing).any()
+    ):
+        return cells
     distinct = column.distinct
     written = distinct.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     bare = written.str.strip_chars()

@@ -18,6 +18,7 @@ from knnframe.reading.cells import (
     wanted,
 )
 from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions, list_argument
+from knnframe.reading.regular_text import first_lines, read_regular
 from knnframe.reading.table_layout import find_layout
 
 _SNIFFED_LINES = 30
@@ -33,7 +34,7 @@ def delimited_table(
     content: bytes, separators: str, options: ReadingOptions
 ) -> tuple[TableLayout, Cells]:
     """The table in UTF-8 text, whose separator is given or is one of `separators`."""
-    opening = _first_lines(content, (options.skip or 0) + 2 * SAMPLE_ROWS)
+    opening = first_lines(content, (options.skip or 0) + 2 * SAMPLE_ROWS)
     separator = options.separator or _find_separator(opening, separators, options.skip or 0)
     is_long = len(opening) < len(content) and not re.search(rb"\r(?!\n)", opening)
 
@@ -52,75 +53,13 @@ def delimited_table(
         _refuse_rival_separator(sample[max(layout.start - 1, 0) :], separator)
     quotes_matter = b'"' in content and not _quotes_every_cell(body, layout)
     quoted = cache(lambda: in_columns(all_rows(), layout, "quoted")) if quotes_matter else None
-    frame = _read_regular(content, body, layout, separator, options) if may_be_regular else None
+    frame = read_regular(content, body, layout, separator, options) if may_be_regular else None
     if frame is not None:
         lines = pl.int_range(body[0].line, body[0].line + frame.height, eager=True)
         return layout, Cells(frame, lines, quoted, separator)
     rows = all_rows()
     _refuse_ragged_rows(rows, layout, options, separator)
     return layout, Cells(in_columns(rows, layout), rows["line"][layout.start :], quoted, separator)
-
-
-def _first_lines(content: bytes, count: int) -> bytes:
-    """The start of the text, without a copy of the rest."""
-    end = 0
-    for _ in range(count):
-        if not (end := content.find(b"\n", end) + 1):
-            return content
-    return content[:end]
-
-
-def _read_regular(
-    content: bytes,
-    body: Sequence[Row],
-    layout: TableLayout,
-    separator: str,
-    options: ReadingOptions,
-) -> pl.DataFrame | None:
-    """The rows that start with `body`, by Polars's reader; None unless each line is a whole row."""
-    if separator == WHITE_SPACE or {len(row.cells) for row in body} != {len(layout.header)}:
-        return None
-    start = len(_first_lines(content, body[0].line - 1))
-    has_quotes = options.quotes is not False and content.find(b'"', start) >= 0
-    if has_quotes and (content.count(b'"', start) % 2 or b'\\"' in content):
-        return None
-    if re.search(rb"\r(?!\n)", content):  # Polars takes a lone carriage return for text
-        return None
-    if content.endswith((b"\n\n", b"\n\r\n")):
-        content = content.rstrip(b"\r\n")
-    try:
-        frame = pl.read_csv(
-            content,
-            has_header=False,
-            skip_lines=body[0].line - 1,
-            separator=separator,
-            quote_char='"' if has_quotes else None,
-            schema={str(position): pl.String for position in range(len(layout.header))},
-        )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return None
-    return frame if _matches_text(frame, content, start, separator, has_quotes) else None
-
-
-def _matches_text(
-    frame: pl.DataFrame, content: bytes, start: int, separator: str, has_quotes: bool
-) -> bool:
-    """Polars pads short and blank rows silently, and a stray quote can join two lines."""
-    if has_quotes:
-        lines = content.count(b"\n", start) + (not content.endswith(b"\n"))
-        # Polars may drop a quotation mark that is at neither end of a cell.
-        inside = rf'[^"\r\n\x{ord(separator):02x}]'
-        text = pl.Series([content[start:]]).cast(pl.String)
-        if lines != frame.height or text.str.contains(f'{inside}"{inside}').item():
-            return False
-    if frame.to_series(-1).has_nulls():
-        in_cells = (cells.str.count_matches(separator, literal=True).sum() for cells in frame)
-        dividing = content.count(separator.encode(), start) - (sum(in_cells) if has_quotes else 0)
-        if dividing != frame.height * (frame.width - 1):
-            return False
-    for name in frame.columns:
-        frame = frame.filter(frame[name].str.strip_chars().fill_null("") == "")
-    return frame.is_empty()  # no row is blank
 
 
 def _find_separator(opening: bytes, separators: str, skip: int) -> str:

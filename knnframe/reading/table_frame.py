@@ -32,7 +32,7 @@ def table_frame(layout: TableLayout, table: Cells, options: ReadingOptions) -> p
     names = {
         position: name
         for position, name in zip(headings, layout.names, strict=True)
-        if headings[position] or table.frame[position].str.contains(r"\S").any()
+        if headings[position] or _has_content(table.frame[position])
     }
     if renamed := [name for place, name in names.items() if headings[place] not in ("", name)]:
         warn(f"The header repeats some names. The later columns are now {listed(renamed)}.")
@@ -49,9 +49,15 @@ def table_frame(layout: TableLayout, table: Cells, options: ReadingOptions) -> p
     return frame
 
 
+def _has_content(cells: pl.Series) -> bool:
+    return cells.dtype != pl.String or bool(cells.str.contains(r"\S").any())
+
+
 def _are_row_names(table: Cells, position: str) -> bool:
     """Whether a nameless first column identifies the rows, as R's and pandas's do."""
     cells = table.frame[position]
+    if cells.dtype.is_float():
+        return False
     numbers = cells.cast(pl.Int64, strict=False)
     if not numbers.has_nulls():
         values = numbers.to_numpy()
@@ -61,7 +67,7 @@ def _are_row_names(table: Cells, position: str) -> bool:
             (is_dense and starts_low) or (table.quoted and table.quoted()[position].all())
         ):
             return True
-    else:
+    elif cells.dtype == pl.String:
         is_distinct = cells.n_unique() == len(cells)
         is_measured = cells.str.contains(r"^\s*[-+]?\d*[.,]\d+\s*$")
         # R numbers the copies of a row as 7, 7.1 and 7.2, in quotes.
@@ -84,7 +90,7 @@ def _are_row_names(table: Cells, position: str) -> bool:
 
 def _refuse_repeated_header(table: Cells, layout: TableLayout, options: ReadingOptions) -> None:
     """Files that were pasted together keep each one's header."""
-    if not any(layout.header):
+    if not any(layout.header) or any(dtype != pl.String for dtype in table.frame.dtypes):
         return
     copies = table.frame.with_columns(line=table.lines)
     for position, name in enumerate(layout.header):
@@ -109,6 +115,8 @@ def _refuse_labelled_footer(table: Cells) -> None:
     for count in range(min(_LAST_ROWS, frame.height - 2), 0, -1):
         cells = {n: c for n, c in frame.row(-count, named=True).items() if c not in (None, "")}
         for name, cell in cells.items():
+            if not isinstance(cell, str):
+                continue
             is_note = len(cells) == 1 and frame.width > 2 and len(cell.split()) > 2
             is_summary = _SUMMARY.fullmatch(cell.strip().lower())
             if (is_summary or (is_note and count == 1)) and (frame[name] == cell).sum() == 1:
