@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import knnframe as kf
-from knnframe.core import blas
+from knnframe.core import errors
 
 collect_ignore = ["tests/typing/every_verb.py", "tests/typing/mistakes.py"]  # scripts, not tests
 
@@ -38,7 +38,7 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _no_false_alarms():
     """pytest sets aside the filter that knnframe adds as it is imported."""
-    warnings.filterwarnings("ignore", blas.FALSE_ALARM, RuntimeWarning, blas.OUR_MODULES)
+    warnings.filterwarnings("ignore", errors.FALSE_ALARM, RuntimeWarning, errors.OUR_MODULES)
 
 
 @pytest.fixture(autouse=True)

@@ -23,6 +23,12 @@ _MOST_NOTES = 6
 _CALLBACK_MODULES = ("polars.", "contextlib")
 _collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
 
+# On Apple silicon, NumPy 2.2 and 2.3 report faults in products that have none. This silences the
+# report for our own modules alone, which check their results for overflow themselves.
+FALSE_ALARM = r"(divide by zero|overflow|invalid value) encountered in (matmul|dot)"
+OUR_MODULES = r"knnframe\."
+warnings.filterwarnings("ignore", FALSE_ALARM, RuntimeWarning, OUR_MODULES)
+
 
 class Argument(str):
     """An argument that a message names: `` `v` ``, or with a value `mode="regression"`."""

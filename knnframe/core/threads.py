@@ -10,8 +10,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
-from knnframe.core.blas import blas_controller
 from knnframe.core.checks import whole_number
 from knnframe.core.hints import explains_calls
 
@@ -174,6 +174,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 _blas_lock = threading.Lock()
+_libraries = cache(ThreadpoolController)  # finding them is slow
 
 
 @contextmanager
@@ -185,5 +186,5 @@ def single_threaded_blas() -> Iterator[None]:
     with ExitStack() as stack:
         if _blas_lock.acquire(blocking=False):
             stack.callback(_blas_lock.release)
-            stack.enter_context(blas_controller().limit(limits=1))
+            stack.enter_context(_libraries().select(user_api="blas").limit(limits=1))
         yield

@@ -65,20 +65,15 @@ class Pipeline:
         check_outcome(self.tailor, outcome)
         return outcome
 
-    def prepare_recipe(self, training: pl.DataFrame, is_classes: bool = False) -> PreparedRecipe:
-        """Learn the recipe as this model needs it. Only supervised steps need an outcome."""
+    def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":
+        """Learn the recipe from the training rows, whose outcome is given."""
         recipe = prepare_for_model(
             self.recipe,
             training,
-            outcome_is_classes=is_classes,
+            outcome_is_classes=outcome.levels is not None,
             refuses_gaps=not self.spec.traits.takes_gaps,
         )
         _refuse_unscaled_outsiders(recipe, self.spec)
-        return recipe
-
-    def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":
-        """Learn the recipe from the training rows, whose outcome is given."""
-        recipe = self.prepare_recipe(training, is_classes=outcome.levels is not None)
         return ModelInput(recipe, recipe.training_predictors, outcome.of_rows(recipe.training_rows))
 
 

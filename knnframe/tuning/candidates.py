@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -90,14 +90,8 @@ def _labels(grid: pl.DataFrame, tunables: Sequence[Tunable]) -> list[str]:
     """Each row's number among the sorted distinct values of these columns, zero-padded."""
     if not tunables:
         return ["0"] * grid.height
-    keys = list(zip(*(_sortable(grid.get_column(item.id)) for item in tunables), strict=True))
+    keys = list(zip(*(grid.get_column(item.id).to_physical() for item in tunables), strict=True))
     distinct = sorted(set(keys))
     width = len(str(len(distinct)))
     numbers = {key: str(number).zfill(width) for number, key in enumerate(distinct, start=1)}
     return [numbers[key] for key in keys]
-
-
-def _sortable(values: pl.Series) -> list[Any]:
-    if isinstance(values.dtype, pl.Enum):
-        return values.to_physical().to_list()
-    return [tuple(value) if isinstance(value, list) else value for value in values.to_list()]

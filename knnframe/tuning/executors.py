@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from uuid import UUID, uuid4
 
@@ -75,7 +75,8 @@ def _run_remotely(
     try:
         with suppress(BrokenExecutor):
             for start, stop in pairwise(edges):
-                futures.append(executor.submit(_Task(plan, splits[start:stop], start, run_id)))
+                task = partial(_run_on_worker, plan, splits[start:stop], start, run_id)
+                futures.append(executor.submit(task))
         for future in as_finished(futures):
             with suppress(BrokenExecutor):
                 for number, result in future.result().items():
@@ -94,19 +95,15 @@ def _abandonment(run_id: UUID) -> threading.Event:
     return threading.Event()
 
 
-class _Task:
-    """Consecutive splits for a worker. It keeps to one thread, with other workers beside it."""
-
-    def __init__(self, plan: FoldPlan, splits: Sequence[Split], first: int, run_id: UUID) -> None:
-        self.plan, self.splits, self.first_number, self.run_id = plan, splits, first, run_id
-
-    def __call__(self) -> dict[int, FoldResult]:
-        abandoned = _abandonment(self.run_id)
-        try:
-            with one_thread(), abandoned_when(abandoned):
-                numbered = enumerate(self.splits, start=self.first_number)
-                return {number: self.plan.run(number, split) for number, split in numbered}
-        except KeyboardInterrupt:
-            # Ctrl-C reaches worker processes too, and what is in their queue cannot be cancelled.
-            abandoned.set()
-            raise
+def _run_on_worker(
+    plan: FoldPlan, splits: Sequence[Split], first: int, run_id: UUID
+) -> dict[int, FoldResult]:
+    """Consecutive splits, numbered from `first`, on one thread: other workers run beside it."""
+    abandoned = _abandonment(run_id)
+    try:
+        with one_thread(), abandoned_when(abandoned):
+            return {number: plan.run(number, split) for number, split in enumerate(splits, first)}
+    except KeyboardInterrupt:
+        # Ctrl-C reaches worker processes too, and what is in their queue cannot be cancelled.
+        abandoned.set()
+        raise

@@ -49,7 +49,7 @@ def test_the_bar_appears_during_a_long_first_step(monkeypatch):
 def test_alarms_from_products_are_silenced_in_our_modules_alone():
     script = """
 import numpy as np
-from knnframe.core import blas
+import knnframe
 big = np.full((2, 2), 1e300)
 for module in ["knnframe.search", "theirs"]:
     exec(compile("big @ big", module, "exec"), {"__name__": module, "big": big})
