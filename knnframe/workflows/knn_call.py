@@ -120,7 +120,11 @@ def _same_columns(
 
 
 def _framed(table: pl.DataFrame | Array) -> pl.DataFrame:
-    return table if isinstance(table, pl.DataFrame) else pl.DataFrame(table, orient="row")
+    if isinstance(table, pl.DataFrame):
+        return table
+    return pl.DataFrame(
+        {f"column_{at}": values for at, values in enumerate(np.atleast_2d(table.T))}
+    )
 
 
 def _outcome(cl: object, rows: int) -> Outcome:

@@ -90,3 +90,7 @@ def test_the_engine_tunes_explains_and_saves(iris, tmp_path):
 def test_the_engine_has_no_regression(iris):
     with pytest.raises(kf.KnnframeError, match='engine="knn3"'):
         kf.knn_spec(engine="class").fit("Sepal.Length ~ Sepal.Width", iris)
+
+
+def test_no_test_rows_give_no_classes():
+    assert kf.knn([1, 2], [], ["a", "b"]).to_list() == []
