@@ -10,7 +10,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import flag, instance, one_of, proportion, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
-from knnframe.core.frames import column, is_date, unnamed
+from knnframe.core.frames import column, floats, is_date, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLES
@@ -126,6 +126,27 @@ def sliding_period(
     return _windows(
         frame, times, unit, index, lookback, assess_start, assess_stop, complete, step, skip
     )
+
+
+def time_column(resamples: Resamples) -> str | None:
+    """A column by which every split is known to test on rows no earlier than it learns from."""
+    if resamples.scheme.index is not None or resamples.scheme.is_random:
+        return resamples.scheme.index
+    for name, times in date_columns(resamples.data).items():
+        ticks = floats(times.to_physical())  # a missing date is NaN, which fmax and fmin pass over
+        if all(
+            np.fmax.reduce(ticks[split.training_rows], initial=-np.inf)
+            <= np.fmin.reduce(ticks[split.testing_rows], initial=np.inf)
+            for split in resamples
+        ):
+            return name
+    return None
+
+
+def date_columns(data: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns that hold more than one date, and so could order the rows."""
+    dates = {series.name: unnamed(series) for series in data if is_date(series.dtype)}
+    return {name: times for name, times in dates.items() if times.min() != times.max()}
 
 
 def _windows(

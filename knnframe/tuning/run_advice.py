@@ -4,16 +4,16 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Ints
-from knnframe.core.errors import Argument, Message, Remedy
+from knnframe.core.errors import Argument, Message, Remedy, listed
 from knnframe.core.frames import (
     is_array,
-    is_date,
     is_number_list,
     unnamed,
     with_plain_names,
 )
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
+from knnframe.resampling.time_splits import date_columns, time_column
 from knnframe.tuning.scores import Scores
 
 _FEWEST_ROWS = 20
@@ -29,7 +29,7 @@ def on_held_out_rows(recipe: Recipe, scores: Scores) -> list[str]:
     found = [
         _copies_in_training(recipe, scores),
         _random_in_time(scores.resamples),
-        _backwards_in_time(scores.resamples),
+        _unordered_in_time(scores.resamples),
         _common_positive_class(scores),
     ]
     return [note for note in found if note]
@@ -115,29 +115,27 @@ def _random_in_time(resamples: Resamples) -> str | None:
     )
 
 
-def _backwards_in_time(resamples: Resamples) -> str | None:
-    if resamples.scheme.kind != "time" or resamples.scheme.index:
+def _unordered_in_time(resamples: Resamples) -> str | None:
+    if resamples.scheme.kind != "time" or time_column(resamples) is not None:
         return None
-    rises = _ordered_dates(resamples.data)
-    if not rises or any(rises.values()):
+    if not (names := list(date_columns(resamples.data))):
         return None
-    name = next(iter(rises))
     return (
-        f"The rows are in order of {name!r}, newest first, so the model learns from days after "
-        f"those that it predicts. Sort before splitting: data.sort({name!r})."
+        f"The rows were split by position, but are not in order of {listed(names)}: the model "
+        "learns from days after those that it predicts. If such a column says when a row is "
+        f"from, sort before splitting: data.sort({names[0]!r}, maintain_order=True)."
     )
 
 
-def _ordered_dates(data: pl.DataFrame) -> dict[str, bool]:
-    """The columns of dates that are in order, and whether each rises."""
-    rises = {}
-    for name, dtype in data.schema.items():
-        if is_date(dtype):
-            times = unnamed(data.get_column(name)).drop_nulls()
-            is_ordered = times.is_sorted() or times.is_sorted(descending=True)
-            if is_ordered and times.n_unique() >= _FEWEST_DATES:
-                rises[name] = times.is_sorted()
-    return rises
+def _ordered_dates(data: pl.DataFrame) -> list[str]:
+    """The columns of dates that are in order, oldest or newest first."""
+    dates = {name: times.drop_nulls() for name, times in date_columns(data).items()}
+    return [
+        name
+        for name, times in dates.items()
+        if (times.is_sorted() or times.is_sorted(descending=True))
+        and times.n_unique() >= _FEWEST_DATES
+    ]
 
 
 def _common_positive_class(scores: Scores) -> str | None:

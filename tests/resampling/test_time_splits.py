@@ -7,6 +7,7 @@ import pytest
 
 import knnframe as kf
 from knnframe.resampling.split import Scheme
+from knnframe.resampling.time_splits import time_column
 from tests.r import reference
 
 DAYS = pl.DataFrame(
@@ -96,3 +97,16 @@ def by_month(data, **arguments):
 def test_mistakes_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+def test_only_a_checked_column_is_said_to_order_the_rows():
+    dates = pl.DataFrame({"day": pl.Series([2, 1, 3, 3, 5, 4], dtype=pl.Int32).cast(pl.Date)})
+    for split, expected in [
+        (kf.initial_time_split(dates, 0.5), "day"),  # in order across the cut, though not sorted
+        (kf.manual_split(dates, test=[4, 5]), "day"),
+        (kf.manual_split(dates, test=[5]), None),
+        (kf.initial_time_split(dates.reverse(), 0.5), None),
+        (kf.initial_time_split(dates.cast(pl.Int32), 0.5), None),
+        (kf.manual_split(dates.cast(pl.Int32), test=[4, 5], time="day"), "day"),
+    ]:
+        assert time_column(kf.manual_rset([split])) == expected

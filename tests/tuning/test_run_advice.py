@@ -76,11 +76,21 @@ def test_a_rare_class_that_is_ranked_well_is_not_called_a_failure():
     assert results.advice == ()
 
 
-def test_a_split_in_time_of_rows_that_are_newest_first():
-    dated = table().with_columns(day=pl.int_range(200, 0, -1).cast(pl.Date))
-    with pytest.warns(kf.KnnframeWarning, match=r"newest first.*data\.sort\('day'\)"):
+@pytest.mark.parametrize(
+    "days",
+    [range(200, 0, -1), [*range(100)] * 2, [None, *np.random.default_rng(0).permutation(199)]],
+    ids=["newest first", "shop after shop", "shuffled"],
+)
+def test_a_split_in_time_of_rows_that_are_out_of_order(days):
+    day = pl.Series(list(days), dtype=pl.Int32, strict=False).cast(pl.Date)
+    dated = table().with_columns(day=day, exported=pl.date(2024, 1, 1))
+    windows = kf.sliding_window(dated, lookback=79, assess_stop=40, step=40)
+    with pytest.warns(kf.KnnframeWarning, match=r"not in order of 'day':.*data\.sort\('day'"):
         KNN.last_fit(kf.initial_time_split(dated))
-    assert KNN.last_fit(kf.initial_time_split(dated.sort("day"))).advice == ()
+    with pytest.warns(kf.KnnframeWarning, match="not in order of 'day'"):
+        KNN.fit_resamples(windows)
+    in_order = dated.sort("day").with_columns(born=day)  # one column in order is enough
+    assert KNN.last_fit(kf.initial_time_split(in_order)).advice == ()
 
 
 @pytest.mark.parametrize("vector", [pl.concat_arr, pl.concat_list])
