@@ -68,7 +68,8 @@ class PreparedRecipe(SuggestsNames):
 
     _internal = (
         *("steps", "input_types", "required", "levels", "baked_training", "training_rows"),
-        *("model_refuses_gaps", "training_predictors", "bake_predictors"),
+        "with_training_type",
+        *("model_refuses_gaps", "training_predictors", "bake_predictors", "reads"),
     )
 
     @explains_calls
@@ -128,7 +129,7 @@ class PreparedRecipe(SuggestsNames):
     def _replay(self, new: pl.DataFrame, names: Sequence[str], steps: list[PreparedStep]) -> Table:
         require_columns(new.columns, names, "the new data")
         raw = {name: new.get_column(name) for name in names}
-        typed = {name: self._with_training_type(raw[name]) for name in self.required if name in raw}
+        typed = {name: self.with_training_type(raw[name]) for name in self.required if name in raw}
         table: Table = raw | typed
         for step in steps:
             with errors_attributed_to(step.name):
@@ -136,12 +137,13 @@ class PreparedRecipe(SuggestsNames):
         # Unseen values travel this far as text, so that any step may deal with them.
         return {**table, **{name: as_enum(table[name], self.levels[name]) for name in self.levels}}
 
-    def _with_training_type(self, series: pl.Series) -> pl.Series:
+    def with_training_type(self, series: pl.Series) -> pl.Series:
+        """A raw column of new rows, which must be of the same kind as in training."""
         expected = self.input_types[series.name]
         zone = getattr(expected, "time_zone", None)
         if zone and getattr(series.dtype, "time_zone", None):
             return series.dt.convert_time_zone(zone)  # one instant falls on one day of the week
-        if is_array(expected) and self._is_read(series.name):
+        if is_array(expected) and self.reads(series.name):
             if is_array(series.dtype) or is_number_list(series.dtype):
                 return as_array_like(series, expected)
         elif kind(series.dtype) == kind(expected):
@@ -155,7 +157,8 @@ class PreparedRecipe(SuggestsNames):
             f"{expected} in training. Cast it to match."
         )
 
-    def _is_read(self, name: str) -> bool:
+    def reads(self, name: str) -> bool:
+        """Whether a raw column can affect the predictors, unlike one that is just removed."""
         reads = (step.learned.reads(step.columns) for step in self.steps)
         return name in self.predictors or any(name in names for names in reads)
 
