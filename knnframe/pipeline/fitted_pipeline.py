@@ -1,7 +1,7 @@
 """A pipeline that has learned from data, and predicts arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -17,11 +17,13 @@ from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
 from knnframe.pipeline.advice import Advice
 from knnframe.pipeline.intervals import ConformalIntervals
+from knnframe.pipeline.outcome_scale import OutcomeScale
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import named_class
 from knnframe.pipeline.recipe_match import chooses_same_columns, outline, resolved_settings
-from knnframe.pipeline.tailor import PostProcessor
+from knnframe.pipeline.tailor import PostProcessor, Tailor
 from knnframe.recipes.prepared import PreparedRecipe
+from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.shared_classes import event_position
 
 _NUMBERS_PER_BLOCK = 8_000_000
@@ -40,9 +42,10 @@ class FittedPipeline:
     advice: tuple[str, ...]
     event: Level | None = None  # the positive class, if it was named
     threshold: float | None = None
-    recipe_outline: str = ""  # in files of format 2, in place of `recipe_settings`
+    recipe_outline: str = ""  # in files of format 2, in place of `unprepared`
     intervals: ConformalIntervals | None = None
-    recipe_settings: tuple[object, ...] = ()  # for `is_fit_of`
+    outcome_scale: OutcomeScale = "identity"
+    unprepared: Recipe | None = None  # with no rows; files of formats 1 and 2 lack it
 
 
 Fit = TypeVar("Fit", bound=FittedPipeline)
@@ -72,23 +75,40 @@ def fit_as(kind: type[Fit], pipeline: Pipeline, data: pl.DataFrame, outcome: Out
         notes,
         event,
         threshold,
-        recipe_settings=resolved_settings(pipeline.recipe, prepared.recipe),
+        outcome_scale=pipeline.outcome_scale,
+        unprepared=replace(pipeline.recipe, data=training.clear(), left_out=()),
     )
 
 
+def pipeline_of_fit(fitted: FittedPipeline) -> Pipeline:
+    """The pipeline that was fitted, to learn from other rows."""
+    if fitted.unprepared is None:
+        raise KnnframeError(
+            "This model's file is of format 1 or 2, which holds what the recipe learned but not "
+            "how to learn it again. Write the workflow again and fit() it; the rows that it had "
+            "are in the model's `training`."
+        )
+    tailor = Tailor(fitted.threshold)
+    return Pipeline(fitted.unprepared, fitted.spec, tailor, fitted.event, fitted.outcome_scale)
+
+
 def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:
-    """Whether the fit has this candidate's recipe and model settings, whatever its threshold."""
+    """Whether the fit has this candidate's recipe, model and scale, whatever its threshold."""
     recipe, mode = candidate.recipe, mode_of(fitted)
     if candidate.spec.title != fitted.spec.title or candidate.spec.mode not in (None, mode):
         return False
     # Compared as text, since an estimator of scikit-learn does not equal its own copy.
     if repr(candidate.spec.set_mode(mode)) != repr(fitted.spec.set_mode(mode)):
         return False
+    if candidate.outcome_scale != fitted.outcome_scale:
+        return False
     if not chooses_same_columns(recipe, fitted.recipe):
         return False
-    if not fitted.recipe_settings:
+    if fitted.unprepared is None:
         return outline(recipe) == fitted.recipe_outline
-    return resolved_settings(recipe, fitted.recipe) == fitted.recipe_settings
+    return resolved_settings(recipe, fitted.recipe) == resolved_settings(
+        fitted.unprepared, fitted.recipe
+    )
 
 
 def mode_of(fitted: FittedPipeline) -> Mode:
@@ -115,10 +135,11 @@ def predict_arrays(
 
 
 def post_processed(fitted: FittedPipeline, predictions: Predictions) -> Predictions:
-    """The predictions of the fit's model, or of several like it, after the fit's tailor."""
+    """The predictions of the fit's model, or of several like it, as the fit gives them."""
     thresholds = None if fitted.threshold is None else np.array([fitted.threshold])
     event = event_position(fitted.levels, fitted.event, None)
-    post = PostProcessor(thresholds, event, fitted.spec.traits.threshold_tolerance)
+    tolerance = fitted.spec.traits.threshold_tolerance
+    post = PostProcessor(thresholds, event, tolerance, fitted.outcome_scale)
     processed = post.apply(predictions, [range(1)] * len(predictions.estimate))
     return Predictions(
         processed.estimate.astype(predictions.estimate.dtype, copy=False), processed.probabilities

@@ -11,6 +11,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import proportion
 from knnframe.core.errors import Argument, KnnframeError, counted
+from knnframe.pipeline.outcome_scale import OutcomeScale, to_outcome_units
 
 # A few neighbours can agree by chance, so their spread is at least this much of a mean error.
 _FLOOR_IN_MEAN_ERRORS = 0.75
@@ -35,12 +36,13 @@ class ConformalIntervals:
         ranks = -(-np.arange(1, distinct_rows + 1) * len(scores) // distinct_rows)
         return cls(scores[ranks - 1], floor)
 
-    def bounds(self, estimates: Floats, spreads: Floats, level: float) -> pl.DataFrame:
-        """`.pred_lower` and `.pred_upper` for new rows."""
+    def bounds(
+        self, estimates: Floats, spreads: Floats, level: float, scale: OutcomeScale = "identity"
+    ) -> pl.DataFrame:
+        """`.pred_lower` and `.pred_upper` for new rows, from estimates on the model's scale."""
         half_width = self._score_at(level) * np.maximum(spreads, self.spread_floor)
-        return pl.DataFrame(
-            {".pred_lower": estimates - half_width, ".pred_upper": estimates + half_width}
-        )
+        lower, upper = (to_outcome_units(estimates + sign * half_width, scale) for sign in (-1, 1))
+        return pl.DataFrame({".pred_lower": lower, ".pred_upper": upper})
 
     def _score_at(self, level: float) -> float:
         # As typed, since 0.9 in binary is a little more, and would ask for one row too many.

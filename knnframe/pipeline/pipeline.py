@@ -9,12 +9,13 @@ import polars as pl
 
 from knnframe.core.array_columns import elements
 from knnframe.core.errors import KnnframeError, Remedy
-from knnframe.core.frames import column, floats, is_array, kind
+from knnframe.core.frames import column, floats, frame_of, is_array, kind
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable
 from knnframe.models.outcome import Outcome, outcome_levels
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
+from knnframe.pipeline.outcome_scale import LEAVE_SCALE_OUT, OutcomeScale, to_model_scale
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, check_outcome
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
@@ -26,12 +27,13 @@ _WIDEST_OUTSIDE_SPREAD = 3  # about that of one column inside the step
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """A recipe, the model that it feeds, a post-processor, and the positive class if named."""
+    """A recipe, the model that it feeds, and how the model's predictions are post-processed."""
 
     recipe: Recipe
     spec: Spec
     tailor: Tailor = NO_TAILOR
     event: Level | None = None
+    outcome_scale: OutcomeScale = "identity"
 
     def __post_init__(self) -> None:
         _refuse_other_distance(self.recipe, self.spec)
@@ -58,8 +60,16 @@ class Pipeline:
         """The outcome column, read as classes or as numbers to suit the mode."""
         if self.recipe.outcome is None:
             raise KnnframeError('A model needs an outcome. Put one left of the ~, as in "y ~ .".')
-        truth = column(data, self.recipe.outcome)
-        outcome = Outcome.of(truth, outcome_levels(truth, self.spec.mode))
+        truth, mode = column(data, self.recipe.outcome), self.spec.mode
+        if self.outcome_scale == "log":
+            if mode == "classification" or kind(truth.dtype) in ("nominal", "boolean"):
+                raise KnnframeError(
+                    f"The log scale is for a regression, but {truth.name!r} is taken as classes. "
+                    "Predict an amount, or ",
+                    LEAVE_SCALE_OUT,
+                )
+            mode = "regression"
+        outcome = Outcome.of(truth, outcome_levels(truth, mode))
         if outcome.levels is None:
             refuse_huge(outcome.name, outcome.values)
         check_outcome(self.tailor, outcome)
@@ -67,14 +77,18 @@ class Pipeline:
 
     def prepare(self, training: pl.DataFrame, outcome: Outcome) -> "ModelInput":
         """Learn the recipe from the training rows, whose outcome is given."""
+        learned = to_model_scale(outcome, self.outcome_scale)
         recipe = prepare_for_model(
             self.recipe,
-            training,
+            training if learned is outcome else _with_column(training, learned.column()),
             outcome_is_classes=outcome.levels is not None,
             refuses_gaps=not self.spec.traits.takes_gaps,
         )
         _refuse_unscaled_outsiders(recipe, self.spec)
-        return ModelInput(recipe, recipe.training_predictors, outcome.of_rows(recipe.training_rows))
+        if learned is not outcome:  # `bake` leaves the outcome of any rows in its own units
+            given = training[recipe.training_rows].get_column(outcome.name)
+            recipe = replace(recipe, baked_training=_with_column(recipe.baked_training, given))
+        return ModelInput(recipe, recipe.training_predictors, learned.of_rows(recipe.training_rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +106,10 @@ class ModelInput:
         specs = [candidate.spec for candidate in candidates]
         new = self.recipe.bake_predictors(new_data)
         return specs[0].predict_candidates(specs, self.predictors, self.outcome, new)
+
+
+def _with_column(frame: pl.DataFrame, new: pl.Series) -> pl.DataFrame:
+    return frame_of(new if series.name == new.name else series for series in frame)
 
 
 def _refuse_other_distance(recipe: Recipe, spec: Spec) -> None:

@@ -1,12 +1,13 @@
-"""Whether a recipe is the one that was prepared: by the columns that it chooses, and its values."""
+"""A recipe's selectors, resolved against a prepared recipe: to match the two, or to save one."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
 
 import polars as pl
 
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import kind
-from knnframe.core.selectors import Roles, Selector, Table
+from knnframe.core.selectors import FromPolars, Roles, Selector, Table
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
 from knnframe.recipes.step import FittedRowChoice
@@ -46,9 +47,36 @@ def resolved_settings(recipe: Recipe, prepared: PreparedRecipe) -> tuple[object,
 
 
 def outline(recipe: Recipe) -> str:
-    """What files of format 2 hold in place of `resolved_settings`."""
+    """What files of format 2 hold in place of the recipe."""
     steps = [(step.name, step.columns, step.skip, step.action.arguments) for step in recipe.steps]
     return repr((recipe.outcome, recipe.predictors, steps))
+
+
+@dataclass(frozen=True)
+class ChosenColumns(Selector):
+    """The columns that a Polars selector once chose, of those that are there."""
+
+    names: tuple[str, ...]
+
+    def resolve(self, table: Table, roles: Roles) -> list[str]:
+        return [name for name in self.names if name in table]
+
+
+def without_polars_selectors(recipe: Recipe, prepared: PreparedRecipe) -> Recipe:
+    """The recipe as plain data, which a Polars expression is not."""
+
+    def plain(part: Any, position: int) -> Any:
+        if isinstance(part, FromPolars):
+            return ChosenColumns(tuple(part.resolve(*_step_input(recipe, prepared, position))))
+        if isinstance(part, tuple):
+            return tuple(plain(item, position) for item in part)
+        if is_dataclass(part) and not isinstance(part, type):
+            return replace(
+                part, **{f.name: plain(getattr(part, f.name), position) for f in fields(part)}
+            )
+        return part
+
+    return replace(recipe, steps=tuple(plain(step, at) for at, step in enumerate(recipe.steps)))
 
 
 def _step_input(recipe: Recipe, prepared: PreparedRecipe, position: int) -> tuple[Table, Roles]:

@@ -24,6 +24,7 @@ from knnframe.core.placeholders import (
 )
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
+from knnframe.pipeline.outcome_scale import OutcomeScale, to_outcome_units
 
 _THRESHOLDS = TuningRange([tenths / 10 for tenths in range(1, 10)], ends=(0, 1))
 
@@ -90,10 +91,12 @@ def tailor() -> Tailor:
     return NO_TAILOR
 
 
-def decision_lines(tailor: Tailor, event: Level | None) -> list[str]:
-    """What a workflow's printout says of its positive class and its tailor."""
-    named = [] if event is None else [f"Positive class: {event!r}"]
-    return named + ([] if tailor == NO_TAILOR else [repr(tailor)])
+def decision_lines(tailor: Tailor, event: Level | None, scale: OutcomeScale) -> list[str]:
+    """What a workflow's printout says of its positive class, its tailor and its outcome's scale."""
+    lines = [] if event is None else [f"Positive class: {event!r}"]
+    if scale == "log":
+        lines.append("Outcome scale: learns the log, and predicts in the outcome's own units")
+    return lines if tailor == NO_TAILOR else [*lines, repr(tailor)]
 
 
 def check_outcome(tailor: Tailor, outcome: Outcome) -> None:
@@ -111,25 +114,24 @@ def check_outcome(tailor: Tailor, outcome: Outcome) -> None:
     raise KnnframeError(f"A probability threshold is for two classes, but {problem}")
 
 
+def thresholds_of(tailor: Tailor, candidates: pl.DataFrame) -> Floats | None:
+    """One for each row of `candidates`, which has the values of any `tune()` mark."""
+    if not tailor.tunables:
+        return None if tailor.threshold is None else np.full(candidates.height, tailor.threshold)
+    tried = candidates.get_column(tailor.tunables[0].id)
+    for threshold in set(tried):
+        tailor.adjust_probability_threshold(threshold)  # checks it
+    return tried.cast(pl.Float64).to_numpy()
+
+
 @dataclass(frozen=True, eq=False)
 class PostProcessor:
-    """The filled-in tailors of a run's candidates, or the one of a fit."""
+    """What turns models' predictions into those of a run's candidates, or of one fit."""
 
     thresholds: Floats | None  # one for each candidate
     event: int  # the positive class's position among the two
     tolerance: float  # the relative rounding error by which a probability may miss its threshold
-
-    @classmethod
-    def of(cls, tailor: Tailor, candidates: pl.DataFrame, event: int, tolerance: float) -> Self:
-        """For each row of `candidates`, which has the values of any `tune()` mark."""
-        if tailor.threshold is None:
-            return cls(None, event, tolerance)
-        if not tailor.tunables:
-            return cls(np.full(candidates.height, tailor.threshold), event, tolerance)
-        tried = candidates.get_column(tailor.tunables[0].id)
-        for threshold in set(tried):
-            tailor.adjust_probability_threshold(threshold)  # checks it
-        return cls(tried.cast(pl.Float64).to_numpy(), event, tolerance)
+    outcome_scale: OutcomeScale
 
     def apply(self, predictions: Predictions, candidates: Sequence[range]) -> Predictions:
         """Post-process some models' predictions, given the candidates that each model serves.
@@ -138,7 +140,8 @@ class PostProcessor:
         so that trying many thresholds copies none.
         """
         if self.thresholds is None:
-            return predictions
+            estimate = to_outcome_units(predictions.estimate, self.outcome_scale)
+            return Predictions(estimate, predictions.probabilities)
         if predictions.probabilities is None:
             raise KnnframeError(
                 "This model gives no probabilities, which a threshold needs. Leave the tailor out, "

@@ -6,6 +6,7 @@ format table can be made, so reading runs no stored code. Their tags and fields 
 
 import io
 import math
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -46,6 +47,8 @@ class Writer:
             return "array", self._file("npy", lambda file: np.save(file, value, allow_pickle=False))
         if isinstance(value, pl.DataFrame):
             return "frame", self._file("parquet", value.write_parquet)
+        if isinstance(value, re.Pattern):
+            return "pattern", [value.pattern, value.flags]
         if isinstance(value, pl.Enum):
             return "enum", value.categories.to_list()
         if isinstance(value, pl.DataType):
@@ -77,6 +80,7 @@ class Reader:
             "dict": lambda pairs: dict(self.value(pairs)),
             "array": lambda name: np.load(io.BytesIO(fetch(name)), allow_pickle=False),
             "frame": frame,
+            "pattern": lambda text_and_flags: re.compile(*text_and_flags),
             "enum": pl.Enum,
             "type": lambda name: frame(name).dtypes[0],
         }

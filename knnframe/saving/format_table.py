@@ -3,10 +3,11 @@
 Tags and field names are the file format, and never change. A class may be renamed or moved, and
 may gain a field with a default, which older files then take.
 
-To make a new step or engine savable, give its frozen dataclass a line here, and use it in an
+To make a new step or engine savable, list its frozen dataclasses here, and use it in an
 example in tests/saving/saved/make.py.
 """
 
+from knnframe.core import selectors
 from knnframe.core.least_squares import LeastSquaresFit
 from knnframe.core.levels import Levels
 from knnframe.models.knn.default_engine import DefaultEngine
@@ -20,36 +21,43 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.regression.linear import LinearModel, LinearSpec
 from knnframe.models.regression.logistic import LogisticModel, LogisticSpec
 from knnframe.pipeline.intervals import ConformalIntervals
+from knnframe.pipeline.recipe_match import ChosenColumns
 from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.step import PreparedStep
-from knnframe.recipes.steps.categories import (
-    FittedIntegerCodes,
-    FittedNovel,
-    FittedOther,
-    FittedUnknown,
+from knnframe.recipes.recipe import Recipe
+from knnframe.recipes.step import PreparedStep, Step
+from knnframe.recipes.steps import (
+    categories,
+    dates,
+    dummies,
+    filters,
+    imputing,
+    interactions,
+    pca,
+    rows,
+    scaling,
+    transforms,
 )
-from knnframe.recipes.steps.dates import FittedDateParts
-from knnframe.recipes.steps.dummies import FittedDummy, FittedFormulaDummy, Indicators
-from knnframe.recipes.steps.filters import FittedRemove
-from knnframe.recipes.steps.imputing import (
-    FittedImputeKnn,
-    FittedImputeLinear,
-    FittedImputeMode,
-    FittedImputeNumber,
-)
-from knnframe.recipes.steps.interactions import FittedInteract
+from knnframe.recipes.steps.learned_distance.distance_step import LearnDistance
 from knnframe.recipes.steps.learned_distance.encoders import ElementAxes, LevelAxes, NumberAxes
 from knnframe.recipes.steps.learned_distance.fitted_distance import (
     FittedLearnDistance,
     WeightedColumn,
 )
-from knnframe.recipes.steps.pca import FittedPca
-from knnframe.recipes.steps.rows import FittedOmitMissing, FittedSampling
-from knnframe.recipes.steps.scaling import FittedCenterOrScale, FittedNormalize, FittedRange
-from knnframe.recipes.steps.transforms import FittedLog, FittedPoly, FittedYeoJohnson
 from knnframe.recipes.treatment_coding import TreatmentCoding
 from knnframe.saving.row_copies import BakedRows, PredictorMatrix, TrainingOutcome
+from knnframe.workflows.caret.train_recipe import TwoPassCenter
 from knnframe.workflows.fitted import FittedWorkflow
+
+# Steps before they learn, for `refit`. Each one's tag is the name of the method that adds it.
+_ACTIONS = (
+    *(scaling.Normalize, scaling.Center, scaling.Scale, scaling.Range, LearnDistance, pca.Pca),
+    *(transforms.Log, transforms.YeoJohnson, transforms.Poly, interactions.Interact),
+    *(categories.Novel, categories.Unknown, categories.Other, categories.IntegerCodes),
+    *(imputing.ImputeMean, imputing.ImputeMedian, imputing.ImputeMode),
+    *(imputing.ImputeKnn, imputing.ImputeLinear, dummies.Dummy, dates.DateParts),
+    *(filters.Remove, filters.ZeroVariance, filters.NearZeroVariance, filters.Correlation),
+    *(rows.OmitMissing, rows.Upsample, rows.Downsample),
+)
 
 CLASSES: dict[str, type] = {
     # A workflow and what its parts share
@@ -61,34 +69,48 @@ CLASSES: dict[str, type] = {
     # Recipes
     "PreparedRecipe": PreparedRecipe,
     "PreparedStep": PreparedStep,
+    # Recipes before they learn
+    "Recipe": Recipe,
+    "Step": Step,
+    **{f"step_{action.name}": action for action in _ACTIONS},
+    "FormulaDummy": dummies.FormulaDummy,
+    "TwoPassCenter": TwoPassCenter,
+    "ByName": selectors.ByName,
+    "ByRoleOrType": selectors.ByRoleOrType,
+    "ByPattern": selectors.ByPattern,
+    "Excluded": selectors.Excluded,
+    "Combined": selectors.Combined,
+    "SelectorSequence": selectors.SelectorSequence,
+    "Terms": interactions.Terms,
+    "ChosenColumns": ChosenColumns,
     # Steps that scale and transform
-    "Standardized": FittedCenterOrScale,
-    "Normalized": FittedNormalize,
-    "Ranged": FittedRange,
-    "Logged": FittedLog,
-    "Straightened": FittedYeoJohnson,
+    "Standardized": scaling.FittedCenterOrScale,
+    "Normalized": scaling.FittedNormalize,
+    "Ranged": scaling.FittedRange,
+    "Logged": transforms.FittedLog,
+    "Straightened": transforms.FittedYeoJohnson,
     # Steps for categories
-    "Relevelled": FittedNovel,
-    "GapsLabelled": FittedUnknown,
-    "Pooled": FittedOther,
-    "Dummies": FittedDummy,
-    "FormulaDummies": FittedFormulaDummy,
-    "Indicators": Indicators,
-    "IntegerCodes": FittedIntegerCodes,
+    "Relevelled": categories.FittedNovel,
+    "GapsLabelled": categories.FittedUnknown,
+    "Pooled": categories.FittedOther,
+    "Dummies": dummies.FittedDummy,
+    "FormulaDummies": dummies.FittedFormulaDummy,
+    "Indicators": dummies.Indicators,
+    "IntegerCodes": categories.FittedIntegerCodes,
     # Steps that impute
-    "FixedNumbers": FittedImputeNumber,
-    "FixedLevels": FittedImputeMode,
-    "NearestRows": FittedImputeKnn,
-    "Regressions": FittedImputeLinear,
+    "FixedNumbers": imputing.FittedImputeNumber,
+    "FixedLevels": imputing.FittedImputeMode,
+    "NearestRows": imputing.FittedImputeKnn,
+    "Regressions": imputing.FittedImputeLinear,
     # Steps that make or remove columns
-    "Products": FittedInteract,
-    "Components": FittedPca,
-    "DateParts": FittedDateParts,
-    "Poly": FittedPoly,
-    "Removed": FittedRemove,
+    "Products": interactions.FittedInteract,
+    "Components": pca.FittedPca,
+    "DateParts": dates.FittedDateParts,
+    "Poly": transforms.FittedPoly,
+    "Removed": filters.FittedRemove,
     # Steps that choose rows
-    "Complete": FittedOmitMissing,
-    "Balanced": FittedSampling,
+    "Complete": rows.FittedOmitMissing,
+    "Balanced": rows.FittedSampling,
     # The learned distance
     "LearnDistance": FittedLearnDistance,
     "WeightedColumn": WeightedColumn,

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
@@ -12,6 +13,7 @@ from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.core.hints import explains_calls
 from knnframe.models.scikit import SklearnModel
+from knnframe.pipeline.recipe_match import without_polars_selectors
 from knnframe.saving.archive import Reader, Writer
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.caret.train_result import TrainResult
@@ -46,6 +48,9 @@ def save(fitted: FittedWorkflow | TrainResult, path: PathLike) -> None:
     """
     fitted = fitted.final_model if isinstance(fitted, TrainResult) else as_fitted(fitted)
     _refuse_python_objects(fitted)
+    if fitted.unprepared is not None:
+        plain = without_polars_selectors(fitted.unprepared, fitted.recipe)
+        fitted = replace(fitted, unprepared=plain)
     checksums: dict[str, str] = {}
     with written_atomically(as_path(path)) as file, ZipFile(file, "w") as archive:
 

@@ -182,7 +182,7 @@ def _matrix_stand_in(
             lines = [known.get(_digest(line)) for line in _lines(array, axis)]
             if None not in lines:
                 found = np.array(lines, np.intp)
-                return PredictorMatrix(coder, found, axis, np.isfortran(array), array.dtype.name)
+                return PredictorMatrix(coder, found, axis, array.flags.fnc, array.dtype.name)
     return None
 
 

@@ -11,7 +11,7 @@ from knnframe.core.frames import frame_of
 from knnframe.core.placeholders import Tunable
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.pipeline import ModelInput, Pipeline
-from knnframe.pipeline.tailor import NO_TAILOR, PostProcessor
+from knnframe.pipeline.tailor import NO_TAILOR, PostProcessor, thresholds_of
 from knnframe.tuning.mixed_values import rows_as_given
 
 
@@ -62,7 +62,9 @@ class Candidates:
             rows = rows_as_given(table[[same.start for same in positions]])
             groups.append(RecipeGroup(untailored.candidates(rows), positions))
         tolerance = pipeline.spec.traits.threshold_tolerance
-        return cls(table, tuple(groups), PostProcessor.of(pipeline.tailor, table, event, tolerance))
+        thresholds = thresholds_of(pipeline.tailor, table)
+        post = PostProcessor(thresholds, event, tolerance, pipeline.outcome_scale)
+        return cls(table, tuple(groups), post)
 
     @property
     def pipeline(self) -> Pipeline:

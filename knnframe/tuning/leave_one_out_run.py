@@ -12,6 +12,7 @@ from knnframe.core.frames import unnamed
 from knnframe.models.knn.leave_one_out import is_one_search, predict_left_out
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
+from knnframe.pipeline.outcome_scale import to_model_scale
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.steps.scaling import FittedCenterOrScale
 from knnframe.resampling.split import Resamples, other_rows
@@ -102,8 +103,9 @@ def _predict(
         return Predictions.in_order(list(prepared.predict_candidates(group.models, data[row])))
 
     specs = [model.spec for model in group.models]
+    learned = to_model_scale(outcome, group.models[0].outcome_scale)
     for block, predictions in predict_left_out(
-        specs, rows.predictors, outcome, rows.centred, rows.scaled, by_fold
+        specs, rows.predictors, learned, rows.centred, rows.scaled, by_fold
     ):
         yield ModelPredictions(
             [group.positions[model] for model in block], predictions.of_rows(order)

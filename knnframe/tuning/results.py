@@ -229,7 +229,8 @@ class TuneResults(HeldOutResults):
         """The workflow that was scored, with its `tune()` marks."""
         from knnframe.workflows.workflow import Workflow
 
-        return Workflow(self.recipe, self.spec, self.pipeline.tailor, self.pipeline.event)
+        own = self.pipeline
+        return Workflow(own.recipe, own.spec, own.tailor, own.event, own.outcome_scale)
 
     @explains_calls
     def extract_recipe(self) -> Recipe:

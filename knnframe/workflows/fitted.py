@@ -10,7 +10,7 @@ from typing import Literal, Self, TypeAlias, overload
 import polars as pl
 
 from knnframe.core.checks import instance, one_of
-from knnframe.core.errors import KnnframeError, counted, listed, warn_once
+from knnframe.core.errors import KnnframeError, counted, listed, warn, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import EagerFrame, FrameLike, as_frame
 from knnframe.core.frames import column, floats, frame_of, kind, refuse_infinite
@@ -18,11 +18,18 @@ from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.regression.linear import LinearModel
 from knnframe.models.regression.logistic import LogisticModel
-from knnframe.pipeline.fitted_pipeline import FittedPipeline, fit_as, mode_of, predict_arrays
+from knnframe.pipeline.fitted_pipeline import (
+    FittedPipeline,
+    fit_as,
+    mode_of,
+    pipeline_of_fit,
+    predict_arrays,
+)
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_columns
 from knnframe.pipeline.tailor import Tailor, decision_lines
 from knnframe.plots.kit import AnyChart
+from knnframe.rcompat.stream import seeded
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.resampling.split import Split
@@ -79,7 +86,8 @@ class Predicts(ABC):
         def predicted(rows: pl.DataFrame) -> pl.DataFrame:
             if fitted.intervals is not None and type == "pred_int":
                 estimates, spreads = estimates_and_spreads(fitted, rows)
-                return fitted.intervals.bounds(estimates, spreads, 0.95 if level is None else level)
+                share = 0.95 if level is None else level
+                return fitted.intervals.bounds(estimates, spreads, share, fitted.outcome_scale)
             predictions = predict_arrays(fitted, rows, probabilities=wants_probabilities)
             if not wants_probabilities:
                 return predictions.estimate_column(fitted.levels).to_frame()
@@ -116,10 +124,11 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
 
     `levels` holds the classes, or None for regression. `training` holds the columns that were
     learned from, as they were given, and `advice` what the fit warned about. `event` is the
-    positive class if one was named, and `threshold` that of a tailor.
+    positive class if one was named, `threshold` that of a tailor, and `outcome_scale` that of
+    `set_outcome_scale`.
     """
 
-    _internal = ("model", "recipe_outline", "recipe_settings")
+    _internal = ("model", "recipe_outline", "unprepared")
 
     @explains_calls
     def add_intervals(self, held_out: FrameLike | HeldOutResults) -> Self:
@@ -141,6 +150,37 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
             (5.5, 9.5)
         """
         return replace(self, intervals=learn_intervals(self, held_out))
+
+    @explains_calls
+    def refit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
+        """Learn again from `data`, with the same recipe, model, threshold, class and scale.
+
+        Only `data` is learned from: to add rows, stack them under `training`. Nothing is tuned
+        again, and any intervals are dropped. After `load`, a Polars selector in the recipe stands
+        for the columns that it chose.
+
+        Examples:
+            >>> fitted = kf.knn_spec(1).fit("y ~ x", {"x": [0, 10], "y": [0.5, 7.5]})
+            >>> more_rows = fitted.training.vstack(pl.DataFrame({"x": [20], "y": [9.5]}))
+            >>> fitted.refit(more_rows).predict({"x": [19]}).item()
+            9.5
+        """
+        pipeline, data = pipeline_of_fit(self), as_frame(data)
+        # Other rows could suggest another mode, or another default for the threshold's class.
+        outcome = replace(pipeline, spec=self.spec.set_mode(mode_of(self))).outcome_in(data)
+        positive = _threshold_class(self)
+        if (
+            positive is not None
+            and outcome.levels
+            and outcome.levels.event(positive) != outcome.levels.event()
+        ):
+            pipeline = replace(pipeline, event=positive)
+        with seeded(seed):
+            refitted = fit_as(FittedWorkflow, pipeline, data, outcome)
+        warn_once(refitted.advice)
+        if self.intervals is not None:
+            warn("The intervals were the old fit's, so refit() dropped them. Use add_intervals().")
+        return refitted
 
     @explains_calls
     def tidy(
@@ -375,15 +415,25 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
         classes = "" if self.levels is None else f", with classes {listed(self.levels.values)}"
         rows = counted(self.training.height, "row")
         spec = self.spec.set_mode(mode_of(self))
-        event = self.event
-        if self.threshold is not None and self.levels:
-            event = self.levels.values[self.levels.event(event)]
+        event = self.event if self.threshold is None else _threshold_class(self)
         top = f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}"
         model = str(spec)
         if isinstance(self.model, LinearModel | LogisticModel):
             model = "\n  ".join([model, *self.model.details()])
-        lines = [top, str(self.recipe), model, *decision_lines(Tailor(self.threshold), event)]
+        lines = [
+            top,
+            str(self.recipe),
+            model,
+            *decision_lines(Tailor(self.threshold), event, self.outcome_scale),
+        ]
         return "\n".join(lines if self.intervals is None else [*lines, repr(self.intervals)])
+
+
+def _threshold_class(fitted: FittedWorkflow) -> Level | None:
+    """The class that a threshold is for, whether it was named or is the default."""
+    if fitted.threshold is None or fitted.levels is None:
+        return None
+    return fitted.levels.values[fitted.levels.event(fitted.event)]
 
 
 def as_fitted(value: object) -> FittedWorkflow:

@@ -23,6 +23,7 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.spec import NeighborModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, fit_as, is_fit_of
 from knnframe.pipeline.intervals import ConformalIntervals
+from knnframe.pipeline.outcome_scale import to_model_scale
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import private_stream
 from knnframe.recipes.columns import refuse_huge
@@ -45,7 +46,7 @@ def learn_intervals(
 
 
 def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
-    """(2, rows): the predictions, and their neighbours' spreads, or 0 if the model has none."""
+    """(2, rows), on the model's scale: the predictions, and their neighbours' spreads or else 0."""
     blocks = baked_blocks(fitted, rows)
     if fitted.spec.traits.has_neighbors:
         model = cast(NeighborModel, fitted.model)
@@ -55,7 +56,8 @@ def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
 
 
 def _from_rows(fitted: FittedPipeline, rows: pl.DataFrame) -> ConformalIntervals:
-    truth = Outcome.of(column(rows, fitted.outcome, "`held_out`"), None).values
+    outcome = Outcome.of(column(rows, fitted.outcome, "`held_out`"), None)
+    truth = to_model_scale(outcome, fitted.outcome_scale).values
     refuse_huge(fitted.outcome, truth)
     if rows.is_empty():
         raise KnnframeError("`held_out` has no rows, so there are no errors to learn from.")
@@ -98,22 +100,24 @@ def _in_a_common_type(series: pl.Series) -> pl.Series:
 
 
 def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> ConformalIntervals:
-    if not (fitted.recipe_settings or fitted.recipe_outline):
+    if not (fitted.unprepared or fitted.recipe_outline):
         raise KnnframeError(
             "This model was saved without a note of its recipe, so results cannot be matched to "
             "it. Fit it again, or give add_intervals() a frame of held-out rows."
         )
     candidate, pipeline = _own_candidate(fitted, results)
-    scores, outcome = results.scores, results.scores.scorer.outcome
+    scores, outcome, scale = results.scores, results.scores.scorer.outcome, fitted.outcome_scale
     _refuse_other_data(scores.resamples.data, fitted.training)
     rows = np.concatenate([split.testing_rows for split in scores.resamples])
     saved = [fold.predictions for fold in scores.folds if fold.predictions is not None]
     if saved and not fitted.spec.traits.has_neighbors:
         estimates = np.concatenate([fold.estimate[candidate] for fold in saved])
+        estimates = to_model_scale(Outcome(outcome.name, estimates, None), scale).values
         spreads = np.zeros(len(rows))
     else:
         estimates, spreads = _predicted_again(pipeline, scores.resamples, outcome)
-    return ConformalIntervals.of(outcome.values[rows] - estimates, spreads, len(np.unique(rows)))
+    truth = to_model_scale(outcome.of_rows(rows), scale).values
+    return ConformalIntervals.of(truth - estimates, spreads, len(np.unique(rows)))
 
 
 def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from knnframe.core.checks import flag, one_of
+from knnframe.core.checks import flag, instance, one_of
 from knnframe.core.display import ShowsTable
 from knnframe.core.errors import (
     KnnframeError,
@@ -28,6 +28,7 @@ from knnframe.core.levels import Level
 from knnframe.core.placeholders import refuse_unfilled
 from knnframe.core.progress import progress
 from knnframe.models.spec import Spec
+from knnframe.pipeline.positive_class import is_same_class
 from knnframe.plots.kit import AnyChart
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.recipes.recipe import Recipe
@@ -105,6 +106,12 @@ class WorkflowSet(ShowsTable, SuggestsNames):
                     notes.setdefault(note, []).append(id)
                 step()
         warn_once([Message(f"{listed(ids)}: ", note) for note, ids in notes.items()])
+        # A tuned threshold changes a workflow's default metric, but one must rank them all.
+        if len({result.default_metric for result in results.values()}) > 1:
+            results = {
+                id: replace(result, default_metric=result.scores.metric_names[0])
+                for id, result in results.items()
+            }
         return replace(self, results=results)
 
     @explains_calls
@@ -313,6 +320,33 @@ def workflow_set(
     if len(members) < len(pairs):
         raise KnnframeError("Two workflows would get the same id. Rename an entry.")
     return WorkflowSet(members)
+
+
+@explains_calls
+def as_workflow_set(**workflows: Workflow) -> WorkflowSet:
+    """A set of whole workflows, by id, each with its own tailor and outcome scale.
+
+    So rivals can each compete at a tuned threshold. A positive class that any of them names holds
+    for them all.
+
+    Examples:
+        >>> post = kf.tailor().adjust_probability_threshold(kf.tune())
+        >>> knn = kf.workflow("sex ~ bill_len", kf.knn_spec(), post).set_event("male")
+        >>> kf.as_workflow_set(knn=knn, logistic=knn.update_model(kf.logistic_reg()))
+        Workflow set, not yet scored: 'knn', 'logistic'
+    """
+    if not workflows:
+        raise KnnframeError("Give the workflows by id: kf.as_workflow_set(knn=wf_1, tree=wf_2).")
+    for id, member in workflows.items():
+        instance(member, id, Workflow, "a workflow that is not yet fitted")
+    named = [member.event for member in workflows.values() if member.event is not None]
+    if not all(is_same_class(event, named[0]) for event in named):
+        raise KnnframeError(
+            f"These workflows have different positive classes ({listed(dict.fromkeys(named))}), "
+            "so their scores cannot be compared. Give set_event() the same class for each."
+        )
+    event = named[0] if named else None
+    return WorkflowSet({id: replace(member, event=event) for id, member in workflows.items()})
 
 
 def _named(items: Any, argument: str) -> dict[str, Any]:

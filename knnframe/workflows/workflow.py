@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, get_args
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.checks import described, instance
+from knnframe.core.checks import described, instance, one_of
 from knnframe.core.errors import KnnframeError, listed, suggestion
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import require_columns
@@ -18,6 +18,7 @@ from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
 from knnframe.core.placeholders import Tunable, refuse_unfilled
 from knnframe.models.spec import Spec, refuse_unfitted
+from knnframe.pipeline.outcome_scale import OutcomeScale
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import is_same_class
 from knnframe.pipeline.tailor import NO_TAILOR, Tailor, decision_lines
@@ -54,6 +55,7 @@ class Workflow(SuggestsNames):
     spec: Spec | None = None
     tailor: Tailor = NO_TAILOR
     event: Level | None = None
+    outcome_scale: OutcomeScale = "identity"
 
     @explains_calls
     def add_recipe(self, recipe: Recipe) -> Self:
@@ -116,6 +118,21 @@ class Workflow(SuggestsNames):
         if not isinstance(level, str | int | float):
             raise KnnframeError(f'`event` must be a class, such as "yes", not {described(event)}.')
         return replace(self, event=level)
+
+    @explains_calls
+    def set_outcome_scale(self, scale: Literal["identity", "log"]) -> Self:
+        """With "log", a regression learns the outcome's log, and predicts in its own units.
+
+        That suits positive amounts whose errors grow with their size, such as prices. KNN then
+        predicts the geometric mean of the neighbours, so totals of predictions run low. Metrics,
+        intervals, `explain` and charts stay in the outcome's units; coefficients are for the log.
+
+        Examples:
+            >>> knn = kf.workflow("y ~ x", kf.knn_spec(2)).set_outcome_scale("log")
+            >>> round(knn.fit({"x": [1, 2], "y": [10, 1000]}).predict({"x": [0]}).item())
+            100
+        """
+        return replace(self, outcome_scale=one_of(scale, "scale", get_args(OutcomeScale)))
 
     @explains_calls
     def fit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
@@ -374,7 +391,8 @@ class Workflow(SuggestsNames):
         recipe = self.preprocessor
         preprocessor = f"Formula: {recipe}" if isinstance(recipe, str) else recipe
         parts = [preprocessor or "No recipe or formula yet", self.spec or "No model yet"]
-        return "\n".join(["Workflow", *map(str, parts), *decision_lines(self.tailor, self.event)])
+        decisions = decision_lines(self.tailor, self.event, self.outcome_scale)
+        return "\n".join(["Workflow", *map(str, parts), *decisions])
 
 
 def complete_parts(workflow: Workflow) -> tuple[Recipe | str, Spec]:
@@ -397,7 +415,7 @@ def pipeline_of(workflow: Workflow, data: pl.DataFrame) -> Pipeline:
     recipe, spec = complete_parts(workflow)
     if isinstance(recipe, str):
         recipe = formula_recipe(recipe, data, dummies=spec.traits.formula_makes_dummies)
-    return Pipeline(recipe, spec, workflow.tailor, workflow.event)
+    return Pipeline(recipe, spec, workflow.tailor, workflow.event, workflow.outcome_scale)
 
 
 def fit_bare_spec(spec: Spec, formula: Any, data: Any, seed: int | None) -> FittedWorkflow:

@@ -72,10 +72,11 @@ def test_workflows_fits_and_results_offer_only_their_verbs_and_documented_values
     of_results = {"advice", "event", "recipe", "spec"}
     for value, documented in [
         (kf.tailor(), {"threshold"}),
-        (workflow, {"event", "preprocessor", "spec", "tailor"}),
+        (workflow, {"event", "outcome_scale", "preprocessor", "spec", "tailor"}),
         (
             workflow.fit(data),
-            of_results | {"intervals", "levels", "outcome", "threshold", "training"},
+            of_results
+            | {"intervals", "levels", "outcome", "outcome_scale", "threshold", "training"},
         ),
         (workflow.fit_resamples(split), of_results),
         (workflow.last_fit(split), of_results | {"fitted"}),
