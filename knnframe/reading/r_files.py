@@ -1,14 +1,16 @@
 """R's own files as frames. `rdata` parses them into plain values; no code in them is run."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.errors import Argument, KnnframeError, first_line, listed, suggestion
+from knnframe.core.errors import Argument, KnnframeError, first_line, listed, suggestion, warn
 from knnframe.core.extras import require_extra
 from knnframe.core.formulas import ROW_NAMES
 from knnframe.reading.column_names import made_distinct
@@ -45,34 +47,47 @@ def r_frame(content: bytes, name: str | None, encoding: str | None) -> pl.DataFr
 
 def _parse(content: bytes) -> "RData":
     require_extra("rdata", "R's own format")
-    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
+    from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectInfo, RObjectType, parse_data
 
     size = len(content)
 
-    def sequence(kind: bytes) -> Any:
-        def expand(state: "RObject") -> Any:
-            nonlocal size
-            size += 8 * int(state.value[0])  # R stores 1:1e9 as three numbers
-            check_unpacked_size(size)
-            return DEFAULT_ALTREP_MAP[kind](state)
+    def sequence(dtype: type, kind: RObjectType, state: RObject) -> Any:
+        """R stores 1:1e9 as three numbers, and rdata would cut a falling sequence short."""
+        nonlocal size
+        length, first, step = state.value
+        size += 8 * int(length)
+        check_unpacked_size(size)
+        return plain(kind), (first + step * np.arange(length)).astype(dtype)
 
-        return expand
+    def deferred_text(state: RObject) -> Any:
+        """R stores as.character(numbers) as the numbers, which rdata would spell its own way."""
+        numbers, scipen = (part.value for part in state.value)
+        texts = (_as_character(number, int(scipen[0])) for number in numbers.tolist())
+        characters = [RObject(plain(RObjectType.CHAR), text, None) for text in texts]
+        return plain(RObjectType.STR), characters
 
-    def deferred_text(state: "RObject") -> Any:
-        """R stores as.character(numbers) as the numbers, and rdata would spell NA as "nan"."""
-        numbers = np.ma.masked_invalid(state.value[0].value)
-        is_missing = np.ma.getmaskarray(numbers) & ~np.isinf(numbers.data)
-        state.value[0].value = np.where(is_missing, 0, numbers.data)
-        info, texts = DEFAULT_ALTREP_MAP[b"deferred_string"](state)
-        for position in np.flatnonzero(is_missing):
-            texts[position].value = None
-        return info, texts
-
-    constructors = {**DEFAULT_ALTREP_MAP, b"deferred_string": deferred_text}
-    constructors |= {kind: sequence(kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    plain = partial(RObjectInfo, object=False, attributes=False, tag=False, gp=0, reference=0)
+    constructors: dict[bytes, Any] = {
+        **DEFAULT_ALTREP_MAP,
+        b"deferred_string": deferred_text,
+        b"compact_intseq": partial(sequence, np.int32, RObjectType.INT),
+        b"compact_realseq": partial(sequence, np.float64, RObjectType.REAL),
+    }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the file's suffix, and the parts of functions
         return parse_data(content, altrep_constructor_dict=constructors)
+
+
+def _as_character(number: float | None, scipen: int) -> bytes | None:
+    """R's spelling: 15 digits, in scientific notation if that is shorter by more than `scipen`."""
+    if number is None or math.isnan(number):
+        return None
+    if isinstance(number, int) or math.isinf(number):
+        return str(number).title().encode()
+    rounded = float(f"{number:.15g}")
+    fixed = np.format_float_positional(rounded if abs(number) < 1e15 else number, trim="-")
+    scientific = np.format_float_scientific(rounded, trim="-")
+    return (scientific if len(fixed) - len(scientific) > scipen else fixed).encode()
 
 
 @dataclass(frozen=True)
@@ -167,10 +182,10 @@ def _frame(value: _RValue, name: str) -> pl.DataFrame:
     labels = labels if is_table or dimnames else value.attribute("names")
     if labels and labels.kind in _VECTORS:
         row_names = _series(labels, ROW_NAMES)
+        counting = pl.int_range(1, len(row_names) + 1, eager=True).cast(row_names.dtype)
         # R stores the row names 1 to n as NA and n.
-        is_automatic = row_names.dtype.is_integer() and (
-            row_names.has_nulls() or np.array_equal(row_names, np.arange(1, len(row_names) + 1))
-        )
+        is_compact = row_names.dtype.is_integer() and row_names.has_nulls()
+        is_automatic = is_compact or row_names.equals(counting)
         if not is_automatic:
             columns.insert(0, (ROW_NAMES, row_names))
     names = made_distinct([heading for heading, _ in columns])
@@ -212,13 +227,22 @@ def _series(value: _RValue, name: str) -> pl.Series:
             f"Its column {name!r} holds lists or other objects, not plain values. In R, drop or "
             "unnest that column."
         )
-    if value.kind == "STR":
-        return pl.Series(value.texts(), dtype=pl.String)
     stored, classes = value.parsed.value, value.classes
     if "integer64" in classes:
         return pl.Series(np.asarray(stored).view(np.int64)).replace(np.iinfo(np.int64).min, None)
-    values = pl.Series(np.ma.getdata(stored)).set(pl.Series(np.ma.getmaskarray(stored)), None)
-    values = values.fill_nan(None) if value.kind == "REAL" else values
+    # An S4 class names its package, and keeps part of its value in slots.
+    is_s4 = (named := value.attribute("class")) and named.attribute("package")
+    if (is_s4 and classes != ["Duration"]) or "bit" in classes:
+        raise KnnframeError(
+            f"Its column {name!r} has the class {classes[0]!r}, which only R can decode. In R, "
+            "convert it first, with as.numeric() or as.character()."
+        )
+    values = _values(value)
+    # haven keeps SPSS's codes for a missing value beside the data.
+    if codes := value.attribute("na_values"):
+        values = values.set(values.is_in(_values(codes).cast(values.dtype).implode()), None)
+    if codes := value.attribute("na_range"):
+        values = values.set(values.is_between(*_values(codes)), None)
     if "factor" in classes:
         levels = pl.Series(value.texts_of("levels"), dtype=pl.String)
         return levels.gather(values - 1).cast(
@@ -227,12 +251,35 @@ def _series(value: _RValue, name: str) -> pl.Series:
     if "Date" in classes:
         return values.floor().cast(pl.Int32, strict=False).cast(pl.Date)
     if "POSIXct" in classes:
-        zone = next(iter(value.texts_of("tzone")), None) or "UTC"
-        return _microseconds(values).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+        return _in_zone(_microseconds(values), next(iter(value.texts_of("tzone")), None), name)
     if "difftime" in classes:
         seconds = values.cast(pl.Float64) * _SECONDS[str(value.texts_of("units")[0])]
         return _microseconds(seconds).cast(pl.Duration("us"))
     return values.cast(pl.Int64) if value.kind == "INT" else values
+
+
+def _values(value: _RValue) -> pl.Series:
+    """A vector as it is stored, whatever its class."""
+    if value.kind == "STR":
+        return pl.Series(value.texts(), dtype=pl.String)
+    stored = value.parsed.value
+    values = pl.Series(np.ma.getdata(stored)).set(pl.Series(np.ma.getmaskarray(stored)), None)
+    return values.fill_nan(None) if value.kind == "REAL" else values
+
+
+def _in_zone(microseconds: pl.Series, zone: str | None, name: str) -> pl.Series:
+    if not zone:
+        warn(
+            f"Column {name!r} is in its writer's local time zone, which the file does not name, "
+            "so it is shown in UTC. For the writer's clock times, use .dt.convert_time_zone()."
+        )
+    try:
+        return microseconds.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone or "UTC")
+    except pl.exceptions.ComputeError:
+        raise KnnframeError(
+            f"Its column {name!r} has the time zone {zone!r}, which is not a standard name. In R, "
+            'set one, as in attr(x, "tzone") <- "America/Los_Angeles".'
+        ) from None
 
 
 def _microseconds(seconds: pl.Series) -> pl.Series:

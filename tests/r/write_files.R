@@ -47,3 +47,18 @@ delayedAssign("promise", stop("run"))
 save(helper, subset, file = "code.RData")
 save(promise, file = "promise.RData", eval.promises = FALSE)
 saveRDS(1:2000000000, "sequence.rds")
+
+# R keeps sequences, and numbers made text, in a short form.
+compact <- data.frame(
+  rank = 3:1, big = (3e9 + 2):3e9, whole = as.character(99999:100001),
+  real = as.character(c(1e5, 1 / 3, -Inf)), row.names = c("1", "2", "3")
+)
+spss <- c("haven_labelled_spss", "haven_labelled", "vctrs_vctr")
+survey <- tibble::new_tibble(list(
+  score = structure(c(1, -99, 500, NA), na_values = -99, na_range = c(400, Inf), class = spss),
+  reply = structure(c("a", "x", "b", NA), na_values = "x", class = spss)
+))
+period <- data.frame(wait = lubridate::hm("1:30"))
+pst <- data.frame(at = .POSIXct(0, "PST"))
+local <- data.frame(at = .POSIXct(0, ""))
+save(compact, survey, period, pst, local, file = "classes.RData")

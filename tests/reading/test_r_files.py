@@ -81,6 +81,8 @@ def test_name_picks_an_object(name, expected):
         ("several.RData", "tiddy", "Did you mean 'tidy'"),
         ("several.RData", "nested", "column 'parts' holds lists"),
         ("several.RData", "cube", "3 dimensions"),
+        ("classes.RData", "period", "column 'wait' has the class 'Period'"),
+        ("classes.RData", "pst", "column 'at' has the time zone 'PST'"),
         ("gzip.rds", "kelp", "one object, with no name"),
         ("write.csv", "kelp", "`name` is for R's own files"),
         ("promise.RData", None, "kind of R object that cannot be read.*saveRDS"),
@@ -90,6 +92,26 @@ def test_name_picks_an_object(name, expected):
 def test_what_cannot_be_read_is_explained(file, name, message):
     with pytest.raises(kf.KnnframeError, match=message):
         kf.read_data(FOLDER / file, name=name)
+
+
+def test_short_forms_are_expanded_as_r_does():
+    assert kf.read_data(FOLDER / "classes.RData", name="compact").to_dict(as_series=False) == {
+        "rank": [3, 2, 1],
+        "big": [3e9 + 2, 3e9 + 1, 3e9],
+        "whole": ["99999", "100000", "100001"],
+        "real": ["1e+05", "0.333333333333333", "-Inf"],
+    }
+
+
+def test_spss_codes_for_missing_values_are_missing():
+    survey = kf.read_data(FOLDER / "classes.RData", name="survey")
+    assert survey.rows() == [(1, "a"), (None, None), (None, "b"), (None, None)]
+
+
+def test_a_local_time_comes_with_a_note():
+    with pytest.warns(kf.KnnframeWarning, match="'at' is in its writer's local time zone"):
+        frame = kf.read_data(FOLDER / "classes.RData", name="local")
+    assert frame.schema["at"] == pl.Datetime("us", "UTC")
 
 
 def test_code_is_passed_over():
