@@ -93,8 +93,8 @@ def _outcome(side: str, names: Sequence[str]) -> str | None:
         raise KnnframeError(
             f"A formula cannot compute {side}. ",
             Remedy(
-                "Transform the outcome beforehand, as in "
-                'data.with_columns(log_y=pl.col("y").log()), and name the new column.',
+                'For a log, use the workflow\'s .set_outcome_scale("log"). Otherwise transform the '
+                "outcome beforehand with data.with_columns(), and name the new column.",
                 command=_ADD_TO_THE_FILE,
             ),
         )

@@ -75,8 +75,8 @@ _REMEDIES = {
             "fit's extract_workflow()."
         ),
         ("skip",): (
-            "New rows must be treated as the training rows were. To transform the outcome, do so "
-            "beforehand with data.with_columns()."
+            "New rows must be treated as the training rows were. To learn the outcome's log, use "
+            'the workflow\'s .set_outcome_scale("log"); transform it in any other way beforehand.'
         ),
     }.items()
     for name in names

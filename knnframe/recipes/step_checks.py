@@ -30,8 +30,9 @@ def refuse_outcome(names: Iterable[str], roles: Roles) -> None:
             raise KnnframeError(
                 f"The chosen columns include the outcome {name!r}, which new rows will not have. "
                 "Choose predictors only, with kf.all_numeric_predictors(), "
-                "kf.all_nominal_predictors() or -kf.all_outcomes(). To transform the outcome, "
-                "do so beforehand with data.with_columns()."
+                "kf.all_nominal_predictors() or -kf.all_outcomes(). To learn the outcome's "
+                'log, use the workflow\'s .set_outcome_scale("log"); transform it in any other way '
+                "beforehand, with data.with_columns()."
             )
 
 

@@ -49,6 +49,8 @@ def model_name(pipeline: Pipeline, tuned: ScoredCandidate | None) -> str:
         phrased = {mark.id for mark in marks.tailor.tunables}
         phrased |= {mark.id for mark in marks.spec.tunables if mark.argument in phrases}
         parts += [f"{n} = {value_text(v)}" for n, v in tuned.parameters.items() if n not in phrased]
+    if pipeline.outcome_scale == "log":
+        parts.append("the outcome learned in logs")
     if pipeline.tailor.threshold is not None:
         parts.append(f"a probability threshold of {value_text(pipeline.tailor.threshold)}")
     return f"{spec.family} with {_series(parts)}" if parts else spec.family
@@ -89,6 +91,8 @@ def model_in_words(pipeline: Pipeline) -> list[str]:
     spec, threshold = pipeline.spec, pipeline.tailor.threshold
     lines = [f"{spec.title}, with the {spec.engine} engine."]
     lines += spec.sentences(learns_distance(pipeline.recipe))
+    if pipeline.outcome_scale == "log":
+        lines.append("It learns the outcome's log, and predicts in the outcome's own units.")
     if threshold is not None:
         least = "a tuned threshold" if isinstance(threshold, Tune) else value_text(threshold)
         lines.append(f"A row is called positive when its probability is at least {least}.")
