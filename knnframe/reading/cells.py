@@ -62,6 +62,7 @@ class Cells:
     # Which cells were quoted, found only when it matters. None if quotes say nothing.
     quoted: Callable[[], pl.DataFrame] | None
     separator: str | None  # None in a sheet
+    written: pl.DataFrame | None = None  # as a sheet shows them, where `frame` spells them out
 
 
 def is_number(cell: str) -> bool:

@@ -6,6 +6,7 @@ import polars as pl
 
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Argument, KnnframeError, Message
+from knnframe.core.frames import Kind, kind
 from knnframe.reading.cells import (
     DECIMAL_POINT,
     MISSING_NUMBERS,
@@ -80,6 +81,13 @@ class _Column:
         row = self.cells.is_in(list(values)).arg_true()[0]
         return self.table.lines[row], self.cells[row]
 
+    @property
+    def expected(self) -> Kind | None:
+        """The kind of column that the user or a model asks for, if any."""
+        if self.options.types:
+            return kind(self.options.types[self.name])
+        return "nominal" if self.name in self.options.text_columns else None
+
     def as_text(self) -> str:
         return list_argument("text_columns", [*self.options.text_columns, self.name])
 
@@ -87,9 +95,9 @@ class _Column:
 def typed_columns(table: Cells, names: dict[str, str], options: ReadingOptions) -> pl.DataFrame:
     """Give each column the type that all of its values have. `names` has them by position."""
     columns = [_Column(name, position, table, options) for position, name in names.items()]
-    free = [column for column in columns if column.name not in options.text_columns]
+    free = [column for column in columns if column.expected != "nominal"]
     plain = {c.name: numbers for c in free if (numbers := _plain_numbers(c)) is not None}
-    unsettled = [c for c in free if c.name not in plain and _may_convert(c)]
+    unsettled = [c for c in free if c.name not in plain and (c.expected or _may_convert(c))]
     marks = {column.name: _possible_marks(column) for column in unsettled}
     known = marks | {name: ["."] for name, numbers in plain.items() if numbers.dtype.is_float()}
     certain = {found[0]: name for name, found in known.items() if len(found) == 1}
@@ -102,12 +110,14 @@ def typed_columns(table: Cells, names: dict[str, str], options: ReadingOptions) 
             values = column.spread(_numbers(column.tidied, mark))
         elif column.name in marks:
             values = _booleans_or_dates(column)
-            if values is None:
+            if values is None and column.expected and not column.tidied.count():
+                values = column.spread(column.tidied)  # all missing
+            elif values is None:
                 _refuse_words_among_numbers(column)
         if values is not None and values.dtype.is_numeric():
             if markers.count():  # a marker such as -999 may also be written -999.0
                 values = _blanked(values, values.cast(pl.Float64).is_in(markers.to_list()))
-            values = None if _merges_labels(column, values) else values
+            values = None if not column.expected and _merges_labels(column, values) else values
         typed[column.name] = _labels(column) if values is None else values
     if len(certain) > 1 and table.separator == "," and typed[certain[","]].dtype.is_numeric():
         raise KnnframeError(  # "1,2" is then likelier to be a list
@@ -242,10 +252,31 @@ def _refuse_words_among_numbers(column: _Column) -> None:
     """Stop where a few odd cells would turn measurements into classes."""
     tidied, marks = column.tidied, column.options.decimal or ".,"
     is_plain = max((_is_number(tidied, mark) for mark in marks), key=lambda found: found.sum())
+    if not (column.expected == "numeric" or _are_measurements(column, is_plain)):
+        return
+    odd = column.distinct.filter(~is_plain)
+    line, example = column.first_of(odd)
+    options = column.options
+    missing = list_argument("missing", [*options.markers, example.strip()])
+    dropped = list_argument("drop_lines", [*options.drop_lines, line])
+    by_cell = Message(missing, " if that means no value, ", dropped, " to omit the line")
+    as_text = Message(column.as_text(), " to keep the column as text")
+    remedy = Message(by_cell, ", or ", as_text) if len(odd) <= 3 else as_text
+    raise KnnframeError(
+        f"Column {column.name!r} holds numbers, but line {line:,} has {example!r}. "
+        "Write plain numbers there, or pass ",
+        by_cell if column.expected else remedy,
+        ".",
+    )
+
+
+def _are_measurements(column: _Column, is_plain: pl.Series) -> bool:
+    """Whether the cells that are not plain numbers are strays, and not labels like the rest."""
+    tidied = column.tidied
     is_amount = is_plain | tidied.str.contains(_DECORATED_NUMBER)
     amounts, words = tidied.filter(is_amount), tidied.filter(~is_amount)
     if amounts.is_empty():
-        return
+        return False
     amount_rows = column.spread(is_amount)
     word_rows = amount_rows.count() - int(amount_rows.sum())
     if len(amounts) > _MOST_CODES or amounts.str.contains(r"[.,]\d").any():
@@ -260,22 +291,7 @@ def _refuse_words_among_numbers(column: _Column) -> None:
         is_odd = bool(is_plain.any() and len(strays)) and (
             is_alone or bool((strays.str.contains(f"{PLACEHOLDER}|{_DECORATED_NUMBER}")).all())
         )
-    if not is_odd or _are_quoted_codes(column, is_plain):
-        return
-    odd = column.distinct.filter(~is_plain)
-    line, example = column.first_of(odd)
-    options = column.options
-    missing = list_argument("missing", [*options.markers, example.strip()])
-    dropped = list_argument("drop_lines", [*options.drop_lines, line])
-    raise KnnframeError(
-        f"Column {column.name!r} holds numbers, but line {line:,} has {example!r}. "
-        "Write plain numbers there, or pass ",
-        Message(missing, " if that means no value, ", dropped, " to omit the line, or ")
-        if len(odd) <= 3
-        else "",
-        column.as_text(),
-        " to keep the column as text.",
-    )
+    return is_odd and not _are_quoted_codes(column, is_plain)
 
 
 def _are_quoted_codes(column: _Column, is_plain: pl.Series) -> bool:

@@ -51,7 +51,8 @@ def sheet_table(content: bytes, sheet: str, options: ReadingOptions) -> tuple[Ta
     layout = find_layout(sample_of(rows), options, None)
     body, lines = in_columns(rows, layout), rows["line"][layout.start :]
     quoted = in_columns(rows, layout, "quoted")
-    return layout, Cells(body, lines, lambda: quoted, None)
+    written = pl.DataFrame(list(map(_as_shown, body, quoted))) if options.types else None
+    return layout, Cells(body, lines, lambda: quoted, None, written)
 
 
 @contextmanager
@@ -78,3 +79,11 @@ def _in_full(texts: pl.Series, numbers: pl.Series, booleans: pl.Series) -> pl.Se
     # 1.2340, unlike 1.234, cannot be taken for thousands.
     exact = numbers.cast(pl.String).str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
     return exact.zip_with(fractions.fill_null(False), texts.str.strip_chars()).fill_null("")
+
+
+def _as_shown(cells: pl.Series, is_text: pl.Series) -> pl.Series:
+    """Without the zero that `_in_full` adds, or the midnight that ends a date."""
+    shown = cells.str.replace(r"^(-?\d+\.\d{3})0$", "${1}")
+    if cells.str.contains(r"^$|^\d{4}-\d\d-\d\d 00:00:00$").all():
+        return cells.str.strip_suffix(" 00:00:00")
+    return cells.zip_with(is_text.fill_null(True), shown)

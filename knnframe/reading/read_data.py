@@ -7,7 +7,6 @@ from pathlib import Path
 
 import polars as pl
 
-from knnframe.core.checks import flag, instance, one_of, one_or_several, whole_number
 from knnframe.core.errors import Argument, KnnframeError, Message, listed, suggestion, warn
 from knnframe.core.files import PathLike, as_path
 from knnframe.core.hints import explains_calls
@@ -70,27 +69,27 @@ def read_data(
         ...     kf.read_data(path).rows()
         [('north', 10.5), ('south', None)]
     """
-    if separator is not None and not re.fullmatch(r"[\t !#-~]", str(separator)):
-        raise KnnframeError(
-            Argument("separator"), f' must be one character, such as ";", not {separator!r}.'
-        )
-    lines = drop_lines if isinstance(drop_lines, Iterable) else [drop_lines]
     options = ReadingOptions(
-        header=None if header is None else flag(header, "header"),
-        skip=None if skip is None else whole_number(skip, "skip", 0),
-        footer=None if footer is None else whole_number(footer, "footer", 0),
-        drop_lines=[whole_number(line, "drop_lines", 1) for line in lines],
-        row_names=None if row_names is None else flag(row_names, "row_names"),
-        separator=None if separator is None else str(separator),
-        quotes=None if quotes is None else flag(quotes, "quotes"),
-        decimal=None if decimal is None else one_of(decimal, "decimal", (".", ",")),
-        encoding=None if encoding is None else instance(encoding, "encoding", str, "a name"),
-        missing=None if missing is None else _texts(missing, "missing"),
-        text_columns=_texts(text_columns, "text_columns"),
-        fill=flag(fill, "fill"),
+        header=header,
+        skip=skip,
+        footer=footer,
+        drop_lines=drop_lines if isinstance(drop_lines, Iterable) else [drop_lines],
+        row_names=row_names,
+        separator=separator,
+        quotes=quotes,
+        decimal=decimal,
+        encoding=encoding,
+        missing=missing,
+        text_columns=text_columns,
+        fill=fill,
         sheet=sheet,
-        name=None if name is None else instance(name, "name", str, "a name in quotes"),
+        name=name,
     )
+    return read_file(path, options)[0]
+
+
+def read_file(path: PathLike, options: ReadingOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The frame; and, if `options` has a model's types, every column as it was written."""
     file = _existing_file(path)
     try:
         return _read(file, options)
@@ -103,11 +102,6 @@ def sheet_names(path: PathLike) -> list[str]:
     file = _existing_file(path)
     content = unpacked(file.read_bytes())
     return visible_sheets(content) if format_of(file, content) == "excel" else []
-
-
-def _texts(value: str | Sequence[str], argument: str) -> list[str]:
-    items = one_or_several(value)
-    return [instance(item, argument, str, "text in quotes, or a list of such") for item in items]
 
 
 def _existing_file(path: object) -> Path:
@@ -123,15 +117,17 @@ def _existing_file(path: object) -> Path:
     return file
 
 
-def _read(file: Path, options: ReadingOptions) -> pl.DataFrame:
+def _read(file: Path, options: ReadingOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
     content = unpacked(file.read_bytes())
     kind = format_of(file, content)
     if options.name is not None and kind != "r":
         raise KnnframeError(Argument("name"), " is for R's own files, and this is not one.")
-    if kind == "r":
-        return r_frame(content, options.name, options.encoding)
-    if kind == "parquet":
-        return pl.read_parquet(content)
+    if kind in ("r", "parquet"):
+        is_r = kind == "r"
+        frame = (
+            r_frame(content, options.name, options.encoding) if is_r else pl.read_parquet(content)
+        )
+        return frame, frame
     if kind == "excel":
         return _read_workbook(content, options)
     # Only R's write.table and its like divide by spaces, and their files are not called CSV.
@@ -140,7 +136,7 @@ def _read(file: Path, options: ReadingOptions) -> pl.DataFrame:
     return table_frame(layout, cells, options)
 
 
-def _read_workbook(content: bytes, options: ReadingOptions) -> pl.DataFrame:
+def _read_workbook(content: bytes, options: ReadingOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
     sheets = visible_sheets(content) if options.sheet is None else [options.sheet]
     choice = Message(
         f"The workbook has the sheets {listed(sheets)}, and the first was read. Pass ",
@@ -148,9 +144,9 @@ def _read_workbook(content: bytes, options: ReadingOptions) -> pl.DataFrame:
         " to choose.",
     )
     try:
-        frame = table_frame(*sheet_table(content, sheets[0], options), options)
+        frames = table_frame(*sheet_table(content, sheets[0], options), options)
     except KnnframeError as error:
         raise KnnframeError(error, *([" ", choice] if len(sheets) > 1 else [])) from None
     if len(sheets) > 1:
         warn(choice)
-    return frame
+    return frames

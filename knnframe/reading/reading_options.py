@@ -1,38 +1,69 @@
 """The arguments of `read_data`, once checked, and how a message offers a list for one."""
 
 import json
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from knnframe.core.errors import Remedy
+import polars as pl
+
+from knnframe.core.checks import flag, instance, one_of, one_or_several, whole_number
+from knnframe.core.errors import Argument, KnnframeError, Remedy
+from knnframe.core.placeholders import argument, check_arguments
 
 WHITE_SPACE = " "  # as a separator: any run of spaces and tabs
+
+
+def _separator(value: object, argument: str) -> str:
+    if not re.fullmatch(r"[\t !#-~]", str(value)):
+        raise KnnframeError(
+            Argument(argument), f' must be one character, such as ";", not {value!r}.'
+        )
+    return str(value)
+
+
+def _texts(value: object, argument: str) -> list[str]:
+    items = one_or_several(value)
+    return [instance(item, argument, str, "text in quotes, or a list of such") for item in items]
+
+
+def _lines(value: object, argument: str) -> list[int]:
+    return [whole_number(line, argument) for line in one_or_several(value)]
+
+
+_optional = partial(argument, optional=True, default=None)
 
 
 @dataclass(frozen=True)
 class ReadingOptions:
     """What the user has said about a file. None leaves the matter to the file."""
 
-    header: bool | None
-    skip: int | None
-    footer: int | None
-    drop_lines: list[int]
-    row_names: bool | None
-    separator: str | None
-    quotes: bool | None
-    decimal: str | None
-    encoding: str | None
-    missing: list[str] | None
-    text_columns: list[str]
-    fill: bool
-    sheet: str | None
-    name: str | None
+    header: bool | None = _optional(flag)
+    skip: int | None = _optional(whole_number, minimum=0)
+    footer: int | None = _optional(whole_number, minimum=0)
+    drop_lines: Sequence[int] = argument(_lines, default=())
+    row_names: bool | None = _optional(flag)
+    separator: str | None = _optional(_separator)
+    quotes: bool | None = _optional(flag)
+    decimal: str | None = _optional(one_of, options=(".", ","))
+    encoding: str | None = _optional(instance, kind=str, wanted="a name")
+    missing: Sequence[str] | None = _optional(_texts)
+    text_columns: Sequence[str] = argument(_texts, default=())
+    fill: bool = argument(flag, default=False)
+    sheet: str | None = None
+    name: str | None = _optional(instance, kind=str, wanted="a name in quotes")
+    # The columns that a model needs. Only these are then typed, and as it knows them.
+    types: Mapping[str, pl.DataType] | None = None
+
+    def __post_init__(self) -> None:
+        check_arguments(self)
 
     @property
     def markers(self) -> list[str]:
         """What stands for a missing value."""
-        return ["NA"] if self.missing is None else self.missing
+        return ["NA"] if self.missing is None else list(self.missing)
 
 
 def list_argument(name: str, values: Sequence[str] | Sequence[int]) -> Remedy:

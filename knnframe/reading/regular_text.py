@@ -36,6 +36,7 @@ def read_regular(
         return None
     # Polars takes a quoted marker for a missing value too.
     markers = [] if has_quotes and b"N" in content and b'"NA"' in content else options.markers
+    markers = [] if options.types else markers
     if content.endswith((b"\n\n", b"\n\r\n")):
         content = content.rstrip(b"\r\n")
     for schema in _schemas(content, body, layout, separator, options):
@@ -70,7 +71,7 @@ def _schemas(
             [row.cells[position] for row in body if row.cells[position] not in missing]
         )
         is_quoted = any(row.quoted[position] for row in body)
-        if cells.is_empty() or is_quoted or name in options.text_columns:
+        if cells.is_empty() or is_quoted or name in options.text_columns or options.types:
             continue
         if cells.str.contains(r"^-?(0|[1-9][0-9]*)$").all():
             wholes[str(position)] = pl.Int64()

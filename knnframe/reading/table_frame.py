@@ -22,8 +22,10 @@ _SUMMARY = re.compile(
 _MOST_LISTED = 20
 
 
-def table_frame(layout: TableLayout, table: Cells, options: ReadingOptions) -> pl.DataFrame:
-    """The named and typed columns."""
+def table_frame(
+    layout: TableLayout, table: Cells, options: ReadingOptions
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The named columns, with their types and as they were written."""
     _refuse_repeated_header(table, layout, options)
     if options.footer is None:
         _refuse_labelled_footer(table)
@@ -42,11 +44,15 @@ def table_frame(layout: TableLayout, table: Cells, options: ReadingOptions) -> p
         has_row_names = _are_row_names(table, first)
     if has_row_names and ROW_NAMES not in names.values():
         names[first] = ROW_NAMES
-    require_columns(list(names.values()), options.text_columns, "the file")
-    frame = typed_columns(table, names, options)
+    require_columns(
+        list(names.values()), [*options.text_columns, *(options.types or ())], "the file"
+    )
+    to_type = {at: name for at, name in names.items() if not options.types or name in options.types}
+    frame = typed_columns(table, to_type, options)
     if options.footer is None:
         _refuse_computed_footer(frame, table.lines)
-    return frame
+    cells = table.frame if table.written is None else table.written
+    return frame, pl.DataFrame({name: cells[position] for position, name in names.items()})
 
 
 def _has_content(cells: pl.Series) -> bool:
