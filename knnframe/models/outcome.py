@@ -59,6 +59,11 @@ class Outcome:
         return self.levels.decode(self.values, self.name)
 
     @property
+    def mode(self) -> Mode:
+        """Whether it holds classes or numbers."""
+        return "regression" if self.levels is None else "classification"
+
+    @property
     def width(self) -> int:
         """How many numbers a prediction has: one for each class, or just one."""
         return 1 if self.levels is None else len(self.levels)

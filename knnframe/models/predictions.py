@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ class Predictions:
 
     estimate: Array  # (candidates, rows): positions among the levels, or numbers
     probabilities: Floats | None = None  # (candidates, classes, rows)
+    spread: Floats | None = None  # (candidates, rows): of a regression's voters, if asked for
 
     @classmethod
     def empty(cls, candidates: int, levels: Levels | None) -> "Predictions":
@@ -39,12 +41,12 @@ class Predictions:
 
     @classmethod
     def _joined(cls, parts: Sequence["Predictions"], axis: int) -> "Predictions":
-        probabilities = [part.probabilities for part in parts if part.probabilities is not None]
-        estimate = np.concatenate([part.estimate for part in parts], axis)
-        return cls(
-            estimate,
-            np.concatenate(probabilities, axis) if len(probabilities) == len(parts) else None,
-        )
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        joined: list[Any] = [
+            None if any(array is None for array in arrays) else np.concatenate(arrays, axis)
+            for arrays in fields
+        ]
+        return cls(*joined)
 
     def of_candidates(self, candidates: Ints) -> "Predictions":
         """The predictions of the candidates at these positions."""
@@ -55,10 +57,10 @@ class Predictions:
         return self._taken(rows, axis=-1)
 
     def _taken(self, positions: Ints, axis: int) -> "Predictions":
-        probabilities = (
-            None if self.probabilities is None else self.probabilities.take(positions, axis)
-        )
-        return Predictions(self.estimate.take(positions, axis), probabilities)
+        taken: list[Any] = [
+            None if array is None else array.take(positions, axis) for array in vars(self).values()
+        ]
+        return Predictions(*taken)
 
     def estimate_column(self, levels: Levels | None) -> pl.Series:
         """`.pred_class` or `.pred`, one candidate after another."""

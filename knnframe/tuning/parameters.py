@@ -11,7 +11,7 @@ from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import instance, number, one_of, one_or_several, whole_number
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.hints import explains_calls
-from knnframe.models.knn.kernels import KERNELS
+from knnframe.models.knn.kernels import WEIGHT_FUNCS
 from knnframe.models.knn.knn_spec import TUNED_KERNELS, KernelName
 from knnframe.rcompat.sampling import runif
 from knnframe.rcompat.stream import current_stream
@@ -92,16 +92,16 @@ def neighbors(range: Sequence[int] = (1, 10), *, id: str = "neighbors") -> Span:
 def weight_func(
     values: KernelName | Iterable[KernelName] | None = None, *, id: str = "weight_func"
 ) -> Choice:
-    """The kernels to try. As in R, the default is all but "optimal".
+    """The kernels to try. As in R, the default is all but "optimal" and "kriging".
 
     Examples:
         >>> kf.weight_func(["rectangular", "gaussian"])
         <parameter 'weight_func': 'rectangular', 'gaussian'>
     """
     given = TUNED_KERNELS if values is None else one_or_several(values)
-    names = dict.fromkeys(one_of(name, "values", KERNELS) for name in given)
+    names = dict.fromkeys(one_of(name, "values", WEIGHT_FUNCS) for name in given)
     if not names:
-        raise KnnframeError(f"`values` names no kernel. Choose from {listed(KERNELS, most=10)}.")
+        raise KnnframeError(f"`values` names no kernel. Choose from {listed(WEIGHT_FUNCS, 11)}.")
     return Choice(_column_name(id), tuple(names))
 
 

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import knnframe as kf
 from knnframe.core.placeholders import Tunable
-from knnframe.models.knn.kernels import KERNELS
+from knnframe.models.knn.kernels import WEIGHT_FUNCS
 from knnframe.models.knn.knn_spec import ENGINES, KernelName, KnnEngineName
 from knnframe.rcompat.stream import current_stream
 from knnframe.tuning.designs import space_filling
@@ -127,7 +127,7 @@ def test_a_step_declares_the_range_of_its_parameter(step, name, parameter):
 
 
 def test_kernel_and_engine_types_list_what_exists():
-    assert get_args(KernelName) == tuple(KERNELS)
+    assert get_args(KernelName) == tuple(WEIGHT_FUNCS)
     assert get_args(KnnEngineName) == tuple(ENGINES)
 
 

@@ -15,9 +15,14 @@ import polars as pl
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.limits import EXPLAINED_CELLS
-from knnframe.models.knn.default_vote import VoteTally, in_row_order, point_outcomes
-from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rescaled, weighted_spreads
-from knnframe.models.knn.kernels import KERNELS, needs_bandwidth
+from knnframe.models.knn.default_vote import (
+    VoteTally,
+    in_row_order,
+    point_outcomes,
+    point_variances,
+)
+from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rescaled
+from knnframe.models.knn.kernels import WEIGHT_FUNCS, needs_bandwidth
 from knnframe.models.knn.neighborhoods import NeighborFinder, Neighborhoods
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
@@ -61,35 +66,33 @@ class DefaultEngine(KnnEngine):
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once for the largest K, and count every rule's votes from that."""
-        queries, query_of_row = self.finder.queries(new), None
+        return self._predict(new, rules, with_spread=False)
+
+    def predict_with_spread(self, new: pl.DataFrame, rule: VoteRule) -> tuple[Floats, Floats]:
+        """Both come from one search."""
+        [(_, predictions)] = self._predict(new, [rule], with_spread=True)
+        spread = np.empty(0) if predictions.spread is None else predictions.spread[0]  # no rows
+        return predictions.estimate[0], spread
+
+    def _predict(
+        self, new: pl.DataFrame, rules: Sequence[VoteRule], with_spread: bool
+    ) -> Iterator[tuple[slice, Predictions]]:
+        index, queries, query_of_row = self.finder.index, self.finder.queries(new), None
         if repeats := find_duplicates(queries):
             queries, query_of_row = queries[repeats.first_rows], repeats.group_of_rows()
         k = max(rule.neighbors for rule in rules)
-        search = partial(self.finder.index.search, queries, k, past_ties=needs_bandwidth(*rules))
-        for run, parts in self._tally(queries).predict(search, rules, new.height):
+        search = partial(index.search, queries, k, past_ties=needs_bandwidth(*rules))
+        tally = VoteTally(
+            self.finder.space(index.points, queries),
+            self.outcome,
+            lambda found: self._point_outcomes.take(found.points),
+            (lambda found: self._point_variances.take(found.points)) if with_spread else None,
+        )
+        for run, parts in tally.predict(search, rules, new.height):
             if parts:
                 yield run, in_row_order(parts, query_of_row)
             else:
                 yield run, Predictions.empty(len(rules[run]), self.outcome.levels)
-
-    def predict_with_spread(self, new: pl.DataFrame, rule: VoteRule) -> tuple[Floats, Floats]:
-        """Both come from one search."""
-        queries, k = self.finder.queries(new), rule.neighbors
-        tally, variances = self._tally(queries), self._point_variances
-        estimates, spreads = np.empty((2, new.height))
-
-        def keep(batch: Neighbors) -> None:
-            for positions, predictions in tally.count(batch, [rule]):
-                estimates[positions] = predictions.estimate[0]
-            near = Neighborhoods(batch, k, tally.points, queries)
-            voting = near.voters(k)
-            owners, points = batch.owners[voting], batch.points[voting]
-            weights = rescaled(np.abs(KERNELS[rule.kernel].weights(near, rule)), owners)
-            means = self._point_outcomes[points]
-            spreads[batch.queries] = weighted_spreads(owners, weights, means, variances[points])
-
-        self.finder.index.search(queries, k, keep, past_ties=needs_bandwidth(rule))
-        return estimates, spreads
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with the K-th."""
@@ -105,22 +108,13 @@ class DefaultEngine(KnnEngine):
 
         return find_voters(self.finder, self.rows[asked], rule, most_copies, others)
 
-    def _tally(self, queries: Array) -> VoteTally:
-        points, outcomes = self.finder.index.points, self._point_outcomes
-        return VoteTally(points, queries, self.outcome, lambda found: outcomes.take(found.points))
-
     @cached_property
     def _point_outcomes(self) -> Array:
         return point_outcomes(self.outcome, self.finder.index.duplicates)
 
     @cached_property
     def _point_variances(self) -> Floats:
-        """The variance of the outcome among each point's rows."""
-        values, groups = self.outcome.values, self.finder.index.duplicates
-        if groups is None:
-            return np.zeros(len(values))
-        points = groups.group_of_rows()
-        return weighted_spreads(points, 1 / groups.sizes[points], values) ** 2
+        return point_variances(self.outcome.values, self.finder.index.duplicates)
 
 
 def find_voters(
@@ -141,11 +135,10 @@ def find_voters(
         cells = sum(sizes) * len(no_voters)
         EXPLAINED_CELLS.check(cells, "The voters", "Ask about fewer rows at a time.")
         found = eligible(index.as_rows(batch))
-        near = Neighborhoods(found, k, index.rows, queries)
-        voting = near.voters(k)
-        owners = found.owners[voting]
-        weights = rescaled(KERNELS[rule.kernel].weights(near, rule), owners)
-        return [found.queries[owners], found.points[voting], found.distances[voting], weights]
+        near = Neighborhoods(found, k, finder.space(finder.rows, queries))
+        weights = rescaled(WEIGHT_FUNCS[rule.kernel].weights(near, [rule])[0], found.owners)
+        listed = found.queries[found.owners], found.points, found.distances, weights
+        return [field[near.voters(k)] for field in listed]
 
     batches = index.search(queries, k + spare, voter_fields, past_ties=needs_bandwidth(rule))
     fields = [np.concatenate(field) for field in zip(no_voters, *batches, strict=True)]

@@ -5,7 +5,7 @@ Where tied rows weigh the same, their outcomes are added up first, once for ever
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -15,9 +15,9 @@ from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.core.threads import map_threads
-from knnframe.models.knn.engine import VoteRule, rule_blocks
-from knnframe.models.knn.kernels import KERNELS, GroupKernel
-from knnframe.models.knn.neighborhoods import Neighborhoods
+from knnframe.models.knn.engine import VoteRule, rescaled, rule_blocks, weighted_spreads
+from knnframe.models.knn.kernels import KERNELS, WEIGHT_FUNCS
+from knnframe.models.knn.neighborhoods import Neighborhoods, Space
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.search.distance import TIE_TOLERANCE
@@ -36,10 +36,10 @@ _TOTALS_AT_ONCE = 500_000
 class VoteTally:
     """Turns the batches of one search into predictions, within a bounded amount of memory."""
 
-    points: Array
-    queries: Array
+    space: Space
     outcome: Outcome
     outcomes_of: Callable[[Neighbors], Array]  # for each entry: its class, or its rows' mean
+    variances_of: Callable[[Neighbors], Floats] | None = None  # among its rows; asks for spreads
 
     def predict(
         self, search: Search, rules: Sequence[VoteRule], rows: int
@@ -51,7 +51,7 @@ class VoteTally:
         if len(rule_runs) > 1:
             k = max(rule.neighbors for rule in rules)
             remedy = "Use a smaller K, or more folds."
-            NEIGHBORS_HELD.check(len(self.queries) * k, f"K = {k:,}", remedy)
+            NEIGHBORS_HELD.check(len(self.space.queries) * k, f"K = {k:,}", remedy)
             kept = search(lambda batch: batch)
         for run in rule_runs:
             count = partial(self.count, rules=rules[run])
@@ -62,12 +62,16 @@ class VoteTally:
         """The batch's queries and their predictions, in parts small enough for the cache."""
         k = max(rule.neighbors for rule in rules)
         depth = len(rules) + (0 if all(rule.is_plain for rule in rules) else k)
+        depth += k * sum(rule.kernel not in KERNELS for rule in rules)
         classes = None if self.outcome.levels is None else len(self.outcome.levels)
         predicted = []
         for part in batch.parts(_TOTALS_AT_ONCE // (depth * (self.outcome.width + 1))):
-            near = Neighborhoods(part, k, self.points, self.queries)
-            counter = _VoteCounter(near, self.outcomes_of(part), classes)
-            predicted.append((part.queries, counter.predictions(rules)))
+            near = Neighborhoods(part, k, self.space)
+            counter = _VoteCounter(near, rules, self.outcomes_of(part), classes)
+            predictions = counter.predictions()
+            if self.variances_of:
+                predictions = replace(predictions, spread=counter.spreads(self.variances_of(part)))
+            predicted.append((part.queries, predictions))
         return predicted
 
 
@@ -76,11 +80,14 @@ class _VoteCounter:
     """Neighbours with their outcomes. Arrays have the queries on their last axis."""
 
     near: Neighborhoods
+    rules: Sequence[VoteRule]
     outcomes: Array
     classes: int | None
+    _known_weights: dict[VoteRule, Floats] = field(default_factory=dict)
 
-    def predictions(self, rules: Sequence[VoteRule]) -> Predictions:
+    def predictions(self) -> Predictions:
         """Every rule's predictions."""
+        rules = self.rules
         if all(rule.is_plain for rule in rules):
             votes = self._plain_votes([rule.neighbors for rule in rules])
         else:
@@ -99,6 +106,20 @@ class _VoteCounter:
                 is_top[position] = places == places.min(axis=0)
         return Predictions(_first_true(is_top), means)
 
+    def spreads(self, variances: Floats) -> Floats:
+        """(rules, queries): the voters' standard deviation, by the sizes of their weights."""
+        owners = self.near.found.owners
+        sizes = (rescaled(np.abs(self._weights(rule)), owners) for rule in self.rules)
+        return np.array([weighted_spreads(owners, own, self.outcomes, variances) for own in sizes])
+
+    def _weights(self, rule: VoteRule) -> Floats:
+        """For each entry. A kernel is asked about all its rules at once, so as to share work."""
+        if rule not in self._known_weights:
+            alike = [other for other in self.rules if other.kernel == rule.kernel]
+            weights = WEIGHT_FUNCS[rule.kernel].weights(self.near, alike)
+            self._known_weights.update(zip(alike, weights, strict=True))
+        return self._known_weights[rule]
+
     def _plain_votes(self, ks: list[int]) -> Array:
         """(rules, outcomes + 1, queries), from one running total over the distinct values of K."""
         near, distinct = self.near, sorted(set(ks))
@@ -111,14 +132,13 @@ class _VoteCounter:
 
     def _weighted_votes(self, rule: VoteRule) -> Floats:
         """(outcomes + 1, queries)."""
-        near, kernel, k = self.near, KERNELS[rule.kernel], rule.neighbors
         votes: Floats
-        if isinstance(kernel, GroupKernel):
-            votes = np.einsum("pq,poq->oq", kernel.group_weights(near, k), self._group_totals[:k])
+        if kernel := KERNELS.get(rule.kernel):
+            weights = kernel.group_weights(self.near, rule.neighbors)
+            votes = np.einsum("pq,poq->oq", weights, self._group_totals[: rule.neighbors])
         else:
-            weights = np.zeros(len(self.outcomes))
-            weights[near.voters(k)] = kernel.weights(near, rule)
-            votes = np.squeeze(self._totals(np.zeros(len(weights), np.intp), 1, weights), 0)
+            one_bin = np.zeros(len(self.outcomes), np.intp)
+            votes = np.squeeze(self._totals(one_bin, 1, self._weights(rule)), 0)
         return votes
 
     def _totals(self, bins: Ints, count: int, weights: Array | None) -> Array:
@@ -181,3 +201,11 @@ def point_outcomes(outcome: Outcome, groups: Duplicates | None) -> Array:
     if outcome.levels is not None:
         return outcome.values[groups.first_rows]
     return np.add.reduceat(outcome.values[groups.members], groups.starts) / groups.sizes
+
+
+def point_variances(values: Floats, groups: Duplicates | None) -> Floats:
+    """The variance of the outcome among each point's rows."""
+    if groups is None:
+        return np.zeros(len(values))
+    points = groups.group_of_rows()
+    return weighted_spreads(points, 1 / groups.sizes[points], values) ** 2

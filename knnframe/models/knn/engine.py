@@ -23,6 +23,7 @@ class VoteRule:
     neighbors: int
     kernel: str
     vote_ties: str = "first"
+    nugget: float = 0.25  # for kriging
 
     @property
     def is_plain(self) -> bool:

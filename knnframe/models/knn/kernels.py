@@ -1,50 +1,53 @@
 """The default engine's weights, defined once for predictions, intervals and explanations.
 
-A new way to weigh neighbours is a `Kernel` with a line in `KERNELS`. The formulas here are those
+A new way to weigh neighbours is a `Kernel` with a line in `WEIGHT_FUNCS`. The `KERNELS` are those
 of kknn (Hechenbichler and Schliep, 2004).
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.models.knn.engine import VoteRule
+from knnframe.models.knn.kriging import Kriging
 from knnframe.models.knn.neighborhoods import Neighborhoods
 
 # Relative distances stay this far from 0 and 1, so that no weight is infinite or zero.
 MARGIN = 1e-6
 
 
-class Kernel(ABC):
+class Kernel(Protocol):
     """Weighs neighbours by where they are, never by their outcome."""
 
-    needs_bandwidth: ClassVar[bool] = False  # the search must go on to a row that does not vote
+    needs_bandwidth: ClassVar[bool]  # the search must go on to a row that does not vote
 
-    @abstractmethod
-    def weights(self, near: Neighborhoods, rule: VoteRule) -> Floats:
-        """For each of `near.voters`, the weight of all its copies together.
+    def weights(self, near: Neighborhoods, rules: Sequence[VoteRule]) -> Floats:
+        """(rules, entries): the weight of all an entry's copies together, or 0 if it does not vote.
 
         Weights may have any scale, and some may be negative. Each query's sum must be positive.
         """
 
 
-class GroupKernel(Kernel):
+class GroupKernel(ABC):
     """Gives equally distant rows equal weights, which lets all rules share their totals."""
+
+    needs_bandwidth: ClassVar[bool] = False
 
     @abstractmethod
     def group_weights(self, near: Neighborhoods, k: int) -> Floats:
         """(K, queries): the weight of one row in the group at each position."""
 
-    def weights(self, near: Neighborhoods, rule: VoteRule) -> Floats:
-        found, voting = near.found, near.voters(rule.neighbors)
-        by_group = self.group_weights(near, rule.neighbors)
-        weights = by_group[found.rows_nearer[voting], found.owners[voting]]
-        return weights if found.copies is None else weights * found.copies[voting]
+    def weights(self, near: Neighborhoods, rules: Sequence[VoteRule]) -> Floats:
+        by_group = np.zeros((len(rules), near.largest_k + 1, len(near)))
+        for own, rule in zip(by_group, rules, strict=True):
+            own[: rule.neighbors] = self.group_weights(near, rule.neighbors)
+        weights = by_group[:, near.positions, near.found.owners]
+        return weights if near.found.copies is None else weights * near.found.copies
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class RankKernel(GroupKernel):
     weigh: Callable[[int, int], Floats]  # ranks 1 to K, from K and the number of predictors
 
     def group_weights(self, near: Neighborhoods, k: int) -> Floats:
-        by_rank = self.weigh(k, near.queries.shape[1])
+        by_rank = self.weigh(k, near.space.queries.shape[1])
         weights = np.repeat(by_rank[:, None], len(near), axis=1)
         first, query, size = (part[near.tied_groups[0] < k] for part in near.tied_groups)
         running = np.concatenate([[0], np.cumsum(by_rank)])
@@ -83,7 +86,7 @@ class PlainKernel(GroupKernel):
 
 def needs_bandwidth(*rules: VoteRule) -> bool:
     """Whether any of these rules' kernels does."""
-    return any(KERNELS[rule.kernel].needs_bandwidth for rule in rules)
+    return any(WEIGHT_FUNCS[rule.kernel].needs_bandwidth for rule in rules)
 
 
 def relative_distances(distances: Floats, bandwidth: Floats) -> Floats:
@@ -114,7 +117,7 @@ def _optimal(k: int, predictors: int) -> Floats:
     return weights
 
 
-KERNELS: dict[str, Kernel] = {
+KERNELS: dict[str, GroupKernel] = {
     "rectangular": PlainKernel(),
     "triangular": DistanceKernel(lambda u, k: 1 - u),
     "epanechnikov": DistanceKernel(lambda u, k: 0.75 * (1 - u * u)),
@@ -126,3 +129,4 @@ KERNELS: dict[str, Kernel] = {
     "rank": RankKernel(lambda k, predictors: np.arange(k, 0.0, -1)),
     "optimal": RankKernel(_optimal),
 }
+WEIGHT_FUNCS: dict[str, Kernel] = {**KERNELS, "kriging": Kriging()}

@@ -14,7 +14,8 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, TuningRange, argument, check_arguments
 from knnframe.models.knn.default_engine import DefaultEngine
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule
-from knnframe.models.knn.kernels import KERNELS
+from knnframe.models.knn.kernels import KERNELS, WEIGHT_FUNCS
+from knnframe.models.knn.kriging import MOST_SITES
 from knnframe.models.knn.r.kknn import KknnEngine
 from knnframe.models.knn.r.knn3 import ClassEngine, Knn3Engine
 from knnframe.models.outcome import Mode, Outcome
@@ -26,7 +27,7 @@ VoteTies: TypeAlias = Literal["first", "nearest"]
 Distance: TypeAlias = Literal["minkowski", "cosine"]
 KernelName: TypeAlias = Literal[
     "rectangular", "triangular", "epanechnikov", "biweight", "triweight",
-    "cos", "inv", "gaussian", "rank", "optimal",
+    "cos", "inv", "gaussian", "rank", "optimal", "kriging",
 ]  # fmt: skip
 """The kernels that `weight_func` takes."""
 
@@ -41,6 +42,7 @@ TUNED_KERNELS = tuple(name for name in KERNELS if name != "optimal")  # as in R
 _NEIGHBORS = TuningRange(range(1, 16), ends=(1, 15), whole_from=1, counts_rows=True)
 _KERNELS = TuningRange(tuple(KERNELS), names=TUNED_KERNELS)
 _POWERS = TuningRange((1.0, 2.0), ends=(0.1, 2))
+_NUGGETS = TuningRange((0.01, 0.05, 0.25, 1.25), ends=(0.01, 1.25))
 _DISTANCES = TuningRange(get_args(Distance), names=get_args(Distance))
 
 
@@ -88,13 +90,16 @@ class KnnSpec(Spec):
 
     neighbors: int | Tune = argument(whole_number, tuning=_NEIGHBORS)
     weight_func: KernelName | Tune | None = argument(
-        one_of, options=KERNELS, optional=True, tuning=_KERNELS
+        one_of, options=WEIGHT_FUNCS, optional=True, tuning=_KERNELS
     )
     dist_power: float | Tune = argument(number, low=0, inclusive=False, tuning=_POWERS)
     vote_ties: VoteTies | Tune = argument(one_of, options=get_args(VoteTies))
-    # The default serves files that were saved without this field.
+    # The defaults serve files that were saved without these fields.
     distance: Distance | Tune = argument(
         one_of, options=get_args(Distance), tuning=_DISTANCES, default="minkowski"
+    )
+    nugget: float | Tune = argument(
+        number, low=0, inclusive=False, tuning=_NUGGETS, default=VoteRule.nugget
     )
 
     def __post_init__(self) -> None:
@@ -122,6 +127,7 @@ class KnnSpec(Spec):
                 f"Cosine distance has no power, so distance={self.distance!r} cannot go with "
                 f"dist_power={self.dist_power!r}. Leave one of the two out."
             )
+        _check_kriging(self, self.mode)
 
     @property
     def kernel(self) -> str | Tune:
@@ -154,12 +160,14 @@ class KnnSpec(Spec):
     def rule(self) -> VoteRule:
         """How a filled-in spec votes."""
         assert isinstance(self.neighbors, int)
-        return VoteRule(self.neighbors, str(self.kernel), str(self.vote_ties))
+        assert isinstance(self.nugget, float)
+        return VoteRule(self.neighbors, str(self.kernel), str(self.vote_ties), self.nugget)
 
     def train(self, predictors: pl.DataFrame, outcome: Outcome) -> KnnModel:
         """Keep the training rows."""
         assert isinstance(self.dist_power, float)
         check_rows(self, len(outcome.values))
+        _check_kriging(self, outcome.mode)
         engine = ENGINES[self.engine].learn(predictors, outcome, self.dist_power)
         return KnnModel(engine.by_cosine() if self.distance == "cosine" else engine, self.rule)
 
@@ -171,7 +179,7 @@ class KnnSpec(Spec):
         new: pl.DataFrame,
     ) -> Iterator[tuple[list[int], Predictions]]:
         """One search for each distance serves every K and every kernel."""
-        for positions in sharing_a_search(candidates):
+        for positions in sharing_a_search(candidates, outcome):
             rules = [candidates[position].rule for position in positions]
             widest = max(range(len(rules)), key=lambda at: rules[at].neighbors)
             engine = candidates[positions[widest]].train(predictors, outcome).engine
@@ -185,6 +193,7 @@ class KnnSpec(Spec):
         return [
             f"neighbors = {self.neighbors!r}",
             f"weight_func = {self.kernel!r}{weights}",
+            *([f"nugget = {self.nugget!r}"] if self._uses_nugget else []),
             f"dist_power = {self.dist_power!r}"
             if self.distance == "minkowski"
             else f"distance = {self.distance!r}",
@@ -205,11 +214,14 @@ class KnnSpec(Spec):
             "weight_func": "" if self.is_plain_vote else f"{self.kernel} weights",
             "distance": "a learned distance" if learns_distance else distance,
             "dist_power": "",
+            "nugget": f"a nugget of {_in_words(self.nugget)}" if self.kernel == "kriging" else "",
         }
 
     def sentences(self, learns_distance: bool) -> list[str]:
         """K, the weights, the distance, and what the engine does unasked."""
         weighting = f"Votes are weighted; the kernel is {_in_words(self.kernel)}."
+        if self._uses_nugget:
+            weighting += f" Kriging's nugget is {_in_words(self.nugget)}."
         distance = "learned by the recipe" if learns_distance else self._distance_name
         if self.distance == "cosine":
             distance += ", which compares the directions of two rows and not their sizes"
@@ -221,11 +233,30 @@ class KnnSpec(Spec):
         ]
 
     @property
+    def _uses_nugget(self) -> bool:
+        return self.kernel == "kriging" or isinstance(self.nugget, Tune)
+
+    @property
     def _distance_name(self) -> str:
         if self.distance != "minkowski":
             return _in_words(self.distance)
         names: dict[object, str] = {1: "Manhattan", 2: "Euclidean"}
         return names.get(self.dist_power, f"Minkowski (power {_in_words(self.dist_power)})")
+
+
+def _check_kriging(spec: KnnSpec, mode: Mode | None) -> None:
+    if spec.kernel != "kriging":
+        return
+    needs = {
+        'engine="numpy"': spec.engine == "numpy",
+        "a numeric outcome, in a regression": mode != "classification",
+        "Euclidean distance": (spec.distance, spec.dist_power) == ("minkowski", 2),
+        f"a K of at most {MOST_SITES}": (spec.traits.neighbors or 0) <= MOST_SITES,
+    }
+    if unmet := [need for need, is_met in needs.items() if not is_met]:
+        raise KnnframeError(
+            f'Kriging needs {unmet[0]}. Or use another `weight_func`, such as "triangular".'
+        )
 
 
 def _in_words(value: object) -> str:
@@ -234,10 +265,11 @@ def _in_words(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def sharing_a_search(candidates: Sequence[KnnSpec]) -> list[list[int]]:
-    """The candidates' positions, grouped by the distance that they measure."""
+def sharing_a_search(candidates: Sequence[KnnSpec], outcome: Outcome) -> list[list[int]]:
+    """The candidates' positions, grouped by their distance. Each must suit the outcome."""
     groups = defaultdict(list)
     for position, candidate in enumerate(candidates):
+        _check_kriging(candidate, outcome.mode)
         groups[candidate.distance, candidate.dist_power].append(position)
     return list(groups.values())
 
@@ -252,13 +284,15 @@ def knn_spec(
     *,
     vote_ties: VoteTies | Tune = "first",
     distance: Distance | Tune = "minkowski",
+    nugget: float | Tune = 0.25,
 ) -> KnnSpec:
     """K-nearest neighbours, by default the textbook rule: a plain vote, with no hidden scaling.
 
     Args:
         neighbors: K. All rows tied with the K-th (within a relative 1e-9) vote too.
         weight_func: "rectangular" (a plain vote), "triangular", "epanechnikov", "biweight",
-            "triweight", "cos", "inv", "gaussian", "rank" or "optimal". None is the engine's own.
+            "triweight", "cos", "inv", "gaussian", "rank", "optimal" or "kriging". None is the
+            engine's own. Kriging is for a regression by Euclidean distance, with K up to 200.
         dist_power: The Minkowski power, above 0. 2 is Euclidean and 1 is Manhattan.
         mode: "classification" or "regression". None follows the outcome where that is plain.
         engine: "numpy", or R's "kknn", "knn3" or "class" (`class::knn`), with R's own scaling
@@ -266,12 +300,15 @@ def knn_spec(
         vote_ties: A tied vote goes to the "first" level, or to the "nearest" of the tied classes.
         distance: "minkowski", or "cosine": 1 minus the cosine of the angle between two rows,
             which suits embeddings. Cosine takes no `dist_power`, and no row that is all zeros.
+        nugget: For kriging, how noisy the outcome is, above 0. A larger one evens out the weights.
 
     Examples:
         >>> data = pl.DataFrame({"x": [1.0, 2.0, 9.0], "y": ["a", "a", "b"]})
         >>> kf.knn_spec(neighbors=1).fit("y ~ x", data).predict({"x": [8.0]}).item()
         'b'
     """
+    if nugget != VoteRule.nugget and weight_func != "kriging" and not isinstance(weight_func, Tune):
+        raise KnnframeError('`nugget` is for kriging. Add weight_func="kriging", or leave it out.')
     return KnnSpec(
         neighbors=neighbors,
         weight_func=weight_func,
@@ -280,6 +317,7 @@ def knn_spec(
         engine=engine,
         vote_ties=vote_ties,
         distance=distance,
+        nugget=nugget,
     )
 
 

@@ -1,6 +1,7 @@
 """Leave-one-out predictions of the default engine, from one search in place of many fits."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, cast
 
@@ -8,17 +9,25 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import width_of
-from knnframe.core.arrays import Array, Floats, run_numbers
+from knnframe.core.arrays import Array, Floats
 from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.default_engine import DefaultEngine
-from knnframe.models.knn.default_vote import Predicted, VoteTally, in_row_order, point_outcomes
+from knnframe.models.knn.default_vote import (
+    Predicted,
+    VoteTally,
+    in_row_order,
+    point_outcomes,
+    point_variances,
+)
 from knnframe.models.knn.engine import VoteRule
-from knnframe.models.knn.kernels import KERNELS, GroupKernel, needs_bandwidth
+from knnframe.models.knn.kernels import KERNELS, needs_bandwidth
 from knnframe.models.knn.knn_spec import KnnSpec, sharing_a_search
+from knnframe.models.knn.neighborhoods import Space
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
 from knnframe.models.spec import Spec, check_rows
+from knnframe.search.distance import minkowski
 from knnframe.search.duplicates import Duplicates
 from knnframe.search.index import NeighborIndex
 from knnframe.search.left_out import OwnScales, OwnScaleSearch, points_of_rows, without_own_row
@@ -30,7 +39,6 @@ def is_one_search(candidates: Sequence[Spec], rescales: bool) -> bool:
     return all(
         isinstance(spec, KnnSpec)
         and spec.traits.leaves_rows_out
-        and isinstance(KERNELS[spec.rule.kernel], GroupKernel)  # others see the fold's coordinates
         and not (rescales and spec.distance == "cosine")
         for spec in candidates
     )
@@ -43,6 +51,7 @@ def predict_left_out(
     centred: Sequence[bool],
     scaled: Sequence[bool],
     by_fold: Callable[[int], Predictions],
+    with_spread: bool = False,
 ) -> Iterator[tuple[list[int], Predictions]]:
     """Predict every row from all the others, a block of candidates at a time.
 
@@ -54,6 +63,7 @@ def predict_left_out(
         scaled: For each column, whether it is then divided by the other rows' standard deviation.
         by_fold: Every candidate's prediction for one row, from a fit on the others. It serves
             a row that holds most of a column's spread, or whose ties are left to rounding.
+        with_spread: Whether a regression's predictions need their `spread`.
 
     Yields:
         Positions in `candidates`, and their predictions for all the rows, in order.
@@ -61,13 +71,14 @@ def predict_left_out(
     specs = cast(Sequence[KnnSpec], candidates)
     check_rows(max(specs, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
     by_fold, scales = cache(by_fold), None
-    if any(centred) or any(scaled):
+    needs_units = any(spec.kernel not in KERNELS for spec in specs)
+    if any(centred) or any(scaled) or needs_units:
         widths = [width_of(dtype) for dtype in predictors.dtypes]
         flags = (np.repeat(flag, widths) for flag in (centred, scaled))
         scales = OwnScales.of(numeric_matrix(predictors), *flags)
-    for positions in sharing_a_search(specs):
+    for positions in sharing_a_search(specs, outcome):
         spec, rules = specs[positions[0]], [specs[at].rule for at in positions]
-        for run, parts in _predictions(spec, rules, predictors, outcome, scales):
+        for run, parts in _predictions(spec, rules, predictors, outcome, scales, with_spread):
             is_left = np.ones(predictors.height, dtype=bool)
             for rows, _ in parts:
                 is_left[rows] = False
@@ -84,12 +95,16 @@ def _predictions(
     predictors: pl.DataFrame,
     outcome: Outcome,
     scales: OwnScales | None,
+    with_spread: bool,
 ) -> Iterator[tuple[slice, list[Predicted]]]:
     """Blocks of rules, with their predictions for the rows that one search settles."""
     k, past_ties = max(rule.neighbors for rule in rules), needs_bandwidth(*rules)
     engine = spec.train(predictors, outcome).engine
     assert isinstance(engine, DefaultEngine)
     search: Callable[..., list[Any]]
+    units = np.empty(0)
+    if scales and any(rule.kernel not in KERNELS for rule in rules):
+        scales, units = _with_own_units(scales)
     if scales is None:
         index = engine.finder.index
         search = partial(_search_others, index, engine.rows)
@@ -99,21 +114,37 @@ def _predictions(
     else:
         return iter([(slice(None), [])])
 
-    outcomes, own_points = point_outcomes(outcome, index.duplicates), points_of_rows(index)
-    other_copies = None
-    if outcome.levels is None and index.duplicates is not None:
-        other_copies = _means_of_copies(outcome.values, index.duplicates)
+    groups, own_points = index.duplicates, points_of_rows(index)
 
-    def outcomes_of(found: Neighbors) -> Array:
-        """A row's own point votes with the mean of its other rows."""
-        if other_copies is None:
-            return outcomes.take(found.points)
+    def of_others(by_point: Array, by_row: Floats | None, found: Neighbors) -> Array:
+        """Each entry's value. A row's own point has that of its other rows."""
+        if by_row is None:
+            return by_point.take(found.points)
         rows = found.queries[found.owners]
-        is_own = found.points == own_points[rows]
-        return np.where(is_own, other_copies[rows], outcomes.take(found.points))
+        return np.where(found.points == own_points[rows], by_row[rows], by_point.take(found.points))
 
-    tally = VoteTally(index.points, engine.rows, outcome, outcomes_of)
+    means = variances = None
+    if groups is not None and outcome.levels is None:
+        means, variances = _moments_of_copies(outcome.values, groups)
+    points = engine.rows if groups is None else engine.rows[groups.first_rows]
+    tally = VoteTally(
+        Space(points, engine.rows, units.__getitem__),
+        outcome,
+        partial(of_others, point_outcomes(outcome, groups), means),
+        partial(of_others, point_variances(outcome.values, groups), variances)
+        if with_spread
+        else None,
+    )
     return tally.predict(partial(search, k, past_ties=past_ties), rules, predictors.height)
+
+
+def _with_own_units(scales: OwnScales) -> tuple[OwnScales, Floats]:
+    """For each row, the `Space.units` of a fit without it; and the rows for which they hold."""
+    count, varies = len(scales.rows), (scales.rows != scales.rows[0]).any(axis=0)
+    every = OwnScales.of(scales.rows, varies, varies)
+    sizes = minkowski(every.sds * varies / scales.sds, 2) * np.sqrt(2 - 2 / (count - 1))
+    usable = replace(scales, is_usable=scales.is_usable & every.is_usable & (sizes > 0))
+    return usable, scales.sds * sizes[:, None]
 
 
 def _search_others(
@@ -126,14 +157,17 @@ def _search_others(
     )
 
 
-def _means_of_copies(values: Floats, groups: Duplicates) -> Floats:
-    """For each row, the mean value of the other rows in its group, or 0 if there are none."""
-    # Taking a row's value off its group's total would leave a trace of it in the rounding.
-    value = pl.col("value")
-    before = value.shift(1, fill_value=0).cum_sum()
-    after = value.shift(-1, fill_value=0).cum_sum(reverse=True)
-    grouped = pl.DataFrame({"value": values[groups.members], "group": run_numbers(groups.sizes)})
-    sums = grouped.select((before + after).over("group")).to_series().to_numpy()
-    means = np.empty(len(values))
-    means[groups.members] = sums / np.repeat(np.maximum(groups.sizes - 1, 1), groups.sizes)
-    return means
+def _moments_of_copies(values: Floats, groups: Duplicates) -> tuple[Floats, Floats]:
+    """For each row, the mean and variance of the other rows in its group, if there are any."""
+
+    def mean_of_others(value: pl.Expr) -> pl.Expr:
+        # Taking a row's value off its group's total would leave a trace of it in the rounding.
+        before = value.shift(1, fill_value=0).cum_sum()
+        after = value.shift(-1, fill_value=0).cum_sum(reverse=True)
+        return ((before + after) / (pl.len() - 1).clip(1)).over("group")
+
+    value, deviation = pl.col("value"), pl.col("value") - pl.col("value").mean()
+    variance = mean_of_others(deviation**2) - mean_of_others(deviation) ** 2
+    grouped = pl.DataFrame({"value": values, "group": groups.group_of_rows()})
+    moments = grouped.select(mean=mean_of_others(value), variance=variance.clip(0))
+    return moments["mean"].to_numpy(), moments["variance"].to_numpy()

@@ -4,19 +4,30 @@ Neighbours at the same distance form a group, whose position is the number of ro
 A group votes when its position is below K, so ties at the K-th distance need no special case.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Argument, KnnframeError, counted
 from knnframe.models.predictors import numeric_matrix
 from knnframe.search.cosine import CosineIndex, unit_rows
-from knnframe.search.distance import distance_shares
+from knnframe.search.distance import distance_shares, minkowski
 from knnframe.search.index import NeighborIndex
 from knnframe.search.neighbors import Neighbors
+
+
+class Space(NamedTuple):
+    """The coordinates that a search's `points` and `queries` refer to."""
+
+    points: Array
+    queries: Array
+    # For some queries: column units in which the training rows are 1 apart, in root mean square.
+    units: Callable[[Ints], Floats | float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +51,17 @@ class NeighborFinder:
         queries = numeric_matrix(new, narrow=True)
         self.check(queries, "new row")
         return queries
+
+    def space(self, points: Array, queries: Array) -> Space:
+        """For the index's points, or for the rows themselves."""
+        return Space(points, queries, lambda _: self._rms_distance)
+
+    @cached_property
+    def _rms_distance(self) -> float:
+        rows, centre = self.rows, self.rows.mean(axis=0, dtype=np.float64)
+        parts = blocks(len(rows), CACHED_NUMBERS // rows.shape[1])
+        radii = np.concatenate([minkowski(rows[part] - centre, 2) for part in parts])
+        return float(minkowski(radii[None], 2)[0] * np.sqrt(2 / len(rows))) or 1.0
 
     def shares(self, queries: Array, rows: Ints, distances: Floats) -> Floats:
         """Each column's share of the distance from each query to the row that it is paired with."""
@@ -67,8 +89,7 @@ class Neighborhoods:
 
     found: Neighbors
     largest_k: int
-    points: Array  # the coordinates that `found.points` refers to
-    queries: Array  # and those that `found.queries` refers to
+    space: Space
 
     def __len__(self) -> int:
         return len(self.found.counts)

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 import knnframe as kf
 from knnframe.models.knn import default_vote
 from knnframe.models.knn.default_engine import find_voters
 from knnframe.models.knn.engine import VoteRule
-from knnframe.models.knn.kernels import KERNELS, DistanceKernel, Kernel
+from knnframe.models.knn.kernels import KERNELS, WEIGHT_FUNCS, DistanceKernel
 from knnframe.models.knn.neighborhoods import NeighborFinder
 from knnframe.search.index import NeighborIndex
 
@@ -236,44 +236,17 @@ def assert_one_vote(spec, training, new):
     in_fit, explained = predictions(spec, training, new), summed_over_explain(fitted, new)
     assert_close(in_tuning[in_fit.columns], in_fit)
     assert_close(explained, in_fit[explained.columns])
-    return fitted
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", WEIGHT_FUNCS)
 @settings(max_examples=12)
 @given(problem=problems())
 def test_tuning_a_fit_and_explain_agree(kernel, problem):
     spec, training, new = problem
+    if kernel == "kriging":
+        assume(spec.mode == "regression")
+        spec = spec.set_args(dist_power=2)
     assert_one_vote(spec.set_args(weight_func=kernel), training, new)
-
-
-class Tilted(Kernel):
-    """Weighs tied rows differently, by their coordinates, and some of them below zero."""
-
-    def weights(self, near, rule):
-        found, voting = near.found, near.voters(rule.neighbors)
-        owners = found.owners[voting]
-        copies = np.ones(len(voting)) if found.copies is None else found.copies[voting]
-        offsets = near.points[found.points[voting], 0] - near.queries[found.queries[owners], 0]
-        centres = np.bincount(owners, copies * offsets) / np.bincount(owners, copies)
-        return copies * (1 + 30 * (offsets - centres[owners]))
-
-
-@pytest.mark.parametrize("rows", [40, 700])
-def test_a_new_kernel_reaches_every_path_from_one_place(monkeypatch, rows):
-    monkeypatch.setitem(KERNELS, "cos", Tilted())
-    rng = np.random.default_rng(0)
-    values = rng.integers(0, 8, (rows + 9, 2)) / 10
-    data = pl.DataFrame(values, orient="row").with_columns(y=rng.normal(size=rows + 9))
-    training, new = data[:rows], data[rows:]
-    fitted = assert_one_vote(kf.knn_spec(20, "cos"), training, new)
-    voters = fitted.explain(new)
-    assert voters[".weight"].min() < 0
-    expected = [
-        np.cov(own["y"], aweights=own[".weight"].abs(), bias=True) ** 0.5
-        for own in voters.partition_by(".row")
-    ]
-    assert fitted.model.predict_with_spread(new.drop("y"))[1] == pytest.approx(expected)
 
 
 def test_neighbours_and_weights_need_no_outcome():

@@ -74,7 +74,7 @@ class Folds:
     rows=st.integers(2, 45),
     flags=st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=4),
     k=st.integers(1, 12),
-    kernel=st.sampled_from(list(KERNELS)),
+    kernel=st.sampled_from([*KERNELS, *["kriging"] * 4]),
     power=st.sampled_from([2, 2, 1, 0.5, 3]),
     classes=st.booleans(),
     collapses=st.booleans(),
@@ -83,6 +83,8 @@ class Folds:
 def test_it_equals_a_fit_for_each_row(
     shape, rows, flags, k, kernel, power, classes, collapses, seed
 ):
+    if kernel == "kriging":
+        power, classes = 2, False
     rng = np.random.default_rng(seed)
     x = LEFT_OUT_SHAPES[shape](rng, (rows, len(flags)))
     y = rng.choice(["a", "b", "c"], rows) if classes else rng.normal(size=rows)
