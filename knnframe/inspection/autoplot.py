@@ -15,7 +15,7 @@ from knnframe.plots.confusion_chart import confusion_chart
 from knnframe.plots.curve_charts import CALIBRATION_COLUMNS, calibration_chart, pr_chart, roc_chart
 from knnframe.plots.error_curve_charts import bias_variance_chart, error_chart
 from knnframe.plots.importance_charts import distance_chart, importance_chart
-from knnframe.plots.kit import AnyChart, positive_note, short
+from knnframe.plots.kit import AnyChart, group_labels, positive_note, short
 from knnframe.plots.prediction_charts import observed_chart
 from knnframe.plots.tuning_charts import TunedGrid, ranking_chart, tuning_chart
 from knnframe.scoring.confusion import ConfusionMatrix
@@ -134,6 +134,14 @@ def _ranking_metric(
     return _metric_names(results, rank_metric or metric or results.default_metric)[0]
 
 
+def parameters_that_matter(results: TuneResults, metrics: Sequence[str]) -> list[str]:
+    """The tuned parameters that can move these metrics. A threshold moves no probability."""
+    scores = results.scores
+    kinds = {each.kind for each in scores.scorer.metrics.metrics if each.name in metrics}
+    inert = [mark.id for mark in results.pipeline.tailor.tunables if kinds == {"probability"}]
+    return [name for name in scores.candidates.columns[:-1] if name not in inert]
+
+
 def chart_of_tuning(
     results: TuneResults,
     metric: MetricChoice,
@@ -144,16 +152,22 @@ def chart_of_tuning(
     scores, chosen_by = results.scores, _ranking_metric(results, metric, rank_metric)
     position = scores.metric_names.index(chosen_by)
     best = scores.candidates[".config"][int(selection.ranking(scores, position)[0])]
+    table, names = results.collect_metrics(), _metric_names(results, metric)
+    parameters = parameters_that_matter(results, names) or scores.candidates.columns[:-1]
+    if len(parameters) < scores.candidates.width - 1:  # one candidate stands for its equals
+        ranked = scores.candidates[selection.ranking(scores, position)]
+        shown = ranked[".config"].filter(group_labels(ranked, parameters).is_first_distinct())
+        table = table.filter(pl.col(".config").is_in(shown.implode()))
     grid = TunedGrid(
-        results.collect_metrics(),
-        scores.candidates.columns[:-1],
+        table,
+        parameters,
         results.pipeline.neighbors_column,
         best if scores.summary.n[position].any() else None,
         chosen_by,
         [each.name for each in scores.scorer.metrics.metrics if each.direction != "maximize"],
         best_label,
     )
-    return tuning_chart(grid, _metric_names(results, metric), _notes(results))
+    return tuning_chart(grid, names, _notes(results))
 
 
 def _with_null_model(results: TuneResults, metric: MetricChoice) -> AnyChart:

@@ -9,7 +9,7 @@ import polars as pl
 
 from knnframe.core.arrays import Ints, blocks
 from knnframe.core.checks import flag, whole_number
-from knnframe.core.errors import KnnframeError, collected_warnings, counted
+from knnframe.core.errors import KnnframeError, collected_warnings, counted, warn
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import frame_of, is_array
 from knnframe.core.limits import EXPLAINED_CELLS
@@ -18,10 +18,13 @@ from knnframe.inspection.shares import ShareTotals
 from knnframe.models.knn.engine import Voters
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import NeighborModel, check_rows
+from knnframe.pipeline.fitted_pipeline import fit_as, pipeline_of_fit
 from knnframe.rcompat.stream import seeded
+from knnframe.resampling.split import other_rows
 from knnframe.workflows.fitted import FittedWorkflow
 
 _VOTE_COLUMNS = (".row", ".rank", ".training_row", ".distance", ".weight")
+_FOLDS = 5
 _SAMPLED_ROWS = 32
 _VOTERS_AT_ONCE = 250_000
 _NUMBERS_AT_ONCE = 2_000_000
@@ -59,9 +62,49 @@ def voters_table(
     fitted: FittedWorkflow, new_data: FrameLike | None, top: int | None = None, shares: bool = True
 ) -> pl.DataFrame:
     """One row for each new row and neighbour."""
-    top = None if top is None else whole_number(top, "top")
+    top, shares = None if top is None else whole_number(top, "top"), flag(shares, "shares")
     explained = _explained_rows(fitted, new_data)
-    totals = ShareTotals.of(fitted) if flag(shares, "shares") else None
+    is_leaky = new_data is None and any(step.learned.is_supervised for step in fitted.recipe.steps)
+    table = (_cross_fitted_table if is_leaky else _table)(explained, top, shares)
+    if top is not None and top > (k := fitted.spec.traits.neighbors or 1):
+        warn(
+            f"top={top:,} stops at the neighbours that vote: K is {k:,}. To list more of the "
+            "nearest rows, use kf.join_nearest(), with `on=fitted.extract_recipe()`."
+        )
+    return table
+
+
+def _cross_fitted_table(explained: _ExplainedRows, top: int | None, shares: bool) -> pl.DataFrame:
+    """A supervised step has seen each row's outcome, so each fold gets a fit without it."""
+    fitted, training = explained.fitted, explained.data
+    outcome = Outcome.of(training.get_column(fitted.outcome), fitted.levels)
+    shuffled = np.random.default_rng(0).permutation(explained.rows)
+    stratified = shuffled[outcome.values[shuffled].argsort(stable=True)]
+    parts = []
+    for fold in range(min(_FOLDS, len(stratified))):
+        held_out = stratified[fold::_FOLDS]
+        kept = other_rows(held_out, training.height)
+        try:
+            with seeded(0), collected_warnings():
+                pipeline = pipeline_of_fit(fitted)
+                fit = fit_as(FittedWorkflow, pipeline, training[kept], outcome.of_rows(kept))
+                part = _table(_explained_rows(fit, training[held_out]), top, shares)
+        except KnnframeError as error:
+            raise KnnframeError(
+                f"Given no rows, explain() learns this recipe again in {_FOLDS} folds, as it uses "
+                f"the outcome. That failed, so pass rows to explain. {error}"
+            ) from None
+        _check_size(_FOLDS * part.height * part.width, "Explaining every training row")
+        positions = {".row": held_out, ".training_row": kept}
+        parts.append(
+            part.with_columns(pl.Series(n, at[part[n]], pl.Int64) for n, at in positions.items())
+        )
+    return pl.concat(parts, how="diagonal").sort(".row", maintain_order=True)
+
+
+def _table(explained: _ExplainedRows, top: int | None, shares: bool) -> pl.DataFrame:
+    fitted = explained.fitted
+    totals = ShareTotals.of(fitted) if shares else None
     share_names = [f".share_{name}" for name in totals.names] if totals else []
     originals = _originals(fitted, {*_VOTE_COLUMNS, *share_names})
     width = len(_VOTE_COLUMNS) + originals.width + len(share_names)

@@ -77,6 +77,18 @@ def permutation_importance(
     )
 
 
+def _default_metric(fitted: FittedWorkflow) -> str:
+    """With a rare class or a threshold, a shuffle can lose the signal and yet raise accuracy."""
+    if fitted.levels is None:
+        return "rmse"
+    outcome = Outcome.of(column(fitted.training, fitted.outcome), fitted.levels)
+    if fitted.threshold is None and outcome.rare_class is None:
+        return "accuracy"
+    with seeded(0), collected_warnings():
+        trial = fitted.model.predict(fitted.recipe.training_predictors.head(1))
+    return "accuracy" if trial.probabilities is None else "roc_auc"
+
+
 def _scorer(
     fitted: FittedWorkflow,
     data: pl.DataFrame,
@@ -86,9 +98,7 @@ def _scorer(
 ) -> HeldOutScorer:
     if data.height < 2:
         raise KnnframeError("Shuffling needs at least two rows of `data`. Pass the testing rows.")
-    if metric is None:
-        metric = "rmse" if fitted.levels is None else "accuracy"
-    metrics = as_metric_set(metric, fitted.levels)
+    metrics = as_metric_set(_default_metric(fitted) if metric is None else metric, fitted.levels)
     if len(metrics.metrics) > 1:
         raise KnnframeError("`metric` takes one metric, such as kf.accuracy. Call once for each.")
     if metrics.event is None and metrics.event_level is None:

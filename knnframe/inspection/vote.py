@@ -20,6 +20,7 @@ from knnframe.pipeline.fitted_pipeline import predict_arrays
 from knnframe.plots.kit import (
     INK,
     PAPER,
+    ROUNDED,
     AnyChart,
     alt,
     captioned,
@@ -104,7 +105,8 @@ def _vote(
     rows = fitted.training[fitted.recipe.training_rows[voters.training_row]]
     points = canvas.points(rows).with_columns(distance=voters.distance, weight=voters.weight)
     if fitted.levels is None:
-        mean = "mean" if np.allclose(voters.weight, voters.weight[0]) else "weighted mean"
+        mean = "geometric mean" if fitted.outcome_scale == "log" else "mean"
+        mean = mean if np.allclose(voters.weight, voters.weight[0]) else f"weighted {mean}"
         words = [f"Prediction: {short(estimate)}, the {mean} of the neighbours."]
     else:
         codes = fitted.levels.encode(column(rows, fitted.outcome))
@@ -122,7 +124,7 @@ def _voter_layers(canvas: Canvas, voters: pl.DataFrame, new: pl.DataFrame) -> li
     """`voters` are points with a `distance` and a `weight`. `new` has the new point's x and y."""
     x, y = canvas.position()
     is_few = voters.height <= _MOST_SPOKES
-    tips = [tooltip("distance", "distance", ".4~g"), tooltip("weight", "weight", ".3~g")]
+    tips = [tooltip("distance", "distance", ROUNDED), tooltip("weight", "weight", ROUNDED)]
     tips = [*canvas.tooltips(), *tips]
     rings = chart_of(voters).mark_point(
         size=210 if is_few else 110, stroke=INK, strokeWidth=1.3 if is_few else 0.6, opacity=1

@@ -17,6 +17,7 @@ Mode: TypeAlias = Literal["classification", "regression"]
 MODES: tuple[Mode, ...] = ("classification", "regression")
 
 _MOST_CLASS_CODES = 20
+_RARE_OF_EVEN_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,15 @@ class Outcome:
     def width(self) -> int:
         """How many numbers a prediction has: one for each class, or just one."""
         return 1 if self.levels is None else len(self.levels)
+
+    @property
+    def rare_class(self) -> int | None:
+        """The position of the smallest class that occurs, if it is rare: of two, below 35%."""
+        if self.levels is None:
+            return None
+        sizes = np.bincount(self.values)
+        rarest = int(np.where(sizes, sizes, sizes.sum()).argmin())
+        return rarest if sizes[rarest] < _RARE_OF_EVEN_SHARE * sizes[sizes > 0].mean() else None
 
 
 def outcome_levels(series: pl.Series, mode: Mode | None) -> Levels | None:

@@ -1,9 +1,16 @@
-"""What a web page needs to show charts well on any screen."""
+"""What a web page needs to show charts well on any screen, and offline."""
 
+import mmap
+import sys
 from functools import cache
 from html import escape
 from importlib.resources import files
 
+NO_ROOM_FOR_V8 = (
+    "vl-convert needs 64 GB of virtual memory, though it uses little, and this process's limit "
+    "(ulimit -v) is lower"
+)
+_V8_ADDRESS_SPACE = 65 * 2**30  # measured with vl-convert 1.9
 _HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="only light">
 <title>{title}</title>
@@ -11,6 +18,7 @@ _HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
   .vega-embed svg.marks {{ max-width: 100%; height: auto; }}
   .vega-embed.has-actions {{ box-sizing: border-box; }}
   .vega-embed .chart-wrapper {{ display: flex; flex-direction: column-reverse; min-width: 0; }}
+  .vega-bindings {{ position: sticky; top: 0; background: white; }}
   .vega-bind {{ font: 15px sans-serif; }}
   .vega-bind input[type=range] {{ width: min(80%, 420px); height: 44px; vertical-align: middle; }}
   @media (max-width: 600px) {{ body .vega-embed.has-actions {{ padding-right: 0; }} }}
@@ -20,6 +28,17 @@ _HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
 if (window.vegaEmbed) window.vegaEmbed = fittingEmbed(window.vegaEmbed);
 </script>
 """
+
+
+@cache
+def has_room_for_v8() -> bool:
+    """Whether vl-convert's V8 can reserve its address space. If not, it aborts the process."""
+    if sys.platform == "linux":
+        try:
+            mmap.mmap(-1, _V8_ADDRESS_SPACE, mmap.MAP_PRIVATE, prot=0).close()
+        except OSError:
+            return False
+    return True
 
 
 @cache

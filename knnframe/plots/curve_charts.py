@@ -10,7 +10,10 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 import polars as pl
 
+from knnframe.core.arrays import Floats
+from knnframe.core.errors import listed
 from knnframe.plots.kit import (
+    IN_FULL,
     AnyChart,
     alt,
     as_text,
@@ -34,9 +37,11 @@ from knnframe.scoring.shared_classes import EVENT_COLUMN
 
 _KEYS = (".threshold", ".level")
 _VALUES = ("specificity", "sensitivity", "recall", "precision")
+_END_THRESHOLDS = {"-inf": "below every score", "inf": "above every score"}
 _MOST_POINTS = 2000
+_LINE_WIDTH = 1 / 150  # as a part of an axis
 _FINEST_STEP = 1 / 1000
-_SPOTS_ALONG_AXIS = 40
+_SPOTS = 80  # along a curve
 CALIBRATION_COLUMNS = ("predicted", "event_rate", "total", "lower", "upper")
 _THRESHOLD_LINES = {
     "recall": "positives caught (recall)",
@@ -65,15 +70,18 @@ def calibration_chart(frame: pl.DataFrame) -> AnyChart:
     )
     color = series_color(distinct(points["series"]), ", ".join(groups))
     across, up = "predicted probability", "share that are truly positive"
-    x, y = _unit_axes(across, up, padding=8)
+    # A rare class has only small probabilities, which would crowd into a corner.
+    largest = np.maximum.accumulate(np.nanmax(points.select("x", "y").to_numpy(), axis=0))
+    ends = np.where((largest > 0) & (largest < 0.6), 1.2 * largest, 1).tolist()
+    x, y = _unit_axes(across, up, padding=8, ends=ends)
     limits = alt.Y("lower:Q", scale=y["scale"]), alt.Y2("upper:Q")
     tips = [tooltip("x", across, ".3f"), tooltip("y", up, ".3f"), tooltip("total", "rows", ",")]
 
     def panel(rows: pl.DataFrame, side: int) -> alt.LayerChart:
         base = chart_of(rows).encode(x, color)
         return layered(
-            diagonal(0, 1).encode(x, y),
-            base.mark_rule(opacity=0.5).encode(*limits),
+            diagonal(0.0, ends[0]).encode(x, y),
+            base.mark_rule(opacity=0.5, clip=True).encode(*limits),
             base.mark_line(strokeWidth=2).encode(y),
             dots(base, 60).encode(y, tooltip=tips),
             width=side,
@@ -108,7 +116,7 @@ def threshold_chart(
     y["axis"].format = "%"
     color = series_color(list(_THRESHOLD_LINES.values()), None).legend(title=None, orient="bottom")
     tips = [
-        tooltip("x", "threshold", "~g"),
+        tooltip("x", "threshold", IN_FULL),
         tooltip("series", "line"),
         tooltip("y", "share", ".1%"),
     ]
@@ -148,10 +156,11 @@ def _curves(
 ) -> AnyChart:
     """Classes share a panel, unless there are several models: then each class has its own."""
     groups, has_classes = _curve_groups(frame, _KEYS, _VALUES), ".level" in frame.columns
+    thresholds = frame[".threshold"].cast(pl.Float64).round_sig_figs(4)
     points = _labelled(frame, groups).with_columns(
         x=across,
         y=up,
-        threshold=frame[".threshold"].cast(pl.Float64).round_sig_figs(4).cast(pl.String),
+        threshold=thresholds.cast(pl.String).replace(_END_THRESHOLDS),
         order=frame[".threshold"].rank("ordinal", descending=True),
     )
     classes, series = distinct(points["class"]), distinct(points["series"])
@@ -165,6 +174,7 @@ def _curves(
         notes.append("Points too close together to see are left out.")
 
     by_class = has_classes and len(series) == 1
+    notes += _overlap_note(points, *(("class", "series") if by_class else ("series", "class")))
     color = _level_color(frame[".level"]) if by_class else series_color(series, ", ".join(groups))
     x, y = _unit_axes(across.name, up.name, padding=6)
     tips = [tooltip("x", across.name, ".3f"), tooltip("y", up.name, ".3f")]
@@ -191,12 +201,15 @@ def _curves(
     return finished(_class_panels(thinned, apart, panel), title, notes)
 
 
-def _unit_axes(across: str, up: str | None, padding: int) -> tuple[alt.X, alt.Y]:
-    """Axes from 0 to 1 with these titles, for the fields `x` and `y`."""
-    unit = alt.Scale(domain=[0, 1], padding=padding, nice=False)
-    x = alt.X(field="x", type="quantitative", scale=unit, axis=alt.Axis(title=across, tickCount=5))
-    y = alt.Y(field="y", type="quantitative", scale=unit, axis=alt.Axis(title=up, tickCount=5))
-    return x, y
+def _unit_axes(
+    across: str, up: str | None, padding: int, ends: Sequence[float] = (1, 1)
+) -> tuple[alt.X, alt.Y]:
+    """Axes from 0 to their `ends` with these titles, for the fields `x` and `y`."""
+    x, y = (alt.Scale(domain=[0, end], padding=padding, nice=False) for end in ends)
+    return (
+        alt.X(field="x", type="quantitative", scale=x, axis=alt.Axis(title=across, tickCount=5)),
+        alt.Y(field="y", type="quantitative", scale=y, axis=alt.Axis(title=up, tickCount=5)),
+    )
 
 
 def _class_panels(
@@ -210,16 +223,33 @@ def _class_panels(
     return panels([captioned(panel(points.filter(pl.col("class") == c), 240), c) for c in classes])
 
 
+def _spread_along(curve: pl.DataFrame) -> tuple[Floats, Floats, Floats]:
+    """Places evenly spread along a curve: x, y, and the fractional position among its points."""
+    x, y = curve["x"].to_numpy(), curve["y"].to_numpy()
+    along = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
+    places = np.linspace(0, along[-1], _SPOTS)
+    at_x, at_y, position = (np.interp(places, along, v) for v in (x, y, np.arange(len(x))))
+    return at_x, at_y, position
+
+
+def _overlap_note(points: pl.DataFrame, line: str, panel: str) -> list[str]:
+    """Names the curves that another in their panel hides. `line` and `panel` are fields."""
+    hidden = {}
+    for rows in points.partition_by(panel):
+        curves = rows.partition_by(line)
+        shapes = np.array([_spread_along(curve)[:2] for curve in curves])
+        for curve, shape in zip(curves, shapes, strict=True):
+            if np.count_nonzero(np.abs(shapes - shape).max(axis=(1, 2)) < _LINE_WIDTH) > 1:
+                hidden[curve[line][0]] = None
+    return [f"Curves that coincide hide each other: {listed(hidden)}."] if hidden else []
+
+
 def _tooltip_spots(points: pl.DataFrame) -> pl.DataFrame:
     """Places evenly spread along each curve, each with the values of the nearest real point."""
     curves = []
     for curve in points.partition_by("series", "class"):
-        x, y = curve["x"].to_numpy(), curve["y"].to_numpy()
-        along = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
-        places = np.linspace(0, along[-1], 2 + int(along[-1] * _SPOTS_ALONG_AXIS))
-        nearest = np.interp(places, along, np.arange(curve.height)).round().astype(np.intp)
-        at = {"at_x": np.interp(places, along, x), "at_y": np.interp(places, along, y)}
-        curves.append(curve[nearest].with_columns(**at))
+        x, y, position = _spread_along(curve)
+        curves.append(curve[position.round().astype(np.intp)].with_columns(at_x=x, at_y=y))
     return pl.concat([points.clear().with_columns(at_x=0.0, at_y=0.0), *curves])
 
 

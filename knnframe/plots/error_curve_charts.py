@@ -8,6 +8,7 @@ import polars as pl
 
 from knnframe.plots.axes import neighbors_title, parameter_x
 from knnframe.plots.kit import (
+    ROUNDED,
     AnyChart,
     alt,
     as_text,
@@ -70,7 +71,7 @@ def _y_title(frame: pl.DataFrame) -> str:
 def _lines(points: pl.DataFrame, series: Sequence[str], y_title: str) -> AnyChart:
     x = parameter_x(points["x"], neighbors_title("neighbors"))
     y = alt.Y("y:Q", axis=alt.Axis(title=y_title, tickCount=6))
-    tips = [tooltip("x", "K"), tooltip("series", "line"), tooltip("y", y_title, ".4~g")]
+    tips = [tooltip("x", "K"), tooltip("series", "line"), tooltip("y", y_title, ROUNDED)]
     groups = distinct(points["panel"])
 
     def panel(name: str) -> alt.LayerChart:

@@ -1,5 +1,5 @@
 // Wraps vegaEmbed: a chart is laid out again for the room it has, so that its text stays legible
-// on a phone, and a tap shows a tooltip.
+// on a phone, whichever way that is turned. A tap shows a tooltip.
 function fittingEmbed(embed) {
   const AXIS_ROOM = 64;
   const LEGEND_ROOM = 130;
@@ -57,15 +57,42 @@ function fittingEmbed(embed) {
     target.dispatchEvent(new PointerEvent("pointermove", { bubbles: true, clientX, clientY }));
   }
 
-  return (place, spec, options) => {
-    const holder = typeof place === "string" ? document.querySelector(place) : place;
+  // The tooltip is fixed to the screen, and Vega moves it only away from the right edge.
+  const tooltip = () => document.getElementById("vg-tooltip-element");
+  const hideTooltip = () => tooltip()?.classList.remove("visible");
+  function keepTooltipInView() {
+    if (tooltip()?.offsetLeft < 0) tooltip().style.left = "0";
+  }
+
+  function draw(holder, original, options, earlierView) {
+    const spec = structuredClone(original);
     const room = holder.clientWidth || Infinity;
     if (widthOf(spec) + LEGEND_ROOM > room) {
       refit(spec, room);
       const legend = { orient: "bottom", layout: { bottom: { direction: "vertical" } } };
       spec.config = { ...spec.config, legend: { ...legend, ...spec.config?.legend } };
     }
-    holder.addEventListener("click", pointAt);
+    for (const control of spec.params?.filter(({ bind }) => bind?.input) ?? []) {
+      control.bind.autocomplete = "off"; // or Back would restore the control, but not its chart
+      if (earlierView && !control.select) control.value = earlierView.signal(control.name);
+    }
+    earlierView?.finalize();
     return embed(holder, spec, { renderer: "svg", ...options });
+  }
+
+  return (place, spec, options) => {
+    const holder = typeof place === "string" ? document.querySelector(place) : place;
+    let room = holder.clientWidth;
+    let drawn = draw(holder, spec, options);
+    addEventListener("resize", () => {
+      hideTooltip();
+      if (holder.clientWidth === room || matchMedia("print").matches) return;
+      room = holder.clientWidth;
+      drawn = drawn.then(({ view }) => draw(holder, spec, options, view));
+    });
+    for (const event of ["scroll", "beforeprint"]) addEventListener(event, hideTooltip);
+    holder.addEventListener("click", pointAt);
+    holder.addEventListener("pointermove", keepTooltipInView);
+    return drawn;
   };
 }

@@ -8,6 +8,7 @@ from knnframe.core.errors import KnnframeError
 from knnframe.plots.kit import (
     GREY,
     INK,
+    ROUNDED,
     alt,
     as_text,
     chart_of,
@@ -44,7 +45,7 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
 
     title = f"How much worse {' or '.join(metrics)} gets when shuffled"
     base = rows.encode(
-        tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ".3~g")],
+        tooltip=[tooltip("name", "predictor"), tooltip("drop", "importance", ROUNDED)],
     )
     whiskers = base.mark_rule(color=INK, strokeWidth=1.5).encode(alt.X("low:Q"), alt.X2("high"))
     chart = layered(

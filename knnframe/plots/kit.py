@@ -42,6 +42,7 @@ def by_background(light: str, dark: str) -> dict[str, str]:
 INK = by_background("#222222", "#EEEEEE")
 GREY = by_background("#666666", "#BBBBBB")
 PAPER = by_background("#FFFFFF", "#333333")
+ROUNDED, IN_FULL = ",.4~r", ",.7~r"  # d3 formats for results and for data, never with an exponent
 SIDE_PANEL = "A side panel"  # as a view's description: `restyle` leaves its axes and size alone
 _ALTAIR_MOST_ROWS = 5000
 _NOTE_LETTERS, _CAPTION_LETTERS = 80, 56

@@ -10,11 +10,22 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.frames import floats, unnamed
 from knnframe.plots.axes import Extent
-from knnframe.plots.kit import GREY, alt, chart_of, diagonal, dots, finished, layered, tooltip
+from knnframe.plots.kit import (
+    GREY,
+    ROUNDED,
+    alt,
+    chart_of,
+    diagonal,
+    dots,
+    finished,
+    layered,
+    tooltip,
+)
 from knnframe.plots.palette import series_color
 from knnframe.plots.scatter import Canvas, drawable
 
-_MOST_PERIODS = 150
+_MOST_TIMES, _MOST_PERIODS = 1500, 150
+_CALENDAR_UNITS = ("1h", "1d", "1w")
 
 
 def observed_chart(observed: pl.Series, predicted: pl.Series) -> alt.LayerChart:
@@ -47,14 +58,21 @@ def _scatter(
 def time_chart(
     times: pl.Series, lines: Mapping[str, Floats], title: str, fewest_rows: int = 1
 ) -> alt.LayerChart:
-    """Each line's mean in periods of about `fewest_rows` or more. Equal times stay together."""
+    """Each line's mean at each time, or in periods if times are many or have too few rows.
+
+    A period is whole hours, days or weeks, so that a daily or weekly cycle cannot alias.
+    """
     is_dated = times.dtype.is_temporal()
     moments = unnamed(times)
     if is_dated:  # by the column's own clock, wherever the page is read
         local = moments if times.dtype == pl.Date else moments.dt.replace_time_zone(None)
+        for unit in _CALENDAR_UNITS:
+            local = local.dt.truncate(unit) if local.n_unique() > _MOST_TIMES else local
         moments = local.dt.epoch("ms")
-    periods = max(1, min(_MOST_PERIODS, len(times) // fewest_rows))
-    period = (pl.col("x").rank("min").cast(pl.Int64) - 1) * periods // len(times)
+    period = pl.col("x")
+    if moments.n_unique() > min(_MOST_TIMES, len(times) // fewest_rows):
+        periods = max(1, min(_MOST_PERIODS, len(times) // fewest_rows))
+        period = (period.rank("min").cast(pl.Int64) - 1) * periods // len(times)
     rows = pl.DataFrame({"x": moments.cast(pl.Float64), **lines})
     means = rows.group_by(period=period).agg(pl.col("x").min(), pl.col(*lines).mean()).sort("x")
     points = means.unpivot(list(lines), index="x", variable_name="series", value_name="y")
@@ -67,10 +85,11 @@ def time_chart(
     y = alt.Y("y:Q", scale=alt.Scale(zero=False), axis=alt.Axis(title=title))
     color = series_color(list(lines), None)
     base = chart_of(points).encode(x, y, color if len(lines) > 1 else color.legend(None))
-    tips = [tooltip("series", "line"), tooltip("y", title, ",.4~r")]
-    chart = layered(
-        base.mark_line(strokeWidth=1.6), dots(base, 14).encode(tooltip=tips), width=820, height=240
-    )
+    tips = [tooltip("series", "line"), tooltip("y", title, ROUNDED)]
+    is_sparse = means.height <= _MOST_PERIODS
+    line = base.mark_line(strokeWidth=1.6 if is_sparse else 0.8, opacity=0.8)
+    marks = dots(base, 14 if is_sparse else 3).encode(tooltip=tips)
+    chart = layered(line, marks, width=820, height=240)
     size = len(times) / means.height
     notes = [f"Each point is the mean of about {size:,.0f} rows."] if size >= 1.5 else []
     return finished(chart, f"{title} over time", notes)

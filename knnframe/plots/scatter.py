@@ -18,7 +18,17 @@ from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Levels
 from knnframe.core.limits import SCORED_CLASSES
 from knnframe.plots.axes import Extent, chosen_axes
-from knnframe.plots.kit import GREY, INK, alt, as_text, chart_of, finished, layered, tooltip
+from knnframe.plots.kit import (
+    GREY,
+    IN_FULL,
+    INK,
+    alt,
+    as_text,
+    chart_of,
+    finished,
+    layered,
+    tooltip,
+)
 from knnframe.plots.palette import class_color
 
 _MOST_POINTS = 10_000
@@ -112,10 +122,10 @@ class Canvas:
 
     def tooltips(self) -> list[alt.Tooltip]:
         """A point's place and its outcome."""
-        tips = [tooltip("x", self.x.name, "~g")]
+        tips = [tooltip("x", self.x.name, IN_FULL)]
         if self.y is not None and self.y.name != self.outcome:
-            tips.append(tooltip("y", self.y.name, "~g"))
-        return [*tips, tooltip("class", self.outcome, "" if self.labels else "~g")]
+            tips.append(tooltip("y", self.y.name, IN_FULL))
+        return [*tips, tooltip("class", self.outcome, "" if self.labels else IN_FULL)]
 
     def point_layer(
         self,

@@ -17,7 +17,8 @@ from typing import Any, TypeVar, cast
 
 import altair as alt
 
-from knnframe.plots.chart_page import fitting_page
+from knnframe.core.errors import KnnframeError, warn
+from knnframe.plots.chart_page import NO_ROOM_FOR_V8, fitting_page, has_room_for_v8
 from knnframe.plots.user_chart import guard_titles, names_for
 
 C = TypeVar("C")
@@ -52,6 +53,13 @@ def _escaping(method: Callable[..., Any], *args: Any, json_kwds: Any = None, **o
         return method(*args, json_kwds={"cls": ScriptSafeEncoder, **(json_kwds or {})}, **options)
 
 
+def _as_page(method: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    if options.get("inline") and not has_room_for_v8():
+        warn(f"This page needs the internet to draw its chart: {NO_ROOM_FOR_V8}.")
+        options["inline"] = False
+    return _escaping(method, *args, **options)
+
+
 def _staying_safe(name: str) -> Callable[..., Any]:
     def method(self: Any, *args: Any, **options: Any) -> Any:
         return safe(getattr(super(_Safe, self), name)(*args, **options))
@@ -63,15 +71,20 @@ def _staying_safe(name: str) -> Callable[..., Any]:
 class _Safe:
     def to_html(self: Any, *args: Any, **options: Any) -> Any:
         """The chart as a web page. The arguments are Altair's."""
-        return fitting_page(_escaping(cast(Any, super()).to_html, *args, **options), self.title)
+        return fitting_page(_as_page(cast(Any, super()).to_html, *args, **options), self.title)
 
     def save(self: Any, fp: Any, format: Any = None, *args: Any, **options: Any) -> None:
         """Write the chart as .html, .png, .svg, .pdf or .json. The arguments are Altair's."""
         is_path, save = isinstance(fp, str | Path), cast(Any, super()).save
-        if (format or (is_path and Path(fp).suffix[1:])) != "html":
+        kind = format or (is_path and Path(fp).suffix[1:])
+        if kind in ("png", "svg", "pdf") and not has_room_for_v8():
+            raise KnnframeError(
+                f"The chart cannot be saved as .{kind}: {NO_ROOM_FOR_V8}. Save it as .html."
+            )
+        if kind != "html":
             _escaping(save, fp, format, *args, **options)
             return
-        _escaping(save, written := io.StringIO(), "html", *args, **options)
+        _as_page(save, written := io.StringIO(), "html", *args, **options)
         page = fitting_page(written.getvalue(), self.title)
         if is_path:
             Path(fp).write_text(page, encoding="utf-8")
@@ -126,6 +139,10 @@ class LayerChart(_Safe, alt.LayerChart):
 
 class ConcatChart(_Safe, alt.ConcatChart):
     """An Altair `ConcatChart`."""
+
+    def __add__(self, other: Any) -> Any:
+        """A copy with `other` drawn on top of each panel."""
+        return self.properties(concat=[panel + other for panel in self.concat])
 
 
 class HConcatChart(_Safe, alt.HConcatChart):

@@ -13,6 +13,8 @@ from knnframe.core.frames import floats, unnamed
 from knnframe.plots.axes import neighbors_title, parameter_x
 from knnframe.plots.kit import (
     GREY,
+    IN_FULL,
+    ROUNDED,
     AnyChart,
     alt,
     as_text,
@@ -167,8 +169,8 @@ def _lines(
     has_one_color = has_too_many_lines or not others
     color = alt.ColorValue(ACCENT) if has_one_color else series_color(series, legend)
     x = grid.axis(across)
-    tips = [tooltip("x", across), *([tooltip("series", legend)] if others else [])]
-    tips += _score_tooltips(points)
+    tips = [tooltip("x", across, IN_FULL if values.dtype.is_numeric() else "")]
+    tips += [*([tooltip("series", legend)] if others else []), *_score_tooltips(points)]
     is_sparse = candidates <= _MOST_BARS
 
     def panel(metric: str) -> alt.LayerChart:
@@ -207,7 +209,7 @@ def _heat_maps(
     x, turned = grid.axis(across), grid.axis(up)
     y = alt.Y("y:Q", scale=turned["scale"], axis=turned["axis"])
     x["scale"].padding = y["scale"].padding = 0
-    tips = [tooltip("x", across), tooltip("y", up, ".4~g"), *_score_tooltips(cells)]
+    tips = [tooltip("x", across, IN_FULL), tooltip("y", up, ROUNDED), *_score_tooltips(cells)]
 
     def panel(metric: str) -> alt.LayerChart:
         rows = cells.filter(metric=metric)
@@ -299,8 +301,8 @@ def _error_bar_note(points: pl.DataFrame) -> list[str]:
 
 def _score_tooltips(points: pl.DataFrame) -> list[alt.Tooltip]:
     """The tooltip's lines for a score."""
-    spread = [tooltip("std_err", "std_err", ".3~g")] if _has_error_bars(points) else []
-    return [tooltip("mean", "mean", ".4~g"), *spread]
+    spread = [tooltip("std_err", "std_err", ROUNDED)] if _has_error_bars(points) else []
+    return [tooltip("mean", "mean", ROUNDED), *spread]
 
 
 def _score_scale(points: pl.DataFrame, margin: float) -> alt.Scale:

@@ -152,6 +152,8 @@ class LiteralNames:
         places = [spec.get(key) for key in ("encoding", "facet", "transform", "params")]
         named = [(part, key) for part in _dicts(places) for key in _FIELD_KEYS]
         for step in spec.get("transform", []):
+            for fit in step.keys() & {"loess", "regression"}:  # or its outputs keep the escapes
+                step.setdefault("as", [self._resolved(step[key]) for key in ("on", fit)])
             named += [(step, key) for key in _TRANSFORM_KEYS if key != "value" or "pivot" in step]
             for match in _IN_EXPRESSION.finditer(str(step.get("filter", step.get("calculate")))):
                 self._resolved(match[1] or match[3])

@@ -33,6 +33,8 @@ _ID_LETTERS = string.ascii_lowercase + string.ascii_uppercase + string.digits
 class FittedAction(ABC):
     """What a step found in the training rows. Subclasses are frozen dataclasses of plain data."""
 
+    is_supervised: ClassVar[bool] = False  # learned from the outcome, so it flatters its own rows
+
     @abstractmethod
     def bake(self, table: Table) -> Table:
         """The columns after the step."""
@@ -62,6 +64,8 @@ def unnested(labels: Mapping[str, Sequence[str]], column: str) -> dict[str, Any]
 
 class FittedDistance(FittedAction):
     """A learned step that replaces its columns by axes, some of which mix several columns."""
+
+    is_supervised: ClassVar = True
 
     @abstractmethod
     def axes(self) -> tuple[str, ...]:

@@ -7,11 +7,11 @@ import polars as pl
 
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import floats, kind
-from knnframe.inspection.autoplot import autoplot, chart_of_tuning
+from knnframe.inspection.autoplot import autoplot, chart_of_tuning, parameters_that_matter
 from knnframe.inspection.boundary import plot_boundary
 from knnframe.plots.confusion_chart import confusion_chart
 from knnframe.plots.curve_charts import calibration_chart, pr_chart, roc_chart, threshold_chart
-from knnframe.plots.importance_charts import distance_chart
+from knnframe.plots.importance_charts import distance_chart, importance_chart
 from knnframe.plots.kit import positive_note
 from knnframe.plots.prediction_charts import observed_chart, residual_chart, time_chart
 from knnframe.reports.page import Figure
@@ -20,6 +20,7 @@ from knnframe.reports.time_order import is_in_time_order, row_times
 from knnframe.reports.words import better_end
 from knnframe.scoring.curves import calibration_curve, pr_curve, roc_curve
 from knnframe.scoring.metric import Metric
+from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.sets import WorkflowSet
 
 _MOST_CLASSES_DRAWN = 20
@@ -27,6 +28,9 @@ _MOST_CLASSES_CALIBRATED = 6
 _MOST_POINTS = 2000
 _MOST_CANDIDATES = 2000
 _MOST_OVERLAID = 6
+_SHUFFLES, _MOST_SHUFFLED = 60, 100  # in all, and predictors
+_FEWEST_SHUFFLED = 300  # rows
+_MOST_SHUFFLING_WORK = 3 * 10**10  # coordinates compared
 
 
 def tuning_figures(study: Study) -> list[Figure]:
@@ -91,8 +95,10 @@ def model_figures(study: Study) -> list[Figure]:
     has_picture = is_plane and study.outcome.width <= _MOST_CLASSES_DRAWN
     if not (distances or has_picture) or study.fitted is None:
         return []
-    caption = "This shows what the model relies on, not what causes the outcome."
+    caption = "A large part need not mean that the predictions depend on the column."
     found = [Figure(distance_chart(study.fitted.recipe.tidy(at)), caption) for at in distances]
+    if distances and study.final is not None:
+        found.append(_importance_figure(study.fitted, resamples[0].testing()))
     if has_picture:
         is_tested = study.final is not None
         shown, note = _even_sample(resamples[0].testing() if is_tested else resamples.data)
@@ -104,11 +110,27 @@ def model_figures(study: Study) -> list[Figure]:
     return found
 
 
+def _importance_figure(fitted: FittedWorkflow, test_rows: pl.DataFrame) -> Figure:
+    """With as many shuffles and rows as take a few seconds."""
+    predictors = len(fitted.recipe.required)
+    times = int(np.clip(_SHUFFLES // predictors, 1, 10))
+    work_per_row = times * predictors * fitted.training.height * fitted.recipe.width
+    affordable = min(_MOST_POINTS, _MOST_SHUFFLING_WORK // work_per_row)
+    if (
+        predictors > _MOST_SHUFFLED
+        or not 2 <= min(test_rows.height, _FEWEST_SHUFFLED) <= affordable
+    ):
+        return Figure(None, "To see what the model relies on, run importance() on the test rows.")
+    shown, note = _even_sample(test_rows, affordable)
+    caption = "This shows what the model relies on for the test rows, not what causes the outcome."
+    return Figure(importance_chart(fitted.importance(shown, times=times)), caption + note)
+
+
 def _metric_figure(study: Study, best: ScoredCandidate, metric: Metric) -> list[Figure]:
     run, chosen = study.runs[best.id], study.chosen
     if (candidates := run.scores.candidates.height) > _MOST_CANDIDATES:
         return [Figure(None, f"{candidates:,} candidates are too many to draw here.")]
-    if candidates == 1:
+    if candidates == 1 or not parameters_that_matter(run, [metric.name]):
         return []
     caption = f"{better_end(metric).capitalize()} is better."
     if metric.kind == "probability" and run.pipeline.tailor.tunables:
@@ -137,8 +159,11 @@ def _probability_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
         found.append(Figure(chart, "A lower threshold catches more, with more false alarms."))
     if study.final is not None or sum(not leader.is_null for leader in study.leaders) < 2:
         found += _curve_figures(study, {"": rows})  # or else they are among the set's
-    if outcome.width <= _MOST_CLASSES_CALIBRATED:
-        curve = calibration_curve(rows, outcome.name, event=event)
+    if outcome.levels and outcome.width <= _MOST_CLASSES_CALIBRATED:
+        # Narrower bins for a rare class, so that about ten cover its probabilities.
+        largest = rows[list(outcome.levels.probability_columns)].to_numpy().max(axis=0)
+        breaks = int(10 / max(largest.min(), 0.1))
+        curve = calibration_curve(rows, outcome.name, event=event, num_breaks=breaks)
         caption = "Probabilities that can be taken at face value lie near the diagonal."
         found.append(Figure(calibration_chart(curve), caption, wide=outcome.width > 2))
     return found
@@ -187,9 +212,9 @@ def _time_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
     return [Figure(chart, "A falling line means that the model goes stale.", wide=True)]
 
 
-def _even_sample(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+def _even_sample(rows: pl.DataFrame, most: int = _MOST_POINTS) -> tuple[pl.DataFrame, str]:
     """Few enough points for a light page, and a sentence if some were left out."""
-    if rows.height <= _MOST_POINTS:
+    if rows.height <= most:
         return rows, ""
-    kept = np.linspace(0, rows.height - 1, _MOST_POINTS).astype(np.intp)
-    return rows[kept], f" An even sample of {_MOST_POINTS:,} of the {rows.height:,} is drawn."
+    kept = np.linspace(0, rows.height - 1, most).astype(np.intp)
+    return rows[kept], f" An even sample of {most:,} of the {rows.height:,} is drawn."

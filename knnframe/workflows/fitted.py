@@ -226,13 +226,15 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
           and interactions have shares of their own. The shares add up to 1, or are all 0 for an
           exact match.
 
-        With no `new_data`, each training row that the recipe kept is explained by the other rows,
-        as if the model had been trained without it. The R engines do train once for each row.
+        With no `new_data`, each training row that the recipe kept is explained by the other rows.
+        The row is left out of the vote, but the recipe, such as its scaling, has still seen it. A
+        learned distance would have seen its outcome too, so then the rows are dealt into 5 folds,
+        and each fold is explained by the whole workflow fitted to the other four.
 
         Args:
             new_data: The rows to explain.
-            top: List only this many of each row's nearest neighbours. Their weights stay those of
-                the whole vote, so they may add up to less than 1.
+            top: List only this many of each row's voters. Their weights stay those of the whole
+                vote, so they may add up to less than 1. For more than K, use `join_nearest`.
             shares: False leaves out the `.share_` columns.
 
         Examples:
@@ -265,7 +267,8 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
 
         Args:
             data: Rows with the outcome, best held out from training.
-            metric: By default accuracy, or rmse for a regression.
+            metric: By default accuracy, or rmse for a regression. With a threshold or a rare class
+                (of two, below 35%), it is roc_auc.
             times: How often each predictor is shuffled, before the recipe sees it.
             event: The positive class, by name or as "first" or "second".
             event_level: See `event`.

@@ -120,3 +120,42 @@ def test_an_explanation_too_large_to_hold_is_refused():
         kf.knn_spec(10_000).fit("y ~ x", many).explain(many)
     with pytest.raises(kf.KnnframeError, match="fewer rows"):  # here through ties alone
         kf.knn_spec(1).fit("y ~ x", many).explain(many.head(9000))
+
+
+def learned_on_noise(rows, columns):
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame(rng.normal(size=(rows, columns)), orient="row")
+    data = data.with_columns(y=rng.permutation(["a", "b"] * (rows // 2)))
+    recipe = kf.recipe("y ~ .", data).step_learn_distance(kf.all_predictors())
+    with collected_warnings():
+        return data, kf.workflow(recipe, kf.knn_spec(7)).fit(data)
+
+
+@pytest.mark.slow
+def test_left_out_votes_on_noise_are_at_chance_after_a_learned_distance():
+    data, fitted = learned_on_noise(100, 200)
+    votes = fitted.explain(shares=False)
+    for_own_class = votes[".weight"] * (votes["y"] == data["y"][votes[".row"]])
+    assert np.mean(np.bincount(votes[".row"], for_own_class) > 0.5) < 0.62
+
+
+def test_a_cross_fitted_row_is_explained_by_a_fit_without_its_fold():
+    data, fitted = learned_on_noise(20, 2)
+    votes = fitted.explain()
+    assert votes.schema == fitted.explain(data).schema
+    assert votes[".row"].unique(maintain_order=True).to_list() == list(range(20))
+    assert (votes[".row"] != votes[".training_row"]).all()
+    assert votes["column_0"].equals(data["column_0"][votes[".training_row"]])
+
+
+def test_cross_fitting_that_cannot_be_done_says_why():
+    data, fitted = learned_on_noise(8, 2)
+    with pytest.raises(kf.KnnframeError, match="in 5 folds.*pass rows to explain"):
+        fitted.explain()
+    assert fitted.explain(data.head(1)).height == 7
+
+
+def test_top_beyond_the_voters_points_to_the_join(iris):
+    fitted = kf.knn_spec(3).fit("Species ~ .", iris)
+    with pytest.warns(kf.KnnframeWarning, match="K is 3.*join_nearest"):
+        assert fitted.explain(iris[60], top=50).height == 3

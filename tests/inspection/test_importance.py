@@ -76,3 +76,13 @@ def test_its_chart_has_a_bar_for_each_predictor(data):
     drawing = vl_convert.vegalite_to_svg(table.autoplot().to_dict())
     assert drawing.count('aria-roledescription="bar"') == 2
     assert ">^noise.*$<" in drawing
+
+
+def test_a_threshold_or_a_rare_class_is_judged_by_probabilities(data):
+    def metric(workflow, rows):
+        return workflow.fit(rows).importance(rows, times=1, seed=1)[".metric"][0]
+
+    knn, rare = kf.workflow("y ~ signal", kf.knn_spec()), data.with_columns(y=data["signal"] > 1)
+    assert metric(knn, data) == "accuracy"
+    assert metric(knn, rare) == "roc_auc"
+    assert metric(knn.add_tailor(kf.tailor().adjust_probability_threshold(0.2)), data) == "roc_auc"

@@ -120,3 +120,19 @@ def test_classes_keep_their_order_and_other_types_are_drawn():
     assert Picture(chart).counts("symbol") == [2]
     assert Picture(chart).texts("legend-label")[:2] == ["b", "a"]
     assert "Infinity" not in chart.to_json()
+
+
+@pytest.mark.parametrize("fit", ["transform_loess", "transform_regression"])
+@pytest.mark.parametrize("groups", [[], [".class"]])
+def test_a_smoother_draws_the_line_that_plain_names_give(fit, groups):
+    def lines(data, x, y, by):
+        line = kf.chart(pl.concat([data] * 2)).mark_line().encode(x=x, y=y, detail=by)
+        return [
+            mark.get("d") for mark in Picture(getattr(line, fit)(x, y, groupby=by)).marks("line")
+        ]
+
+    plain = DATA.rename({".pred": "x", "w [kg]": "y", ".class": "g"})
+    drawn = lines(DATA, ".pred", "w [kg]", groups)
+    assert drawn == lines(plain, "x", "y", ["g"] * len(groups))
+    assert len(drawn) == 1 + len(groups)
+    assert all("L" in path for path in drawn)
