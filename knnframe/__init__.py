@@ -202,6 +202,7 @@ from knnframe.workflows.functions import (
     update_recipe,
     update_tailor,
 )
+from knnframe.workflows.join import join_nearest
 from knnframe.workflows.knn_call import knn
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import (
@@ -235,8 +236,8 @@ __all__ = [
     "extract_recipe", "extract_workflow", "extract_workflow_set_result", "f_meas",
     "finalize_workflow", "fit", "fit_resamples", "freq_cut", "get_threads", "glance", "grid_random",
     "grid_regular", "group_vfold_cv", "importance", "initial_split", "initial_time_split",
-    "initial_validation_split", "int_pctl", "j_index", "kap", "knn", "knn_spec", "last_fit",
-    "linear_reg", "load", "logistic_reg", "loo_cv", "mae", "make_splits", "manual_rset",
+    "initial_validation_split", "int_pctl", "j_index", "join_nearest", "kap", "knn", "knn_spec",
+    "last_fit", "linear_reg", "load", "logistic_reg", "loo_cv", "mae", "make_splits", "manual_rset",
     "manual_split", "mape", "matches", "mc_cv", "mcc", "metric_set", "metric_tweak", "metrics",
     "mn_log_loss", "multinom_reg", "naive_bayes", "nearest_neighbor", "neighbors", "npv",
     "null_metrics", "null_model", "num_comp", "numeric_metric", "outcome_type", "over_ratio",

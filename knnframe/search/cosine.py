@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 # Queries are lifted this far off the points, along one more axis. The search's relative tolerance
 # then ties all rows whose direction is the query's but for rounding, as 0 and 1e-16 would not be.
-_LIFT = 1e-10
+LIFT = 1e-10
 _NUMBERS_PER_TASK = 1 << 20
 
 
@@ -40,12 +40,16 @@ class CosineIndex(NeighborIndex):
         """As for any index, with cosine distances."""
 
         def use_cosines(found: Neighbors) -> T:
-            lengths = found.distances
-            distances = np.minimum((lengths * lengths - _LIFT**2) / 2, 2)
-            distances[lengths <= _LIFT * (1 + TIE_TOLERANCE / 2)] = 0
-            return use(replace(found, distances=distances))
+            return use(replace(found, distances=cosine_distances(found.distances)))
 
-        return super().search(unit_rows(queries, _LIFT), k, use_cosines, past_ties=past_ties)
+        return super().search(unit_rows(queries, LIFT), k, use_cosines, past_ties=past_ties)
+
+
+def cosine_distances(lengths: Floats) -> Floats:
+    """From the Euclidean distances between `unit_rows` and lifted queries."""
+    distances = np.minimum((lengths * lengths - LIFT**2) / 2, 2)
+    distances[lengths <= LIFT * (1 + TIE_TOLERANCE / 2)] = 0
+    return distances
 
 
 def unit_rows(rows: Array, lift: float | None = None) -> Floats:

@@ -14,11 +14,18 @@ ROWS_PER_BATCH = 1 << 17
 _CELLS_PER_BATCH = 1 << 24
 
 
-def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:
-    """A LazyFrame of `score` applied to the rows, in order. `score` keeps one row for each.
+def in_batches(
+    rows: pl.LazyFrame,
+    score: Callable[[pl.DataFrame], pl.DataFrame],
+    cells_made: int = 0,
+    *,
+    keeps_rows: bool = True,
+) -> pl.LazyFrame:
+    """A LazyFrame of `score` applied to the rows, in order. Each row makes about `cells_made`.
 
     Batches are of one size and go one at a time, so what they draw from the random stream does not
-    depend on Polars' threads, as it would with `map_batches`.
+    depend on Polars' threads, as it would with `map_batches`. Unless `score` `keeps_rows`, it may
+    give any number of rows for each.
     """
     # Scoring no rows finds a missing or mistyped column now, not at `collect`.
     schema = score(pl.DataFrame(schema=rows.collect_schema())).schema
@@ -27,21 +34,25 @@ def in_batches(rows: pl.LazyFrame, score: Callable[[pl.DataFrame], pl.DataFrame]
     def batches(
         wanted: list[str] | None, condition: pl.Expr | None, first: int | None, _size: int | None
     ) -> Iterator[pl.DataFrame]:
-        source = rows if first is None else rows.head(first)
-        for batch in source.collect_batches(chunk_size=_rows_per_batch(rows)):
+        source = rows.head(first) if first is not None and keeps_rows else rows
+        for batch in source.collect_batches(chunk_size=_rows_per_batch(rows, cells_made)):
             scored = context.copy().run(ended_by_ctrl_c()(score), batch)
+            if first is not None:
+                scored, first = scored.head(first), max(first - scored.height, 0)
             if condition is not None:
                 scored = scored.filter(condition)
             yield scored if wanted is None else scored[:, wanted]
+            if first == 0:
+                return
 
     return register_io_source(batches, schema=schema)
 
 
-def _rows_per_batch(rows: pl.LazyFrame) -> int:
+def _rows_per_batch(rows: pl.LazyFrame, cells_made: int) -> int:
     """Fewer for wide rows. Only a List's values show how wide it is, so the first row is read."""
     schema = rows.collect_schema()
     lists = [at for at, dtype in enumerate(schema.dtypes()) if is_number_list(dtype)]
     width = total_width(schema.dtypes())
     if lists:
         width += sum(rows.head(1).select(pl.nth(lists).list.len().sum()).collect().row(0))
-    return max(1, min(ROWS_PER_BATCH, _CELLS_PER_BATCH // max(1, width)))
+    return max(1, min(ROWS_PER_BATCH, _CELLS_PER_BATCH // max(1, width, cells_made)))

@@ -229,6 +229,8 @@ assert_type(kf.predict(banded, test.lazy(), type="pred_int", level=0.9), pl.Lazy
 
 # class::knn and caret::train
 bills = ["bill_len", "bill_dep"]
+assert_type(kf.join_nearest(test, train, on=bills, by="species", within=2.5), pl.DataFrame)
+assert_type(kf.join_nearest(test.lazy(), on=bills, distance="cosine"), pl.LazyFrame)
 guesses = assert_type(kf.knn(train[bills], test[bills], train["sex"], k=3), pl.Series)
 assert_type(kf.knn(np.eye(2), [[0, 1]], ["a", "b"], prob=True), pl.DataFrame)
 control = assert_type(kf.train_control("repeatedcv", number=2, repeats=2), kf.TrainControl)

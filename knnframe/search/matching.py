@@ -1,0 +1,229 @@
+"""Each query's matches among the rows of its own group: the k nearest, those in a radius, or both.
+
+Cosine and great-circle distances rise with the Euclidean distance between unit vectors, so one
+index serves them all. Small groups would not repay an index each, so they are measured in bulk.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks, ranges, run_starts
+from knnframe.core.threads import map_threads
+from knnframe.search.cosine import LIFT, cosine_distances, unit_rows
+from knnframe.search.distance import TIE_TOLERANCE, pair_distances
+from knnframe.search.index import PAIRS_TO_REPAY_THREADS, NeighborIndex
+from knnframe.search.neighbors import Neighbors
+
+Distance: TypeAlias = Literal["minkowski", "cosine", "haversine"]
+
+_EARTH_RADIUS_KM = 6371.0088
+_PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns [join]
+_FIRST_ASKED = 16  # rows, for a radius; a query that needs more asks for four times as many
+_MOST_SAMPLED_PAIRS = 1_000_000
+
+
+class Matches(NamedTuple):
+    """Rows and their distances, query after query, nearest first. A query may have none."""
+
+    queries: Ints
+    counts: Ints
+    rows: Ints
+    distances: Floats
+
+
+class Matcher:
+    """Finite rows in numbered groups, ready to be matched. Among tied rows, the earlier wins."""
+
+    def __init__(
+        self,
+        rows: Array,
+        groups: Ints,
+        distance: Distance,
+        power: float,
+        k: int | None,
+        radius: float | None,
+    ) -> None:
+        self.distance, self.power, self.k = distance, power, min(k or len(rows), len(rows))
+        self.reach = math.inf if radius is None else radius * (1 + TIE_TOLERANCE)
+        self.points = self._embedded(rows, lift=0.0)
+        self.members, self.sizes = groups.argsort(kind="stable"), np.bincount(groups)
+        self.starts = run_starts(self.sizes)
+        self._indexes: dict[int, NeighborIndex] = {}
+
+    def match(
+        self, queries: Array, groups: Ints, own: Ints | None, check_size: Callable[[int], None]
+    ) -> Matches:
+        """Every query's matches. Each one's group must have rows, and it never matches its `own`.
+
+        `check_size` hears how many matches there are at the least, so that it can refuse early.
+        """
+        call = _MatchCall(self, self._embedded(queries, LIFT), groups, own, check_size)
+        check_size(call.fewest_matches())
+        parts = call.run()
+        counts = np.zeros(len(queries), np.intp)
+        for part in parts:
+            counts[part.queries] = part.counts
+        starts, total = run_starts(counts), int(counts.sum())
+        check_size(total)
+        rows, distances = np.empty(total, np.intp), np.empty(total)
+
+        def place(part: Matches) -> None:
+            entries = ranges(starts[part.queries], part.counts)
+            rows[entries], distances[entries] = part.rows, part.distances
+
+        map_threads(place, parts)
+        return Matches(np.arange(len(queries)), counts, rows, distances)
+
+    def index(self, group: int) -> tuple[Ints, NeighborIndex]:
+        """A group's rows, and their index, which is kept for later queries."""
+        members = self.members[self.starts[group] :][: self.sizes[group]]
+        if group not in self._indexes:
+            points = self.points if len(self.sizes) == 1 else self.points.take(members, axis=0)
+            self._indexes[group] = NeighborIndex(points, self.power)
+        return members, self._indexes[group]
+
+    def converted(self, lengths: Floats) -> Floats:
+        """The distances that these lengths between points stand for."""
+        if self.distance == "haversine":
+            return 2 * _EARTH_RADIUS_KM * np.arcsin(np.minimum(lengths / 2, 1))
+        return cosine_distances(lengths) if self.distance == "cosine" else lengths
+
+    def _embedded(self, rows: Array, lift: float) -> Array:
+        if self.distance == "haversine":
+            return _on_the_globe(rows)
+        return unit_rows(rows, lift) if self.distance == "cosine" else rows
+
+
+@dataclass(frozen=True, eq=False)
+class _MatchCall:
+    """The work of one `Matcher.match`."""
+
+    matcher: Matcher
+    queries: Array
+    groups: Ints
+    own: Ints | None
+    check_size: Callable[[int], None]
+    _found: list[int] = field(default_factory=lambda: [0])  # threads may undercount this total
+
+    def fewest_matches(self) -> int:
+        """The number of matches; or, with a radius, a lower confidence limit from random pairs."""
+        matcher = self.matcher
+        others = matcher.sizes[self.groups] - (self.own is not None)
+        if matcher.reach == math.inf:
+            return int(np.minimum(others, matcher.k).sum())
+        weights = np.where(others <= matcher.k, others, 0)  # a cap of k could remove any match
+        samples = min(int(weights.sum()) // 10_000, _MOST_SAMPLED_PAIRS)
+        if not samples:
+            return 0
+        generator = np.random.default_rng(0)
+        query = generator.integers(len(weights), size=samples)
+        groups = self.groups[query]
+        row = matcher.members[matcher.starts[groups] + generator.integers(matcher.sizes[groups])]
+        lengths = pair_distances(matcher.points, row, self.queries, query, matcher.power)
+        hits = weights[query] * (matcher.converted(lengths) <= matcher.reach) / samples
+        return int(len(weights) * (hits.sum() - 5 * np.linalg.norm(hits)))
+
+    def run(self) -> list[Matches]:
+        """The matches, in parts that are in no order."""
+        sizes, asking = self.matcher.sizes, np.bincount(self.groups, minlength=1)
+        by_group, starts = self.groups.argsort(kind="stable"), run_starts(asking)
+        pairs = sizes[: len(asking)] * asking[: len(sizes)]
+        is_small = pairs * (1 + self.queries.shape[1] / 16) < _PAIRS_TO_REPAY_AN_INDEX
+
+        tasks = []
+        for size in np.unique(sizes[: len(pairs)][is_small & (pairs > 0)]):
+            groups = np.flatnonzero(is_small & (sizes[: len(pairs)] == size))
+            positions = by_group[ranges(starts[groups], asking[groups])]
+            tasks += [positions[block] for block in blocks(len(positions), CACHED_NUMBERS // size)]
+        parts = map_threads(self._measured, tasks)
+
+        def searched(group: int) -> list[Matches]:
+            return self._searched(group, by_group[starts[group] :][: asking[group]])
+
+        # A large group's search has threads of its own.
+        is_large = pairs >= PAIRS_TO_REPAY_THREADS
+        by_index = map_threads(searched, np.flatnonzero(~is_small & ~is_large))
+        by_index += map(searched, np.flatnonzero(is_large))
+        return parts + [part for of_group in by_index for part in of_group]
+
+    def _measured(self, positions: Ints) -> Matches:
+        """Measure all the rows of each query's group. Those groups are of one size."""
+        matcher, groups = self.matcher, self.groups[positions]
+        size = matcher.sizes[groups[0]]
+        rows = matcher.members[matcher.starts[groups][:, None] + np.arange(size)].ravel()
+        query = positions.repeat(size)
+        lengths = pair_distances(matcher.points, rows, self.queries, query, matcher.power)
+        order = lengths.reshape(-1, size).argsort(axis=1)
+        order += np.arange(0, len(rows), size)[:, None]
+        found = Neighbors(
+            positions,
+            np.full(len(positions), size),
+            rows[order.ravel()],
+            lengths[order.ravel()],
+            None,
+        )
+        return self._chosen(found.within(self._most(size)))
+
+    def _searched(self, group: int, positions: Ints) -> list[Matches]:
+        """Ask a group's index for more and more rows, until each query's last is out of reach."""
+        matcher, parts = self.matcher, []
+        members, index = matcher.index(group)
+        most = self._most(len(members))
+        asked = most if matcher.reach == math.inf else min(most, _FIRST_ASKED)
+
+        def settle(found: Neighbors) -> Ints:
+            found, unsettled = replace(found, queries=positions[found.queries]), positions[:0]
+            if asked < most:
+                last = found.distances[found.starts + found.counts - 1]
+                may_have_more = matcher.converted(last) <= matcher.reach
+                found, unsettled = found.of_queries(~may_have_more), found.queries[may_have_more]
+            found = index.as_rows(found, most_copies=asked)
+            parts.append(self._chosen(replace(found, points=members[found.points])))
+            return unsettled
+
+        while len(positions):
+            queries = self.queries.take(positions, axis=0)
+            positions = np.concatenate(index.search(queries, asked, settle))
+            asked = min(4 * asked, most)
+        return parts
+
+    def _most(self, size: int) -> int:
+        """How many of a group's nearest rows are sure to hold a query's matches."""
+        return min(self.matcher.k + (self.own is not None), size)
+
+    def _chosen(self, found: Neighbors) -> Matches:
+        """Of the nearest rows and their ties, the first k that are in reach and not the query."""
+        found = replace(found, distances=self.matcher.converted(found.distances))
+        owners = found.owners
+        order = ((found.starts[owners] + found.rows_nearer) << 32 | found.points).argsort(
+            kind="stable"
+        )
+        rows, distances = found.points[order], found.distances[order]
+        is_match = distances <= self.matcher.reach
+        if self.own is not None:
+            is_match &= rows != self.own[found.queries][owners]
+        available = np.bincount(owners[is_match], minlength=len(found.counts))
+        counts = np.minimum(available, self.matcher.k)
+        kept = np.flatnonzero(is_match)[ranges(run_starts(available), counts)]
+        self._found[0] += len(kept)
+        self.check_size(self._found[0])
+        return Matches(found.queries, counts, rows[kept], distances[kept])
+
+
+def _on_the_globe(places: Array) -> Floats:
+    """Unit vectors for latitudes and longitudes. Each place has one, even a pole or 180 degrees."""
+    vectors = np.empty((len(places), 3))
+
+    def fill(block: slice) -> None:
+        latitude, longitude = places[block].T.astype(np.float64)
+        east = np.radians(longitude - 360 * np.ceil(longitude / 360 - 0.5))
+        from_axis = np.sin(np.radians(90 - np.abs(latitude)))
+        vectors[block, 0], vectors[block, 1] = from_axis * np.cos(east), from_axis * np.sin(east)
+        vectors[block, 2] = np.sin(np.radians(latitude))
+
+    map_threads(fill, blocks(len(places), CACHED_NUMBERS // 2))
+    return vectors
