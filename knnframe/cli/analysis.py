@@ -8,7 +8,8 @@ from knnframe.cli.output import Findings
 from knnframe.cli.plan import Plan
 from knnframe.recipes.recipe import recipe
 from knnframe.reports.report import write_report
-from knnframe.workflows.workflow import workflow
+from knnframe.tuning.held_out_scorer import check_test_classes
+from knnframe.workflows.workflow import pipeline_of, workflow
 
 
 def analyse(plan: Plan) -> Findings:
@@ -24,6 +25,7 @@ def analyse(plan: Plan) -> Findings:
     if plan.event is not None:
         tunable = tunable.set_event(plan.event)
     metrics = plan.metrics.run()
+    check_test_classes(pipeline_of(tunable, split.data).outcome_in(split.data), split)
     results = tunable.tune_grid(folds, plan.grid, metrics)
     best = results.select_best(metric=plan.metric)
     final = tunable.finalize_workflow(best).last_fit(split, metrics)

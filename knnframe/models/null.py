@@ -28,7 +28,8 @@ class NullModel:
         estimate = np.full((1, new.height), self.estimate)
         if self.shares is None:
             return Predictions(estimate)
-        return Predictions(estimate, np.repeat(self.shares[None, :, None], new.height, axis=2))
+        shape = (1, len(self.shares), new.height)
+        return Predictions(estimate, np.broadcast_to(self.shares[:, None], shape))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

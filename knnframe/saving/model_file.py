@@ -23,6 +23,11 @@ FORMAT_VERSION = 2
 
 _MANIFEST = "knnframe.json"
 _CHECKSUMS = "checksums.json"  # from version 2 on
+# What a cut, altered or foreign file can raise from zipfile, json, NumPy, Polars or a class.
+_DAMAGE = (
+    *(BadZipFile, zlib.error, EOFError, OSError, pl.exceptions.PolarsError),
+    *(LookupError, TypeError, ValueError, AttributeError, AssertionError, RuntimeError),
+)
 
 
 @explains_calls
@@ -79,35 +84,28 @@ def load(path: PathLike) -> FittedWorkflow:
         The fitted workflow, as it was saved.
     """
     file = as_path(path)
-    # What a cut, altered or foreign file can raise from zipfile, json, NumPy, Polars or a class.
-    damage = (
-        BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        AssertionError,
-        RuntimeError,
-        OSError,
-        pl.exceptions.PolarsError,
-    )
     try:
-        with ZipFile(file) as archive, collected_warnings():
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["version"] in range(1, FORMAT_VERSION + 1):
-                return _workflow_in(archive, manifest["version"])
-            if not manifest["version"] > FORMAT_VERSION:
-                raise BadZipFile
+        version, members = _checked_members(file)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise KnnframeError(f"Could not open {str(file)!r}: {error.strerror}.") from None
-    except damage:
-        raise _unreadable(file) from None
-    raise KnnframeError(
-        f"{str(file)!r} was saved by a newer knnframe (format {manifest['version']}; this one "
-        f"reads up to {FORMAT_VERSION}). Upgrade knnframe to open it."
-    )
+    except _DAMAGE as error:
+        raise _unreadable(file) from error
+    if version > FORMAT_VERSION:
+        raise KnnframeError(
+            f"{str(file)!r} was saved by a newer knnframe (format {version}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade knnframe to open it."
+        )
+    try:
+        with collected_warnings():
+            stored = Reader(members.__getitem__).value(json.loads(members[_MANIFEST])["fitted"])
+            fitted = with_copies(as_fitted(stored))
+            fitted.predict(fitted.training.clear())
+    except _DAMAGE as error:
+        if _CHECKSUMS not in members:
+            raise _unreadable(file) from error
+        error.add_note(f"{str(file)!r} passed its checksums: the fault is not in the file.")
+        raise
+    return fitted
 
 
 def _refuse_python_objects(fitted: FittedWorkflow) -> None:
@@ -123,21 +121,18 @@ def _refuse_python_objects(fitted: FittedWorkflow) -> None:
         )
 
 
-def _workflow_in(archive: ZipFile, version: int) -> FittedWorkflow:
-    """The saved workflow, once it has shown that it is whole."""
-    is_summed = version > 1 or _CHECKSUMS in archive.namelist()
-    checksums = json.loads(archive.read(_CHECKSUMS)) if is_summed else {}
-
-    def fetch(name: str) -> bytes:
-        content = archive.read(name)
-        if is_summed and checksums[name] != _checksum(content):
-            raise BadZipFile
-        return content
-
-    stored = Reader(fetch).value(json.loads(fetch(_MANIFEST))["fitted"])
-    fitted = with_copies(as_fitted(stored))
-    fitted.predict(fitted.training.clear())
-    return fitted
+def _checked_members(file: Path) -> tuple[int, dict[str, bytes]]:
+    """The format's version and, unless it is a newer one, the archive's contents by name."""
+    with ZipFile(file) as archive:
+        version = json.loads(archive.read(_MANIFEST))["version"]
+        if version > FORMAT_VERSION:
+            return version, {}
+        members = {name: archive.read(name) for name in archive.namelist()}
+    if version != 1 or _CHECKSUMS in members:
+        found = {name: _checksum(members[name]) for name in members if name != _CHECKSUMS}
+        if found != json.loads(members[_CHECKSUMS]):
+            raise BadZipFile("The checksums differ.")
+    return version, members
 
 
 def _checksum(content: bytes) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats, Ints, blocks
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.threads import check_abandoned
 from knnframe.models.predictions import Predictions
@@ -14,6 +14,8 @@ from knnframe.rcompat.stream import private_stream
 from knnframe.resampling.split import Resamples, Split
 from knnframe.tuning.candidates import Candidates, ModelPredictions
 from knnframe.tuning.held_out_scorer import HeldOutScorer
+
+_CELLS_AT_ONCE = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,39 +45,37 @@ class FoldPlan:
         advice: list[str] = []
         try:
             with private_stream(self.stream_key, number), collected_warnings() as warnings:
-                blocks = self._predict(number, split, advice, warnings)
+                parts = self._predict(number, split, advice, warnings)
                 if self.is_pooled:
                     scores = null_scores = np.empty(0)
-                    kept: Predictions | None = Predictions.in_order(
-                        [([same.start for same in block], part) for block, part in blocks]
-                    )
+                    kept: Predictions | None = _joined(parts, with_probabilities=True)
                 else:
-                    scores, kept = self._score(blocks, split.testing_rows)
+                    scores, kept = self._score(parts, split.testing_rows)
                     null_scores = self.scorer.null_scores(split.training_rows, split.testing_rows)
         except KnnframeError as error:
             where = " ".join(split.ids.values())
             raise KnnframeError(f"In {where}: ", self.advice.added_to(error)) from None
         return FoldResult(scores, null_scores, kept, tuple(warnings), tuple(advice))
 
-    def score_pooled(self, resamples: Resamples, blocks: Iterable[ModelPredictions]) -> FoldResult:
+    def score_pooled(self, resamples: Resamples, parts: Iterable[ModelPredictions]) -> FoldResult:
         """One result for the predictions of all the one-row folds, in the resamples' order.
 
         One row has no recall or AUC, and its RMSE is its absolute error, so they are pooled.
         """
         with collected_warnings() as warnings:
-            scores, kept = self._score(blocks, resamples.testing_rows)
+            scores, kept = self._score(parts, resamples.testing_rows)
         # One constant for all rows. A mean that leaves out each row in turn falls whenever that row
         # is high, which would give the null model an R squared of 1 and an AUC of 0.
         null_scores = self.scorer.null_scores(_all_training_rows(resamples), resamples.testing_rows)
         return FoldResult(scores, null_scores, kept, tuple(warnings))
 
     def _score(
-        self, blocks: Iterable[ModelPredictions], rows: Ints
+        self, parts: Iterable[ModelPredictions], rows: Ints
     ) -> tuple[Floats, Predictions | None]:
         """(metrics, candidates) for these rows, and the predictions if they are to be kept."""
         scores = np.empty((len(self.scorer.metrics.metrics), len(self.candidates)))
         kept = []
-        for block, raw in blocks:
+        for block, raw in parts:
             check_abandoned()
             positions = [position for same in block for position in same]
             predictions = self.candidates.post.apply(raw, block)
@@ -97,11 +97,27 @@ class FoldPlan:
         training_rows = split.training_rows
         training, testing = split.data[training_rows], split.data[split.testing_rows]
         outcome = self.scorer.outcome.of_rows(training_rows)
+        # Of many classes, probabilities that nothing needs are let go a block of rows at a time.
+        runs = blocks(testing.height, _CELLS_AT_ONCE // outcome.width) if outcome.width > 2 else []
         for group in self.candidates.groups:
             prepared = group.models[0].prepare(training, outcome)
             if number == 0 and group is self.candidates.groups[0]:
                 advice += self.advice.on(prepared.recipe, group.models[0].spec, warnings)
-            yield from self.candidates.predict(group, prepared, testing, number)
+            if len(runs) <= 1 or self.save_pred or self.scorer.metrics.needs_probabilities:
+                yield from self.candidates.predict(group, prepared, testing, number)
+                continue
+            parts = (self.candidates.predict(group, prepared, testing[run], number) for run in runs)
+            classes = [_joined(part, with_probabilities=False) for part in parts]
+            yield ModelPredictions(list(group.positions), Predictions.side_by_side(classes))
+
+
+def _joined(parts: Iterable[ModelPredictions], with_probabilities: bool) -> Predictions:
+    return Predictions.in_order(
+        [
+            ([same.start for same in block], p if with_probabilities else Predictions(p.estimate))
+            for block, p in parts
+        ]
+    )
 
 
 def _all_training_rows(resamples: Resamples) -> Ints:

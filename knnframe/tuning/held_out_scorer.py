@@ -13,6 +13,7 @@ from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_or_own, named_class
+from knnframe.resampling.split import Split
 from knnframe.scoring.metric import score_arrays
 from knnframe.scoring.metric_set import MetricSet, MetricsLike, as_metric_set
 from knnframe.scoring.observed import TruthAndPredictions
@@ -100,3 +101,23 @@ class HeldOutScorer:
         # Some metrics are undefined for a constant prediction. That is no news to the user.
         with collected_warnings():
             return self.score(predictions, testing_rows)[:, 0]
+
+
+def check_test_classes(outcome: Outcome, split: Split) -> list[str]:
+    """Advice if only the testing rows have some class. A third one, beside two, is refused.
+
+    Folds of the training rows are then scored as two classes, and the test would be as three.
+    An Enum has the same classes throughout, as R's factors do.
+    """
+    if outcome.levels is None:
+        return []
+    learned = np.unique(outcome.values[split.training_rows])
+    unlearned = np.setdiff1d(outcome.values[split.testing_rows], learned)
+    if not len(unlearned):
+        return []
+    labels = listed(outcome.levels.values[position] for position in unlearned)
+    problem = f"Only the test rows have {labels} in {outcome.name!r}, which no model can then learn"
+    remedy = "Correct the label if it is a mistake, or drop those rows before splitting."
+    if len(learned) == 2 and not isinstance(split.data.schema[outcome.name], pl.Enum):
+        raise KnnframeError(f"{problem}; the training rows have two classes. {remedy}")
+    return [f"{problem}, and which lowers scores that average over the classes. {remedy}"]

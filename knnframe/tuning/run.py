@@ -20,7 +20,7 @@ from knnframe.tuning.baseline import baseline_advice
 from knnframe.tuning.candidates import Candidates, ModelPredictions
 from knnframe.tuning.executors import check_executor, run_folds
 from knnframe.tuning.fold_work import FoldPlan, FoldResult
-from knnframe.tuning.held_out_scorer import HeldOutScorer
+from knnframe.tuning.held_out_scorer import HeldOutScorer, check_test_classes
 from knnframe.tuning.leave_one_out_run import in_one_search
 from knnframe.tuning.run_advice import on_held_out_rows
 from knnframe.tuning.scores import Scores
@@ -52,6 +52,7 @@ def run_resamples(
         if is_pooled:
             PREDICTIONS_HELD.check(held, "Pooling one-row folds", "Use a smaller grid.")
         PREDICTIONS_HELD.check(held, "save_pred=True", "Use a smaller grid, or leave it False.")
+    unlearned = check_test_classes(scorer.outcome, resamples[0]) if len(resamples) == 1 else []
 
     advice = Advice.of(data, recipe.predictors, scorer.outcome)
     plan = FoldPlan(
@@ -64,7 +65,7 @@ def run_resamples(
     scores = Scores(
         candidates.table, candidates.post, resamples, scorer, tuple(folds), own_seed, last_seed()
     )
-    notes += on_held_out_rows(recipe, scores)
+    notes += unlearned + on_held_out_rows(recipe, scores)
     if not pipeline.spec.traits.ignores_predictors:
         notes += baseline_advice(scores)
     warn_once(notes)

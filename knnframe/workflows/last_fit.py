@@ -11,6 +11,7 @@ from knnframe.core.checks import instance
 from knnframe.core.errors import collected_warnings, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.hints import explains_calls
+from knnframe.core.limits import PREDICTIONS_HELD
 from knnframe.pipeline.fitted_pipeline import fit_as, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
@@ -22,7 +23,7 @@ from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
 from knnframe.tuning.candidates import Candidates
 from knnframe.tuning.fold_work import FoldResult
-from knnframe.tuning.held_out_scorer import HeldOutScorer
+from knnframe.tuning.held_out_scorer import HeldOutScorer, check_test_classes
 from knnframe.tuning.results import HeldOutResults, heading
 from knnframe.tuning.run_advice import on_held_out_rows
 from knnframe.tuning.score_intervals import percentile_intervals
@@ -126,16 +127,21 @@ def fit_and_score(
     """Fit and score. Unlike a fold, this draws from the shared stream, as in R."""
     training_rows, testing_rows = split.training_rows, split.testing_rows
     outcome = scorer.outcome.of_rows(training_rows)
+    notes = check_test_classes(scorer.outcome, split)
+    is_small = len(testing_rows) * outcome.width <= PREDICTIONS_HELD.most
+    keeps_probabilities = is_small or scorer.metrics.needs_probabilities
+    if not keeps_probabilities:
+        notes.append("The probabilities were too many to keep. predict() gives them for any rows.")
     with seeded(seed):
         fitted = fit_as(FittedWorkflow, pipeline, split.training(), outcome)
         with collected_warnings() as warnings:
-            predictions = predict_arrays(fitted, split.testing())
+            predictions = predict_arrays(fitted, split.testing(), keeps_probabilities)
             values = scorer.score(predictions, testing_rows)
         null_scores = scorer.null_scores(training_rows, testing_rows)
     fold = FoldResult(values, null_scores, predictions, ())
     only = Candidates.of(pipeline, scorer.event)
     scores = Scores(only.table, only.post, as_resamples(split), scorer, (fold,), seed, last_seed())
-    advice = (*fitted.advice, *warnings, *on_held_out_rows(pipeline.recipe, scores))
+    advice = (*fitted.advice, *warnings, *notes, *on_held_out_rows(pipeline.recipe, scores))
     warn_once(advice)
     return LastFit(pipeline, replace(scores, advice=advice), fitted)
 

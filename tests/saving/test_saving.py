@@ -153,6 +153,16 @@ def test_checksums_show_an_edit_that_leaves_the_parts_in_agreement(old, new, tmp
         kf.load(rewritten(source, tmp_path / "edited", lambda text: text.replace(old, new)))
 
 
+def test_a_fault_of_ours_is_not_blamed_on_a_sound_file(monkeypatch):
+    monkeypatch.setattr(saving, "with_copies", lambda fitted: {}["our bug"])
+    with pytest.raises(KeyError, match="our bug") as raised:
+        kf.load(SAVED / "version2" / "kknn.knn")
+    assert "not in the file" in raised.value.__notes__[0]
+    with pytest.raises(kf.KnnframeError, match="not a whole") as raised:  # it has no checksums
+        kf.load(SAVED / "version1" / "kknn.knn")
+    assert isinstance(raised.value.__cause__, KeyError)
+
+
 def test_a_newer_file_says_to_upgrade(tmp_path):
     newer = json.dumps({"version": saving.FORMAT_VERSION + 1})
     path = rewritten(SAVED / "version1" / "numpy.knn", tmp_path / "m", lambda _: newer)
