@@ -1,6 +1,6 @@
 """Leave-one-out from one search, where that gives what a fit for each row would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from knnframe.models.knn.leave_one_out import is_one_search, predict_left_out
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.outcome_scale import to_model_scale
+from knnframe.pipeline.pipeline import Pipeline
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.steps.scaling import FittedCenterOrScale
 from knnframe.resampling.split import Resamples, other_rows
@@ -21,7 +22,7 @@ from knnframe.tuning.fold_work import FoldPlan, FoldResult
 
 
 @dataclass(frozen=True, eq=False)
-class _Unscaled:
+class Unscaled:
     """All rows as a recipe leaves them but for centring and scaling, which differ by fold."""
 
     recipe: PreparedRecipe
@@ -36,7 +37,7 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
         return None
     groups, outcome = plan.candidates.groups, plan.scorer.outcome
     with collected_warnings() as warnings:
-        prepared = [_unscaled(group, data, outcome) for group in groups]
+        prepared = [unscaled_rows(group.models, data, outcome) for group in groups]
         ready = [rows for rows in prepared if rows is not None]
         if len(ready) < len(groups):
             return None
@@ -53,9 +54,11 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
     return replace(result, advice=advice, warnings=(*warnings, *result.warnings))
 
 
-def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unscaled | None:
+def unscaled_rows(
+    models: Sequence[Pipeline], data: pl.DataFrame, outcome: Outcome
+) -> Unscaled | None:
     """None unless every fold would learn the same, apart from its means and sds."""
-    pipeline, specs = group.models[0], [model.spec for model in group.models]
+    pipeline, specs = models[0], [model.spec for model in models]
     actions = [step.action for step in pipeline.recipe.steps]
     scales = [action.standardizes for action in actions]
     if not is_one_search(specs, any(scales)):
@@ -79,7 +82,7 @@ def _unscaled(group: RecipeGroup, data: pl.DataFrame, outcome: Outcome) -> _Unsc
         elif centred.keys() & step.learned.reads(step.columns):
             return None
     others = tuple(step for step, does in zip(recipe.steps, scales, strict=True) if not does)
-    return _Unscaled(
+    return Unscaled(
         recipe,
         replace(recipe, steps=others).bake_predictors(data),
         [centred.get(name, False) for name in recipe.predictors],
@@ -93,7 +96,7 @@ def _has_singleton_level(column: pl.Series) -> bool:
 
 
 def _predict(
-    group: RecipeGroup, rows: _Unscaled, data: pl.DataFrame, outcome: Outcome, order: Ints
+    group: RecipeGroup, rows: Unscaled, data: pl.DataFrame, outcome: Outcome, order: Ints
 ) -> Iterator[ModelPredictions]:
     """The group's predictions for the rows in `order`, each from all the other rows."""
 

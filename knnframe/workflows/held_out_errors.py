@@ -1,12 +1,11 @@
 """A fitted regression's errors on rows that it did not learn from, for its intervals."""
 
-import math
 from typing import cast
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Floats, Ints
 from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frame_intake import FrameLike, as_frame
 from knnframe.core.frames import (
@@ -19,7 +18,9 @@ from knnframe.core.frames import (
     with_plain_names,
 )
 from knnframe.core.progress import progress
+from knnframe.models.knn.leave_one_out import predict_left_out
 from knnframe.models.outcome import Outcome
+from knnframe.models.predictions import Predictions
 from knnframe.models.spec import NeighborModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, fit_as, is_fit_of
 from knnframe.pipeline.intervals import ConformalIntervals
@@ -27,8 +28,12 @@ from knnframe.pipeline.outcome_scale import to_model_scale
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.rcompat.stream import private_stream
 from knnframe.recipes.columns import refuse_huge
-from knnframe.resampling.split import Resamples
+from knnframe.resampling.split import Resamples, other_rows
+from knnframe.tuning.leave_one_out_run import unscaled_rows
 from knnframe.tuning.results import HeldOutResults, candidate_at
+
+_TOLERATED_COPIES = 0.025  # of the distinct held-out rows
+_FALSE_REFUSALS = 1e-3
 
 
 def learn_intervals(
@@ -67,16 +72,32 @@ def _from_rows(fitted: FittedPipeline, rows: pl.DataFrame) -> ConformalIntervals
 
 
 def _refuse_training_rows(rows: pl.DataFrame, training: pl.DataFrame) -> None:
-    """Coarse data repeats by chance: a new row about as often as the training rows do."""
+    """Coarse data repeats by chance, so compare how often each distinct row occurs in the two.
+
+    Independent rows fall on either side at random. Shared rows make the counts agree too well,
+    which shows in the lower tail of Pearson's chi-squared statistic.
+    """
+    from scipy.special import gammainc
+
     new, known = _row_hashes(rows, training)
-    copies, by_chance = int(new.is_in(known.implode()).sum()), int(known.is_duplicated().sum())
-    rate = (by_chance + 1) / (len(known) + 2)
-    noise = math.sqrt(rate * (1 - rate) * (1 / len(new) + 1 / len(known)))
-    if copies > 1 and copies / len(new) > rate + 4 * noise + 0.05:
+    _, which, totals = np.unique(pl.concat([new, known]), return_inverse=True, return_counts=True)
+    held, copies = np.bincount(which[: len(new)], minlength=len(totals)), new.is_in(known.implode())
+    if copies.sum() < 2 or len(totals) < 4:
+        return
+    n, distinct, p = len(which), len(totals), len(new) / len(which)
+    statistic = ((held - p * totals) ** 2 / totals).sum() / (p * (1 - p))
+    statistic += 0.5 + _TOLERATED_COPIES / 2 * np.count_nonzero(held) / (p * (1 - p))
+    # Its exact mean and variance over all ways to divide the rows, matched by a gamma distribution.
+    mean = (distinct - 1) * n / (n - 1)
+    by_row = (n * (1 / totals).sum() - distinct**2) / (n - 2)
+    by_side = (1 / (p * (1 - p)) - 4) / (n - 2)
+    rest = (mean * (n - distinct) / n - by_row) * ((n - 2) / (n - 1) - by_side)
+    scale = (2 * n / (n - 3) * rest + n**2 / (n - 1) * by_row * by_side) / mean
+    if gammainc(mean / scale, statistic / scale) < _FALSE_REFUSALS:
         raise KnnframeError(
-            f"{copies:,} of the {len(new):,} rows of `held_out` are training rows, whose errors "
-            "are too small to speak for new rows. Give rows that the model has not seen, or the "
-            "result of fit_resamples() or tune_grid()."
+            f"{copies.sum():,} of the {len(new):,} rows of `held_out` are training rows, whose "
+            "errors are too small to speak for new rows. Give rows that the model has not seen, or "
+            "the result of fit_resamples() or tune_grid()."
         )
 
 
@@ -108,7 +129,7 @@ def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> Conforma
     candidate, pipeline = _own_candidate(fitted, results)
     scores, outcome, scale = results.scores, results.scores.scorer.outcome, fitted.outcome_scale
     _refuse_other_data(scores.resamples.data, fitted.training)
-    rows = np.concatenate([split.testing_rows for split in scores.resamples])
+    rows = scores.resamples.testing_rows
     saved = [fold.predictions for fold in scores.folds if fold.predictions is not None]
     if saved and not fitted.spec.traits.has_neighbors:
         estimates = np.concatenate([fold.estimate[candidate] for fold in saved])
@@ -122,15 +143,29 @@ def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> Conforma
 
 def _predicted_again(pipeline: Pipeline, resamples: Resamples, outcome: Outcome) -> Floats:
     """The predictions and spreads of every resample's assessment rows: (2, rows)."""
-    parts = []
+    data = resamples.data
+
+    def refit(training: Ints, testing: Ints, number: int = 0) -> Floats:
+        with private_stream(0, number):
+            refitted = fit_as(FittedPipeline, pipeline, data[training], outcome.of_rows(training))
+            return estimates_and_spreads(refitted, data[testing])
+
+    def by_fold(row: int) -> Predictions:
+        estimate, spread = refit(other_rows(np.array([row]), data.height), np.array([row]))
+        return Predictions(estimate[None], spread=spread[None])
+
     with collected_warnings(), progress(len(resamples), "Intervals", "resample") as step:
+        if resamples.is_leave_one_out and (rows := unscaled_rows([pipeline], data, outcome)):
+            learned = to_model_scale(outcome, pipeline.outcome_scale)
+            given = [pipeline.spec], rows.predictors, learned, rows.centred, rows.scaled, by_fold
+            [(_, found)] = predict_left_out(*given, with_spread=True)
+            assert found.spread is not None
+            return np.vstack([found.estimate, found.spread])[:, resamples.testing_rows]
+        parts = []
         for number, split in enumerate(resamples):
             # A bootstrap's copies of a row would crowd out other neighbours, and shrink the spread
             # below what the fitted model will see.
-            rows = np.unique(split.training_rows)
-            with private_stream(0, number):
-                refitted = fit_as(FittedPipeline, pipeline, split.data[rows], outcome.of_rows(rows))
-                parts.append(estimates_and_spreads(refitted, split.testing()))
+            parts.append(refit(np.unique(split.training_rows), split.testing_rows, number))
             step()
     return np.hstack(parts)
 

@@ -206,3 +206,49 @@ def test_a_bare_fit_that_differs_from_its_resampling_is_pointed_to_a_workflow():
     with pytest.raises(kf.KnnframeError, match=r"fit kf.workflow\(formula, spec\)"):
         spec.fit("y ~ .", data).add_intervals(results)
     assert len(kf.workflow("y ~ .", spec).fit(data).add_intervals(results).intervals.scores) == 60
+
+
+@pytest.mark.parametrize("copies", [2, 3, 20])
+@pytest.mark.parametrize("distinct", [25, 200])
+def test_training_rows_are_refused_when_each_has_copies(copies, distinct):
+    data = pl.concat([TRAIN.head(distinct)] * copies)
+    fitted = kf.knn_spec(1).fit("y ~ .", data)
+    for seen in [data, data.reverse(), *([data.head(distinct)] if copies < 20 else [])]:
+        with pytest.raises(kf.KnnframeError, match="are training rows"):
+            fitted.add_intervals(seen)
+    assert fitted.add_intervals(pl.concat([HELD_OUT] * copies)).intervals is not None
+
+
+@pytest.mark.slow
+def test_independent_rows_of_any_coarseness_are_accepted():
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(300):
+        values, sizes = rng.choice([2, 3, 6, 20, 200]), rng.choice([20, 100, 1000], 2)
+        training, held_out = (
+            pl.DataFrame(rng.integers(0, values, (size, 2)) + 0.5, ["x", "y"], orient="row")
+            for size in sizes
+        )
+        try:
+            kf.null_model().fit("y ~ x", training).add_intervals(held_out)
+        except kf.KnnframeError:
+            refused += 1
+    assert refused <= 1
+
+
+@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+@pytest.mark.parametrize(
+    ("kernel", "scale", "digits"),
+    [("cos", "log", 6), ("kriging", "identity", 6), ("rectangular", "identity", 0)],
+)
+def test_leave_one_out_intervals_take_one_search(monkeypatch, kernel, scale, digits):
+    monkeypatch.setattr("knnframe.search.duplicates._FEWEST_ROWS", 2)
+    monkeypatch.setattr("knnframe.search.duplicates._FEWEST_SAMPLED_REPEATS", 0)
+    data = TRAIN.head(25).with_columns(pl.col("x", "z").round(digits), pl.col("y").exp())
+    recipe = kf.recipe("y ~ .", data).step_normalize("x")
+    workflow = kf.workflow(recipe, kf.knn_spec(4, kernel)).set_outcome_scale(scale)
+    fitted, results = workflow.fit(data), workflow.fit_resamples(kf.loo_cv(data, seed=1))
+    with monkeypatch.context() as patch:
+        patch.setattr("knnframe.workflows.held_out_errors.fit_as", None)
+        at_once = fitted.add_intervals(results).intervals
+    monkeypatch.setattr("knnframe.workflows.held_out_errors.unscaled_rows", lambda *_: None)
+    assert at_once.scores == pytest.approx(fitted.add_intervals(results).intervals.scores)

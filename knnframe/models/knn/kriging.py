@@ -104,7 +104,7 @@ def _solve(between: Floats, to_query: Floats, voting: Bools) -> Floats:
         solved[:, site] -= (factor[:, site, None, :site] @ solved[:, :site])[:, 0]
         solved[:, site] /= factor[:, site, site, None]
     target, ones = solved[:, :, :1] * voting, solved[:, :, 1:] * voting
-    multiplier = (1 - np.vecdot(target, ones, axis=1)) / np.vecdot(ones, ones, axis=1)
+    multiplier = (1 - (target * ones).sum(axis=1)) / (ones * ones).sum(axis=1)
     weights: Floats = target + multiplier[:, None] * ones
     for site in reversed(sites):
         weights[:, site] -= (factor[:, None, site + 1 :, site] @ weights[:, site + 1 :])[:, 0]
