@@ -63,7 +63,7 @@ def canvas_for(
     numeric = [s.name for s in types if s.name in used and kind(s.dtype) == "numeric"]
     axis_count = 1 if is_curve else 2
     if len(numeric) > axis_count and (x is None or (y is None and not is_curve)):
-        ranked = [name for name in _by_sensitivity(first, numeric) if name not in (x, y)]
+        ranked = [name for name in by_sensitivity(first, numeric) if name not in (x, y)]
         picked = [*filter(None, (x, y)), *ranked][:axis_count]
         names = chosen_axes(types, [name for name in predictors if name in picked], x, y)
     if first.levels is None and (len(names) == 1 or is_curve):
@@ -130,7 +130,7 @@ def _typical(series: pl.Series) -> pl.Series:
     return present.mode().sort().head(1).alias(series.name)
 
 
-def _by_sensitivity(fitted: FittedWorkflow, names: Sequence[str]) -> list[str]:
+def by_sensitivity(fitted: FittedWorkflow, names: Sequence[str]) -> list[str]:
     """Numeric predictors, led by those that change the most predictions when shuffled.
 
     This is permutation importance with no outcome. Only the predictors most associated with the

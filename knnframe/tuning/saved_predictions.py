@@ -1,11 +1,15 @@
 """Held-out predictions that a run kept, as tidy tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints, run_numbers
 from knnframe.core.errors import KnnframeError
 from knnframe.models.predictions import Predictions
+from knnframe.pipeline.intervals import ConformalIntervals
+from knnframe.pipeline.outcome_scale import to_model_scale
 from knnframe.pipeline.positive_class import event_columns
 from knnframe.tuning.scores import Scores, tidy_frame
 
@@ -61,6 +65,15 @@ def mean_confusion_counts(scores: Scores, candidate: int) -> Floats:
     predictions, _, row = _held_out(scores, np.array([candidate]))
     counts: Ints = scores.scorer.observed(predictions, row).tables[0]
     return counts / scores.ids.get_column("id").n_unique()
+
+
+def intervals_from_saved(scores: Scores, candidate: int) -> ConformalIntervals:
+    """A regression's intervals. No spreads are saved, so on the model's scale all are as wide."""
+    predictions, _, rows = _held_out(scores, np.array([candidate]))
+    outcome, scale = scores.scorer.outcome.of_rows(rows), scores.post.outcome_scale
+    predicted = replace(outcome, values=predictions.estimate[0])
+    errors = to_model_scale(outcome, scale).values - to_model_scale(predicted, scale).values
+    return ConformalIntervals.of(errors, np.zeros(len(rows)), len(np.unique(rows)))
 
 
 def _held_out(scores: Scores, chosen: Ints) -> tuple[Predictions, Ints, Ints]:

@@ -31,6 +31,7 @@ from knnframe.recipes.columns import refuse_huge
 from knnframe.resampling.split import Resamples, other_rows
 from knnframe.tuning.leave_one_out_run import unscaled_rows
 from knnframe.tuning.results import HeldOutResults, candidate_at
+from knnframe.tuning.saved_predictions import intervals_from_saved
 
 _TOLERATED_COPIES = 0.025  # of the distinct held-out rows
 _FALSE_REFUSALS = 1e-3
@@ -129,14 +130,10 @@ def _from_resamples(fitted: FittedPipeline, results: HeldOutResults) -> Conforma
     candidate, pipeline = _own_candidate(fitted, results)
     scores, outcome, scale = results.scores, results.scores.scorer.outcome, fitted.outcome_scale
     _refuse_other_data(scores.resamples.data, fitted.training)
+    if scores.folds[0].predictions is not None and not fitted.spec.traits.has_neighbors:
+        return intervals_from_saved(scores, candidate)
     rows = scores.resamples.testing_rows
-    saved = [fold.predictions for fold in scores.folds if fold.predictions is not None]
-    if saved and not fitted.spec.traits.has_neighbors:
-        estimates = np.concatenate([fold.estimate[candidate] for fold in saved])
-        estimates = to_model_scale(Outcome(outcome.name, estimates, None), scale).values
-        spreads = np.zeros(len(rows))
-    else:
-        estimates, spreads = _predicted_again(pipeline, scores.resamples, outcome)
+    estimates, spreads = _predicted_again(pipeline, scores.resamples, outcome)
     truth = to_model_scale(outcome.of_rows(rows), scale).values
     return ConformalIntervals.of(truth - estimates, spreads, len(np.unique(rows)))
 

@@ -29,7 +29,7 @@ def in_batches(
     """
     # Scoring no rows finds a missing or mistyped column now, not at `collect`.
     schema = score(pl.DataFrame(schema=rows.collect_schema())).schema
-    context = copy_context()
+    context, cells_made = copy_context(), max(cells_made, len(schema))
 
     def batches(
         wanted: list[str] | None, condition: pl.Expr | None, first: int | None, _size: int | None

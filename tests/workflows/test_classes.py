@@ -7,7 +7,10 @@ import polars as pl
 import pytest
 
 import knnframe as kf
+from knnframe.core.limits import Limit
+from knnframe.pipeline import fitted_pipeline
 from knnframe.tuning import fold_work
+from knnframe.workflows import last_fit, lazy
 
 KNN = kf.workflow("y ~ x", kf.knn_spec(3))
 
@@ -27,6 +30,12 @@ def test_a_class_that_only_the_test_rows_hold_is_named(score):
             score(split, kf.accuracy)
 
 
+def many_classes(rows):
+    codes = np.arange(rows) % 500
+    x = codes + np.random.default_rng(1).uniform(0, 0.1, rows)
+    return pl.DataFrame({"x": x, "y": codes.astype(str)})
+
+
 def test_folds_in_blocks_of_rows_score_the_same(iris, monkeypatch):
     def scores():
         folds = kf.vfold_cv(iris, 3, seed=1)
@@ -41,13 +50,26 @@ def test_folds_in_blocks_of_rows_score_the_same(iris, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
 @pytest.mark.parametrize("score", [KNN.last_fit, KNN.fit_resamples])
-def test_accuracy_on_many_classes_holds_no_probability_for_each(score):
-    codes = np.arange(70_000) % 2000
-    x = codes + np.random.default_rng(1).uniform(0, 0.1, len(codes))
-    split = kf.initial_time_split(pl.DataFrame({"x": x, "y": codes.astype(str)}), prop=0.1)
+def test_accuracy_on_many_classes_holds_no_probability_for_each(score, monkeypatch):
+    monkeypatch.setattr(fold_work, "_CELLS_AT_ONCE", 500_000)
+    monkeypatch.setattr(fitted_pipeline, "_NUMBERS_PER_BLOCK", 500_000)
+    monkeypatch.setattr(last_fit, "PREDICTIONS_HELD", Limit("predictions", 500_000))
+    split = kf.initial_time_split(many_classes(22_000), prop=0.1)
     tracemalloc.start()
     results = score(split, kf.accuracy)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert results.collect_metrics(summarize=False)[".estimate"].item() == 1
-    assert peak < 500e6  # all the probabilities take 1 GB
+    assert peak < 50e6  # all the probabilities take 79 MB
+
+
+def test_lazy_batches_are_sized_by_their_output(monkeypatch):
+    monkeypatch.setattr(lazy, "_CELLS_PER_BATCH", 1000)
+    heights = []
+
+    def widened(rows):
+        heights.append(rows.height)
+        return rows.with_columns(pl.lit(0).alias(str(at)) for at in range(98))
+
+    assert lazy.in_batches(many_classes(30).lazy(), widened).collect().shape == (30, 100)
+    assert max(heights) == 10
