@@ -234,7 +234,7 @@ def _spread_along(curve: pl.DataFrame) -> tuple[Floats, Floats, Floats]:
 
 def _overlap_note(points: pl.DataFrame, line: str, panel: str) -> list[str]:
     """Names the curves that another in their panel hides. `line` and `panel` are fields."""
-    hidden = {}
+    hidden: dict[str, None] = {}
     for rows in points.partition_by(panel):
         curves = rows.partition_by(line)
         shapes = np.array([_spread_along(curve)[:2] for curve in curves])

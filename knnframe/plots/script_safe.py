@@ -142,7 +142,9 @@ class ConcatChart(_Safe, alt.ConcatChart):
 
     def __add__(self, other: Any) -> Any:
         """A copy with `other` drawn on top of each panel."""
-        return self.properties(concat=[panel + other for panel in self.concat])
+        copy = self.copy(deep=False)
+        copy["concat"] = [panel + other for panel in self["concat"]]
+        return copy
 
 
 class HConcatChart(_Safe, alt.HConcatChart):

@@ -186,8 +186,10 @@ def test_rows_in_time_order_get_a_time_axis(read, outcome):
     workflow = kf.workflow(recipe, kf.knn_spec(15))
     for split in (kf.initial_time_split(data), kf.manual_split(data, train=range(300))):
         text, charts = read(workflow.last_fit(split))
-        assert charts[-3].endswith(" over time")
-        assert charts[-2] == "What the learned distance is made of"
+        assert charts[-4].endswith(" over time")
+        assert charts[-3] == "What the learned distance is made of"
+        assert charts[-2] == "Importance of each predictor"
+        assert text.count("what the model relies on for the test rows") == 1
         assert "K = 15 and a learned distance" in text
         assert "one stretch of time" in text
     with collected_warnings():
