@@ -27,8 +27,8 @@ def visit(browser):
     """
     contexts, problems = [], []
 
-    def opened(path, width=1280, **options):
-        viewport = {"width": width, "height": 800}
+    def opened(path, width=1280, height=800, **options):
+        viewport = {"width": width, "height": height}
         contexts.append(browser.new_context(offline=True, viewport=viewport, **options))
         page = contexts[-1].new_page()
         page.on("console", lambda line: line.type in COMPLAINTS and problems.append(line.text))

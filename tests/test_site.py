@@ -54,6 +54,15 @@ def test_the_reference_shows_every_signature_and_docstring(site, page):
     assert page.locator("blockquote").all_text_contents() == []
 
 
+def test_the_search_and_the_home_page_lead_to_choosing_k(site, page):
+    page.goto((site / "index.html").as_uri())
+    section = '[href*="tutorial.html"][href$="#how-do-i-choose-k"]'
+    assert page.locator(f"article a{section}").count() == 1
+    page.locator(".md-search__button").click()
+    page.get_by_role("combobox").fill("how do I choose k")
+    page.locator(f"li a{section}", has=page.locator("mark")).first.wait_for()
+
+
 @pytest.mark.parametrize("query", ["tune_grid", "tune_grid()"])
 def test_the_search_finds_the_tutorial_and_the_reference(site, page, query):
     page.goto((site / "index.html").as_uri())

@@ -25,7 +25,7 @@ from knnframe.plots.palette import series_color
 _MOST_NAMES = 40
 
 
-def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
+def importance_chart(frame: pl.DataFrame, most: int = _MOST_NAMES) -> alt.LayerChart:
     """`importance`'s frame. Stacked frames with a column of their own get a bar each."""
     groups = grouping_columns(
         frame, ("predictor", ".metric"), ("importance", "std_err", "baseline")
@@ -38,7 +38,7 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     bars = _bars(frame, "predictor", groups).with_columns(
         drop=drop, low=drop - spread, high=drop + spread
     )
-    rows, size, left_out = _ranked_rows(bars, "drop", "predictors", gap=16, thickness=16)
+    rows, size, left_out = _ranked_rows(bars, "drop", "predictors", most, gap=16, thickness=16)
     notes = ["Near zero or below, the model does as well without the predictor's values."]
     if spread.count():
         notes.append("Lines show one standard error each way, over the shuffles.")
@@ -60,7 +60,7 @@ def importance_chart(frame: pl.DataFrame) -> alt.LayerChart:
     return finished(chart, "Importance of each predictor", [*notes, *left_out])
 
 
-def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
+def distance_chart(frame: pl.DataFrame, most: int = _MOST_NAMES) -> alt.LayerChart:
     """The `tidy` frame of `step_learn_distance`. Stacked frames get a bar each."""
     groups = grouping_columns(frame, ("terms",), ("value",))
     groups = [name for name in groups if name != "id" or frame["id"].n_unique() > 1]
@@ -72,7 +72,7 @@ def distance_chart(frame: pl.DataFrame) -> alt.LayerChart:
             "Of the frames from tidy(), autoplot draws only that of step_learn_distance(), whose "
             "values are parts of a whole. To stack several, add a column that names each."
         )
-    rows, size, left_out = _ranked_rows(bars, "part", "columns", gap=10, thickness=14)
+    rows, size, left_out = _ranked_rows(bars, "part", "columns", most, gap=10, thickness=14)
     notes = ["A column with a larger part does more to decide which rows are neighbours."]
 
     title = "Part of the squared distance between training rows"
@@ -90,19 +90,19 @@ def _bars(frame: pl.DataFrame, names: str, groups: list[str]) -> pl.DataFrame:
 
 
 def _ranked_rows(
-    bars: pl.DataFrame, by: str, noun: str, gap: int, thickness: int
+    bars: pl.DataFrame, by: str, noun: str, most: int, gap: int, thickness: int
 ) -> tuple[alt.Chart, dict[str, int], list[str]]:
     """A chart with no mark yet, its size, and a note if some `noun` are left out.
 
     It has a row for each `name`, those with the longest bars first, divided among the `series`.
     """
     ranked = distinct(bars.sort(by, descending=True, nulls_last=True, maintain_order=True)["name"])
-    names, series = ranked[:_MOST_NAMES], distinct(bars["series"])
+    names, series = ranked[:most], distinct(bars["series"])
     axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=6)
     rows = chart_of(bars.filter(pl.col("name").is_in(names))).encode(
         alt.Y("name:N", scale=alt.Scale(domain=names, paddingInner=0.3), axis=axis),
         alt.YOffset("series:N", sort=series),
     )
     size = {"width": 420, "height": len(names) * (gap + thickness * len(series))}
-    note = f"Showing the top {_MOST_NAMES} of {len(ranked):,} {noun}."
-    return rows, size, [note] if len(ranked) > _MOST_NAMES else []
+    note = f"Showing the top {most} of {len(ranked):,} {noun}."
+    return rows, size, [note] if len(ranked) > most else []

@@ -12,7 +12,7 @@ from tests.plots.gallery import KINDS, drawn
 HOSTILE = "</script><b>"
 FORMULA = f"`sex{HOSTILE}` ~ `len.{HOSTILE}` + bill_dep"
 MARKS = "svg .role-mark > *"
-PHONE = {"width": 390, "has_touch": True, "is_mobile": True}
+PHONE = {"width": 390, "height": 720, "has_touch": True, "is_mobile": True}
 # The smallest type on the screen, in pixels, and the page's width.
 LEGIBILITY = """() => {
   const texts = [...document.querySelectorAll("svg.marks text")].filter((t) => t.textContent);
@@ -93,6 +93,40 @@ def test_the_explorers_slider_suits_a_thumb_and_is_in_sight_with_its_picture(sho
     assert slider["height"] >= 44
     assert slider["width"] >= 250
     assert slider["y"] < 200
+
+
+def test_the_explorer_stays_in_view_and_in_step_on_a_phone(show):
+    page = show(drawn("explorer"), **PHONE)
+    slider, counts = page.locator("input[type=range]"), page.locator(".mark-text.role-mark text")
+    page.evaluate("scrollTo(0, 9999)")
+    assert slider.bounding_box()["y"] >= 0
+    assert counts.last.bounding_box()["y"] < 720
+
+    slide(page, 4, 50)
+    upright = page.locator("svg.marks").get_attribute("width")
+    page.set_viewport_size({"width": 720, "height": 390})
+    page.locator(f"svg.marks:not([width='{upright}'])").wait_for()
+    page.get_by_text("Error at K = 50", exact=True).wait_for()
+    assert slider.input_value() == "4"
+
+    page.goto("about:blank")
+    page.go_back()
+    k = int(page.get_by_text("Error at K = ").text_content().split()[-1])
+    assert k == [1, 5, 15, 50][int(slider.input_value()) - 1]
+
+
+def test_a_tapped_tooltip_is_whole_has_plain_numbers_and_goes_on_scrolling(show):
+    name = "the price that was finally paid"
+    data = pl.DataFrame({"the floor area in square feet": [1, 2, 3], name: [1e6, 7294321.0, 8e6]})
+    chart = kf.knn_spec(1).fit(f"`{name}` ~ .", data).plot_boundary(neighbors=[1, 2, 3])
+    page = show(chart, **PHONE)
+    page.touchscreen.tap(*middle(page.locator(".mark-symbol.role-mark path").nth(1)))
+    tip = page.locator("#vg-tooltip-element.visible")
+    assert "7,294,321" in tip.inner_text()
+    box = tip.bounding_box()
+    assert 0 <= box["x"] < box["x"] + box["width"] <= 390
+    page.evaluate("scrollBy(0, 100)")
+    tip.wait_for(state="detached", timeout=5000)
 
 
 def test_charts_without_standard_errors_draw_quietly(show, split):

@@ -6,12 +6,14 @@ import subprocess
 import sys
 
 import altair as alt
+import numpy as np
 import polars as pl
 import pytest
 
 import knnframe as kf
 from knnframe.core.errors import collected_warnings
 from knnframe.reports.page import _vega_bundle
+from tests.plots.test_in_browser import LEGIBILITY, PHONE, middle
 
 HOSTILE = "</script><b>"
 FORMULA = f"`sex{HOSTILE}` ~ `len.{HOSTILE}` + bill_dep"
@@ -60,7 +62,11 @@ def reports(browser, split, tmp_path_factory):
         many = wordy.tune_grid(folds, grid, METRICS).report(
             folder / "many.html", metric="average_precision"
         )
+        wide = pl.DataFrame(np.random.default_rng(0).normal(size=(120, 45)), orient="row")
+        recipe = kf.recipe("column_0 ~ .", wide).step_learn_distance(kf.all_predictors())
+        learned = kf.workflow(recipe, kf.knn_spec()).last_fit(kf.initial_split(wide, seed=1))
     return {
+        "learned": learned.report(folder / "learned.html"),
         "many": many,
         "time": in_time.last_fit(kf.initial_time_split(dated)).report(folder / "time.html"),
         "tuning": knn.tune_grid(folds).report(folder / "tuning.html", last_fit=final, **own),
@@ -129,14 +135,41 @@ def test_a_browser_that_darkens_pages_leaves_it_as_it_is(visit, reports):
     assert dark.screenshot() == usual.screenshot()
 
 
+def test_text_stays_legible_when_a_phone_is_turned(visit, reports):
+    page = drawn(visit(reports["tuning"], **PHONE | {"width": 720, "height": 390}))
+    page.set_viewport_size({"width": 390, "height": 720})
+    page.wait_for_function(
+        f"document.querySelectorAll('svg.marks').length == 8 && ({LEGIBILITY})()[0] >= 9"
+    )
+    assert drawn(page).evaluate(LEGIBILITY)[1] <= 390
+
+
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
-@pytest.mark.parametrize("name", ["many", "tuning", "set", "time"])
-def test_everything_prints_on_a4_and_no_heading_is_stranded(visit, reports, tmp_path, name):
-    page, file = drawn(visit(reports[name])), tmp_path / "report.pdf"
-    page.pdf(path=file, format="A4")
+@pytest.mark.parametrize(
+    ("name", "paper", "device"),
+    [
+        ("many", "A4", {}),
+        ("tuning", "Letter", PHONE),
+        ("set", "Letter", {}),
+        ("time", "A4", PHONE),
+        ("learned", "Letter", {}),
+    ],
+)
+def test_everything_prints_whole_after_a_tap(visit, reports, tmp_path, name, paper, device):
+    page, file = drawn(visit(reports[name], **{"has_touch": True} | device)), tmp_path / "a.pdf"
+    spot = middle(page.locator(".mark-symbol.role-mark path").first)
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.touchscreen.tap(*spot)
+    tip = "".join(page.locator("#vg-tooltip-element.visible tr").last.inner_text().split())
+    page.pdf(path=file, format=paper)
     command = ["pdftotext", "-layout", "-enc", "UTF-8", file, "-"]
     text = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
     sheets = ["".join(sheet.split()) for sheet in text.split("\f")]
+    assert not any(tip in sheet or "Showall" in sheet for sheet in sheets)
+    for figure in page.locator("figure").all():
+        ends = figure.locator(".role-title-text text").last, figure.locator("figcaption")
+        title, caption = ("".join(end.text_content().split())[:15] for end in ends)
+        assert any(title in sheet and caption in sheet.partition(title)[2] for sheet in sheets)
     for row in page.locator("section > .scroll tr").all():
         figures = re.findall(r"\d\.\d+", " ".join(row.locator("td + td").all_inner_texts()))
         assert all(figure in text for figure in figures)
