@@ -60,10 +60,8 @@ res.autoplot().save(folder / "churn_cost.html")
 calibration = final.collect_predictions().pipe(kf.calibration_curve, "churn")
 calibration.autoplot().save(folder / "churn_calibration.html")
 
-# Rank it against a rival by a metric that no threshold changes, and put all of it on one page.
-models = {"knn": kf.knn_spec(kf.tune()), "logistic": kf.logistic_reg()}
-rivals = kf.workflow_set({"scaled": rec}, models).workflow_map(
-    resamples=folds, grid={"neighbors": grid["neighbors"]}, metrics=kf.roc_auc, event="yes"
-)
+# Rank it against a rival at its own best threshold, and put all of it on one page.
+rivals = kf.as_workflow_set(knn=wf, logistic=wf.update_model(kf.logistic_reg()))
+rivals = rivals.workflow_map(resamples=folds, grid=grid, metrics=cost)
 rivals.report(folder / "churn.html", last_fit=final, title="Who will leave?")
 print(f"\nThe charts and the report are in {folder}")

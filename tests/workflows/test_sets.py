@@ -73,3 +73,35 @@ def test_mapping_draws_one_seed_from_the_stream(folds):
 def test_mistakes_get_plain_messages(folds, call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call(folds)
+
+
+WARY = kf.workflow(FORMULA, MODELS["knn"], kf.tailor().adjust_probability_threshold(kf.tune()))
+
+
+def test_whole_workflows_compete_at_their_own_thresholds(folds):
+    cost = kf.metric_tweak("cost", kf.error_cost, false_negative=5, false_positive=1)
+    grid, logistic = GRID | {"threshold": [0.15, 0.5]}, WARY.update_model(kf.logistic_reg())
+    rivals = kf.as_workflow_set(knn=WARY.set_event("male"), logistic=logistic)
+    mapped = rivals.workflow_map(folds, grid=grid, metrics=cost)
+    alone = logistic.set_event("male").tune_grid(folds, {"threshold": [0.15, 0.5]}, cost)
+    assert mapped.extract_workflow_set_result("logistic").show_best().equals(alone.show_best())
+    assert alone.select_best()["threshold"].item() == 0.15
+
+
+def test_one_metric_ranks_workflows_with_and_without_a_tuned_threshold(folds):
+    rivals = kf.as_workflow_set(wary=WARY, plain=kf.workflow(FORMULA, kf.logistic_reg()))
+    mapped = rivals.workflow_map(folds, grid=GRID | {"threshold": [0.3, 0.5]})
+    assert mapped.rank_results().equals(mapped.rank_results("accuracy"))
+
+
+@pytest.mark.parametrize(
+    ("workflows", "message"),
+    [
+        ({}, "Give the workflows by id"),
+        ({"knn": kf.knn_spec()}, "`knn` must be a workflow"),
+        ({"a": WARY.set_event("male"), "b": WARY.set_event("female")}, "different positive"),
+    ],
+)
+def test_what_makes_no_set_is_refused(workflows, message):
+    with pytest.raises(kf.KnnframeError, match=message):
+        kf.as_workflow_set(**workflows)
