@@ -5,13 +5,13 @@ index serves them all. Small groups would not repay an index each, so they are m
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks, ranges, run_starts
+from knnframe.core.limits import JOINED_CELLS
 from knnframe.core.threads import map_threads
 from knnframe.search.cosine import LIFT, cosine_distances, unit_rows
 from knnframe.search.distance import TIE_TOLERANCE, pair_distances
@@ -20,6 +20,7 @@ from knnframe.search.neighbors import Neighbors
 
 Distance: TypeAlias = Literal["minkowski", "cosine", "haversine"]
 
+NO_GROUP = 0  # a row or a query in this group matches nothing
 _EARTH_RADIUS_KM = 6371.0088
 _PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns [join]
 _FIRST_ASKED = 16  # rows, for a radius; a query that needs more asks for four times as many
@@ -50,25 +51,25 @@ class Matcher:
         self.distance, self.power, self.k = distance, power, min(k or len(rows), len(rows))
         self.reach = math.inf if radius is None else radius * (1 + TIE_TOLERANCE)
         self.points = self._embedded(rows, lift=0.0)
-        self.members, self.sizes = groups.argsort(kind="stable"), np.bincount(groups)
+        self.members, self.sizes = groups.argsort(kind="stable"), np.bincount(groups, minlength=1)
         self.starts = run_starts(self.sizes)
+        self.sizes[NO_GROUP] = 0
         self._indexes: dict[int, NeighborIndex] = {}
 
-    def match(
-        self, queries: Array, groups: Ints, own: Ints | None, check_size: Callable[[int], None]
-    ) -> Matches:
-        """Every query's matches. Each one's group must have rows, and it never matches its `own`.
+    def match(self, queries: Array, groups: Ints, own: Ints | None, width: int) -> Matches:
+        """Every query's matches, which never include its `own` row.
 
-        `check_size` hears how many matches there are at the least, so that it can refuse early.
+        Too many are refused as early as can be, given that each will take `width` cells.
         """
-        call = _MatchCall(self, self._embedded(queries, LIFT), groups, own, check_size)
-        check_size(call.fewest_matches())
+        groups = np.where(groups < len(self.sizes), groups, NO_GROUP)
+        call = _MatchCall(self, self._embedded(queries, LIFT), groups, own, width)
+        call.check_size(call.fewest_matches())
         parts = call.run()
         counts = np.zeros(len(queries), np.intp)
         for part in parts:
             counts[part.queries] = part.counts
         starts, total = run_starts(counts), int(counts.sum())
-        check_size(total)
+        call.check_size(total)
         rows, distances = np.empty(total, np.intp), np.empty(total)
 
         def place(part: Matches) -> None:
@@ -82,7 +83,7 @@ class Matcher:
         """A group's rows, and their index, which is kept for later queries."""
         members = self.members[self.starts[group] :][: self.sizes[group]]
         if group not in self._indexes:
-            points = self.points if len(self.sizes) == 1 else self.points.take(members, axis=0)
+            points = self.points if len(members) == len(self.points) else self.points[members]
             self._indexes[group] = NeighborIndex(points, self.power)
         return members, self._indexes[group]
 
@@ -106,13 +107,18 @@ class _MatchCall:
     queries: Array
     groups: Ints
     own: Ints | None
-    check_size: Callable[[int], None]
+    width: int
     _found: list[int] = field(default_factory=lambda: [0])  # threads may undercount this total
+
+    def check_size(self, matches: int) -> None:
+        """Refuse a result that will have at least this many matches, if they are too many."""
+        remedy = "Lower `within` or `neighbors`, or select fewer columns before the join."
+        JOINED_CELLS.check(matches * self.width, "At the least, this join", remedy)
 
     def fewest_matches(self) -> int:
         """The number of matches; or, with a radius, a lower confidence limit from random pairs."""
         matcher = self.matcher
-        others = matcher.sizes[self.groups] - (self.own is not None)
+        others = np.maximum(matcher.sizes[self.groups] - (self.own is not None), 0)
         if matcher.reach == math.inf:
             return int(np.minimum(others, matcher.k).sum())
         weights = np.where(others <= matcher.k, others, 0)  # a cap of k could remove any match
@@ -120,23 +126,24 @@ class _MatchCall:
         if not samples:
             return 0
         generator = np.random.default_rng(0)
-        query = generator.integers(len(weights), size=samples)
+        query = generator.choice(np.flatnonzero(weights), samples)
         groups = self.groups[query]
         row = matcher.members[matcher.starts[groups] + generator.integers(matcher.sizes[groups])]
         lengths = pair_distances(matcher.points, row, self.queries, query, matcher.power)
         hits = weights[query] * (matcher.converted(lengths) <= matcher.reach) / samples
-        return int(len(weights) * (hits.sum() - 5 * np.linalg.norm(hits)))
+        return int(np.count_nonzero(weights) * (hits.sum() - 5 * np.linalg.norm(hits)))
 
     def run(self) -> list[Matches]:
         """The matches, in parts that are in no order."""
-        sizes, asking = self.matcher.sizes, np.bincount(self.groups, minlength=1)
+        sizes = self.matcher.sizes
+        asking = np.bincount(self.groups, minlength=len(sizes))
         by_group, starts = self.groups.argsort(kind="stable"), run_starts(asking)
-        pairs = sizes[: len(asking)] * asking[: len(sizes)]
+        pairs = sizes * asking
         is_small = pairs * (1 + self.queries.shape[1] / 16) < _PAIRS_TO_REPAY_AN_INDEX
 
         tasks = []
-        for size in np.unique(sizes[: len(pairs)][is_small & (pairs > 0)]):
-            groups = np.flatnonzero(is_small & (sizes[: len(pairs)] == size))
+        for size in np.unique(sizes[is_small & (pairs > 0)]):
+            groups = np.flatnonzero(is_small & (sizes == size))
             positions = by_group[ranges(starts[groups], asking[groups])]
             tasks += [positions[block] for block in blocks(len(positions), CACHED_NUMBERS // size)]
         parts = map_threads(self._measured, tasks)
@@ -146,8 +153,8 @@ class _MatchCall:
 
         # A large group's search has threads of its own.
         is_large = pairs >= PAIRS_TO_REPAY_THREADS
-        by_index = map_threads(searched, np.flatnonzero(~is_small & ~is_large))
-        by_index += map(searched, np.flatnonzero(is_large))
+        by_index = map_threads(searched, np.flatnonzero(~is_small & ~is_large).tolist())
+        by_index += map(searched, np.flatnonzero(is_large).tolist())
         return parts + [part for of_group in by_index for part in of_group]
 
     def _measured(self, positions: Ints) -> Matches:

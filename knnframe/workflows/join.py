@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, get_args, overload
+from typing import Literal, get_args, overload
 
 import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import as_array, total_width, width_of
-from knnframe.core.arrays import Array, Ints, ranges, run_numbers, run_starts
+from knnframe.core.arrays import Array, Bools, Ints, ranges, run_numbers, run_starts
 from knnframe.core.checks import instance, number, one_of, whole_number
 from knnframe.core.errors import KnnframeError, counted, listed, warn
 from knnframe.core.frame_intake import EagerFrame, FrameLike, as_frame
@@ -27,18 +27,18 @@ from knnframe.core.frames import (
     with_plain_names,
 )
 from knnframe.core.hints import explains_calls
-from knnframe.core.limits import JOINED_CELLS
-from knnframe.core.selectors import Columns, as_selector
+from knnframe.core.selectors import Columns, Table, as_selector
 from knnframe.models.predictors import numeric_matrix
 from knnframe.pipeline.advice import spread, swamping_remarks
 from knnframe.recipes.columns import missing_rows
 from knnframe.recipes.prepared import PreparedRecipe, prepare
 from knnframe.recipes.recipe import Recipe
-from knnframe.search.matching import Distance, Matcher
+from knnframe.search.matching import NO_GROUP, Distance, Matcher, Matches
 from knnframe.workflows.lazy import in_batches
 
 _RANK, _DISTANCE = ".rank", ".distance"
 _SAMPLED_ROWS = 1000
+_USUAL_MATCHES = 16  # a guess for a radius, which only sizes the batches
 
 
 @overload
@@ -123,123 +123,92 @@ def join_nearest(
     source = left if isinstance(left, pl.LazyFrame) else as_frame(left, "left")
     others = (as_frame(source) if right is None else as_frame(right, "right")).rechunk()
     template = pl.DataFrame(schema=source.collect_schema())
-    space = _Space(template, others, on, by, distance)
-    known = space.known
-    matcher = Matcher(known.matrix, known.groups, distance, power, k, radius)
+    space = _Space(template.to_dict(), others, on, by, distance)
+    side = "`left`" if right is None else "`right`"
+    matcher = Matcher(*space.locate(others, side), distance, power, k, radius)
     added = _right_columns(template, others, space.by, suffix)
-    width = total_width([*template.dtypes, *(series.dtype for series in added)]) + 2
-
-    def check_size(matches: int) -> None:
-        remedy = "Lower `within` or `neighbors`, or select fewer columns before the join."
-        JOINED_CELLS.check(matches * width, "At the least, this join", remedy)
+    if distance == "minkowski" and isinstance(space.on, list):
+        _advise_on_scale(others[:: 1 + others.height // _SAMPLED_ROWS][space.on])
 
     def joined(rows: pl.DataFrame) -> pl.DataFrame:
-        own = None
-        if right is None:  # `.rank` holds the rows' numbers, which are consecutive
-            first = next(iter(rows.drop_in_place(_RANK)), 0)
-            run = slice(*known.rows.searchsorted([first, first + rows.height]))
-            own = np.arange(run.start, run.stop)
-            asked = _Located(known.rows[run] - first, known.matrix[run], known.groups[run])
-        else:
-            asked = space.locate(rows, "`left`")
-        counts, found, distances = np.zeros(rows.height, np.intp), known.rows[:0], np.empty(0)
-        if len(asked.rows):
-            matches = matcher.match(asked.matrix, asked.groups, own, check_size)
-            counts[asked.rows], found, distances = (
-                matches.counts,
-                known.rows[matches.rows],
-                matches.distances,
-            )
-        return _result(rows, added, counts, found, distances, keeps_unmatched)
+        own = rows.drop_in_place(_RANK).to_numpy() if right is None else None
+        matches = matcher.match(*space.locate(rows, "`left`"), own, _width([*rows, *added]))
+        return _result(rows, added, matches, keeps_unmatched)
 
-    if right is None:
+    if right is None:  # the rows carry their numbers, under a name that is known to be free
         numbered = others.with_row_index(_RANK)
         source = numbered.lazy() if isinstance(source, pl.LazyFrame) else numbered
-    if isinstance(source, pl.LazyFrame):
-        return in_batches(source, joined, width * min(k or 16, others.height), keeps_rows=False)
-    return joined(source)
-
-
-class _Located(NamedTuple):
-    """The rows of a frame that can match: their numbers, coordinates and groups."""
-
-    rows: Ints
-    matrix: Array
-    groups: Ints
+    if isinstance(source, pl.DataFrame):
+        return joined(source)
+    cells = _width([*template, *added]) * min(k or _USUAL_MATCHES, others.height)
+    return in_batches(source, joined, cells, keeps_rows=False)
 
 
 class _Space:
-    """What `on` and `by` make of rows. The right rows, which are `known`, define the groups."""
+    """What `on` and `by` make of rows: their coordinates, and their groups among the right rows."""
 
     def __init__(
         self,
-        left: pl.DataFrame,
+        left: Table,
         right: pl.DataFrame,
         on: Columns | PreparedRecipe,
         by: Columns | None,
         distance: Distance,
     ) -> None:
-        if isinstance(on, Recipe):
-            raise KnnframeError("`on` takes a recipe that has learned from rows. Add .prep().")
-        self.by = [] if by is None else as_selector(by).resolve(left.to_dict(), {})
+        if isinstance(on, Recipe) or hasattr(on, "extract_recipe"):
+            raise KnnframeError(
+                "Give `on` a prepared recipe: rec.prep() or fitted.extract_recipe()."
+            )
+        self.by = [] if by is None else as_selector(by).resolve(left, {})
+        self.on = (
+            replace(on, model_refuses_gaps=False)
+            if isinstance(on, PreparedRecipe)
+            else [name for name in as_selector(on).resolve(left, {}) if name not in self.by]
+        )
         self._distance, self._widths = distance, dict[str, int]()
-        self._on: PreparedRecipe | list[str]
-        if isinstance(on, PreparedRecipe):
-            self._on = replace(on, model_refuses_gaps=False)
-        else:
-            self._on = [n for n in as_selector(on).resolve(left.to_dict(), {}) if n not in self.by]
-        self._keys = columns(right.clear(), self.by, "`right`")
-        self._groups = pl.DataFrame()
-        rows, matrix = self._coordinates(right, "`right`")
+        self._keys = columns(right, self.by, "`right`")
         if self.by:
-            keys = with_plain_names(map(_comparable, columns(right, self.by)))[rows].drop_nulls()
-            self._groups = keys.unique(maintain_order=True).with_row_index("group")
-        self._is_empty = not len(rows)
-        self.known = self._grouped(right, rows, matrix)
-        if distance == "minkowski" and isinstance(self._on, list) and len(rows):
-            _advise_on_scale(right[rows[:: 1 + len(rows) // _SAMPLED_ROWS], self._on])
+            distinct = with_plain_names(map(_comparable, self._keys)).unique(maintain_order=True)
+            self._groups = distinct.with_row_index("group", offset=NO_GROUP + 1)
 
-    def locate(self, frame: pl.DataFrame, side: str) -> _Located:
-        """Those of the rows that are complete, and whose group has right rows."""
-        return self._grouped(frame, *self._coordinates(frame, side))
-
-    def _grouped(self, frame: pl.DataFrame, rows: Ints, matrix: Array) -> _Located:
-        groups = np.full(len(rows), -1 if self._is_empty else 0)
+    def locate(self, frame: pl.DataFrame, side: str) -> tuple[Array, Ints]:
+        """Each row's coordinates and group, which is `NO_GROUP` if the row can match nothing."""
+        matrix, is_usable = self._coordinates(frame, side)
+        groups = np.full(frame.height, NO_GROUP + 1)
         if self.by:
-            keys = with_plain_names(map(_key_like, columns(frame, self.by), self._keys))[rows]
-            if self._groups.height:
-                coded = keys.join(self._groups, on=keys.columns, how="left", maintain_order="left")
-                groups = coded["group"].cast(pl.Int64).fill_null(-1).to_numpy()
-            else:
-                groups[:] = -1
-        kept = slice(None) if groups.min(initial=0) == 0 else groups >= 0
-        return _Located(rows[kept], matrix[kept], groups[kept])
+            keys = with_plain_names(map(_key_like, columns(frame, self.by), self._keys))
+            found = keys.join(self._groups, on=keys.columns, how="left", maintain_order="left")
+            groups[:] = found["group"].fill_null(NO_GROUP).to_numpy()
+        return matrix, np.where(is_usable, groups, NO_GROUP)
 
-    def _coordinates(self, frame: pl.DataFrame, side: str) -> tuple[Ints, Array]:
-        """The numbers of the complete rows, and their matrix."""
-        if isinstance(self._on, list):
-            require_columns(frame.columns, self._on, side)
-            measured = [as_array(frame.get_column(name)) for name in self._on]
+    def _coordinates(self, frame: pl.DataFrame, side: str) -> tuple[Array, Bools]:
+        """A finite matrix, and which of its rows are real. The others are filled with ones."""
+        if isinstance(self.on, list):
+            require_columns(frame.columns, self.on, side)
+            measured = [as_array(frame.get_column(name)) for name in self.on]
         else:
-            require_columns(frame.columns, self._on.required, side)
-            measured = self._on.bake_predictors(frame).get_columns()
+            require_columns(frame.columns, self.on.required, side)
+            measured = self.on.bake_predictors(frame).get_columns()
         self._check_types(measured)
+        is_usable = np.ones(frame.height, bool)
         if any(series.null_count() == len(series) for series in measured):
-            return np.empty(0, np.intp), np.ones((0, 2))
-        rows, table = np.arange(frame.height), frame_of(measured)
+            return np.ones((frame.height, 2)), ~is_usable
         try:
-            matrix = numeric_matrix(table, narrow=True)
+            matrix = numeric_matrix(frame_of(measured), narrow=True)
         except KnnframeError:  # for a missing value, or else it is raised again
-            rows = np.delete(rows, np.concatenate([missing_rows(series) for series in measured]))
-            matrix = numeric_matrix(table[rows], narrow=True)
+            is_usable[np.concatenate([missing_rows(series) for series in measured])] = False
+            complete = numeric_matrix(frame_of(measured).filter(is_usable), narrow=True)
+            matrix = np.ones((frame.height, complete.shape[1]), complete.dtype)
+            matrix[is_usable] = complete
         if self._distance == "haversine" and (np.abs(matrix[:, 0], dtype=float) > 90).any():
             raise KnnframeError(
                 f"Column {measured[0].name!r} of {side} goes beyond 90, so it is not a latitude in "
                 "degrees. Name the latitude first in `on`, and then the longitude."
             )
-        if self._distance == "cosine" and not (has_direction := matrix.any(axis=1)).all():
-            return rows[has_direction], matrix[has_direction]
-        return rows, matrix
+        if self._distance == "cosine":
+            is_usable &= matrix.any(axis=1)
+            matrix[~is_usable] = 1
+        return matrix, is_usable
 
     def _check_types(self, measured: Sequence[pl.Series]) -> None:
         if not measured:
@@ -270,17 +239,17 @@ def _comparable(key: pl.Series) -> pl.Series:
     """A `by` column in the widest type of its kind, so that an Enum can equal a String."""
     if key.dtype == pl.Object:
         raise unusable(key, "in `by`")
-    if key.dtype.is_integer():
+    if key.dtype.is_integer() or key.dtype == pl.Null:
         return key.cast(pl.Int128)
     return key.cast(pl.String) if kind(key.dtype) == "nominal" else key
 
 
 def _key_like(key: pl.Series, right: pl.Series) -> pl.Series:
     """A `by` column in the type of the right rows' one."""
-    ours, theirs = _comparable(key), _comparable(right)
+    ours, theirs = _comparable(key), _comparable(right.clear())
     if ours.dtype == theirs.dtype:
         return ours
-    if ours.dtype == pl.Null or right.dtype == pl.Null:
+    if key.dtype == pl.Null or right.dtype == pl.Null:
         return theirs.clear(len(key))
     raise KnnframeError(
         f"Column {key.name!r} has type {key.dtype} in `left`, but {right.dtype} in `right`. "
@@ -315,15 +284,16 @@ def _right_columns(
     return added
 
 
+def _width(parts: list[pl.Series]) -> int:
+    """How many values a row of the result holds. Only a List's first row is looked at."""
+    return total_width(as_array(series.head(1)).dtype for series in parts) + 2
+
+
 def _result(
-    left: pl.DataFrame,
-    right: list[pl.Series],
-    counts: Ints,
-    rows: Ints,
-    distances: Array,
-    keeps_unmatched: bool,
+    left: pl.DataFrame, right: list[pl.Series], found: Matches, keeps_unmatched: bool
 ) -> pl.DataFrame:
-    """A row for each match. `counts` says how many of the matches belong to each left row."""
+    """A row for each match, and perhaps one with nulls for each left row that has none."""
+    _, counts, rows, distances = found
     index = pl.get_index_type()  # in any other type, Polars cannot gather by nulls alone
     ranks = ranges(np.ones_like(counts), counts)
     matches = pl.DataFrame({"row": pl.Series(rows).cast(index), _RANK: ranks, _DISTANCE: distances})
@@ -331,7 +301,6 @@ def _result(
         lengths = np.maximum(counts, 1)
         places = pl.Series(ranges(run_starts(counts), lengths)).cast(index)
         matches, counts = matches[places.scatter(run_starts(lengths)[counts == 0], None)], lengths
-    found = matches.drop_in_place("row")
-    return frame_of(
-        [*left[run_numbers(counts)], *(frame_of(right)[found] if right else ()), *matches]
-    )
+    chosen = matches.drop_in_place("row")
+    theirs = frame_of(right)[chosen].get_columns() if right else []
+    return frame_of([*left[run_numbers(counts)], *theirs, *matches])

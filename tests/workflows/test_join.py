@@ -226,9 +226,9 @@ def test_a_result_too_large_is_refused_before_any_search(monkeypatch):
 @pytest.mark.slow
 def test_the_size_limit_is_exact(monkeypatch):
     rows, options = pl.DataFrame({"x": [0] * 300 + [9]}), {"neighbors": None, "within": 1}
-    monkeypatch.setattr(join, "JOINED_CELLS", Limit("cells", 300 * 299 * 4))
+    monkeypatch.setattr(matching, "JOINED_CELLS", Limit("cells", 300 * 299 * 4))
     assert kf.join_nearest(rows, on="x", **options).height == 300 * 299 + 1
-    monkeypatch.setattr(join, "JOINED_CELLS", Limit("cells", 300 * 299 * 4 - 1))
+    monkeypatch.setattr(matching, "JOINED_CELLS", Limit("cells", 300 * 299 * 4 - 1))
     with pytest.raises(kf.KnnframeError, match="cells"):
         kf.join_nearest(rows, on="x", **options)
 
@@ -246,7 +246,8 @@ def test_the_size_limit_is_exact(monkeypatch):
         ({"right": SHOPS.with_columns(x=pl.concat_arr("x", "x"))}, "1 number in `left`, but of 2"),
         ({"by": "x"}, "chooses no column"),
         ({"by": "id"}, "'id' has type String in `left`.*Int64"),
-        ({"on": kf.recipe("~ x", SHOPS)}, r"Add \.prep\(\)"),
+        ({"on": kf.recipe("~ x", SHOPS)}, r"rec\.prep\(\)"),
+        ({"on": kf.workflow("x ~ id", kf.knn_spec())}, r"fitted\.extract_recipe\(\)"),
         ({"neighbors": None}, "Give `within` too"),
         ({"neighbors": 0}, "`neighbors` must be a whole number"),
         ({"within": -1}, "`within` must be a number at least 0"),
