@@ -119,9 +119,9 @@ _LACKED = {
         extract_fit_parsnip extract_mold extract_preprocessor extract_spec_parsnip finalize_model
         finalize_recipe fit_best fit_xy gain_curve grid_latin_hypercube grid_max_entropy
         group_bootstraps group_initial_split group_mc_cv has_role has_type
-        initial_validation_time_split int_bca int_t knn1 knn_cv lift_curve nested_cv num_range
+        initial_validation_time_split int_bca int_t knn1 lift_curve nested_cv num_range
         parameters permutations postResample remove_formula remove_model remove_recipe remove_role
-        remove_tailor rfe rolling_origin select_by_pct_loss sliding_index train_kknn tune_bayes
+        remove_tailor rfe rolling_origin select_by_pct_loss sliding_index tune_bayes
         tune_race_anova validation_split validation_time_split""",
 }
 REMEDY_FOR_R_NAME = {name: remedy for remedy, names in _LACKED.items() for name in names.split()}

@@ -1,5 +1,6 @@
 """What a model learns to predict: classes or numbers."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -118,6 +119,13 @@ def _refuse_many_classes(series: pl.Series) -> None:
             ".",
         ),
     )
+
+
+def holds_amounts(series: pl.Series) -> bool:
+    """Whether its values are plainly amounts, and could not be class codes."""
+    with suppress(KnnframeError):
+        return outcome_levels(series, None) is None
+    return False
 
 
 def _evident_mode(series: pl.Series) -> Mode:

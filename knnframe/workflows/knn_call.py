@@ -1,4 +1,4 @@
-"""`knn`: R's `class::knn`, which learns and predicts in one call."""
+"""R's `class::knn`, `class::knn.cv` and `FNN::knn.reg`, which learn and predict in one call."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, overload
@@ -14,7 +14,11 @@ from knnframe.core.frames import columns, frame_of, kind
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import Level
 from knnframe.models.knn.knn_spec import knn_spec
-from knnframe.models.outcome import Outcome, outcome_levels
+from knnframe.models.knn.leave_one_out import predict_left_out
+from knnframe.models.knn.r.knn3 import ClassEngine
+from knnframe.models.outcome import Mode, Outcome, holds_amounts, outcome_levels
+from knnframe.models.predictions import Predictions
+from knnframe.models.spec import check_rows
 from knnframe.rcompat.stream import seeded
 
 Rows: TypeAlias = FrameLike | Array | pl.Series | Sequence[float] | Sequence[Sequence[float]]
@@ -70,22 +74,74 @@ def knn(
         >>> kf.knn({"x": [1, 2, 3, 4]}, {"x": [0]}, ["a", "b", "b", "b"], k=4, prob=True).rows()
         [('b', 0.75)]
     """
-    spec, prob = knn_spec(whole_number(k, "k"), engine="class"), flag(prob, "prob")
+    spec, (training, new) = knn_spec(whole_number(k, "k"), engine="class"), _tables(train, test)
+    outcome = _outcome(cl, "cl", training.height, "classification")
+    with seeded(seed):
+        return _votes(spec.train(training, outcome).predict(new), outcome, prob)
+
+
+@overload
+def knn_cv(
+    train: Rows, cl: Classes, k: int = 1, *, prob: Literal[False] = False, seed: int | None = None
+) -> pl.Series: ...
+@overload
+def knn_cv(
+    train: Rows, cl: Classes, k: int = 1, *, prob: Literal[True], seed: int | None = None
+) -> pl.DataFrame: ...
+@explains_calls
+def knn_cv(
+    train: Rows, cl: Classes, k: int = 1, *, prob: bool = False, seed: int | None = None
+) -> pl.Series | pl.DataFrame:
+    """`knn` for each row of `train` among the others, with the ties and draws of `class::knn.cv`.
+
+    Examples:
+        >>> kf.knn_cv([0, 1, 5, 9], ["a", "a", "b", "b"]).head(2).to_list()
+        ['a', 'a']
+    """
+    k, (training, _) = whole_number(k, "k"), _tables(train, train)
+    outcome = _outcome(cl, "cl", training.height, "classification")
+    check_rows(knn_spec(k), training.height - 1, "other rows")
+    with seeded(seed):
+        return _votes(ClassEngine.learn(training, outcome, 2).predict_left_out(k), outcome, prob)
+
+
+@explains_calls
+def knn_reg(
+    train: Rows, test: Rows | None = None, y: Classes | None = None, k: int = 3
+) -> pl.Series:
+    """The mean `y` of each `test` row's `k` nearest in `train`, as `FNN::knn.reg` gives.
+
+    With no `test`, each training row is predicted from the others. Nothing is scaled, and rows are
+    given as to `knn`. Unlike in FNN, all rows tied with the k-th count.
+
+    Examples:
+        >>> kf.knn_reg([0, 1, 5], y=[10, 20, 60], k=2).to_list()
+        [40.0, 35.0, 15.0]
+    """
+    training, new = _tables(train, train if test is None else test)
+    spec, outcome = knn_spec(whole_number(k, "k")), _outcome(y, "y", training.height, "regression")
+    if test is not None:
+        return spec.train(training, outcome).predict(new).estimate_column(None)
+    [(_, predictions)] = predict_left_out([spec], training, outcome)
+    return predictions.estimate_column(None)
+
+
+def _votes(predictions: Predictions, outcome: Outcome, prob: bool) -> pl.Series | pl.DataFrame:
+    classes = predictions.estimate_column(outcome.levels)
+    if not flag(prob, "prob"):
+        return classes
+    assert predictions.probabilities is not None
+    return pl.DataFrame([classes, pl.Series("prob", predictions.probabilities[0].max(axis=0))])
+
+
+def _tables(train: object, test: object) -> tuple[pl.DataFrame, pl.DataFrame]:
     training, new = _same_columns(_table(train, "train"), _table(test, "test"))
     if text := [series.name for series in training if kind(series.dtype) == "nominal"]:
         raise KnnframeError(
             f"`train` must hold only numbers, but it has text in {listed(text)}. Leave the classes "
-            'out of it. Other text needs knn_spec(k, engine="class").fit(formula, data).'
+            'out of it. Other text needs a recipe with step_dummy(), and knn_spec().'
         )
-    outcome = _outcome(cl, training.height)
-    model = spec.train(training, outcome)
-    with seeded(seed):
-        predictions = model.predict(new)
-    classes = predictions.estimate_column(outcome.levels)
-    if not prob:
-        return classes
-    assert predictions.probabilities is not None
-    return pl.DataFrame([classes, pl.Series("prob", predictions.probabilities[0].max(axis=0))])
+    return training, new
 
 
 def _table(rows: object, argument: str) -> pl.DataFrame | Array:
@@ -127,16 +183,24 @@ def _framed(table: pl.DataFrame | Array) -> pl.DataFrame:
     )
 
 
-def _outcome(cl: object, rows: int) -> Outcome:
-    frame = values_as_frame(cl.ravel().tolist() if isinstance(cl, np.ndarray) else cl, "cl")
+def _outcome(given: object, name: str, rows: int, mode: Mode) -> Outcome:
+    frame = values_as_frame(given.ravel().tolist() if isinstance(given, np.ndarray) else given, name)
+    one, all_ = ("number", "numbers") if mode == "regression" else ("class", "classes")
     if frame is None:
         raise KnnframeError(
-            f'`cl` must hold the classes themselves, as in data["y"], not {described(cl)}.'
+            f'`{name}` must hold the {all_} themselves, as in data["y"], not {described(given)}.'
         )
     if frame.shape != (rows, 1):
         raise KnnframeError(
-            f"`cl` must hold one class for each of the {counted(rows, 'row')} of `train`, but it "
-            f"has {counted(frame.height, 'row')} and {counted(frame.width, 'column')}."
+            f"`{name}` must hold one {one} for each of the {counted(rows, 'row')} of `train`, but "
+            f"it has {counted(frame.height, 'row')} and {counted(frame.width, 'column')}."
         )
-    series = frame.to_series().alias("cl")
-    return Outcome.of(series, outcome_levels(series, "classification"))
+    series = frame.to_series().alias(name)
+    if mode == "regression" and kind(series.dtype) == "nominal":
+        raise KnnframeError("`y` holds classes, not amounts. For a vote, use kf.knn().")
+    if mode == "classification" and holds_amounts(series):
+        raise KnnframeError(
+            "`cl` holds amounts, and a vote would pick one of them. For their mean, use "
+            "kf.knn_reg(train, test, y). If they are classes, cast them to text."
+        )
+    return Outcome.of(series, outcome_levels(series, mode))

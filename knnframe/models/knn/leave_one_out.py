@@ -48,9 +48,9 @@ def predict_left_out(
     candidates: Sequence[Spec],
     predictors: pl.DataFrame,
     outcome: Outcome,
-    centred: Sequence[bool],
-    scaled: Sequence[bool],
-    by_fold: Callable[[int], Predictions],
+    centred: Sequence[bool] = (),
+    scaled: Sequence[bool] = (),
+    by_fold: Callable[[int], Predictions] | None = None,
     with_spread: bool = False,
 ) -> Iterator[tuple[list[int], Predictions]]:
     """Predict every row from all the others, a block of candidates at a time.
@@ -70,7 +70,7 @@ def predict_left_out(
     """
     specs = cast(Sequence[KnnSpec], candidates)
     check_rows(max(specs, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
-    by_fold, scales = cache(by_fold), None
+    by_fold, scales = by_fold and cache(by_fold), None
     needs_units = any(spec.kernel not in KERNELS for spec in specs)
     if any(centred) or any(scaled) or needs_units:
         widths = [width_of(dtype) for dtype in predictors.dtypes]
@@ -85,6 +85,7 @@ def predict_left_out(
             block = np.array(positions[run])
             for row in np.flatnonzero(is_left).tolist():
                 check_abandoned()
+                assert by_fold, "only scaling and kriging leave rows to a fit of their own"
                 parts.append((np.array([row]), by_fold(row).of_candidates(block)))
             yield positions[run], in_row_order(parts)
 

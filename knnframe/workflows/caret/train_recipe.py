@@ -49,7 +49,6 @@ def caret_recipe(formula: str | Recipe, data: pl.DataFrame, pre_process: object)
             raise KnnframeError("A recipe has its own steps. Leave out `pre_process`.")
         refuse_unfilled(formula.tunables)
         return replace(formula, data=frame_of(columns(data, formula.inputs)))
-    instance(formula, "formula", str, 'a recipe, or text such as "y ~ ."')
     plain = formula_recipe(formula, data, dummies=True)
     steps = [Step(_ACTIONS[name], all_predictors(), name) for name in _chosen(pre_process)]
     # caret makes its dummies before it resamples, so every resample has every level.

@@ -12,7 +12,13 @@ from knnframe.core.arrays import Array, Bools, Floats, Ints, blocks, run_numbers
 from knnframe.core.limits import NEIGHBORS_HELD
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rule_blocks
 from knnframe.models.knn.r.kknn_order import replayed_neighbors
-from knnframe.models.knn.r.kknn_votes import is_tied, kernel_weights, tally, winners
+from knnframe.models.knn.r.kknn_votes import (
+    is_tied,
+    kernel_weights,
+    over_bandwidths,
+    tally,
+    winners,
+)
 from knnframe.models.knn.r.r_search import BLOCK_CELLS, NearestRows, RSearchSpace, without_repeats
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
@@ -133,6 +139,25 @@ class KknnEngine(KnnEngine):
             weights[query_of_row].ravel(),
             lambda at: self.space.shares(queries, query_of_row[new_row[at]], training_row[at]),
         )
+
+    def predict_own_rows(self, predictors: pl.DataFrame, grid: list[tuple[str, int]]) -> Array:
+        """`train.kknn`'s predictions by each kernel and k: a row's nearest does not vote for it."""
+
+        def nearest(count: int) -> Voters:
+            return self.voters(predictors, VoteRule(min(count, len(self.space)), "rectangular"))
+
+        # The order of tied rows depends on how many are asked for, and a bandwidth needs one more.
+        places, shape = max(k for _, k in grid) + 1, (len(self.space), -1)
+        rows = nearest(places).training_row.reshape(shape)[:, 1:]
+        distances, estimates = nearest(places + 1).distance.reshape(shape)[:, 1:], []
+        for kernel, k in grid:
+            # Unlike `kknn()`, it ranks relative distances, and any tie goes to the first level.
+            ks = np.array([k])
+            given = over_bandwidths(distances, ks)[:, 0] if kernel == "rank" else distances
+            weights = kernel_weights(kernel, given, ks, self.space.predictors)
+            tallies = tally(weights, rows[:, :k], self.outcome)[:, 0]
+            estimates.append(tallies[:, 0] if self.outcome.levels is None else tallies.argmax(1))
+        return np.array(estimates)
 
     def _predictions(
         self, batches: Iterable[NearestRows], queries: int, rules: Sequence[VoteRule]

@@ -48,11 +48,15 @@ def kernel_weights(kernel: str, distances: Floats, ks: Ints, predictors: int) ->
         weights[0, voting] = np.concatenate([weigher.weigh(k, predictors) for k in ks.tolist()])
         return weights
     assert isinstance(weigher, DistanceKernel)
-    # The bandwidth is the next row's distance. When every row votes, it is infinite.
+    return weigher.weigh(over_bandwidths(distances, ks), ks[:, None]) * voting
+
+
+def over_bandwidths(distances: Floats, ks: Ints) -> Floats:
+    """(queries, ks, places): each distance over the next row's, which past the last is infinite."""
+    places = int(ks[-1])
     padded = np.pad(distances[:, : places + 1], ((0, 0), (0, 1)), constant_values=np.inf)
     bandwidths = np.maximum(padded[:, ks, None], MARGIN)
-    nearest = np.minimum(distances[:, None, :places], bandwidths)
-    return weigher.weigh(relative_distances(nearest, bandwidths), ks[:, None]) * voting
+    return relative_distances(np.minimum(distances[:, None, :places], bandwidths), bandwidths)
 
 
 def _rank_weights(distances: Floats, ks: Ints) -> Floats:

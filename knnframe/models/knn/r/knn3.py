@@ -205,7 +205,7 @@ class Knn3Engine(KnnEngine):
             columns = np.flatnonzero(doubtful[query])
             keys = self.space.all_keys(found.take(slice(query, query + 1)))
             bounds = within_tolerance(running_bounds(keys, int(ks[columns].max())))
-            shortlist = np.flatnonzero(keys <= bounds)
+            shortlist = np.flatnonzero((keys <= bounds) & (keys < np.inf))
             rows, their_keys = shortlist.tolist(), keys[0, shortlist].tolist()
             for column in columns.tolist():
                 yield query, column, replayed_voters(rows, their_keys, int(ks[column]))
@@ -230,6 +230,13 @@ class ClassEngine(Knn3Engine):
                 ".",
             )
         return super().learn(predictors, outcome, power)
+
+    def predict_left_out(self, k: int) -> Predictions:
+        """Each training row's class by the vote of the others, as `class::knn.cv` gives it."""
+        batches = self.space.nearest_rows(self.space.columns.T, k + 1, TOLERANCE)
+        others = (found.without_own_rows() for found in batches)
+        probabilities = self._means(others, len(self.space), np.array([k]))
+        return Predictions(self._winners(probabilities[0])[None], probabilities)
 
 
 def _coded_matrix(coding: TreatmentCoding, predictors: pl.DataFrame) -> Floats:

@@ -4,7 +4,7 @@ The shared search only shortlists rows here. They are then measured again as R m
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class NearestRows:
     rows: Ints  # (queries, places)
     keys: Floats  # what R compares: the sum under the root
     out_of_range: Bools  # queries whose sums leave the range of floats; their keys are distances
+    leaves_own_out: bool = False  # each query is the training row at its position
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -47,7 +48,14 @@ class NearestRows:
             self.rows[which, :places],
             self.keys[which, :places],
             self.out_of_range[which],
+            self.leaves_own_out,
         )
+
+    def without_own_rows(self) -> "NearestRows":
+        """For queries that are the training rows themselves: the other rows."""
+        others = self.rows != self.positions[:, None]
+        rows, keys = (part[others].reshape(len(self), -1) for part in (self.rows, self.keys))
+        return replace(self, rows=rows, keys=keys, leaves_own_out=True)
 
     def pieces(self, cells_per_query: int) -> Iterator["NearestRows"]:
         """Runs of queries that are small enough for work of this size on each."""
@@ -113,6 +121,8 @@ class RSearchSpace:
         keys = self._sums(found.queries, None)
         for query in np.flatnonzero(found.out_of_range):
             keys[query] = self._safe_distances(found.queries[query], slice(None))
+        if found.leaves_own_out:
+            keys[np.arange(len(found)), found.positions] = np.inf
         return keys
 
     def distances(self, found: NearestRows) -> Floats:
