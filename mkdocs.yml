@@ -50,6 +50,7 @@ nav:
   - Tasks:
       - reading-files.md
       - distance.md
+      - joining.md
       - decisions.md
       - regression.md
       - lessons.md
