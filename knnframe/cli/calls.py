@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from knnframe.core.placeholders import Tune
 from knnframe.core.selectors import Selector
+from knnframe.scoring.metric import Metric
 
 T = TypeVar("T", covariant=True)
 
@@ -17,8 +18,9 @@ class Call(Generic[T]):
         self.keywords = {name: value for name, value in keywords.items() if value is not None}
 
     def run(self, *first: object) -> T:
-        """Make the call, with `first` ahead of its own arguments."""
-        return self.function(*first, *self.arguments, **self.keywords)
+        """Make the call, with `first` ahead of its own arguments, which may be calls too."""
+        arguments = (part.run() if isinstance(part, Call) else part for part in self.arguments)
+        return self.function(*first, *arguments, **self.keywords)
 
     def code(self, *first: str) -> str:
         """The call as Python. `first` is code already; all else enters only through `repr`."""
@@ -28,4 +30,6 @@ class Call(Generic[T]):
 
 
 def _literal(value: object) -> str:
+    if isinstance(value, Call | Metric):
+        return f"kf.{value.code() if isinstance(value, Call) else value.name}"
     return f"kf.{value!r}" if isinstance(value, Selector | Tune) else repr(value)

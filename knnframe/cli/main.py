@@ -8,7 +8,9 @@ from argparse import Namespace
 from knnframe.cli.analysis import analyse, as_script
 from knnframe.cli.options import for_command_line, lines_for_command_line, parse_options
 from knnframe.cli.plan import make_plan
+from knnframe.cli.scored_file import score_file
 from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.files import as_path
 from knnframe.reports.page import page_path
 
 # A shell's codes for a mistake, for Ctrl-C and for a reader that has stopped reading.
@@ -19,12 +21,10 @@ def main(arguments: list[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     try:
         options = parse_options(arguments)
-        output = _tune(options)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # Python reads a script as UTF-8, whatever the encoding of redirected output.
-            encoding = "utf-8" if options.show_code else None
-            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-        print(output, end="", flush=True)
+        if options.command == "tune":
+            _print(_tune(options), is_script=options.show_code)
+        else:
+            _predict(options)
     except KnnframeError as error:
         _tell(f"error: {for_command_line(error.message)}")
         return _MISTAKE
@@ -37,26 +37,59 @@ def main(arguments: list[str] | None = None) -> int:
     return 0
 
 
+def _print(output: str, is_script: bool) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Python reads a script as UTF-8, whatever the encoding of redirected output.
+        sys.stdout.reconfigure(encoding="utf-8" if is_script else None, errors="backslashreplace")
+    print(output, end="", flush=True)
+
+
 def _tune(options: Namespace) -> str:
     if options.report is not None:
-        page_path(options.report)  # a bad name is better found before the work than after it
+        page_path(options.report)
+    _check_destination("--report", options.report, options.data)
+    _check_destination("--save", options.save, options.data, options.report)
     plan = make_plan(options)
     for note in plan.notes:
         _tell(f"note: {note}")
-    if options.show_code and not options.report:
+    if options.show_code and not options.report and not options.save:
         return as_script(plan)
     with collected_warnings() as warnings:
         findings = analyse(plan)
     advice = [note for note in lines_for_command_line(warnings) if note not in plan.notes]
     for note in advice:
         _tell(f"note: {note}")
-    if options.report:
-        _tell(f"wrote {options.report}")
+    for name in filter(None, [options.report, options.save]):
+        _tell(f"wrote {name}")
     if options.show_code:
         return as_script(plan)
     if options.format == "json":
         return findings.as_json([*plan.notes, *advice])
     return findings.as_csv() if options.format == "csv" else findings.as_table()
+
+
+def _predict(options: Namespace) -> None:
+    _check_destination("--output", options.output, options.data, options.model)
+    with collected_warnings() as warnings:
+        score_file(options)
+    for note in lines_for_command_line(warnings):
+        _tell(f"note: {note}")
+    if options.output:
+        _tell(f"wrote {options.output}")
+
+
+def _check_destination(option: str, name: str | None, *in_use: str | None) -> None:
+    """Refuse a file that cannot or must not be written, before the work and not after it."""
+    if name is None:
+        return
+    path = as_path(name)
+    if not os.path.isdir(path.parent) or os.path.isdir(path):
+        raise KnnframeError(f"{option} must name a file in a folder that exists, not {name!r}.")
+    for other in map(as_path, filter(None, in_use)):
+        if path == other or (
+            os.path.exists(path) and os.path.exists(other) and path.samefile(other)
+        ):
+            raise KnnframeError(f"{option} would overwrite {str(other)!r}. Choose another name.")
 
 
 def _tell(message: str) -> None:

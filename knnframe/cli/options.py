@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from knnframe.core.errors import Argument, KnnframeError, Message, Remedy, suggestion
 from knnframe.core.limits import GRID_CANDIDATES
@@ -14,15 +14,17 @@ from knnframe.models.knn.knn_spec import ENGINES
 from knnframe.models.outcome import MODES
 
 DEFAULT_LARGEST_K = 20
+DEFAULT_FOLDS = 10
+DEFAULT_SEED = 123
 READING_OPTIONS = (
     *("header", "skip", "separator", "decimal", "encoding"),
     *("missing", "text_columns", "fill", "sheet", "name"),
     *("row_names", "quotes", "footer", "drop_lines"),
 )
 # The option that stands for each of the library's arguments, in a message.
+_SAME_NAMES = ("neighbors", "seed", "metric", "event", "mode", "engine", "level", "miss_cost")
 _OPTION_FOR_ARGUMENT = {
-    name: "--" + name.replace("_", "-")
-    for name in (*READING_OPTIONS, "neighbors", "seed", "metric", "event", "mode", "engine")
+    name: "--" + name.replace("_", "-") for name in (*READING_OPTIONS, *_SAME_NAMES)
 } | {"v": "--folds", "path": "--report"}
 
 
@@ -36,29 +38,41 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_options(arguments: list[str] | None) -> argparse.Namespace:
-    """The options of `knnframe tune`."""
+    """The options of `knnframe tune` or `knnframe predict`."""
     parser = _Parser(prog="knnframe", description="K-nearest neighbours, the tidymodels way.")
     version = import_module("knnframe").__version__
     parser.add_argument("--version", action="version", version=f"knnframe {version}")
-    tune = parser.add_subparsers(dest="command", metavar="tune", required=True).add_parser(
+    commands = parser.add_subparsers(dest="command", metavar="tune|predict", required=True)
+    tune = commands.add_parser(
         "tune",
         help="choose K by cross-validation, then score it on a test set",
         description="Hold out a quarter of the rows, choose K by cross-validation on the rest, "
         "and score that K on the held-out rows, beside the null model.",
         epilog='Example: knnframe tune penguins "sex ~ bill_len + bill_dep" --report out.html',
     )
+    predict = commands.add_parser(
+        "predict",
+        help="score a file with a saved model",
+        description="Write the rows of a file as they are, with a model's predictions in front.",
+        epilog="Example: knnframe predict model.knn new.csv --output scored.csv",
+    )
     _add_analysis_options(tune)
+    _add_prediction_options(predict)
     _add_reading_options(tune)
+    _add_reading_options(predict)
     options, unknown = parser.parse_known_args(arguments)
     if unknown and unknown[0].startswith("--"):
         name = unknown[0].partition("=")[0]
-        known = re.findall(r"--[\w-]+", tune.format_usage())
+        known = re.findall(r"--[\w-]+", commands.choices[options.command].format_usage())
         raise KnnframeError(f"There is no option {name!r}. {suggestion(name, known)}")
     if unknown:
-        raise KnnframeError(
-            f'{unknown[0]!r} was not expected. Put the formula in quotes, as in "y ~ a + b", '
-            "and write lists without spaces, as in 1,3,5."
+        remedy = (
+            'Put the formula in quotes, as in "y ~ a + b", and write lists without spaces, '
+            "as in 1,3,5."
+            if options.command == "tune"
+            else "Put --output before the name of the file to write."
         )
+        raise KnnframeError(f"{unknown[0]!r} was not expected. {remedy}")
     if options.missing:  # before Python 3.13, argparse gives --missing=-- as []
         options.missing = ["--" if text == [] else text for text in options.missing]
     return options
@@ -79,8 +93,8 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help=f"the values to try: 1-20, 1:20 or 1,3,5 (default: 1-{DEFAULT_LARGEST_K})",
     )
-    add("--folds", type=int, default=10, metavar="N", help="how many (default: %(default)s)")
-    add("--seed", type=int, default=123, metavar="N", help="as in R (default: %(default)s)")
+    add("--folds", type=int, metavar="N", help=f"how many (default: {DEFAULT_FOLDS})")
+    add("--seed", type=int, default=DEFAULT_SEED, metavar="N", help="(default: %(default)s)")
     add(
         "--metric",
         type=lambda text: [name.strip() for name in text.split(",")],
@@ -89,6 +103,13 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> None:
         "more after commas are shown too",
     )
     add("--event", metavar="CLASS", help="the positive class (default: the first; 1; True)")
+    add(
+        "--miss-cost",
+        type=float,
+        metavar="COST",
+        help="what a missed positive costs, in false alarms; the threshold is then tuned too",
+    )
+    add("--outcome-scale", choices=("identity", "log"), help="log suits prices and the like")
     add("--mode", choices=MODES, help="(default: follows the outcome)")
     add("--engine", choices=list(ENGINES), help="kknn and knn3 match R (default: numpy)")
     add(
@@ -103,8 +124,17 @@ def _add_analysis_options(parser: argparse.ArgumentParser) -> None:
         help="what to do with outcome labels spelt almost alike",
     )
     add("--report", type=_not_empty, metavar="FILE.html", help="also write an HTML report")
+    add("--save", type=_not_empty, metavar="FILE.knn", help="save the model, fitted to all rows")
     add("--format", choices=("table", "csv", "json"), default="table", help="(default: table)")
     add("--show-code", action="store_true", help="print a Python script, not the results")
+
+
+def _add_prediction_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=_not_empty, metavar="MODEL", help="a file from knnframe tune --save")
+    add("data", type=_not_empty, metavar="DATA", help="a text, Excel, Parquet or R file")
+    add("--output", type=_not_empty, metavar="FILE", help=".csv or .parquet (default: print CSV)")
+    add("--level", type=float, metavar="SHARE", help="add a regression's intervals, as for 0.9")
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -163,6 +193,13 @@ def _yes_or_no(text: str) -> bool:
 
 def _separator(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
+
+
+def reading_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `read_data` that were given."""
+    return {
+        name: value for name in READING_OPTIONS if (value := getattr(options, name)) is not None
+    }
 
 
 def for_command_line(text: str) -> str:

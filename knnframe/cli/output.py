@@ -1,7 +1,9 @@
 """What `knnframe tune` prints: a table for people, or CSV or JSON for programs."""
 
 import json
+import textwrap
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -11,6 +13,8 @@ from knnframe.reports.digits import cell_text
 from knnframe.tuning.results import TuneResults, heading
 from knnframe.workflows.last_fit import LastFit
 
+_LINE_WIDTH = 80
+
 
 @dataclass(frozen=True, eq=False)
 class Findings:
@@ -18,30 +22,35 @@ class Findings:
 
     results: TuneResults
     final: LastFit
-    best_k: int
+    best: dict[str, Any]  # the chosen row of the grid
+    verdicts: dict[str, str]  # the questions that open a report, each with its answer
     plan: Plan
 
     def as_table(self) -> str:
-        """The tidy table, the best K and the test metrics, rounded for reading."""
+        """The tidy table, the best K, the test metrics and the verdicts, rounded for reading."""
         training, testing = self.plan.splitting.split.sizes
+        # Every K, at the chosen value of whatever else was tuned.
+        others = {name: value for name, value in self.best.items() if name != "neighbors"}
+        by_k = self.results.collect_metrics().drop(".config").filter(True, **others)
+        also = "".join(f", with {name} {value}" for name, value in others.items())
         paragraphs = [
             heading(self.results, f"{self.plan.splitting.title}, on {training:,} training rows"),
-            _aligned(self.results.collect_metrics().drop(".config")),
-            f"Best K by {self.plan.metric}: {self.best_k}",
+            _aligned(by_k),
+            f"Best K by {self.plan.metric}: {self.best['neighbors']}{also}",
             f"On the {testing:,} test rows, beside the null model:",
             _aligned(_beside_null(self.final)),
+            *(textwrap.fill(" ".join(pair), _LINE_WIDTH) for pair in self.verdicts.items()),
         ]
         return "\n\n".join(paragraphs) + "\n"
 
     def as_csv(self) -> str:
-        """One table. `stage` and `model` tell its parts apart, and `best` marks the chosen K."""
+        """One table. `stage` and `model` tell its parts apart, and `best` marks the choice."""
         tested = pl.col(".estimate").alias("mean"), pl.lit(1).alias("n")
+        chosen = {name: pl.lit(value) for name, value in self.best.items()}
         parts = {
             ("tuning", "knn"): self.results.collect_metrics(),
             ("tuning", "null_model"): self.results.null_metrics(),
-            ("test", "knn"): self.final.collect_metrics().with_columns(
-                *tested, neighbors=self.best_k
-            ),
+            ("test", "knn"): self.final.collect_metrics().with_columns(*tested, **chosen),
             ("test", "null_model"): self.final.null_metrics().with_columns(*tested),
         }
         labelled = [
@@ -49,9 +58,11 @@ class Findings:
             for (stage, model), part in parts.items()
         ]
         table = pl.concat(labelled, how="diagonal_relaxed")
-        best = pl.col("neighbors").eq_missing(self.best_k).alias("best")
+        best = pl.all_horizontal(
+            pl.col(name).eq_missing(value) for name, value in chosen.items()
+        ).alias("best")
         numbers = (".metric", ".estimator", "mean", "n", "std_err")
-        return table.select("stage", "model", "neighbors", best, *numbers).write_csv()
+        return table.select("stage", "model", *chosen, best, *numbers).write_csv()
 
     def as_json(self, advice: list[str]) -> str:
         """One object, with every digit."""
@@ -63,10 +74,11 @@ class Findings:
             "seed": self.results.scores.shared_seed,
             "rows": {"training": training, "testing": testing, "left_out": self.plan.rows_left_out},
             "metric": self.plan.metric,
-            "best_neighbors": self.best_k,
+            **{f"best_{name}": value for name, value in self.best.items()},
             "tuning": _records(self.results.collect_metrics()),
             "tuning_null_model": _records(self.results.null_metrics()),
             "test": _records(_beside_null(self.final)),
+            "verdicts": self.verdicts,
             "advice": advice,
         }
         return json.dumps(document, indent=2) + "\n"

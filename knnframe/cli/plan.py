@@ -5,35 +5,44 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import polars as pl
 
 from knnframe.cli.calls import Call
-from knnframe.cli.options import DEFAULT_LARGEST_K, READING_OPTIONS, lines_for_command_line
+from knnframe.cli.options import DEFAULT_LARGEST_K, lines_for_command_line, reading_settings
 from knnframe.cli.preprocessing import scaling_steps, usable_formula
 from knnframe.cli.splitting import Splitting, split_at_random, split_in_time
 from knnframe.cli.tidying import tidy_rows
+from knnframe.core.checks import number
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import column, columns, require_columns, unnamed
-from knnframe.core.levels import Level, Levels
+from knnframe.core.levels import Levels
 from knnframe.core.placeholders import tune
 from knnframe.core.selectors import all_predictors
 from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.knn.knn_spec import knn_spec
+from knnframe.models.knn.kriging import MOST_SITES
 from knnframe.models.outcome import Mode, outcome_levels
 from knnframe.models.spec import Spec
+from knnframe.pipeline.tailor import adjust_probability_threshold, tailor
 from knnframe.rcompat.stream import set_seed
 from knnframe.reading.read_data import read_data, sheet_names
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
+from knnframe.scoring.class_metrics import error_cost
+from knnframe.scoring.metric_kinds import metric_tweak
 from knnframe.scoring.metric_set import MetricSet, as_metric_set, metric_set
 from knnframe.tuning.run import fewest_training_rows
+from knnframe.workflows.workflow import Workflow
 
 _FEWEST_ROWS = 8
+# A low threshold needs fine probabilities, and so many neighbours; kriging gains from them too.
+_WIDE_RANGE_OF_K = (1, 3, 5, 10, 15, 20, 30, 50, 75, 100, 150, 200)
+_LARGEST_DEFAULT_K_TO_KRIGE = 50  # the time grows as the cube of K
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +56,13 @@ class Plan:
     formula: str
     steps: Sequence[Call[Recipe]]
     spec: Call[Spec]
-    event: Level | None
+    settings: Sequence[Call[Workflow]]
     metrics: Call[MetricSet]
     metric: str  # the one that chooses K
-    grid: dict[str, range | list[int]]
+    grid: dict[str, Sequence[object]]
+    is_regression: bool
     report: str | None
+    save: str | None
     notes: Sequence[str] = ()  # what was left out or changed, in the command's words
 
 
@@ -76,21 +87,26 @@ def _decided(options: Namespace) -> Plan:
     else:
         splitting = split_in_time(data, options.time, options.folds)
     formula = usable_formula(options.formula, data, splitting.folds, options.time)
-    steps, spec = _model(options, columns(data, parse_formula(formula, data).predictors))
-    metrics = _metric_names(options.metric, levels)
+    predictors = columns(data, parse_formula(formula, data).predictors)
+    learning = Call(Recipe.step_learn_distance, all_predictors())
+    settings = _settings(options, levels)
+    grid = _grid(options, splitting.folds, levels)
+    metrics, metric = _metrics(options, levels)
     return Plan(
         data_code="\n\n".join([f"data = {module}.{reading.code()}", *tidied.code]),
         rows_left_out=as_read.height - data.height,
         seed=options.seed,
         splitting=splitting,
         formula=formula,
-        steps=steps,
-        spec=spec,
-        event=_event(options.event, levels),
-        metrics=Call(metric_set, *metrics),
-        metric=metrics[0],
-        grid={"neighbors": _values_of_k(options.neighbors, splitting.folds)},
+        steps=[learning] if options.distance == "learned" else scaling_steps(predictors),
+        spec=_spec(options, grid),
+        settings=settings,
+        metrics=metrics,
+        metric=metric,
+        grid=grid,
+        is_regression=levels is None,
         report=options.report,
+        save=options.save,
     )
 
 
@@ -99,8 +115,7 @@ def _file_reading(options: Namespace) -> Call[pl.DataFrame]:
     near = get_close_matches(name.lower(), BUNDLED, n=1)
     if near and "." not in name and not os.path.isfile(name):
         raise KnnframeError(f"There is no file or data set {name!r}. Did you mean {near[0]!r}?")
-    settings = {keyword: getattr(options, keyword) for keyword in READING_OPTIONS}
-    return Call(read_data, name, **settings)
+    return Call(read_data, name, **reading_settings(options))
 
 
 def _outcome_name(options: Namespace, data: pl.DataFrame) -> str:
@@ -145,48 +160,71 @@ def _checked_levels(truth: pl.Series, mode: Mode | None) -> Levels | None:
     return levels
 
 
-def _model(
-    options: Namespace, predictors: list[pl.Series]
-) -> tuple[list[Call[Recipe]], Call[Spec]]:
+def _spec(options: Namespace, grid: Mapping[str, object]) -> Call[Spec]:
     is_learned = options.distance == "learned"
     if is_learned and options.engine not in (None, "numpy"):
         raise KnnframeError("--distance learned needs the default engine. Leave --engine out.")
-    spec = Call(
-        knn_spec,
-        neighbors=tune(),
-        weight_func="triangular" if is_learned else None,
-        mode=options.mode,
-        engine=options.engine,
+    kernel = tune() if "weight_func" in grid else "triangular" if is_learned else None
+    return Call(
+        knn_spec, neighbors=tune(), weight_func=kernel, mode=options.mode, engine=options.engine
     )
-    learning = Call(Recipe.step_learn_distance, all_predictors())
-    return [learning] if is_learned else scaling_steps(predictors), spec
 
 
-def _event(asked: str | None, levels: Levels | None) -> Level | None:
-    """The class that was named, as the outcome holds it: the text 1 may be a number."""
-    if asked is None:
-        return None
+def _settings(options: Namespace, levels: Levels | None) -> list[Call[Workflow]]:
+    """What the workflow is told beyond its recipe and its model."""
+    settings = []
+    if options.event is not None:  # as the outcome holds it: the text 1 may be a number
+        classes = _two_classes(levels, "--event picks the positive class of two")
+        event = classes.values[classes.position(options.event, "event")]
+        settings.append(Call(Workflow.set_event, event))
+    if options.miss_cost is not None:
+        _two_classes(levels, "--miss-cost is for two classes")
+        threshold = Call(adjust_probability_threshold, Call(tailor), tune())
+        settings.append(Call(Workflow.add_tailor, threshold))
+    if options.outcome_scale is not None:
+        settings.append(Call(Workflow.set_outcome_scale, options.outcome_scale))
+    return settings
+
+
+def _two_classes(levels: Levels | None, need: str) -> Levels:
     if levels is None or len(levels) != 2:
         outcome = "is an amount" if levels is None else "does not have two"
-        raise KnnframeError(
-            f"--event picks the positive class of two, but the outcome {outcome}. Leave it out."
-        )
-    return levels.values[levels.position(asked, "event")]
+        raise KnnframeError(f"{need}, but the outcome {outcome}. Leave it out.")
+    return levels
 
 
-def _values_of_k(asked: range | list[int] | None, folds: Resamples) -> range | list[int]:
-    rows = fewest_training_rows(folds)
+def _grid(
+    options: Namespace, folds: Resamples, levels: Levels | None
+) -> dict[str, Sequence[object]]:
+    rows, asked = fewest_training_rows(folds), options.neighbors
     if asked and asked[-1] > rows:
         raise KnnframeError(
             f"--neighbors goes up to {asked[-1]:,}, but a fold learns from only "
             f"{counted(rows, 'row')}. Ask for at most {rows}."
         )
-    return asked or range(1, min(DEFAULT_LARGEST_K, rows) + 1)
+    wide = asked or [k for k in _WIDE_RANGE_OF_K if k <= rows]
+    if options.miss_cost is not None:
+        return {"neighbors": wide, "threshold": _thresholds(options.miss_cost)}
+    if options.distance == "learned" and levels is None and wide[-1] <= MOST_SITES:
+        neighbors = asked or [k for k in wide if k <= _LARGEST_DEFAULT_K_TO_KRIGE]
+        return {"neighbors": neighbors, "weight_func": ["triangular", "kriging"]}
+    return {"neighbors": asked or range(1, min(DEFAULT_LARGEST_K, rows) + 1)}
 
 
-def _metric_names(asked: list[str] | None, levels: Levels | None) -> list[str]:
-    """The metrics that were asked for, and then the default ones."""
+def _thresholds(miss_cost: float) -> list[float]:
+    """Around 1 / (1 + cost), the cheapest threshold if the probabilities are calibrated."""
+    cost = number(miss_cost, "miss_cost", 0, inclusive=False)
+    return sorted({float(f"{1 / (1 + cost * 2 ** (step / 2)):.2g}") for step in range(-4, 5)})
+
+
+def _metrics(options: Namespace, levels: Levels | None) -> tuple[Call[MetricSet], str]:
+    """Any cost, the metrics that were asked for and the default ones; and the first one's name."""
+    if asked := list(dict.fromkeys(options.metric or [])):
+        as_metric_set(asked, levels)  # refuses those that do not suit
+    if options.miss_cost is not None:
+        cost = Call(metric_tweak, "cost", error_cost, false_negative=options.miss_cost)
+        shown = dict.fromkeys([*asked, "recall", "precision", "roc_auc"])
+        return Call(metric_set, cost, *shown), "cost"
     default = ["rmse", "rsq"] if levels is None else ["accuracy", "roc_auc"]
-    if asked:
-        as_metric_set(list(dict.fromkeys(asked)), levels)  # refuses those that do not suit
-    return list(dict.fromkeys([*(asked or []), *default]))
+    names = list(dict.fromkeys([*asked, *default]))
+    return Call(metric_set, *names), names[0]

@@ -136,7 +136,7 @@ def scaling_steps(predictors: Sequence[pl.Series]) -> list[Call[Recipe]]:
     if dates := [series.name for series in predictors if is_date(series.dtype)]:
         steps.append(Call(Recipe.step_date, dates, keep_original_cols=False))
         kinds |= {"numeric", "nominal"}
-    if flags := [s.name for s in predictors if kind(s.dtype) == "boolean" and s.has_nulls()]:
+    if flags := [s.name for s in predictors if kind(s.dtype) == "boolean"]:
         steps.append(Call(Recipe.step_impute_mode, flags))
     if "numeric" in kinds:
         steps.append(Call(Recipe.step_impute_median, numbers))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.cli.calls import Call
+from knnframe.cli.options import DEFAULT_FOLDS
 from knnframe.core.checks import whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frames import column, kind, unnamed
@@ -17,6 +18,7 @@ from knnframe.resampling.split import Resamples, Split
 from knnframe.resampling.strata import MOST_NUMBERS_AS_CATEGORIES
 
 _TRAINING_SHARE = 0.75
+_FEWEST_ROWS_IN_A_BLOCK = 4  # the first window learns from one block alone
 _FEWEST_ROWS_TO_STRATIFY_NUMBERS = 60
 
 
@@ -30,11 +32,15 @@ class Splitting:
     code: str  # Python that makes `split` and `folds` from `data`
 
 
-def split_at_random(data: pl.DataFrame, outcome: str, v: int) -> Splitting:
+def split_at_random(data: pl.DataFrame, outcome: str, v: int | None) -> Splitting:
     """A test set and `v` folds, stratified by the outcome where it allows that."""
     truth = unnamed(column(data, outcome))
     is_binned = kind(truth.dtype) == "numeric" and truth.n_unique() > MOST_NUMBERS_AS_CATEGORIES
-    is_too_small = is_binned and len(truth) < _FEWEST_ROWS_TO_STRATIFY_NUMBERS
+    # Each fold needs a row of the largest stratum.
+    largest = len(truth) if is_binned else truth.unique_counts().sort()[-1]
+    is_too_small = largest < (_FEWEST_ROWS_TO_STRATIFY_NUMBERS if is_binned else 3)
+    if v is None:
+        v = _default_folds(int((len(truth) if is_too_small else largest) * _TRAINING_SHARE))
     strata = {} if is_too_small else {"strata": outcome, "pool": 0}
     holding_out = Call(initial_split, prop=_TRAINING_SHARE, **strata)
     folding = Call(vfold_cv, v=v, **strata)
@@ -47,9 +53,9 @@ folds = kf.{folding.code("split.training()")}"""
     return Splitting(split, folds, folds.title, code)
 
 
-def split_in_time(data: pl.DataFrame, time: str, v: int) -> Splitting:
+def split_in_time(data: pl.DataFrame, time: str, v: int | None) -> Splitting:
     """The last of the sorted rows for the test, and `v` expanding windows over the rest."""
-    edges = _window_edges(column(data, time), whole_number(v, "v"))
+    edges = _window_edges(column(data, time), v)
     split = manual_split(data, train=range(edges[-1]), time=time)
     training = split.training()
     windows = [
@@ -65,12 +71,18 @@ folds = kf.manual_rset([
     kf.manual_split(training, train=range(start), test=range(start, stop), time={time!r})
     for start, stop in zip(edges, edges[1:])
 ])"""
-    title = f"{counted(v, 'expanding window')}, in the order of {time!r}"
+    title = f"{counted(len(windows), 'expanding window')}, in the order of {time!r}"
     warn(f"The test set is the latest rows. K is chosen on {title}.")
     return Splitting(split, manual_rset(windows), title, code)
 
 
-def _window_edges(times: pl.Series, windows: int) -> list[int]:
+def _default_folds(most: int) -> int:
+    if most < DEFAULT_FOLDS:
+        warn(f"The data is enough for only {counted(most, 'fold')}, not {DEFAULT_FOLDS}.")
+    return min(most, DEFAULT_FOLDS)
+
+
+def _window_edges(times: pl.Series, v: int | None) -> list[int]:
     """Where each window's assessment rows start, and then the test rows.
 
     The blocks are as even as they can be without parting equal times.
@@ -78,6 +90,8 @@ def _window_edges(times: pl.Series, windows: int) -> list[int]:
     starts = unnamed(times).is_first_distinct().arg_true().to_numpy().astype(int)[1:]
     cut = int(len(times) * _TRAINING_SHARE)
     last = int(np.abs(starts - cut).argmin()) if len(starts) else 0
+    most = max(min(last, cut // _FEWEST_ROWS_IN_A_BLOCK - 1), 1)
+    windows = _default_folds(most) if v is None else whole_number(v, "v")
     if last < windows:
         fewer = f"Pass --folds {last}, or use" if last else "Use"
         raise KnnframeError(

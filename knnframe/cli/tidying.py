@@ -73,11 +73,12 @@ def _in_time_order(rows: Tidied, time: str) -> Tidied:
     """A stable sort, so that rows of one time keep their order."""
     _check_times(column(rows.data, time))
     rows = _without_missing(rows, time, "time", "have no place in the order")
-    code = f"""\
-# Put the rows in time order.
-data = data.sort(data[{time!r}].alias('x'), maintain_order=True)"""
-    ordered = rows.data.sort(rows.data[time].alias("x"), maintain_order=True)
-    return Tidied(ordered, (*rows.code, code))
+    data, code = rows.data, "# Put the rows in time order.\n"
+    if isinstance(data.schema[time], pl.Enum):  # which would sort as it was declared
+        data = data.with_columns(data[time].cast(pl.String))
+        code += f"data = data.with_columns(data[{time!r}].cast(pl.String))\n"
+    code += f"data = data.sort(data[{time!r}].alias('x'), maintain_order=True)"
+    return Tidied(data.sort(data[time].alias("x"), maintain_order=True), (*rows.code, code))
 
 
 def _check_times(times: pl.Series) -> None:

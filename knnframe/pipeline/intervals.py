@@ -10,7 +10,7 @@ import polars as pl
 
 from knnframe.core.arrays import Floats
 from knnframe.core.checks import proportion
-from knnframe.core.errors import Argument, KnnframeError, counted
+from knnframe.core.errors import Argument, KnnframeError, Remedy, counted
 from knnframe.pipeline.outcome_scale import OutcomeScale, to_outcome_units
 
 # A few neighbours can agree by chance, so their spread is at least this much of a mean error.
@@ -55,7 +55,7 @@ class ConformalIntervals:
                 f"{math.ceil(share / (1 - share)):,} held-out rows, but these come from "
                 f"{len(self.scores):,}. Lower ",
                 Argument("level"),
-                ", or give add_intervals() more rows.",
+                Remedy(", or give add_intervals() more rows.", command="."),
             )
         return float(self.scores[rank - 1])
 

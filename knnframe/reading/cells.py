@@ -20,7 +20,7 @@ MISSING_NUMBERS = ["", "na", "n/a", "nan", "null", "?", ".", *map(str.lower, SPR
 PLACEHOLDER = r"^([-\u2013\u2014_*?./]+|n\.? ?[ad]\.?|missing|unknown)$"
 # A point that cannot be one between thousands.
 DECIMAL_POINT = r"\.([0-9]{0,2}|[0-9]{4,})$|^[-+]?(0?|[0-9]{4,})\.|\..*[eE]"
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
 class Row(NamedTuple):
@@ -67,7 +67,7 @@ class Cells:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return _NUMBER.fullmatch(cell) is not None
+    return NUMBER.fullmatch(cell) is not None
 
 
 def is_word(cell: str) -> bool:

@@ -55,7 +55,7 @@ def test_equal_times_are_never_parted(rows_of_each_time, windows):
 
 def test_too_few_times_name_the_folds_that_fit(tune, saved):
     path = saved(table(lambda n: n // 5))
-    assert "Pass --folds 5," in tune(path, "y ~ .", "--time", "when")[2]
+    assert "Pass --folds 5," in tune(path, "y ~ .", "--time", "when", "--folds", 10)[2]
     status, out, _ = tune(path, "y ~ .", "--time", "when", "--folds", 5)
     assert status == 0
     assert out.startswith("5 expanding windows, in the order of 'when', on 90 training rows")
@@ -83,3 +83,22 @@ def test_the_report_knows_that_the_rows_are_in_time(tune, saved, tmp_path, time)
     page = report.read_text(encoding="utf-8")
     assert "Manual resampling" not in page
     assert all(words in page for words in ("Windows in time", "over time", "one stretch of time"))
+
+
+def test_declared_months_are_sorted_as_times(analysed, saved):
+    data = table(TIMES["month"])
+    newest_first = pl.Enum(data["when"].unique().sort(descending=True))
+    path = saved(data.cast({"when": newest_first}))
+    split = analysed(path, "y ~ x", "--time", "when", "--folds", 2)[1]["split"]
+    assert max(split.training()["when"].to_list()) < min(split.testing()["when"].to_list())
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options", "folds"),
+    [("ab" * 12, (), 9), ("abc" * 8, (), 6), ("abcd" * 2, (), 6), ("ab" * 12, ("--time", "x"), 3)],
+)
+def test_the_default_folds_fit_a_small_table(tune, saved, outcome, options, folds):
+    data = pl.DataFrame({"x": np.arange(len(outcome)) / 3, "y": list(outcome)})
+    status, _, err = tune(saved(data), "y ~ x", "--neighbors", 1, *options)
+    assert status == 0, err
+    assert f"enough for only {folds} folds" in err

@@ -1,0 +1,178 @@
+"""From a file to a saved model, and from the model to a scored file."""
+
+import csv
+import io
+import json
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import knnframe as kf
+from knnframe.cli.main import main
+from knnframe.workflows import lazy
+
+QUICK = ("--folds", 2, "--neighbors", "3,9")
+
+
+@pytest.fixture
+def predict(capsys):
+    def run(*arguments):
+        status = main(["predict", *map(str, arguments)])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def sales():
+    rng = np.random.default_rng(0)
+    area, zone = rng.uniform(50, 200, 120).round(2), rng.choice(["007", "12", "3B"], 120)
+    price = area * np.where(zone == "007", 3, 1) * rng.lognormal(0, 0.1, 120)
+    return pl.DataFrame({"area": area, "zone": zone, "price": price})
+
+
+@pytest.fixture(scope="module")
+def fitted(sales):
+    recipe = kf.recipe("price ~ .", sales).step_impute_median("area").step_normalize("area")
+    workflow = kf.workflow(recipe.step_dummy("zone", one_hot=True), kf.knn_spec(3))
+    return workflow.fit(sales.head(80)).add_intervals(sales.tail(40))
+
+
+@pytest.fixture
+def model(fitted, tmp_path):
+    fitted.save(path := tmp_path / "model.knn")
+    return path
+
+
+@pytest.fixture
+def typed(tmp_path):
+    def write(*lines):
+        (path := tmp_path / "new.csv").write_text("\n".join(lines), encoding="utf-8")
+        return path
+
+    return write
+
+
+def cells(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+def test_the_saved_model_is_the_scripts_and_learns_from_every_row(analysed, saved, sales, tmp_path):
+    options = ("--outcome-scale", "log", "--save", path := tmp_path / "model.knn")
+    found, script = analysed(saved(sales), "price ~ .", *QUICK, *options)
+    loaded = kf.load(path)
+    spec = kf.knn_spec(found["best_neighbors"])
+    expected = kf.workflow(script["recipe"], spec).set_outcome_scale("log").fit(sales)
+    assert loaded.predict(sales).equals(expected.predict(sales))
+    banded = expected.add_intervals(script["results"])
+    assert loaded.predict(sales, "pred_int").equals(banded.predict(sales, "pred_int"))
+
+
+def test_a_miss_cost_tunes_the_threshold(analysed, predict, saved, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    data = pl.DataFrame({"x": x, "y": np.where(x + rng.normal(size=400) > 1.8, "yes", "no")})
+    options = ("--event", "yes", "--miss-cost", 10, "--save", path := tmp_path / "model.knn")
+    found, script = analysed(saved(data), "y ~ x", "--folds", 2, "--neighbors", 30, *options)
+    tested = script["final"].collect_predictions()
+    misses = ((tested["y"] == "yes") & (tested[".pred_class"] == "no")).sum()
+    alarms = ((tested["y"] == "no") & (tested[".pred_class"] == "yes")).sum()
+    assert found["test"][0][".estimate"] == pytest.approx((10 * misses + alarms) / len(tested))
+    scored = pl.read_csv(io.StringIO(predict(path, saved(data))[1]))
+    assert scored.columns == [".pred_class", ".pred_no", ".pred_yes", "x", "y"]
+    assert found["best_threshold"] < 0.3
+    is_flagged = scored[".pred_yes"] >= found["best_threshold"]
+    assert is_flagged.to_list() == (scored[".pred_class"] == "yes").to_list()
+
+
+@pytest.mark.slow
+def test_a_learned_distance_tries_kriging_in_a_regression(analysed, saved, sales):
+    found, _ = analysed(saved(sales), "price ~ .", *QUICK, "--distance", "learned")
+    assert {row["weight_func"] for row in found["tuning"]} == {"triangular", "kriging"}
+    errors = [row for row in found["tuning"] if row[".metric"] == "rmse"]
+    assert found["best_weight_func"] == min(errors, key=lambda row: row["mean"])["weight_func"]
+
+
+@pytest.mark.parametrize("repeats", [1, 300])  # long files are read by another route
+def test_cells_stay_as_written_and_codes_stay_text(predict, model, fitted, typed, repeats):
+    rows = [["007", "007", "1.0e2", "01/02/2024", "NA"], ["8", "12", "NA", "02/01/2024", " a, b"]]
+    lines = [",".join(f'"{c}"' if "," in c else c for c in row) for row in rows] * repeats
+    status, out, _ = predict(model, typed("id,zone,area,seen,note", *lines), "--level", 0.8)
+    header, *scored = cells(out)
+    assert (status, header[:4]) == (0, [".pred", ".pred_lower", ".pred_upper", "id"])
+    assert [row[3:] for row in scored] == rows * repeats
+    new = pl.DataFrame({"zone": ["007", "12"], "area": [100, None]})
+    expected = fitted.predict(new).hstack(fitted.predict(new, "pred_int", level=0.8))
+    assert [tuple(map(float, row[:3])) for row in scored] == expected.rows() * repeats
+
+
+def test_a_sheet_keeps_its_numbers_dates_and_codes(predict, model, tmp_path):
+    days = [date(2024, 3, 1) + timedelta(n) for n in range(2)]
+    new = pl.DataFrame({"area": [61.125, 70], "zone": ["007", "12"], "day": days})
+    new.write_excel(path := tmp_path / "new.xlsx")
+    scored = [row[1:] for row in cells(predict(model, path)[1])[1:]]
+    assert scored == [["61.125", "007", "2024-03-01"], ["70", "12", "2024-03-02"]]
+
+
+def test_formulas_gain_an_apostrophe_in_csv_alone(predict, model, typed, tmp_path):
+    notes = ["=1+1", "@a", "-a", "+44 20", "-5", "+1.5e3", "a=b", ""]
+    path = typed("area,zone,=note", *(f"60,12,{note}" for note in notes))
+    _, out, err = predict(model, path)
+    expected = ["'=note", "'=1+1", "'@a", "'-a", "'+44 20", "-5", "+1.5e3", "a=b", ""]
+    assert [row[-1] for row in cells(out)] == expected
+    assert "apostrophe" in err
+    assert "apostrophe" not in predict(model, path, "--output", to := tmp_path / "out.parquet")[2]
+    assert pl.read_parquet(to)["=note"].fill_null("").to_list() == notes
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_parquet_is_scored_in_batches(predict, model, fitted, sales, saved, monkeypatch, suffix):
+    monkeypatch.setattr(lazy, "ROWS_PER_BATCH", 50)
+    new = sales.with_columns(zone=12)
+    path = saved(new)
+    assert predict(model, path, "--output", to := path.with_name(f"out.{suffix}"))[0] == 0
+    expected = fitted.predict(new.cast({"zone": pl.String})).hstack(new)
+    assert kf.read_data(to).equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        (["area,zone", "60,12", "big,12"], (), "line 3 has 'big'"),
+        (["Area,zone", "60,12"], (), "no column 'area' in the file. Did you mean 'Area'?"),
+        (["area,zone,.pred", "60,12,1"], (), "already has '.pred'"),
+        (["area,zone", "60,12"], ("--level", 90), "--level must be a number"),
+        (["area,zone", "60,12"], ("--level", 0.999), "Lower --level"),
+        (["area,zone", "60,12"], ("--levl", 0.9), "Did you mean '--level'"),
+    ],
+)
+def test_a_mistake_leaves_the_output_as_it_was(predict, model, typed, lines, options, message):
+    (output := model.with_name("scored.csv")).write_text("earlier")
+    status, _, err = predict(model, typed(*lines), "--output", output, *options)
+    assert (status, err.count("\n"), output.read_text()) == (2, 1, "earlier")
+    assert message in err
+    assert "()" not in err
+
+
+def test_no_input_is_overwritten(predict, tune, model, typed, tmp_path):
+    path = typed("area,zone", "60,12")
+    (alias := tmp_path / "alias.csv").hardlink_to(path)
+    assert "--output would overwrite" in predict(model, path, "--output", alias)[2]
+    assert "--save would overwrite" in tune(path, "area ~ .", "--save", path)[2]
+    assert (
+        "must end in .csv or .parquet" in predict(model, path, "--output", tmp_path / "a.xlsx")[2]
+    )
+    assert path.read_text() == "area,zone\n60,12"
+
+
+def test_the_terminal_says_when_a_model_catches_nothing(tune, saved):
+    data = pl.DataFrame(
+        {"x": np.random.default_rng(0).normal(size=400), "y": list("a" + "b" * 19) * 20}
+    )
+    verdicts = json.loads(
+        tune(saved(data), "y ~ x", "--neighbors", 25, "--folds", 2, "--format", "json")[1]
+    )["verdicts"]
+    assert "It catches none" in verdicts["How many does it catch?"]
+    assert verdicts["Better than guessing?"].startswith("No.")
