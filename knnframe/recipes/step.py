@@ -128,6 +128,7 @@ class StepAction(ABC):
     takes_arrays: ClassVar[bool] = False  # Arrays of numbers, beyond the kinds in `accepts`
     spares_outcome: ClassVar[bool] = False  # passes over a chosen outcome, which others refuse
     refuses_gaps: ClassVar[bool] = False
+    fills_gaps: ClassVar[bool] = False
     rescales: ClassVar[bool] = False  # changes how much its columns count in a distance
     learns_distance: ClassVar[bool] = False  # its columns' scales must reach the model unchanged
     learns: ClassVar[Learns] = "more"  # what it takes from the training rows

@@ -1,5 +1,6 @@
 """A workflow behind scikit-learn's interface."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -8,16 +9,23 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
 
 from knnframe.core.arrays import Array, Floats
-from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.checks import instance
+from knnframe.core.errors import KnnframeError
 from knnframe.core.formulas import split_terms, unquoted
 from knnframe.core.frame_intake import as_frame
 from knnframe.core.frames import frame_of
 from knnframe.core.hints import refuse_keyword
 from knnframe.core.placeholders import Tune
-from knnframe.recipes.recipe import Recipe
+from knnframe.models.outcome import Mode, outcome_levels
+from knnframe.recipes.recipe import Recipe, learns_distance
 from knnframe.workflows.workflow import Workflow, complete_parts
 
 
@@ -25,8 +33,12 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
     """What `as_sklearn` makes."""
 
     def __init__(self, workflow: Workflow, **params: object) -> None:
-        self.workflow = workflow
-        self._preprocessor, self._spec = complete_parts(workflow)
+        self.workflow = instance(
+            workflow, "workflow", Workflow, "a workflow that is not yet fitted"
+        )
+        self._preprocessor, spec = complete_parts(workflow)
+        self._spec = spec.set_mode(spec.mode or _evident_mode(workflow, self._preprocessor))
+        self._is_classifier = self._spec.mode == "classification"
         renamed = {item.argument for item in self._spec.tunables}
         self._params = {n: v for n, v in self._spec.arguments.items() if n not in renamed}
         self._params |= {item.id: Tune(item.id) for item in workflow.tunables}
@@ -51,12 +63,19 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the workflow. With no `y`, the outcome is a column of `X`."""
         recipe, outcome = self._preprocessor, _outcome_name(self._preprocessor)
-        data = _frame(X, _column_names(recipe, np.shape(X)[1]) if _is_array(X) else [])
-        self.n_features_in_, self._types = data.width, data.schema
+        X = _frame_or_array(X)
+        data = _frame(X, _column_names(recipe, X.shape[1]))
         if y is not None:
-            labels = y.to_frame() if hasattr(y, "to_frame") else {"y": np.ravel(y).tolist()}
-            truth = as_frame(labels).to_series().alias(outcome)
-            data = frame_of([*(s for s in data if s.name != outcome), truth])
+            check_consistent_length(data, y)
+            y = y if hasattr(y, "to_frame") else column_or_1d(y, warn=True)
+            labels = y.to_frame() if hasattr(y, "to_frame") else {"y": y.tolist()}
+            truth = as_frame(labels).to_series()
+            data = frame_of([*(s for s in data if s.name != outcome), truth.alias(outcome)])
+        self._types = {series.name: series.dtype for series in data if series.name != outcome}
+        self.n_features_in_ = len(self._types)
+        vars(self).pop("feature_names_in_", None)
+        if isinstance(X, pl.DataFrame):
+            self.feature_names_in_ = np.array(list(self._types), dtype=object)
         self.fitted_ = self._filled().fit(data)
         if self.fitted_.levels is not None:
             levels = np.array(self.fitted_.levels.values)
@@ -72,10 +91,10 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
         """The predicted classes or numbers."""
         rows = self._new_rows(X)
         values = self.fitted_.predict(rows).to_series().to_numpy(writable=True)
-        is_coded = self._is_classifier() and self.classes_.dtype.kind in "iuf"
+        is_coded = self._is_classifier and self.classes_.dtype.kind in "iuf"
         return values.astype(self.classes_.dtype) if is_coded else values
 
-    @available_if(lambda self: self._is_classifier())  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._is_classifier)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
         rows = self._new_rows(X)
@@ -83,29 +102,25 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy, or R squared, as scikit-learn's own estimators give."""
-        return float((accuracy_score if self._is_classifier() else r2_score)(y, self.predict(X)))
+        return float((accuracy_score if self._is_classifier else r2_score)(y, self.predict(X)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if self._is_classifier():
+        if self._is_classifier:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.input_tags.allow_nan = tags.input_tags.string = True  # the recipe decides
+        recipe = self._preprocessor
+        fills_gaps = isinstance(recipe, Recipe) and (
+            learns_distance(recipe) or any(step.action.fills_gaps for step in recipe.steps)
+        )
+        tags.input_tags.allow_nan = fills_gaps or self._spec.traits.takes_gaps
+        tags.input_tags.string = True  # the recipe decides
         return tags
 
     def __repr__(self) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self._params.items())
         return f"as_sklearn({self._spec.title}{settings})"
-
-    def _is_classifier(self) -> bool:
-        if hasattr(self, "fitted_"):
-            return self.fitted_.levels is not None
-        recipe = self._preprocessor
-        if self._spec.mode is None and isinstance(recipe, Recipe):
-            return not recipe.data.schema[_outcome_name(recipe)].is_float()
-        # Unknown counts as classes: scikit-learn then stratifies its folds only if `y` suits.
-        return self._spec.mode != "regression"
 
     def _filled(self) -> Workflow:
         ids = {item.id for item in self.workflow.tunables}
@@ -117,9 +132,23 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _new_rows(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self)
-        rows = _frame(X, list(self._types))
+        if isinstance(X := _frame_or_array(X), pl.DataFrame):
+            return X
         # scikit-learn turns a Polars frame into one array, which forgets the columns' types.
-        return frame_of(s.cast(_plain(self._types[s.name])) for s in rows) if _is_array(X) else rows
+        return frame_of(s.cast(_plain(self._types[s.name])) for s in _frame(X, list(self._types)))
+
+
+def _evident_mode(workflow: Workflow, preprocessor: Recipe | str) -> Mode:
+    """scikit-learn chooses folds and scores by the kind of model, before that has seen any data."""
+    if workflow.outcome_scale == "log":
+        return "regression"
+    if isinstance(preprocessor, str) or preprocessor.outcome is None:
+        raise KnnframeError(
+            "scikit-learn must know the kind of model before it is fitted. Give the spec "
+            'mode="classification" or mode="regression".'
+        )
+    levels = outcome_levels(preprocessor.data.get_column(preprocessor.outcome), None)
+    return "regression" if levels is None else "classification"
 
 
 def _plain(dtype: pl.DataType) -> pl.DataType:
@@ -129,22 +158,23 @@ def _plain(dtype: pl.DataType) -> pl.DataType:
     return pl.Float64() if dtype.is_numeric() else dtype
 
 
-def _is_array(X: object) -> bool:
-    return isinstance(X, np.ndarray | list)
-
-
-def _frame(X: Any, names: list[str]) -> pl.DataFrame:
-    """`X` as a frame. An array's columns get the names."""
-    if not _is_array(X):
+def _frame_or_array(X: Any) -> pl.DataFrame | Array:
+    if hasattr(type(X), "columns") or (isinstance(X, Mapping) and not hasattr(X, "shape")):
         return as_frame(X, "X")
-    columns = np.asarray(X).T
-    if len(columns) != len(names):
+    array: Array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    return array
+
+
+def _frame(X: pl.DataFrame | Array, names: list[str]) -> pl.DataFrame:
+    """`X` as a frame. An array's columns get the names."""
+    if isinstance(X, pl.DataFrame):
+        return X
+    if X.shape[1] != len(names):
         raise KnnframeError(
-            f"`X` has {counted(len(columns), 'column')} and no names, but the workflow has "
-            f"{counted(len(names), 'predictor')}. Pass a frame; in a Pipeline, use "
-            'set_output(transform="polars").'
+            f"X has {X.shape[1]} features, but WorkflowEstimator is expecting {len(names)} "
+            'features as input. Pass a frame; in a Pipeline, use set_output(transform="polars").'
         )
-    lists = (values.tolist() if values.dtype.hasobject else values for values in columns)
+    lists = (values.tolist() if values.dtype.hasobject else values for values in X.T)
     return as_frame(dict(zip(names, lists, strict=True)), "X")
 
 

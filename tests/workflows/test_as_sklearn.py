@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.ensemble import VotingRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import check_estimator
 
 import knnframe as kf
 
@@ -66,13 +69,13 @@ def test_a_pipeline_may_hand_over_an_array(penguins, formula):
     scaled = kf.scale(x).with_columns(y=y)
     expected = kf.knn_spec().fit("y ~ .", scaled).predict(scaled)[".pred"]
     np.testing.assert_allclose(make_pipeline(StandardScaler(), knn).fit(x, y).predict(x), expected)
-    assert len(cross_val_score(kf.as_sklearn(kf.workflow(formula, kf.knn_spec())), x, y)) == 5
+    assert len(cross_val_score(knn, x, y)) == 5
 
 
 def test_probabilities_are_in_the_order_of_the_sorted_classes():
     y = pl.Series(["b", "a"], dtype=pl.Enum(["b", "unused", "a"]))
     x = pl.DataFrame({"x": [0, 1]})
-    model = kf.as_sklearn(kf.workflow("y ~ x", kf.knn_spec(1))).fit(x, y)
+    model = kf.as_sklearn(kf.workflow("y ~ x", kf.knn_spec(1, mode="classification"))).fit(x, y)
     assert model.classes_.tolist() == ["a", "b"]
     assert model.predict_proba(x).tolist() == [[0, 1], [1, 0]]
 
@@ -81,7 +84,51 @@ def test_probabilities_are_in_the_order_of_the_sorted_classes():
 def test_a_pandas_categorical_of_numbers_is_predicted_as_numbers(codes):
     data = pl.DataFrame({"x": [1, 2, 8, 9], "y": np.repeat(codes, 2)}).to_pandas()
     X, y = data[["x"]], data["y"].astype("category")
-    model = kf.as_sklearn(kf.workflow("y ~ x", kf.knn_spec(1))).fit(X, y)
+    model = kf.as_sklearn(kf.workflow("y ~ x", kf.knn_spec(1, mode="classification"))).fit(X, y)
     assert model.classes_.tolist() == codes
     assert model.predict(X).tolist() == y.tolist()
     assert model.predict_proba(X)[:, 1].tolist() == [0, 0, 1, 1]
+
+
+def test_whole_number_prices_make_a_regressor_or_an_error_that_asks(penguins):
+    x, y = penguins.select("flipper_len"), penguins["body_mass"].cast(pl.Int64)
+    with pytest.raises(kf.KnnframeError, match='mode="regression"'):
+        kf.as_sklearn(kf.workflow("y ~ .", kf.knn_spec()))
+    with pytest.raises(kf.KnnframeError, match="classes or amounts"):
+        kf.as_sklearn(kf.workflow(kf.recipe("y ~ .", x.with_columns(y=y % 3)), kf.knn_spec()))
+    knn = kf.as_sklearn(kf.workflow(kf.recipe("y ~ .", x.with_columns(y=y)), kf.knn_spec()))
+    assert is_regressor(knn)
+    assert not hasattr(knn, "predict_proba")
+    assert (cross_val_score(knn, x, y) == cross_val_score(knn, x, y, cv=KFold())).all()
+    assert VotingRegressor([("knn", knn)]).fit(x, y).predict(x).shape == (len(y),)
+
+
+def test_feature_names_follow_the_last_fit(penguins):
+    model = kf.as_sklearn(kf.workflow("sex ~ .", kf.knn_spec(mode="classification")))
+    data = penguins["bill_len", "sex", "bill_dep"]
+    assert model.fit(data).feature_names_in_.tolist() == ["bill_len", "bill_dep"]
+    assert model.n_features_in_ == 2
+    assert not hasattr(model.fit(data.drop("sex").to_numpy(), data["sex"]), "feature_names_in_")
+
+
+def test_missing_values_are_allowed_only_if_a_step_fills_them(workflow, penguins):
+    assert not get_tags(kf.as_sklearn(workflow)).input_tags.allow_nan
+    imputing = kf.recipe("sex ~ bill_len", penguins).step_impute_mean("bill_len")
+    assert get_tags(kf.as_sklearn(workflow.update_recipe(imputing))).input_tags.allow_nan
+
+
+EXPECTED_FAILURES = {
+    "check_do_not_raise_errors_in_init_or_set_params": "The parameters come from the workflow.",
+    "check_estimators_nan_inf": "Missing values are refused, but in our own words.",
+    "check_classifiers_regression_target": "Fractions may be classes, if the spec says so.",
+    "check_fit2d_1sample": "Too few rows are refused, but in our own words.",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning", "ignore:.*set_params")
+@pytest.mark.parametrize("mode", ["classification", "regression"])
+def test_scikit_learns_own_checks(mode):
+    estimator = kf.as_sklearn(kf.workflow("y ~ .", kf.knn_spec(mode=mode)))
+    results = check_estimator(estimator, expected_failed_checks=EXPECTED_FAILURES)
+    assert sum(result["status"] == "passed" for result in results) > 40

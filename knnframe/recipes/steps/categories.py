@@ -100,6 +100,7 @@ class Novel(StepAction):
 class Unknown(Novel):
     name: ClassVar = "unknown"
     words: ClassVar = "Give a level to the missing values of {}"
+    fills_gaps: ClassVar = True
     learned: ClassVar = FittedUnknown
 
 

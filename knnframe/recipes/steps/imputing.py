@@ -73,6 +73,7 @@ class FittedImputeNumber(FittedAction):
 class ImputeMean(StepAction):
     name: ClassVar = "impute_mean"
     words: ClassVar = "Fill the gaps in {} with the mean"
+    fills_gaps: ClassVar = True
     takes_arrays: ClassVar = True
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -83,6 +84,7 @@ class ImputeMean(StepAction):
 class ImputeMedian(StepAction):
     name: ClassVar = "impute_median"
     words: ClassVar = "Fill the gaps in {} with the median"
+    fills_gaps: ClassVar = True
     takes_arrays: ClassVar = True
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -107,6 +109,7 @@ class FittedImputeMode(FittedAction):
 class ImputeMode(StepAction):
     name: ClassVar = "impute_mode"
     words: ClassVar = "Fill the gaps in {} with the commonest value"
+    fills_gaps: ClassVar = True
     accepts: ClassVar = ("nominal", "boolean")
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
@@ -225,6 +228,7 @@ class FittedImputeKnn(FittedImputeFromOthers):
 class ImputeKnn(StepAction):
     name: ClassVar = "impute_knn"
     words: ClassVar = "Fill the gaps in {} from the most similar rows"
+    fills_gaps: ClassVar = True
     accepts: ClassVar = USABLE_KINDS
     impute_with: Selector
     neighbors: int = argument(whole_number, tuning=TuningRange((1, 5, 10), (1, 10), whole_from=1))
@@ -286,6 +290,7 @@ class FittedImputeLinear(FittedImputeFromOthers):
 class ImputeLinear(StepAction):
     name: ClassVar = "impute_linear"
     words: ClassVar = "Fill the gaps in {} by linear regression"
+    fills_gaps: ClassVar = True
     impute_with: Selector
 
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
