@@ -64,7 +64,7 @@ function fittingEmbed(embed) {
     if (tooltip()?.offsetLeft < 0) tooltip().style.left = "0";
   }
 
-  function draw(holder, original, options, earlierView) {
+  async function draw(holder, original, options, earlierView) {
     const spec = structuredClone(original);
     const room = holder.clientWidth || Infinity;
     if (widthOf(spec) + LEGEND_ROOM > room) {
@@ -72,12 +72,14 @@ function fittingEmbed(embed) {
       const legend = { orient: "bottom", layout: { bottom: { direction: "vertical" } } };
       spec.config = { ...spec.config, legend: { ...legend, ...spec.config?.legend } };
     }
-    for (const control of spec.params?.filter(({ bind }) => bind?.input) ?? []) {
-      control.bind.autocomplete = "off"; // or Back would restore the control, but not its chart
-      if (earlierView && !control.select) control.value = earlierView.signal(control.name);
+    for (const param of earlierView ? (spec.params ?? []) : []) {
+      if (param.bind?.input && !param.select) param.value = earlierView.signal(param.name);
     }
     earlierView?.finalize();
-    return embed(holder, spec, { renderer: "svg", ...options });
+    const result = await embed(holder, spec, { renderer: "svg", ...options });
+    // Back would otherwise restore a control, but not its chart.
+    for (const control of holder.querySelectorAll("input, select")) control.autocomplete = "off";
+    return result;
   }
 
   return (place, spec, options) => {
