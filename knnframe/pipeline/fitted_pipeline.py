@@ -20,7 +20,10 @@ from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.outcome_scale import OutcomeScale
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import named_class
-from knnframe.pipeline.recipe_match import chooses_same_columns, outline, resolved_settings
+from knnframe.pipeline.recipe_match import (
+    is_same_recipe,
+    outline,
+)
 from knnframe.pipeline.tailor import PostProcessor, Tailor
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
@@ -102,13 +105,9 @@ def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:
         return False
     if candidate.outcome_scale != fitted.outcome_scale:
         return False
-    if not chooses_same_columns(recipe, fitted.recipe):
-        return False
     if fitted.unprepared is None:
         return outline(recipe) == fitted.recipe_outline
-    return resolved_settings(recipe, fitted.recipe) == resolved_settings(
-        fitted.unprepared, fitted.recipe
-    )
+    return is_same_recipe(recipe, fitted.unprepared, fitted.recipe)
 
 
 def mode_of(fitted: FittedPipeline) -> Mode:

@@ -1,7 +1,8 @@
 """A recipe's selectors, resolved against a prepared recipe: to match the two, or to save one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -10,46 +11,8 @@ from knnframe.core.frames import kind
 from knnframe.core.selectors import FromPolars, Roles, Selector, Table
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
-from knnframe.recipes.step import FittedRowChoice
+from knnframe.recipes.step import FittedRowChoice, Step
 from knnframe.recipes.steps.interactions import Terms
-
-
-def chooses_same_columns(recipe: Recipe, prepared: PreparedRecipe) -> bool:
-    """Whether the recipe has the prepared one's steps, and each chooses the same columns."""
-    kinds = [(step.name, step.skip) for step in recipe.steps]
-    if recipe.outcome != prepared.outcome or kinds != [(s.name, s.skip) for s in prepared.steps]:
-        return False
-    for position, step in enumerate(recipe.steps):
-        try:
-            chosen = step.columns.resolve(*_step_input(recipe, prepared, position))
-        except KnnframeError:  # it names a column that the prepared recipe does not have
-            return False
-        # Some steps pass over a chosen outcome.
-        if {*chosen, recipe.outcome} != {*prepared.steps[position].columns, recipe.outcome}:
-            return False
-    return True
-
-
-def resolved_settings(recipe: Recipe, prepared: PreparedRecipe) -> tuple[object, ...]:
-    """The raw predictors, then each step's arguments, with selectors as the columns they choose."""
-
-    def resolved(value: object, position: int) -> object:
-        if not isinstance(value, Selector):
-            return value
-        choose = value.products if isinstance(value, Terms) else value.resolve
-        return tuple(choose(*_step_input(recipe, prepared, position)))
-
-    arguments = (
-        {item.name: resolved(getattr(step.action, item.name), at) for item in fields(step.action)}
-        for at, step in enumerate(recipe.steps)
-    )
-    return (recipe.predictors, *arguments)
-
-
-def outline(recipe: Recipe) -> str:
-    """What files of format 2 hold in place of the recipe."""
-    steps = [(step.name, step.columns, step.skip, step.action.arguments) for step in recipe.steps]
-    return repr((recipe.outcome, recipe.predictors, steps))
 
 
 @dataclass(frozen=True)
@@ -65,18 +28,53 @@ class ChosenColumns(Selector):
 def without_polars_selectors(recipe: Recipe, prepared: PreparedRecipe) -> Recipe:
     """The recipe as plain data, which a Polars expression is not."""
 
-    def plain(part: Any, position: int) -> Any:
-        if isinstance(part, FromPolars):
-            return ChosenColumns(tuple(part.resolve(*_step_input(recipe, prepared, position))))
-        if isinstance(part, tuple):
-            return tuple(plain(item, position) for item in part)
-        if is_dataclass(part) and not isinstance(part, type):
-            return replace(
-                part, **{f.name: plain(getattr(part, f.name), position) for f in fields(part)}
-            )
-        return part
+    def chosen(selector: Selector, table: Table, roles: Roles) -> Selector:
+        return ChosenColumns(tuple(selector.resolve(table, roles)))
 
-    return replace(recipe, steps=tuple(plain(step, at) for at, step in enumerate(recipe.steps)))
+    return replace(recipe, steps=_resolved_steps(recipe, prepared, FromPolars, chosen))
+
+
+def is_same_recipe(recipe: Recipe, own: Recipe, prepared: PreparedRecipe) -> bool:
+    """Whether a recipe has the columns, steps and values of the prepared recipe's `own`."""
+
+    def chosen(selector: Selector, table: Table, roles: Roles) -> object:
+        choose = selector.products if isinstance(selector, Terms) else selector.resolve
+        return set(choose(table, roles))
+
+    def settings(one: Recipe) -> object:
+        steps = _resolved_steps(one, prepared, Selector, chosen)
+        return one.outcome, one.predictors, [replace(step, id="") for step in steps]
+
+    try:
+        return settings(recipe) == settings(own)
+    except KnnframeError:  # it names a column that the prepared recipe does not have
+        return False
+
+
+def outline(recipe: Recipe) -> str:
+    """What files of format 2 hold in place of the recipe."""
+    steps = [(step.name, step.columns, step.skip, step.action.arguments) for step in recipe.steps]
+    return repr((recipe.outcome, recipe.predictors, steps))
+
+
+def _resolved_steps(
+    recipe: Recipe,
+    prepared: PreparedRecipe,
+    selectors: type,
+    resolve: Callable[[Selector, Table, Roles], object],
+) -> tuple[Step, ...]:
+    """The steps, with each of these `selectors` resolved among the columns that reached it."""
+
+    def resolved(part: Any, at: int) -> Any:
+        if isinstance(part, selectors):
+            return resolve(cast(Selector, part), *_step_input(recipe, prepared, at))
+        if isinstance(part, tuple):
+            return tuple(resolved(item, at) for item in part)
+        if isinstance(part, type) or not is_dataclass(part):
+            return part
+        return replace(part, **{f.name: resolved(getattr(part, f.name), at) for f in fields(part)})
+
+    return tuple(resolved(step, at) for at, step in enumerate(recipe.steps))
 
 
 def _step_input(recipe: Recipe, prepared: PreparedRecipe, position: int) -> tuple[Table, Roles]:

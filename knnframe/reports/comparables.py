@@ -53,7 +53,7 @@ def examples_section(study: Study) -> list[Section]:
     if fitted.spec.traits.has_neighbors:
         words += " Under each are the nearest of the training rows that it was predicted from."
     if bounds is not None:
-        held = pl.Series(truth).is_between(*bounds).sum()
+        held = int(pl.Series(truth).is_between(*bounds).sum())
         words += (
             f" In brackets are {_LEVEL:.0%} intervals, from the errors in resampling. Such "
             f"intervals held {percent(held, len(truth))} of the {len(truth):,} test rows."
