@@ -25,7 +25,7 @@ def _calls(rows: int, folder: Path) -> dict[str, Call | tuple[Call, str, Call]]:
     split, folds = kf.initial_split(table, seed=1), kf.vfold_cv(table, seed=1)
     training, new = split.training(), split.testing()
     x, y, new_x = training.drop("y"), training["y"], new.drop("y")
-    workflow = kf.workflow("y ~ .", kf.knn_spec(10))
+    workflow = kf.workflow("y ~ .", kf.knn_spec(10, mode="classification"))
     tunable = workflow.update_model(kf.knn_spec(kf.tune()))
     fitted, peer = workflow.fit(training), KNeighborsClassifier(10, n_jobs=-1).fit(x, y)
     scored, results = fitted.augment(new), tunable.tune_grid(folds, save_pred=True)

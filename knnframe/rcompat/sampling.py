@@ -1,5 +1,7 @@
 """R's `sample`, `runif` and `rnorm`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Real

@@ -1,5 +1,7 @@
 """Column names that are easy to type."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Sequence

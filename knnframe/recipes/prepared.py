@@ -1,5 +1,7 @@
 """A recipe that has learned from training rows, and replays its steps on any others."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -169,7 +171,7 @@ class PreparedRecipe(SuggestsNames):
         *,
         id: str | None = None,
         type: Literal["coef", "variance"] = "coef",
-    ) -> "ChartFrame":
+    ) -> ChartFrame:
         """The list of steps, or what one step learned: by its `number` (from 1) or its `id`.
 
         For `step_pca`, `type="variance"` gives the variance that each component explains.

@@ -1,5 +1,7 @@
 """A recipe: the columns' roles, and steps that wait for training rows."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NoReturn, ParamSpec, Protocol, Self, TypeVar, cast, overload

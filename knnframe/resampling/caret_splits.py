@@ -1,5 +1,7 @@
 """The folds and the split of R's caret package, which takes other rows than rsample does."""
 
+from __future__ import annotations
+
 from itertools import pairwise
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Cross-validation, in which every row is held out once: by row, by stratum or by group."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, overload

@@ -1,5 +1,7 @@
 """Random holdouts: one split, a three-way split, Monte Carlo splits and bootstraps."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Splits whose rows the user chooses, and lists of splits as resamples."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias

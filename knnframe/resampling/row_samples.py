@@ -1,5 +1,7 @@
 """A random sample of a frame's rows, as R's dplyr draws it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """Splits for rows in time order, which learn from the past and test on what follows."""
 
+from __future__ import annotations
+
 from datetime import date, datetime, time
 from typing import Literal, TypeAlias, get_args
 

@@ -1,5 +1,7 @@
 """Keeping a fitted workflow in a file: a zip of JSON, NumPy arrays and Parquet, with no pickle."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import zlib

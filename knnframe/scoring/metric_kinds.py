@@ -1,5 +1,7 @@
 """The three kinds of metric, and the decorators that make one of each from a kernel."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -42,7 +44,7 @@ class Counts(NamedTuple):
     tn: Floats
 
     @classmethod
-    def of(cls, tables: Floats) -> "Counts":
+    def of(cls, tables: Floats) -> Counts:
         """Every class's counts, shaped (..., classes), from (..., predicted, true) tables."""
         tp = tables.diagonal(axis1=-2, axis2=-1)
         predicted, true = tables.sum(axis=-1), tables.sum(axis=-2)

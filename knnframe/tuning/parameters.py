@@ -1,5 +1,7 @@
 """Tuning parameters: the values that an argument may take in a grid."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """R's `class::knn`, `class::knn.cv` and `FNN::knn.reg`, which learn and predict in one call."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, overload
 
@@ -139,7 +141,7 @@ def _tables(train: object, test: object) -> tuple[pl.DataFrame, pl.DataFrame]:
     if text := [series.name for series in training if kind(series.dtype) == "nominal"]:
         raise KnnframeError(
             f"`train` must hold only numbers, but it has text in {listed(text)}. Leave the classes "
-            'out of it. Other text needs a recipe with step_dummy(), and knn_spec().'
+            "out of it. Other text needs a recipe with step_dummy(), and knn_spec()."
         )
     return training, new
 
@@ -184,7 +186,9 @@ def _framed(table: pl.DataFrame | Array) -> pl.DataFrame:
 
 
 def _outcome(given: object, name: str, rows: int, mode: Mode) -> Outcome:
-    frame = values_as_frame(given.ravel().tolist() if isinstance(given, np.ndarray) else given, name)
+    frame = values_as_frame(
+        given.ravel().tolist() if isinstance(given, np.ndarray) else given, name
+    )
     one, all_ = ("number", "numbers") if mode == "regression" else ("class", "classes")
     if frame is None:
         raise KnnframeError(

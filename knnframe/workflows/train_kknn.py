@@ -1,5 +1,7 @@
 """`train_kknn`: R's `train.kknn`, which chooses k and the kernel by leave-one-out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product

@@ -1,5 +1,7 @@
 """The K-nearest-neighbours spec, which serves every engine."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """Centring and scaling: the steps normalize, center, scale and range, and R's `scale`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
