@@ -117,8 +117,10 @@ def test_the_explorer_stays_in_view_and_in_step_on_a_phone(show):
 
 def test_a_tapped_tooltip_is_whole_has_plain_numbers_and_goes_on_scrolling(show):
     name = "the price that was finally paid"
-    data = pl.DataFrame({"the floor area in square feet": [1, 2, 3], name: [6e6 + 0.5, 7294321, 8e6]})
-    chart = kf.knn_spec(1).fit(f"`{name}` ~ .", data).plot_boundary(neighbors=[1, 2, 3])
+    data = pl.DataFrame(
+        {"the floor area in square feet": [1, 2, 3, 4], name: [6e6 + 0.5, 7294321, 1e6, 8e6]}
+    )
+    chart = kf.knn_spec(1).fit(f"`{name}` ~ .", data).plot_boundary(neighbors=[2, 3, 4])
     page = show(chart, **PHONE)
     page.touchscreen.tap(*middle(page.locator(".mark-symbol.role-mark path").nth(1)))
     tip = page.locator("#vg-tooltip-element.visible")
