@@ -17,7 +17,7 @@ from knnframe.cli.preprocessing import scaling_steps, usable_formula
 from knnframe.cli.splitting import Splitting, split_at_random, split_in_time
 from knnframe.cli.tidying import tidy_rows
 from knnframe.core.checks import number
-from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed
+from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import column, columns, require_columns, unnamed
 from knnframe.core.levels import Levels
@@ -115,6 +115,8 @@ def _file_reading(options: Namespace) -> Call[pl.DataFrame]:
     near = get_close_matches(name.lower(), BUNDLED, n=1)
     if near and "." not in name and not os.path.isfile(name):
         raise KnnframeError(f"There is no file or data set {name!r}. Did you mean {near[0]!r}?")
+    if options.save and options.missing:
+        warn("A saved model does not record --missing, so pass it to knnframe predict too.")
     return Call(read_data, name, **reading_settings(options))
 
 

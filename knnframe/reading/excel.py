@@ -47,12 +47,12 @@ def sheet_table(content: bytes, sheet: str, options: ReadingOptions) -> tuple[Ta
         cells=pl.concat_list(pl.all()),
         quoted=booleans.select(pl.concat_list(pl.all().is_null())).to_series(),
     )
-    rows = wanted(rows.filter(pl.col("cells").list.join("") != ""), options)
+    rows = wanted(rows.filter(pl.col("cells").list.join("").str.strip_chars() != ""), options)
     layout = find_layout(sample_of(rows), options, None)
-    body, lines = in_columns(rows, layout), rows["line"][layout.start :]
-    quoted = in_columns(rows, layout, "quoted")
-    written = pl.DataFrame(list(map(_as_shown, body, quoted))) if options.types else None
-    return layout, Cells(body, lines, lambda: quoted, None, written)
+    written, quoted = in_columns(rows, layout), in_columns(rows, layout, "quoted")
+    body = pl.DataFrame(list(map(_unambiguous, written, quoted)))
+    shown = pl.DataFrame(list(map(_without_midnights, written)))
+    return layout, Cells(body, rows["line"][layout.start :], lambda: quoted, None, shown)
 
 
 @contextmanager
@@ -76,14 +76,15 @@ def _in_full(texts: pl.Series, numbers: pl.Series, booleans: pl.Series) -> pl.Se
     """Read as text, a fraction is rounded; so its digits come from reading it as a number."""
     is_number = booleans.is_not_null()  # text has no truth value, even if it spells a number
     fractions = is_number & (numbers != numbers.floor())
-    # 1.2340, unlike 1.234, cannot be taken for thousands.
-    exact = numbers.cast(pl.String).str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
-    return exact.zip_with(fractions.fill_null(False), texts.str.strip_chars()).fill_null("")
+    return numbers.cast(pl.String).zip_with(fractions.fill_null(False), texts).fill_null("")
 
 
-def _as_shown(cells: pl.Series, is_text: pl.Series) -> pl.Series:
-    """Without the zero that `_in_full` adds, or the midnight that ends a date."""
-    shown = cells.str.replace(r"^(-?\d+\.\d{3})0$", "${1}")
-    if cells.str.contains(r"^$|^\d{4}-\d\d-\d\d 00:00:00$").all():
-        return cells.str.strip_suffix(" 00:00:00")
-    return cells.zip_with(is_text.fill_null(True), shown)
+def _unambiguous(cells: pl.Series, is_text: pl.Series) -> pl.Series:
+    """A stored 1.234 as 1.2340, which cannot be taken for thousands."""
+    padded = cells.str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
+    return cells.str.strip_chars().zip_with(is_text.fill_null(True), padded)
+
+
+def _without_midnights(cells: pl.Series) -> pl.Series:
+    are_days = cells.str.contains(r"^$|^\d{4}-\d\d-\d\d 00:00:00$").all()
+    return cells.str.strip_suffix(" 00:00:00") if are_days else cells

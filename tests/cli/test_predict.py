@@ -110,10 +110,10 @@ def test_cells_stay_as_written_and_codes_stay_text(predict, model, fitted, typed
 
 def test_a_sheet_keeps_its_numbers_dates_and_codes(predict, model, tmp_path):
     days = [date(2024, 3, 1) + timedelta(n) for n in range(2)]
-    new = pl.DataFrame({"area": [61.125, 70], "zone": ["007", "12"], "day": days})
+    new = pl.DataFrame({"area": [61.125, 70], "zone": ["007", "12 "], "day": days})
     new.write_excel(path := tmp_path / "new.xlsx")
     scored = [row[1:] for row in cells(predict(model, path)[1])[1:]]
-    assert scored == [["61.125", "007", "2024-03-01"], ["70", "12", "2024-03-02"]]
+    assert scored == [["61.125", "007", "2024-03-01"], ["70", "12 ", "2024-03-02"]]
 
 
 def test_formulas_gain_an_apostrophe_in_csv_alone(predict, model, typed, tmp_path):
