@@ -14,12 +14,16 @@ from knnframe.models.outcome import Outcome
 
 _FEWEST_ROWS_FOR_A_PATTERN = 20
 _FEWEST_STEPS_OF_A_COPY = 10
+_FEWEST_STEPS_OF_A_COUNTER = 10
 _DISTINCT_SHARE_OF_AN_ID = 0.9  # real IDs recur now and then
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = {"id", "idx", "uid", "uuid", "key", "rowid", "rownum", "serial"}
 _ID_NAME = re.compile(r"(?i)^index$|(^|[ _.])row([ _.]?(name|number|no))?s?$")
 # One row for each year or age is an ordinary table, though the column counts up as an ID does.
 _TIME_WORD = re.compile(r"(year|yr|month|week|day|date|hour|time|timestamp|age)s?")
+_CALENDAR_WORDS = {"year", "yr", "quarter", "month", "week", "day", "date"}
+# Years; dates such as 202403 and 20240331; and Unix times in seconds and in milliseconds.
+_TIME_RANGES = [(1800, 2100), (190001, 210012), (19e6, 21e6), (9e8, 3e9), (9e11, 3e12)]
 _NUMBER = re.compile(r"\s*[-+$]?[\d.,]*\d([eE][-+]?\d+)?%?\s*")
 _SPELLINGS_OF_MISSING = ["", "NA", "N/A", "n/a", "NaN", "null", "NULL", "?", ".", "-"]
 
@@ -87,7 +91,7 @@ def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False)
     values = floats(series)
     if not np.isfinite(values).all() or (values % 1).any():
         return False
-    distinct, words = np.unique(values), [word.lower() for word in _WORD.findall(series.name)]
+    distinct, words = np.unique(values), _words(series.name)
     if not _mostly_unique(len(distinct), len(values)):
         return False
     if _ID_WORDS.intersection(words) or _ID_NAME.search(series.name):
@@ -95,6 +99,24 @@ def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False)
     # A training set holds only some of the rows, so its row numbers have gaps.
     counts_rows = len(distinct) == len(values) and np.ptp(distinct) < 2 * every * len(values)
     return bool(counts_rows) and not may_count_up and not any(map(_TIME_WORD.fullmatch, words))
+
+
+def follows_time(name: str, values: Floats) -> bool:
+    """Whether finite numbers are times or a counter, so that later rows will have larger ones."""
+    low, high = values.min(), values.max()
+    if any(first <= low and high <= last for first, last in _TIME_RANGES):
+        return True
+    if (values % 1).any():
+        return False
+    words, distinct = _words(name), len(np.unique(values))
+    is_calendar = _CALENDAR_WORDS.intersection(words[-1:]) and not {"per", "last"} & {*words}
+    is_rising = distinct >= _FEWEST_STEPS_OF_A_COUNTER and (np.diff(values) >= 0).all()
+    counts_up = (is_calendar or is_rising) and high - low < 2 * distinct
+    return bool(counts_up) or looks_like_id(pl.Series(name, values))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def _mostly_unique(distinct: int, rows: int) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias, overload
 
 import polars as pl
 
+from knnframe.core.caching import cached_property
 from knnframe.core.checks import instance, one_of
 from knnframe.core.errors import KnnframeError, counted, listed, warn, warn_once
 from knnframe.core.files import PathLike
@@ -25,6 +26,8 @@ from knnframe.pipeline.fitted_pipeline import (
     pipeline_of_fit,
     predict_arrays,
 )
+from knnframe.pipeline.new_data import TrainingProfile
+from knnframe.pipeline.novelty import NoveltyScorer
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import event_columns
 from knnframe.pipeline.tailor import Tailor, decision_lines
@@ -40,7 +43,8 @@ from knnframe.tuning.results import HeldOutResults
 from knnframe.workflows.held_out_errors import estimates_and_spreads, learn_intervals
 from knnframe.workflows.lazy import in_batches
 
-PredictionType: TypeAlias = Literal["class", "prob", "numeric", "pred_int"]
+PredictionType: TypeAlias = Literal["class", "prob", "numeric", "pred_int", "novelty"]
+Score: TypeAlias = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 class Predicts(ABC):
@@ -77,6 +81,11 @@ class Predicts(ABC):
 
         After `add_intervals`, `type="pred_int"` gives `.pred_lower` and `.pred_upper`, between
         which the share `level` of new outcomes should fall. By default that is 0.95.
+
+        `type="novelty"` gives `.novelty`, the share of training rows that are less isolated than
+        this one, and `.novel_column`, the predictor that most sets it apart.
+
+        Rows that are plainly unlike the training rows get a warning; see `check_new_data`.
         """
         fitted = self._fitted
         wants_probabilities = fitted._checked_type(type) == "prob"
@@ -97,9 +106,8 @@ class Predicts(ABC):
                 )
             return pl.DataFrame(predictions.probability_columns(fitted.levels))
 
-        if isinstance(new_data, pl.LazyFrame):
-            return in_batches(new_data, predicted)
-        return predicted(as_frame(new_data, "new_data"))
+        score = fitted._novelty.score if type == "novelty" else fitted._advised(predicted)
+        return _scored(new_data, score)
 
     @overload
     def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
@@ -113,9 +121,13 @@ class Predicts(ABC):
         is there. `.event` holds the positive class, if one was named. A LazyFrame gives a
         LazyFrame that scores in batches.
         """
-        if isinstance(new_data, pl.LazyFrame):
-            return in_batches(new_data, self._fitted._augmented)
-        return self._fitted._augmented(as_frame(new_data, "new_data"))
+        return _scored(new_data, self._fitted._advised(self._fitted._augmented))
+
+
+def _scored(new_data: FrameLike, score: Score) -> pl.DataFrame | pl.LazyFrame:
+    if isinstance(new_data, pl.LazyFrame):
+        return in_batches(new_data, score)
+    return score(as_frame(new_data, "new_data"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,6 +162,24 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
             (5.5, 9.5)
         """
         return replace(self, intervals=learn_intervals(self, held_out))
+
+    @explains_calls
+    def check_new_data(self, new_data: FrameLike) -> pl.DataFrame:
+        """How new rows differ from the training rows: a row for each predictor and `check`.
+
+        For "missing", "new_level" and "range" (outside the training rows'), `new` is a share of
+        the rows, and `training` is the share to expect. "shift" looks for a change of centre or
+        spread, and shows the means. A change is `flagged` if it is both large and beyond chance.
+        Dates, years and counters are checked only for missing values, and an Array by its norm.
+
+        Examples:
+            >>> iris = kf.datasets.iris()
+            >>> fitted = kf.knn_spec().fit("Species ~ .", iris)
+            >>> in_mm = iris.with_columns(pl.col("Sepal.Width") * 10)
+            >>> fitted.check_new_data(in_mm).filter("flagged").select("terms", "check").rows()
+            [('Sepal.Width', 'range'), ('Sepal.Width', 'shift')]
+        """
+        return self._profile.table(as_frame(new_data, "new_data"))
 
     @explains_calls
     def refit(self, data: FrameLike, *, seed: int | None = None) -> FittedWorkflow:
@@ -371,6 +401,27 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
     def _fitted(self) -> FittedWorkflow:
         return self
 
+    @cached_property
+    def _profile(self) -> TrainingProfile:
+        return TrainingProfile(self.recipe, self.training)
+
+    @cached_property
+    def _novelty(self) -> NoveltyScorer:
+        return NoveltyScorer(self.recipe, self.training)
+
+    def _advised(self, score: Score) -> Score:
+        """`score`, with a warning for the first batch of rows that is unlike the training rows."""
+        advice = ""
+
+        def advised(rows: pl.DataFrame) -> pl.DataFrame:
+            nonlocal advice
+            scored = score(rows)
+            if not advice and rows.height and (advice := self._profile.advice(rows)):
+                warn(advice)
+            return scored
+
+        return advised
+
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
         predictions = predict_arrays(self, rows)
         added = [
@@ -403,7 +454,7 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
                 f"type={type!r} needs classes, but this model is a regression. Leave `type` out, "
                 'or fit again with mode="classification".'
             )
-        return allowed[0] if type is None else one_of(type, "type", allowed)
+        return allowed[0] if type is None else one_of(type, "type", (*allowed, "novelty"))
 
     def _equation(self, name: str) -> LinearModel | LogisticModel:
         if not isinstance(self.model, LinearModel | LogisticModel):

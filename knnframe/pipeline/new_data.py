@@ -1,0 +1,248 @@
+"""Whether new rows are like the training rows, one original predictor at a time.
+
+Every check compares a share of the new rows with that of the training rows, by the arcsine test
+of two proportions. It flags a difference that is both large (Cohen's h) and significant. The
+choice of shares and limits is ours; the benchmark groups `alarms` and `catches` measure it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from knnframe.core.array_columns import array_floats
+from knnframe.core.arrays import Bools, Floats
+from knnframe.core.caching import cached_property
+from knnframe.core.errors import Message, Remedy, listed
+from knnframe.core.frames import floats, is_array, kind, nan_as_null, unnamed
+from knnframe.pipeline.column_remarks import follows_time
+from knnframe.recipes.prepared import PreparedRecipe, inputs_of_step
+
+_LARGE_EFFECT = 0.5
+_SIGNIFICANT_Z = 4.0
+_SAMPLED_NEW_ROWS = 200
+_SAMPLED_TRAINING_ROWS = 5_000
+_MOSTLY = 0.4  # under a half, so that the sample does not miss a bare majority
+_ROWS_FOR_A_RANGE = 20
+_ROWS_OF_A_LOST_COLUMN = 50
+_CUTS = [0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98]
+_MOST_NAMED = 4
+
+
+class Share(NamedTuple):
+    """So many rows out of a total."""
+
+    rows: int
+    total: int
+
+    @classmethod
+    def of(cls, chosen: Bools) -> "Share":
+        """The share of true values."""
+        return cls(int(np.count_nonzero(chosen)), len(chosen))
+
+    @property
+    def value(self) -> float:
+        """From 0 to 1, or NaN if there are no rows."""
+        return self.rows / self.total if self.total else math.nan
+
+    def exceeds(self, other: "Share") -> bool:
+        """Whether it is much the larger, beyond chance. The corrections are Anscombe's."""
+        ours, theirs = (math.asin(math.sqrt((k + 3 / 8) / (n + 3 / 4))) for k, n in (self, other))
+        std_err = math.sqrt(1 / (self.total + 0.5) + 1 / (other.total + 0.5))
+        return 2 * (ours - theirs) > max(_LARGE_EFFECT, _SIGNIFICANT_Z * std_err)
+
+
+class Check(NamedTuple):
+    """A row of `check_new_data`, and what `predict` says if no corner of the data explains it."""
+
+    terms: str
+    check: str
+    training: float
+    new: float
+    flagged: bool
+    advice: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnProfile:
+    """A predictor in the training rows. Each fact is worked out when it is first needed."""
+
+    training: pl.Series
+
+    def covers(self, new: pl.Series) -> bool:
+        """Whether the new values are all present, and known or in range: the usual case."""
+        if new.has_nulls() or self._kind != kind(new.dtype):
+            return False
+        if self._kind == "nominal":
+            return self._levels.issuperset(new.to_list())
+        if self._kind == "other":
+            return not is_array(self.training.dtype)
+        values = floats(new)
+        return bool(self._range[0] <= values.min() and values.max() <= self._range[1])
+
+    def checks(self, new: pl.Series, every: int = 1) -> Iterator[Check]:
+        """The checks that `predict` makes too. `new` holds one row in `every`."""
+        if self._kind == "nominal":
+            missing = Share(new.null_count(), len(new))
+        else:
+            missing = Share.of(np.isnan(_as_numbers(new)))
+        expected = Share(len(self.training) - self._present, len(self.training))
+        yield self._excess("missing", expected, missing, every, "is missing in {}")
+        if self._kind == "nominal":
+            labels = unnamed(new).drop_nulls().cast(pl.String)
+            unseen = labels.filter(~labels.is_in(list(self._levels)))
+            # Good and Turing: new levels turn up as often as levels that were seen just once.
+            expected = Share(self._seen_once, self._present)
+            examples = listed(unseen.head(_SAMPLED_NEW_ROWS).unique(maintain_order=True).head(2))
+            check = self._excess(
+                "new_level", expected, Share(len(unseen), len(labels)), every, "is new in {}"
+            )
+            yield check._replace(advice=check.advice and f"{check.advice}, such as {examples}")
+        elif self._is_measure:
+            yield self._range_check(_finite(_as_numbers(new)), every)
+
+    def shift(self, new: pl.Series) -> Iterator[Check]:
+        """Compare the rows below each of some training quantiles, and those between two."""
+        if not self._is_measure:
+            return
+        old, values = self._sample, _finite(_as_numbers(new))
+        cuts = np.quantile(old, _CUTS, method="nearest")
+        bands = [(-np.inf, cut) for cut in cuts] + [(cut, np.inf) for cut in cuts]
+        bands += zip(cuts[:3], cuts[:3:-1], strict=True)
+        shares = ([Share.of((lo <= x) & (x <= hi)) for x in (old, values)] for lo, hi in bands)
+        flagged = any(a.exceeds(b) or b.exceeds(a) for a, b in shares)
+        means = (float(x.mean()) if len(x) else math.nan for x in (self._values, values))
+        yield Check(self.training.name, "shift", next(means), next(means), flagged)
+
+    def _excess(self, check: str, expected: Share, found: Share, every: int, words: str) -> Check:
+        flagged = found.exceeds(expected)
+        # A sorted file puts all its odd rows in one batch, but has no more than a file would.
+        is_too_many = found.rows * every > 2 * expected.rows + 5
+        is_lost = found.rows == found.total >= _ROWS_OF_A_LOST_COLUMN
+        advice = words.format(f"{found.value:.0%} of the rows") * (
+            flagged and (is_too_many or is_lost)
+        )
+        return Check(self.training.name, check, expected.value, found.value, flagged, advice)
+
+    def _range_check(self, values: Floats, every: int) -> Check:
+        low, high = self._range
+        excess = np.maximum(low - values, values - high)
+        # Any of n + 1 rows is as likely as another to be the least or the greatest.
+        expected, found = Share(2, self._present + 1), Share.of(excess > 0)
+        check = self._excess("range", expected, found, every, "{}")
+        is_far = bool(found.rows and excess.max() > self._margin)
+        if not (is_far or (check.advice and found.value >= _MOSTLY)):
+            return check._replace(advice="")
+        advice = f"is {values[excess.argmax()]:.4g}, far" if is_far else "is mostly"
+        advice += f" outside the training range of {low:.4g} to {high:.4g}"
+        return check._replace(flagged=True, advice=advice)
+
+    @cached_property
+    def _kind(self) -> str:
+        return kind(self.training.dtype)
+
+    @cached_property
+    def _values(self) -> Floats:
+        return _finite(_as_numbers(self.training))
+
+    @cached_property
+    def _present(self) -> int:
+        return self.training.count() if self._kind == "nominal" else len(self._values)
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        return float(self._values.min(initial=np.inf)), float(self._values.max(initial=-np.inf))
+
+    @cached_property
+    def _levels(self) -> frozenset[str]:
+        return frozenset(unnamed(self.training).unique().drop_nulls().to_list())
+
+    @cached_property
+    def _seen_once(self) -> int:
+        return int((unnamed(self.training).drop_nulls().unique_counts() == 1).sum())
+
+    @cached_property
+    def _sample(self) -> Floats:
+        return self._values[:: 1 + self._present // _SAMPLED_TRAINING_ROWS]
+
+    @cached_property
+    def _is_measure(self) -> bool:
+        """Whether it has a range and a centre, which time alone would not move."""
+        if self._kind == "nominal" or not self._present:
+            return False
+        if self._kind == "other":
+            return is_array(self.training.dtype)
+        return not follows_time(self.training.name, self._values)
+
+    @cached_property
+    def _margin(self) -> float:
+        """How far outside the range is far: two ranges, times how heavy the tails are."""
+        bulk = float(np.ptp(np.quantile(self._sample, [0.1, 0.9])))
+        width = self._range[1] - self._range[0]
+        return 2 * width * (width / bulk) if bulk and self._present >= _ROWS_FOR_A_RANGE else np.inf
+
+
+class TrainingProfile:
+    """The original predictors in the training rows, to compare new rows with."""
+
+    def __init__(self, recipe: PreparedRecipe, training: pl.DataFrame) -> None:
+        self._recipe = recipe
+        table = inputs_of_step(recipe, 0, training)
+        self._columns = {name: ColumnProfile(series) for name, series in table.items()}
+
+    def table(self, new: pl.DataFrame) -> pl.DataFrame:
+        """What `check_new_data` returns."""
+        rows = []
+        for name, series in inputs_of_step(self._recipe, 0, new).items():
+            rows += [*self._columns[name].checks(series), *self._columns[name].shift(series)]
+        types = [pl.String, pl.String, pl.Float64, pl.Float64, pl.Boolean, pl.String]
+        table = pl.DataFrame(rows, dict(zip(Check._fields, types, strict=True)), orient="row")
+        return table.drop("advice").fill_nan(None)
+
+    def advice(self, new: pl.DataFrame) -> str:
+        """What the training rows could not have given, judged by an even sample; or nothing."""
+        every = -(-new.height // _SAMPLED_NEW_ROWS)
+        sample = new[np.arange(0, new.height, every)] if every > 1 else new
+        odd = [
+            name
+            for name, profile in self._columns.items()
+            if not profile.covers(sample.get_column(name)) and self._recipe.reads(name)
+        ]
+        found = [
+            f"{name!r} {check.advice}"
+            for name in odd
+            for check in self._columns[name].checks(
+                self._recipe.with_training_type(sample.get_column(name)), every
+            )
+            if check.advice
+        ]
+        if len(found) > _MOST_NAMED:
+            others = [text.partition(" is ")[0] for text in found[_MOST_NAMED:]]
+            found[_MOST_NAMED:] = [f"see also {', '.join(others[:20])}"]
+        if not found:
+            return ""
+        return Message(
+            f"The new rows are unlike the training rows, so the predictions may be wrong: "
+            f"{'; '.join(found)}. Check the units and spellings",
+            Remedy(
+                ", and give rows as they were before any scaling or bake(). "
+                "fitted.check_new_data(new_data) shows every change.",
+                command=" in the file.",
+            ),
+        )
+
+
+def _as_numbers(series: pl.Series) -> Floats:
+    """One number for each row, NaN where it is missing. An Array gives its Euclidean norm."""
+    if is_array(series.dtype):
+        return np.asarray(np.hypot.reduce(array_floats(series), axis=1, initial=0.0))
+    if kind(series.dtype) == "other":
+        return np.where(unnamed(nan_as_null(series)).is_null().to_numpy(), np.nan, 0.0)
+    return floats(series)
+
+
+def _finite(values: Floats) -> Floats:
+    return values[np.isfinite(values)]
