@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 import knnframe as kf
-from knnframe.tuning.baseline import FinalScores, against_baseline
+from knnframe.tuning.baseline import against_baseline
 
 ALPHA = 0.05
 _NAMES = list("abcde")
@@ -73,7 +73,7 @@ def missed_scores(runs: int) -> Iterator[tuple[str, float]]:
         for seed in range(runs):
             final = workflow.last_fit(kf.make_splits(training, _rows(rng, tested, classes)))
             limits = final.int_pctl(seed=seed)
-            gain = FinalScores.of(final.scores, seed=seed).leads[first.name]
+            gain = against_baseline(final.scores, first).lead
             misses.append(~truth.is_between(limits[".lower"], limits[".upper"]))
             gain_misses.append(not gain.lower <= true_gain <= gain.upper)
         names = limits[".metric"]

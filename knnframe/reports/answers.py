@@ -5,63 +5,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnframe.core.errors import counted
+from knnframe.core.arrays import Bools, Ints
+from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.levels import label
 from knnframe.reports import words
 from knnframe.reports.digits import Digits, percent
 from knnframe.reports.page import Tile
 from knnframe.reports.study import Study
+from knnframe.scoring.curves import wilson_limits
 from knnframe.scoring.metric import Metric
-from knnframe.tuning.baseline import fair_comparisons
-from knnframe.tuning.comparison import Comparison, Performance
-from knnframe.tuning.score_intervals import Interval
+from knnframe.tuning.baseline import against_column
+from knnframe.tuning.comparison import Comparison
+from knnframe.tuning.score_intervals import (
+    Interval,
+    dependence_caution,
+    effective_count,
+    held_out_groups,
+)
 
-_MOST_PREDICTIONS_BOOTSTRAPPED = 200_000
-
-
-class _Catch(NamedTuple):
-    """How the predictions of one class came out."""
-
-    label: str
-    caught: int
-    present: int
-    flagged: int
+_Z_95 = 1.96
 
 
-def answers(study: Study) -> dict[str, str]:
-    """The questions that a reader comes with, each with its answer."""
+class _Share(NamedTuple):
+    """Some of a set of held-out rows."""
+
+    part: int
+    total: int
+    limits: str  # `70% to 85%`
+
+
+def answers(study: Study, baseline: str | None = None) -> dict[str, str]:
+    """The questions that a reader comes with, each with its answer. `baseline` names a column."""
     found = {
         "Which model?": _choice(study),
+        "What is the rule?": _rule(study),
         "How good is it?": _performance(study),
         "How many does it catch?": _catching(study),
         "Better than guessing?": _against_baseline(study),
-        "Better than its rivals?": _against_rival(study),
+        f"Better than “{baseline}”?": "" if baseline is None else _against_column(study, baseline),
+        "Better than its rivals?": _against_rivals(study),
     }
     return {question: text for question, text in found.items() if text}
 
 
 def tiles(study: Study) -> list[Tile]:
     """The same answers as figures."""
-    metric, featured, tested = study.headline, study.featured, study.tested
-    score, std_err = featured.score(metric)
+    metric, comparison = study.headline, study.baselines[study.headline.name]
+    score, std_err = study.featured.score(metric)
     digits = _digits(study, metric)
-    if tested is None:
-        label, note = "Held-out", "" if math.isnan(std_err) else f"± {digits(std_err)}"
+    if study.final is None:
+        title, note = "Held-out", "" if math.isnan(std_err) else f"± {digits(std_err)}"
     else:
-        label, note = "Test", digits.limits(tested.scores[metric.name])
-    shown = [Tile(f"{label} {metric.name}", digits(score), note)]
-    if not (math.isnan(null := featured.baseline_score(metric)) or featured.is_null):
-        shown.append(Tile(f"Null model's {metric.name}", digits(null), "on the same rows"))
-    if (catch := _catch(study)) and catch.present:
-        share = percent(catch.caught, catch.present)
-        counts = f"{catch.caught:,} of {catch.present:,}"
-        shown.append(Tile(f"Caught, of {catch.label}", share, counts))
+        title, note = "Test", digits.limits(comparison.ours.interval)
+    shown = [Tile(f"{title} {metric.name}", digits(score), note)]
+    if not math.isnan(baseline := comparison.theirs.score):
+        shown.append(Tile(f"Baseline's {metric.name}", digits(baseline), "on the same rows"))
+    if (catch := _catch(study)) and (caught := catch[1]).total:
+        shown.append(Tile(f"Caught, of {catch[0]}", percent(*caught[:2]), caught.limits))
     return shown
 
 
 def _digits(study: Study, metric: Metric) -> Digits:
-    if study.tested is None:
+    if study.final is None:
         return Digits.of(*study.featured.score(metric))
-    return Digits.of_interval(study.tested.scores[metric.name])
+    return Digits.of_interval(study.baselines[metric.name].ours.interval)
 
 
 def _choice(study: Study) -> str:
@@ -80,7 +87,9 @@ def _choice(study: Study) -> str:
         tried = of_workflows if study.tried == len(study.runs) else f"{tried} from {of_workflows}"
     how = words.how_resampled(best.results)
     if chosen is not None and study.is_best(chosen):
-        return f"{model} It had the best {name} of {tried}, in {how}."
+        others = sum(study.is_best(one) for id in study.runs for one in study.ranked(id)) - 1
+        had = f"tied with {counted(others, 'other')} for" if others else "had"
+        return f"{model} It {had} the best {name} of {tried}, in {how}."
     digits = Digits.of(*best.score(study.metric))
     winner = f"{words.candidate_name(best)}, with {digits(best.score(study.metric)[0])}"
     if chosen is None:
@@ -95,9 +104,9 @@ def _performance(study: Study) -> str:
     metric, results = study.headline, study.featured.results
     score, std_err = study.featured.score(metric)
     digits = _digits(study, metric)
-    if (tested := study.tested) is not None:
+    if study.final is not None:
         where = f"On {counted(results.scores.resamples[0].sizes[1], 'test row')}"
-        margin = _in_brackets(tested.scores[metric.name], digits)
+        margin = _in_brackets(study.baselines[metric.name].ours.interval, digits)
     else:
         where = f"In {words.how_resampled(results)}"
         margin = "" if math.isnan(std_err) else f", with a standard error of {digits(std_err)}"
@@ -109,104 +118,160 @@ def _in_brackets(interval: Interval, digits: Digits) -> str:
     return f" (95% interval: {limits})" if limits else ""
 
 
-def _catch(study: Study) -> _Catch | None:
-    of_interest, levels = study.class_of_interest, study.outcome.levels
-    if of_interest is None or levels is None or study.featured.predictions is None:
+def _rule(study: Study) -> str:
+    featured, event = study.featured, study.featured.results.event
+    if not isinstance(threshold := featured.pipeline.tailor.threshold, float | int):
+        return ""
+    rule = (
+        f"Predict that {study.outcome.name} is “{label(event)}” when its probability is "
+        f"{100 * threshold:.4g}% or more."
+    )
+    if featured.predictions is None:
+        return rule
+    flagged = _classes(study, ".pred_class") == featured.results.scores.scorer.event
+    return f"{rule} That flags {percent(flagged.sum(), len(flagged))} of the rows."
+
+
+def _classes(study: Study, name: str) -> Ints:
+    rows, levels = study.featured.predictions, study.outcome.levels
+    assert rows is not None
+    assert levels is not None
+    return levels.encode(rows.get_column(name))
+
+
+def _catch(study: Study) -> tuple[str, _Share, _Share] | None:
+    """The class of interest, how many of its rows were caught, and how many flags were right."""
+    position, levels, rows = (
+        study.class_of_interest,
+        study.outcome.levels,
+        study.featured.predictions,
+    )
+    if position is None or levels is None or rows is None:
         return None
-    matrix, label = study.featured.confusion, levels.labels[of_interest]
-    is_of_interest = np.array(matrix.levels.labels) == label  # all False if no held-out row has it
-    flagged, present = matrix.counts[is_of_interest], matrix.counts[:, is_of_interest]
-    return _Catch(f"“{label}”", flagged[:, is_of_interest].sum(), present.sum(), flagged.sum())
+    is_true, is_flagged = (
+        _classes(study, n) == position for n in (study.outcome.name, ".pred_class")
+    )
+    groups = held_out_groups(study.featured.results.scores.resamples, rows[".row"].to_numpy())
+
+    def share(among: Bools) -> _Share:
+        count, total = int((is_true & is_flagged).sum()), int(among.sum())
+        if not total:
+            return _Share(0, 0, "")
+        independent = total if groups is None else effective_count(groups[among])
+        low, high = wilson_limits(np.array(count / total), independent, _Z_95)
+        return _Share(count, total, f"{percent(low.item(), 1)} to {percent(high.item(), 1)}")
+
+    return f"“{levels.labels[position]}”", share(is_true), share(is_flagged)
 
 
 def _catching(study: Study) -> str:
     if (catch := _catch(study)) is None:
         return ""
-    rows = "held-out row" if study.final is None else "test row"
-    if not catch.present:
-        return f"No {rows} is {catch.label}, so that is not known."
-    among = f"the {counted(catch.present, rows)} of the class {catch.label}"
-    if not catch.flagged:
-        return f"It catches none of {among}: it never predicts that class."
-    wrong = catch.flagged - catch.caught
+    (name, caught, right), rows = catch, "held-out row" if study.final is None else "test row"
+    if not caught.total:
+        return f"No {rows} is {name}, so that is not known."
+    among = f"the {counted(caught.total, rows)} where {study.outcome.name} is {name}"
+    if not right.total:
+        return f"It catches none of {among}: it predicts that class for no {rows}."
+    wrong = right.total - right.part
+    false_alarms = counted(wrong, "false alarm") if wrong else "no false alarm"
     return (
-        f"It catches {catch.caught:,} of {among} ({percent(catch.caught, catch.present)}), and "
-        f"raises {counted(wrong, 'false alarm') if wrong else 'no false alarm'}. When it "
-        f"predicts {catch.label}, it is right {percent(catch.caught, catch.flagged)} of the time."
+        f"It catches {caught.part:,} of {among} ({percent(*caught[:2])}; 95% interval: "
+        f"{caught.limits}), and raises {false_alarms}. When it predicts {name}, it is right "
+        f"{percent(*right[:2])} of the time ({right.limits})."
     )
 
 
 def _against_baseline(study: Study) -> str:
-    featured, headline = study.featured, study.headline.name
-    run = featured.results.scores
-    if featured.is_null:
-        return f"No. It is the null model, which always predicts {run.scorer.null_guess}."
-    if not (fair := fair_comparisons(run, featured.position)):
+    headline = study.headline.name
+    if study.featured.is_null:
+        return "No. It is the null model, which ignores every predictor."
+    fair = [name for name in (headline, *study.baselines) if study.baselines[name].is_fair]
+    if not fair:
         return f"These scores cannot say, as {headline} is no fair test of a guess."
-    name = headline if headline in fair else next(iter(fair))
-    comparison = fair[name]
+    comparison = study.baselines[name := fair[0]]
     digits = _digits(study, comparison.ours.metric)
     scored = (
-        f"A null model that always predicts {run.scorer.null_guess} gets "
+        f"The best guess, which always predicts {comparison.constant}, gets "
         f"{digits(comparison.theirs.score)} for {name}"
     )
     if name != headline:
         scored += f" (a fairer test of guessing than {headline})"
-    lead = study.tested.leads[name] if study.tested else _affordable_lead(comparison)
-    return _verdict(scored, lead, digits, comparison)
+    return _verdict(comparison, scored, ("The model", "The guess"), digits)
 
 
-def _against_rival(study: Study) -> str:
+def _against_column(study: Study, name: str) -> str:
+    metrics = (study.baselines[one].ours for one in (study.headline.name, *study.baselines))
+    if (ours := next((one for one in metrics if one.metric.kind != "probability"), None)) is None:
+        raise KnnframeError(
+            "`baseline` holds classes, which only a class metric can score. Add one, such as "
+            "kf.accuracy, to the run's `metrics`."
+        )
+    comparison, digits = against_column(ours, name), _digits(study, ours.metric)
+    scored = (
+        f"On the same rows, that column gets {digits(comparison.theirs.score)} for "
+        f"{ours.metric.name}, against the model's {digits(ours.score)}"
+    )
+    return _verdict(comparison, scored, ("The model", "The column"), digits)
+
+
+def _against_rivals(study: Study) -> str:
+    """Against the best workflow; or, for the best itself, the first that it does not beat."""
     if len(study.runs) < 2 or (chosen := study.chosen) is None:
         return ""
     best, metric = study.leaders[0], study.metric
     ours = next(leader for leader in study.leaders if leader.id == chosen.id)
-    rivals = (one for one in study.leaders[1:] if not one.is_null)
-    if (theirs := next(rivals, None) if ours is best else best) is None:
+    rivals = [one for one in study.leaders[1:] if not one.is_null] if ours is best else [best]
+    comparisons = [(one, study.against_workflow(ours.id, one.id)) for one in rivals]
+    if not (comparisons := [pair for pair in comparisons if not math.isnan(pair[1].difference)]):
         return ""
-    comparison = Comparison(
-        Performance.of(ours.results.scores, metric),
-        Performance.of(theirs.results.scores, metric),
-        among=len(study.runs),
-    )
-    if math.isnan(comparison.difference):
-        return ""
+    theirs, comparison = min(comparisons, key=lambda pair: pair[1].verdict == "better")
     digits = Digits.of(*best.score(metric))
     scored = (
-        f"In {words.how_resampled(best.results)}, the {'next' if ours is best else 'best'} "
-        f"workflow, {theirs.id}, reached {digits(comparison.theirs.score)} for {metric.name}, "
-        f"against {digits(comparison.ours.score)}"
+        f"In {words.how_resampled(best.results)}, {theirs.id} reached "
+        f"{digits(comparison.theirs.score)} for {metric.name}, against "
+        f"{digits(comparison.ours.score)} for "
+        f"{ours.id if ours == chosen else words.candidate_name(ours)}"
     )
-    if ours.position != chosen.position:
-        scored += f" for {words.candidate_name(ours)}"
-    return _verdict(scored, _affordable_lead(comparison), digits, comparison)
+    names = f"The workflow {ours.id}", f"The workflow {theirs.id}"
+    return _verdict(comparison, scored, names, digits)
 
 
-def _affordable_lead(comparison: Comparison) -> Interval:
-    """With no limits if they would take a long bootstrap, of many candidates on a large split."""
-    run, candidates = comparison.ours.run, len(comparison.ours.means) + len(comparison.theirs.means)
-    predictions = candidates * run.resamples[0].sizes[1] * run.scorer.outcome.width
-    is_slow = len(run.resamples) == 1 and predictions > _MOST_PREDICTIONS_BOOTSTRAPPED
-    return Interval(comparison.difference) if is_slow else comparison.lead
-
-
-def _verdict(scored: str, lead: Interval, digits: Digits, comparison: Comparison) -> str:
-    """Yes, no or unsure, and why."""
-    if lead.estimate == 0:
+def _verdict(comparison: Comparison, scored: str, names: tuple[str, str], digits: Digits) -> str:
+    """Yes, no or unsure, and why. The `names` are those of ours and of theirs."""
+    if math.isnan(comparison.difference):
+        return f"These scores cannot say. {scored}."
+    if comparison.difference == 0:
         return f"No. {scored}, so the two are level."
-    is_ahead = lead.estimate > 0
-    size = lead if is_ahead else lead.reversed()
-    if size.upper > size.lower:
-        digits = Digits(min(digits.decimals, Digits.of_interval(size).decimals))
+    is_ahead = comparison.lead.estimate > 0
+    margin = comparison.lead if is_ahead else comparison.lead.reversed()
+    if margin.upper > margin.lower:
+        digits = Digits(min(digits.decimals, Digits.of_interval(margin).decimals))
+    winner = names[0] if is_ahead else names[1]
     facts = (
-        f"{scored}. This one is {'better' if is_ahead else 'worse'} by {digits(size.estimate)}"
-        f"{_in_brackets(size, digits)}"
+        f"{scored}. {winner} is better by {digits(margin.estimate)}{_in_brackets(margin, digits)}"
     )
-    if size.verdict is None:
-        return f"{'It seems so' if is_ahead else 'It seems not'}. {facts}. {_wins(comparison)}"
-    if size.verdict == "better":
-        return f"{'Yes' if is_ahead else 'No'}. {facts}, which is unlikely to be luck."
-    return f"Not clearly. {facts}, which could be luck."
+    if comparison.verdict is None:
+        return f"{'Perhaps' if is_ahead else 'It seems not'}. {facts}. {_wins(comparison)}"
+    if comparison.verdict == "tied":
+        return f"Not clearly. {facts}, which could be luck.{_why_unclear(comparison, margin)}"
+    resamples = comparison.ours.run.resamples
+    proviso = " unless the errors are correlated" if dependence_caution(resamples) else ""
+    return f"{'Yes' if is_ahead else 'No'}. {facts}, which is unlikely to be luck{proviso}."
+
+
+def _why_unclear(comparison: Comparison, margin: Interval) -> str:
+    if margin.lower > 0:
+        return " So few rows make the difference that shuffled predictions often do as well."
+    causes = {
+        "resamples that share training rows": len(comparison.ours.run.resamples) > 1,
+        "picking among several workflows": comparison.tests > 1,
+        "picking the best candidate": len(comparison.ours.means) + len(comparison.theirs.means) > 2,
+    }
+    found = [cause for cause, applies in causes.items() if applies]
+    if not found:
+        return ""
+    return f" The interval is wider than standard errors, as it allows for {words.series(found)}."
 
 
 def _wins(comparison: Comparison) -> str:
@@ -214,7 +279,7 @@ def _wins(comparison: Comparison) -> str:
     won, of = comparison.wins
     if of < 2:
         return "With one score for each, whether that is luck was not tested."
-    wins = f"It won {won:,} of {of:,}"
+    wins = f"The model won {won:,} of {of:,}"
     if comparison.ours.run.resamples.scheme.kind == "time":
         reason = "Windows that are close in time err alike"
         return f"{wins} windows. {reason}, so no test can rule out luck."

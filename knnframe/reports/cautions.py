@@ -1,31 +1,38 @@
 """What a report's reader should be careful of."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
-from knnframe.core.errors import collected_warnings, counted
+from knnframe.core.errors import Message, Remedy, collected_warnings, counted
 from knnframe.reports.digits import Digits
 from knnframe.reports.study import ScoredCandidate, Study
-from knnframe.reports.time_order import is_in_time_order
 from knnframe.reports.words import how_resampled
+from knnframe.resampling.time_splits import time_column
 from knnframe.scoring.metric import undefined_metrics
 from knnframe.scoring.probability_metrics import pr_auc
-from knnframe.tuning.baseline import FinalScores
 from knnframe.tuning.results import TuneResults
-from knnframe.tuning.score_intervals import Interval
+from knnframe.tuning.score_intervals import Interval, dependence_caution
 
 _FEW_TEST_ROWS = 100
 _FEW_OF_A_CLASS = 30
 
 
-def cautions(study: Study, wording: Callable[[str], str]) -> list[str]:
+def cautions(study: Study, baseline: str | None, wording: Callable[[str], str]) -> list[str]:
     """Those about the scores, and then the runs' own advice, put in the caller's `wording`."""
-    found = [_optimistic_score(study), _uncounted_catch(study), _inflated_null_pr_auc(study)]
-    if (tested := study.tested) is not None:
-        found += [_test_rows_reused(study), _worse_on_test(study, tested)]
-        found += [_small_test(study), _narrow_interval(study, tested)]
-    return [*filter(None, found), *_advice(study, wording)]
+    return [*map(wording, score_cautions(study, baseline)), *_advice(study, wording)]
+
+
+def score_cautions(study: Study, baseline: str | None = None) -> list[str]:
+    """Those that no run has already given as advice. `baseline` is `report`'s."""
+    found = [_optimistic_score(study), _uncounted_catch(study), _inflated_pr_auc(study)]
+    if study.final is not None:
+        found += [_test_rows_reused(study), _worse_on_test(study), _small_test(study)]
+        found += [_no_width(study), dependence_caution(study.final.scores.resamples)]
+    if baseline is None:
+        found.append(_easy_baseline(study))
+    return list(filter(None, found))
 
 
 def _optimistic_score(study: Study) -> str:
@@ -47,12 +54,12 @@ def _uncounted_catch(study: Study) -> str:
     )
 
 
-def _inflated_null_pr_auc(study: Study) -> str:
+def _inflated_pr_auc(study: Study) -> str:
     shown = [*study.runs.values(), study.featured.results]
     if not any(pr_auc in results.scores.scorer.metrics.metrics for results in shown):
         return ""
     return (
-        "The null model's pr_auc is too high to compare with: its curve is one straight line down "
+        "The baseline's pr_auc is too high to compare with: its curve is one straight line down "
         "from a precision of 1, so it scores over 0.5 however rare the class. average_precision "
         "has no such fault."
     )
@@ -70,11 +77,12 @@ def _test_rows_reused(study: Study) -> str:
     return "The test score is optimistic, as the test rows also helped to choose the model."
 
 
-def _worse_on_test(study: Study, tested: FinalScores) -> str:
+def _worse_on_test(study: Study) -> str:
     """Only where neither score's own error accounts for the difference."""
-    if study.chosen is None or study.metric.name not in tested.scores:
+    if study.chosen is None or study.metric.name not in study.baselines:
         return ""
-    score, (mean, std_err) = tested.scores[study.metric.name], study.chosen.score(study.metric)
+    score = study.baselines[study.metric.name].ours.interval
+    mean, std_err = study.chosen.score(study.metric)
     lead = Interval(*(end - mean for end in score)).oriented(study.metric)
     if not lead.upper + 2 * std_err < 0:
         return ""
@@ -102,24 +110,30 @@ def _small_test(study: Study) -> str:
     )
 
 
-def _narrow_interval(study: Study, tested: FinalScores) -> str:
-    score = tested.scores[study.headline.name]
-    if score.lower == score.upper:
-        return (
-            f"The {study.headline.name} has no interval, as it was the same in every sample of "
-            "the test rows. New rows may bring mistakes of a kind that these did not."
-        )
-    if is_in_time_order(study.featured.results.scores.resamples):
-        return (
-            "The test rows are one stretch of time. The intervals take them as independent, so "
-            "another period may differ by more."
-        )
-    return ""
+def _no_width(study: Study) -> str:
+    score = study.baselines[study.headline.name].ours.interval
+    if score.lower != score.upper:
+        return ""
+    return (
+        f"The {study.headline.name} has no interval, as it was the same in every sample of "
+        "the test rows. New rows may bring mistakes of a kind that these did not."
+    )
+
+
+def _easy_baseline(study: Study) -> str:
+    resamples = study.featured.results.scores.resamples
+    if resamples.scheme.kind != "time" and time_column(resamples) is None:
+        return ""
+    return Message(
+        "In time, a constant is an easy rival: repeating an earlier value may beat this model.",
+        Remedy(" Put such a forecast in a column, and name it with report(baseline=...)."),
+    )
 
 
 def _advice(study: Study, wording: Callable[[str], str]) -> list[str]:
     """Each note once, with the workflows that it is about unless that is all of them."""
     owners: dict[str, dict[str, None]] = {}
+    first_said: dict[str, str] = {}
     models = [e for e in study.leaders if not e.is_null or e.id == study.featured.id]
     by_workflow = [(leader.id, _relevant_advice(study, leader)) for leader in models]
     if study.final is not None:
@@ -127,7 +141,9 @@ def _advice(study: Study, wording: Callable[[str], str]) -> list[str]:
     by_workflow.append((study.featured.id, _selection_advice(study)))
     for id, notes in by_workflow:
         for note in notes:
-            owners.setdefault(wording(note), {})[id] = None
+            # The folds and the test may say the same thing of slightly different shares of rows.
+            first = first_said.setdefault(re.sub(r"\d+%", "", note), wording(note))
+            owners.setdefault(first, {})[id] = None
     return [
         note if "" in ids or len(ids) >= len(models) else f"{', '.join(ids)}: {note}"
         for note, ids in owners.items()

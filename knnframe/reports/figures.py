@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import floats, kind
+from knnframe.core.frames import floats, is_date, kind, unnamed
 from knnframe.inspection.autoplot import autoplot, chart_of_tuning, parameters_that_matter
 from knnframe.inspection.boundary import plot_boundary
 from knnframe.plots.confusion_chart import confusion_chart
@@ -16,8 +16,9 @@ from knnframe.plots.kit import positive_note
 from knnframe.plots.prediction_charts import observed_chart, residual_chart, time_chart
 from knnframe.reports.page import Figure
 from knnframe.reports.study import ScoredCandidate, Study
-from knnframe.reports.time_order import is_in_time_order, row_times
 from knnframe.reports.words import better_end
+from knnframe.resampling.time_splits import date_columns, time_column
+from knnframe.scoring.confusion import conf_mat
 from knnframe.scoring.curves import calibration_curve, pr_curve, roc_curve
 from knnframe.scoring.metric import Metric
 from knnframe.workflows.fitted import FittedWorkflow
@@ -77,7 +78,7 @@ def prediction_figures(study: Study) -> list[Figure]:
     elif outcome.width > _MOST_CLASSES_DRAWN:
         found = [Figure(None, f"{outcome.width:,} classes are too many to draw.")]
     else:
-        matrix = study.featured.confusion
+        matrix = conf_mat(rows, outcome.name, event=study.featured.results.event)
         found = [
             Figure(confusion_chart(matrix), "The diagonal counts the right predictions."),
             *_probability_figures(study, rows),
@@ -200,16 +201,23 @@ def _curve_figures(study: Study, predictions: Mapping[str, pl.DataFrame]) -> lis
 
 def _time_figures(study: Study, rows: pl.DataFrame) -> list[Figure]:
     resamples, outcome = study.featured.results.scores.resamples, study.outcome
-    if not is_in_time_order(resamples):
+    if (name := time_column(resamples)) is not None:
+        times, note = resamples.data.get_column(name), ""
+        if not (is_date(times.dtype) or times.dtype.is_numeric()):
+            times = unnamed(times).rank("dense").alias(f"{name}, counted in order")
+    elif resamples.scheme.kind == "time" and not date_columns(resamples.data):
+        times = pl.int_range(resamples.data.height, eager=True).alias("row")
+        note = " With no dates, the rows' order in time was not checked."
+    else:
         return []
-    times, truth = row_times(resamples).gather(rows[".row"]), rows.get_column(outcome.name)
+    times, truth = times.gather(rows[".row"]), rows.get_column(outcome.name)
     if outcome.levels is None:
         lines = {"observed": floats(truth), "predicted": floats(rows[".pred"])}
-        caption = "Where the lines part for long, the model has not followed a change."
+        caption = f"Where the lines part for long, the model has not followed a change.{note}"
         return [Figure(time_chart(times, lines, outcome.name), caption, wide=True)]
     is_right = outcome.levels.encode(truth) == outcome.levels.encode(rows[".pred_class"])
     chart = time_chart(times, {"accuracy": is_right.astype(float)}, "accuracy", fewest_rows=50)
-    return [Figure(chart, "A falling line means that the model goes stale.", wide=True)]
+    return [Figure(chart, f"A falling line suggests that the model goes stale.{note}", wide=True)]
 
 
 def _even_sample(rows: pl.DataFrame, most: int = _MOST_POINTS) -> tuple[pl.DataFrame, str]:

@@ -31,11 +31,12 @@ def report(
     last_fit: LastFit | None = None,
     title: str | None = None,
     notes: str | Sequence[str] = (),
+    baseline: str | None = None,
 ) -> Path:
     """Write results as one HTML page that can be sent as it is.
 
-    The page first says which model was chosen, how it did, whether that really beats the null
-    model and the next workflow, and what to be careful of. The evidence follows, and last the
+    The page first says which model was chosen, how it did, whether that really beats the best
+    constant and the other workflows, and what to be careful of. The evidence follows, and last the
     set-up. With no last fit, charts of the predictions need `save_pred=True`. With the `export`
     extra, the page opens offline.
 
@@ -47,6 +48,8 @@ def report(
             then answers for its model, and scores it by `metric` too.
         title: The page's heading. By default it names the outcome.
         notes: A paragraph of your own, or a list of them. They are shown as plain text.
+        baseline: A column of your own predictions, such as last year's value or the present rule,
+            to compare the model with too. It need not be a predictor.
 
     Returns:
         The path of the page.
@@ -59,7 +62,7 @@ def report(
         ...     final.report(pathlib.Path(folder, "iris.html")).name
         'iris.html'
     """
-    return write_report(results, path, metric, last_fit, title, notes)
+    return write_report(results, path, metric, last_fit, title, notes, baseline=baseline)
 
 
 def write_report(
@@ -70,11 +73,14 @@ def write_report(
     title: str | None,
     notes: str | Sequence[str],
     wording: Callable[[str], str] = str,
+    baseline: str | None = None,
 ) -> Path:
     """`report`, for an interface that has its own `wording` of advice."""
     file = page_path(path)
     if title is not None:
         instance(title, "title", str, "text")
+    if baseline is not None:
+        instance(baseline, "baseline", str, "a column's name")
     paragraphs = [
         instance(note, "notes", str, "text, or a list of texts")
         for note in (notes if isinstance(notes, list | tuple) else [notes])
@@ -88,9 +94,9 @@ def write_report(
         page = page_html(
             title=title or subject,
             subtitle=" ".join([basis, *positive_note(study.featured.results.event)]),
-            answers=answers(study),
+            answers=answers(study, baseline),
             tiles=tiles(study),
-            cautions=cautions(study, wording),
+            cautions=cautions(study, baseline, wording),
             notes=[note for note in paragraphs if note.strip()],
             sections=evidence(study),
             setup=setup_lists(study),

@@ -10,13 +10,15 @@ from knnframe.reports import figures, words
 from knnframe.reports.digits import Digits
 from knnframe.reports.page import Cell, RowStyle, ScoreTable, Section, TableRow
 from knnframe.reports.study import ScoredCandidate, Study
-from knnframe.tuning.baseline import FinalScores, fair_comparisons
+from knnframe.tuning.baseline import against_baseline
+from knnframe.tuning.comparison import Performance
 from knnframe.tuning.score_intervals import Interval
 from knnframe.tuning.scores import Summary
 
 _BEST_SHOWN = 5
 _MOST_LISTED = 200
-_MOST_METRICS_ACROSS = 3  # what a phone holds
+_MOST_COLUMNS_ACROSS = 3  # what a phone holds
+_BASELINE = "The baseline is the best constant prediction for each metric."
 
 
 def evidence(study: Study) -> list[Section]:
@@ -24,8 +26,8 @@ def evidence(study: Study) -> list[Section]:
     sections = []
     if study.runs:
         sections.append(_tuning(study) if study.workflows is None else _workflows(study))
-    if study.tested is not None:
-        sections.append(_final_test(study, study.tested))
+    if study.final is not None:
+        sections.append(_final_test(study))
     sections.append(_predictions(study))
     if learned := figures.model_figures(study):
         rows = "all the rows" if study.final is None else "the training rows"
@@ -61,29 +63,31 @@ def _workflows(study: Study) -> Section:
         candidates.append(chosen)
     return Section(
         "The workflows compared",
-        f"{_how_scored(study)} Each workflow's best candidate, ranked by {study.metric.name}.",
+        f"{_how_scored(study)} Each workflow's best candidate, ranked by {study.metric.name}, with "
+        "how far it is behind the best and any 95% interval for that.",
         _score_tables(study, candidates),
         figures.set_figures(study),
     )
 
 
-def _final_test(study: Study, tested: FinalScores) -> Section:
-    featured, rows = study.featured, []
-    fair = fair_comparisons(featured.results.scores)
-    for metric in featured.results.scores.scorer.metrics.metrics:
-        score, lead = tested.scores[metric.name], tested.leads[metric.name]
-        digits = Digits.of_interval(score)
+def _final_test(study: Study) -> Section:
+    rows = []
+    for name, comparison in study.baselines.items():
+        digits = Digits.of_interval(comparison.ours.interval)
         cells = [
-            _with_limits(score, digits),
-            Cell(digits(featured.baseline_score(metric))),
-            _with_limits(lead, digits) if metric.name in fair else Cell(""),
+            _with_limits(comparison.ours.interval, digits),
+            Cell(digits(comparison.theirs.score)),
+            _with_limits(comparison.lead, digits) if comparison.is_fair else Cell(""),
         ]
-        rows.append(TableRow(metric.name, cells, "best" if metric is study.headline else ""))
+        rows.append(TableRow(name, cells, "best" if name == study.headline.name else ""))
+    ours = study.baselines[study.headline.name].ours
+    group = ours.run.resamples.scheme.group
     return Section(
         "The final test",
         f"{_featured_name(study)}, scored once on the test rows. In brackets are intervals of "
-        f"about 95%, from {tested.samples:,} bootstrap samples of those rows.",
-        [ScoreTable(["Metric", "This model", "Null model", "Better by"], rows)],
+        f"about 95%, from {len(ours.losses):,} bootstrap samples of "
+        f"{'those rows' if group is None else f'their groups by {group}'}. {_BASELINE}",
+        [ScoreTable(["Metric", "This model", "Baseline", "Better by"], rows)],
     )
 
 
@@ -113,44 +117,50 @@ def _how_scored(study: Study) -> str:
     results = study.leaders[0].results
     how = words.how_resampled(results)
     if len(results.scores.folds) > 1:
-        return f"Each score is a mean ± its standard error, in {how}."
+        return f"Each score is a mean ± its standard error, in {how}. {_BASELINE}"
     together = ", with all the predictions scored together" if results.scores.is_pooled else ""
-    return f"The scores in {how}{together}."
+    return f"The scores in {how}{together}. {_BASELINE}"
 
 
 def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[ScoreTable]:
-    """A row for each candidate, and the null model's. Many metrics take several tables."""
-    scores = candidates[0].results.scores
-    metrics = scores.scorer.metrics.metrics
-    first = scores.metric_names.index(study.metric.name)
-    order = [first, *(at for at in range(len(metrics)) if at != first)]
-    digits = [Digits.of(*study.leaders[0].score(metric)) for metric in metrics]
-    rows = [
-        (words.candidate_name(e), e.results.scores.summary, e.position, _style(study, e))
-        for e in candidates
+    """A row for each candidate, and the baseline's. Many metrics take several tables."""
+    best, columns = study.leaders[0], []
+    run = best.results.scores
+    for metric in sorted(run.scorer.metrics.metrics, key=lambda one: one.name != study.metric.name):
+        digits = Digits.of(*best.score(metric))
+        scored = [Performance.of(one.results.scores, metric, one.position) for one in candidates]
+        scored.append(against_baseline(run, metric).theirs)
+        columns.append((metric.name, [_with_std_err(one, digits) for one in scored]))
+        if len(columns) == 1 and len(study.runs) > 1:
+            margins = [
+                _with_limits(study.against_workflow(best.id, one.id).lead, digits)
+                if one in study.leaders[1:]
+                else Cell("")
+                for one in candidates
+            ]
+            columns.append(("Behind by", [*margins, Cell("")]))
+    rows: list[tuple[str, RowStyle]] = [
+        (words.candidate_name(c), _style(study, c)) for c in candidates
     ]
-    if not any(candidate.is_null for candidate in candidates):
-        rows.append(("Null model", scores.null_summary, 0, "null"))
-
-    def cell(summary: Summary, metric: int, candidate: int) -> Cell:
-        mean, std_err, n = (
-            x[metric, candidate] for x in (summary.mean, summary.std_err, summary.n)
-        )
-        spread = "" if np.isnan(std_err) else f"±\N{NO-BREAK SPACE}{digits[metric](std_err)}"
-        counted_in = f" ({n} of {len(scores.folds)})" if 0 < n < len(scores.folds) else ""
-        return Cell(digits[metric](mean), spread + counted_in)
-
-    parts = np.array_split(order, math.ceil(len(order) / _MOST_METRICS_ACROSS))
+    rows.append(("Baseline", "null"))
+    parts = np.array_split(range(len(columns)), math.ceil(len(columns) / _MOST_COLUMNS_ACROSS))
     return [
         ScoreTable(
-            ["Workflow" if candidates[0].id else "Candidate", *(metrics[at].name for at in part)],
+            ["Workflow" if best.id else "Candidate", *(columns[at][0] for at in part)],
             [
-                TableRow(label, [cell(summary, at, position) for at in part], style)
-                for label, summary, position, style in rows
+                TableRow(label, [columns[at][1][row] for at in part], style)
+                for row, (label, style) in enumerate(rows)
             ],
         )
         for part in parts
     ]
+
+
+def _with_std_err(scored: Performance, digits: Digits) -> Cell:
+    summary, folds = Summary.of(scored.by_fold[:, [scored.candidate]]), len(scored.by_fold)
+    std_err, n = summary.std_err.item(), summary.n.item()
+    spread = "" if np.isnan(std_err) else f"±\N{NO-BREAK SPACE}{digits(std_err)}"
+    return Cell(digits(scored.score), spread + (f" ({n} of {folds})" if 0 < n < folds else ""))
 
 
 def _style(study: Study, candidate: ScoredCandidate) -> RowStyle:

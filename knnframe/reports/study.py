@@ -1,10 +1,10 @@
 """What a report is about: the runs, the model that was chosen, and its test."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
-import numpy as np
 import polars as pl
 
 from knnframe.core.caching import cached_property
@@ -14,20 +14,16 @@ from knnframe.models.outcome import Outcome
 from knnframe.pipeline.fitted_pipeline import fit_as, is_fit_of
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.tailor import NO_TAILOR
-from knnframe.scoring.confusion import ConfusionMatrix, conf_mat
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import selection
-from knnframe.tuning.baseline import FinalScores, against_baseline
+from knnframe.tuning.baseline import BaselineComparison, against_baseline
+from knnframe.tuning.comparison import Comparison, Performance
 from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults, TuneResults, candidate_at
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
-
-_RARE_OF_EVEN_SHARE = 0.7  # of two classes, one is rare below 35%
-_MOST_SAMPLES, _FEWEST_SAMPLES = 1001, 99
-_PREDICTIONS_SAMPLED = 20_000_000  # beyond this, a large test set gets fewer bootstrap samples
 
 
 @dataclass(frozen=True)
@@ -59,13 +55,6 @@ class ScoredCandidate:
         is_averaged = len(scores.resamples) > 1
         return self.results.collect_predictions(is_averaged, scores.candidates[self.position])
 
-    @cached_property
-    def confusion(self) -> ConfusionMatrix:
-        """That of its `predictions`, which must be of classes."""
-        assert self.predictions is not None
-        outcome = self.results.scores.scorer.outcome
-        return conf_mat(self.predictions, outcome.name, event=self.results.event)
-
     @property
     def is_null(self) -> bool:
         """Whether it is the null model, entered as a workflow."""
@@ -76,10 +65,6 @@ class ScoredCandidate:
         scores = self.results.scores
         at = selection.metric_position(scores, metric), self.position
         return float(scores.summary.mean[at]), float(scores.summary.std_err[at])
-
-    def baseline_score(self, metric: Metric) -> float:
-        """The baseline's mean on the same rows."""
-        return against_baseline(self.results.scores, metric).theirs.score
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,14 +154,23 @@ class Study:
             return None
 
     @cached_property
-    def tested(self) -> FinalScores | None:
-        """The last fit's scores, if there is one, with their intervals."""
-        if self.final is None:
-            return None
-        _, rows = self.final.scores.resamples[0].sizes
-        affordable = _PREDICTIONS_SAMPLED // max(1, rows * self.outcome.width)
-        samples = max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, affordable))
-        return FinalScores.of(self.final.scores, samples)
+    def baselines(self) -> dict[str, BaselineComparison]:
+        """The featured model against the baseline, by each of its metrics."""
+        run, at = self.featured.results.scores, self.featured.position
+        picked_from = 1 if self.final else sum(not leader.is_null for leader in self.leaders)
+        return {
+            metric.name: against_baseline(run, metric, at, max(1, picked_from))
+            for metric in run.scorer.metrics.metrics
+        }
+
+    def against_workflow(self, ours: str, theirs: str) -> Comparison:
+        """One workflow's best candidate against another's, as `compare_models` has it."""
+        tests = math.comb(len(self.runs), 2)
+        return Comparison(self._performances[ours], self._performances[theirs], tests=tests)
+
+    @cached_property
+    def _performances(self) -> dict[str, Performance]:
+        return {id: Performance.of(run.scores, self.metric) for id, run in self.runs.items()}
 
     @property
     def outcome(self) -> Outcome:
@@ -198,12 +192,8 @@ class Study:
     @cached_property
     def class_of_interest(self) -> int | None:
         """The class whose catch matters: a rare one unless another was named, or a threshold's."""
-        if self.outcome.levels is None:
-            return None
         scores = self.featured.results.scores
-        sizes = np.bincount(self.outcome.values)
-        rarest = int(np.where(sizes, sizes, sizes.sum()).argmin())
-        if sizes[rarest] < _RARE_OF_EVEN_SHARE * sizes[sizes > 0].mean():
+        if (rarest := self.outcome.rare_class) is not None:
             return rarest if scores.scorer.named_event is None else scores.scorer.event
         return None if scores.thresholds is None else scores.scorer.event
 

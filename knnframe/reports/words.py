@@ -6,7 +6,7 @@ from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import short
 from knnframe.recipes.recipe import learns_distance
 from knnframe.reports.study import ScoredCandidate
-from knnframe.reports.time_order import is_in_time_order
+from knnframe.resampling.time_splits import time_column
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import BUILT_IN
 from knnframe.tuning.results import HeldOutResults
@@ -31,7 +31,7 @@ _MEANINGS = {
     "rmse": "the typical size of an error in the outcome's units, with large ones counting more",
     "mae": "the average size of an error, in the outcome's units",
     "mape": "the average size of an error, as a percentage of the true value",
-    "rsq": "the squared correlation of predicted and true values, where 1 is perfect",
+    "rsq": "the squared correlation of predicted and true values, which ignores any bias",
     "rsq_trad": "the share of the outcome's variance that is explained",
 }
 # By kernel, so that a tweaked and renamed metric keeps its meaning and a user's own has none.
@@ -53,7 +53,7 @@ def model_name(pipeline: Pipeline, tuned: ScoredCandidate | None) -> str:
         parts.append("the outcome learned in logs")
     if pipeline.tailor.threshold is not None:
         parts.append(f"a probability threshold of {value_text(pipeline.tailor.threshold)}")
-    return f"{spec.family} with {_series(parts)}" if parts else spec.family
+    return f"{spec.family} with {series(parts)}" if parts else spec.family
 
 
 def candidate_name(candidate: ScoredCandidate) -> str:
@@ -73,12 +73,14 @@ def how_resampled(results: HeldOutResults) -> str:
     resamples = results.scores.resamples
     if len(resamples) == 1:
         return f"one split that held out {counted(resamples[0].sizes[1], 'row')}"
-    if is_in_time_order(resamples):
+    if time_column(resamples) is not None:
         return f"{len(resamples):,} windows in time"
+    if resamples.scheme.kind == "time":
+        return f"{len(resamples):,} windows of rows"
     if resamples.scheme.kind == "bootstraps":
         return f"{len(resamples):,} bootstrap samples"
     repeats, rest = divmod(sum(rows for _, rows in resamples.sizes), resamples.data.height)
-    if results.scores.is_pooled and not rest:
+    if resamples.is_leave_one_out:
         return "leave-one-out cross-validation"
     if resamples.scheme.kind != "folds" or rest:
         return f"{len(resamples):,} splits of the data"
@@ -104,7 +106,7 @@ def value_text(value: object) -> str:
     return "chosen by tuning" if isinstance(value, Tune) else short(value)
 
 
-def _series(parts: list[str]) -> str:
+def series(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Array, Floats
 from knnframe.core.checks import proportion, whole_number
 from knnframe.core.errors import warn
 from knnframe.core.frame_intake import FrameLike
@@ -130,10 +130,15 @@ def _bins(observed: TruthAndPredictions, positive: int, count: int, z: float) ->
     _, bin_of_row, total = np.unique(numbers, return_inverse=True, return_counts=True)
     events = np.bincount(bin_of_row, observed.truth == positive)
     rate = events / total
-    center = (events + z**2 / 2) / (total + z**2)
-    margin = z * np.sqrt(events * (1 - rate) + z**2 / 4) / (total + z**2)
-    limits = (center - margin).clip(0, rate), (center + margin).clip(rate, 1)
+    limits = wilson_limits(rate, total, z)
     return np.array([np.bincount(bin_of_row, predicted) / total, rate, events, total, *limits])
+
+
+def wilson_limits(rate: Floats, total: Array | float, z: float) -> tuple[Floats, Floats]:
+    """Wilson's limits for a proportion of `total` independent rows."""
+    center = (rate * total + z**2 / 2) / (total + z**2)
+    margin = z * np.sqrt(total * rate * (1 - rate) + z**2 / 4) / (total + z**2)
+    return (center - margin).clip(0, rate), (center + margin).clip(rate, 1)
 
 
 def _roc(cuts: Floats, tp: Floats, fp: Floats) -> list[Floats]:

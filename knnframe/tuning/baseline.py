@@ -1,34 +1,123 @@
-"""Whether a model beats the baseline, for a run's advice and its report alike."""
+"""Whether a model beats the baseline, for the advice, the report and the command alike.
+
+The baseline is the best constant for the metric, chosen on the training rows: one of the classes,
+the mean or a percentile. A metric of probabilities gets the classes' shares.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from knnframe.core.errors import Message, Remedy
+from knnframe.core.arrays import Array, Floats
+from knnframe.core.caching import cached_property
+from knnframe.core.errors import KnnframeError, Message, Remedy, collected_warnings, counted, listed
+from knnframe.core.frames import column, floats
 from knnframe.models.predictions import Predictions
-from knnframe.rcompat.stream import seeded
-from knnframe.scoring.metric import Metric
-from knnframe.tuning.comparison import Comparison, Performance
-from knnframe.tuning.score_intervals import Interval, bootstrap_scores, held_out_predictions
-from knnframe.tuning.scores import Scores
+from knnframe.resampling.split import Split
+from knnframe.scoring.metric import Metric, loss_sign, score_arrays
+from knnframe.scoring.observed import TruthAndPredictions
+from knnframe.tuning.comparison import Comparison, Performance, Verdict
+from knnframe.tuning.fold_work import _all_training_rows as all_training_rows
+from knnframe.tuning.scores import Scores, Summary
 from knnframe.tuning.selection import metric_position
 
-
-def against_baseline(run: Scores, metric: Metric, candidate: int | None = None) -> Comparison:
-    """A candidate against the baseline: by default, the run's best by this metric."""
-    at = metric_position(run, metric)
-    by_fold = np.array([[fold.null_scores[at]] for fold in run.folds])
-    predictions = _baseline_predictions(run) if len(run.resamples) == 1 else None
-    baseline = Performance(run, metric, 0, run.null_summary.mean[at], by_fold, predictions)
-    return Comparison(Performance.of(run, metric, candidate), baseline)
+_PERCENTILES = np.array(sorted(range(101), key=lambda percent: abs(percent - 50))) / 100
+_ROWS_TO_SCREEN_BY = 1001
+_CELLS_SCREENED = 2_000_000  # of confusion matrices: of very many classes, the commonest are tried
+_SHUFFLES = 199
 
 
-def fair_comparisons(run: Scores, candidate: int | None = None) -> dict[str, Comparison]:
-    """`against_baseline` by each metric that can tell a model from a constant, by its name."""
-    metrics = (metric for metric in run.scorer.metrics.metrics if not metric.rewards_a_constant)
-    comparisons = {metric.name: against_baseline(run, metric, candidate) for metric in metrics}
-    return {name: one for name, one in comparisons.items() if not math.isnan(one.difference)}
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BaselineComparison(Comparison):
+    """A model against the best constant for a metric."""
+
+    constant: str  # what the baseline always predicts, in words
+    is_fair: bool  # no constant is perfect or undefined, so the metric can tell it from a model
+
+    @property
+    def verdict(self) -> Verdict:
+        """On a lone split, "better" also takes a permutation test.
+
+        Where a few rows make the difference, the bootstrap cannot see the mistakes that they lack.
+        """
+        verdict, is_lone = super().verdict, len(self.ours.run.resamples) == 1
+        return "tied" if verdict == "better" and is_lone and self._p_value > self.alpha else verdict
+
+    @cached_property
+    def _p_value(self) -> float:
+        """How often the run's best does as well once the outcomes are shuffled."""
+        ours = self.ours
+        observed, generator = ours.observed, np.random.default_rng(1)
+        shuffled = (
+            replace(observed, truth=generator.permutation(observed.truth)) for _ in range(_SHUFFLES)
+        )
+        own = _losses(ours.metric, observed)[ours.candidate]
+        as_good = sum(_losses(ours.metric, one).min() <= own for one in shuffled)
+        return float(1 + self.tests * as_good) / (1 + _SHUFFLES)
+
+
+def against_baseline(
+    run: Scores, metric: Metric, candidate: int | None = None, workflows: int = 1
+) -> BaselineComparison:
+    """A candidate, by default the run's best, which may have been picked among `workflows`."""
+    outcome, event = run.scorer.outcome, run.scorer.event
+    truth = np.sort(outcome.values[all_training_rows(run.resamples)])
+
+    def losses(constants: Array, truth: Array) -> Floats:
+        estimate = np.broadcast_to(constants[:, None], (len(constants), len(truth)))
+        return _losses(metric, TruthAndPredictions(truth, estimate, None, outcome.levels, event))
+
+    def best_of(constants: Array) -> int:
+        """The first constant is the null model's. Only its strongest rival meets all the rows."""
+        sample = truth[
+            np.linspace(0, len(truth) - 1, min(len(truth), _ROWS_TO_SCREEN_BY), dtype=int)
+        ]
+        rival = 1 + _first_best(losses(constants[1:], sample)) if len(constants) > 1 else 0
+        return rival * _first_best(losses(constants[[0, rival]], truth))
+
+    is_fair, constant = not metric.rewards_a_constant, "the classes' shares of the training rows"
+    if metric.kind == "probability":
+        theirs = _null_model(run, metric)
+    elif outcome.levels is not None:
+        commonest = np.argsort(-np.bincount(truth, minlength=outcome.width), kind="stable")
+        level = commonest[best_of(commonest[: max(2, _CELLS_SCREENED // outcome.width**2)])]
+        constant = f"“{outcome.levels.labels[level]}”"
+        theirs = _scored(run, metric, lambda split: np.full(split.sizes[1], level))
+        if (
+            not is_fair and outcome.width == 2
+        ):  # a constant's recall is perfect, but not its F score
+            perfect = TruthAndPredictions(truth, truth[None], None, outcome.levels, event)
+            is_fair = _losses(metric, perfect)[0] < losses(np.array([level]), truth)[0]
+    elif best := best_of(np.append(truth.mean(), np.quantile(truth, _PERCENTILES))):
+        share = _PERCENTILES[best - 1]
+        constant = "the median" if share == 0.5 else f"the {share:.0%} quantile"
+
+        def quantile(split: Split) -> Array:
+            return np.full(split.sizes[1], np.quantile(outcome.values[split.training_rows], share))
+
+        theirs = _scored(run, metric, quantile)
+    else:
+        constant, theirs = "the mean", _null_model(run, metric)
+    ours = Performance.of(run, metric, candidate)
+    is_fair = is_fair and not math.isnan(ours.score - theirs.score)
+    return BaselineComparison(ours, theirs, tests=workflows, constant=constant, is_fair=is_fair)
+
+
+def against_column(ours: Performance, name: str) -> Comparison:
+    """A model against a column of the user's own predictions: classes, or amounts."""
+    run, levels = ours.run, ours.run.scorer.outcome.levels
+    series = column(run.resamples.data, name, "the data (`baseline`)")
+    values = floats(series) if levels is None else levels.encode(series)
+    is_unusable = ~np.isfinite(values) if levels is None else values < 0
+    if unusable := int(is_unusable[np.unique(run.resamples.testing_rows)].sum()):
+        wanted = "a number" if levels is None else f"one of the classes {listed(levels.values)}"
+        raise KnnframeError(
+            f"`baseline` needs a prediction, {wanted}, in every held-out row, but {name!r} has "
+            f"none in {counted(unusable, 'row')}. Fill them, or drop them before splitting."
+        )
+    return Comparison(ours, _scored(run, ours.metric, lambda split: values[split.testing_rows]))
 
 
 def baseline_advice(run: Scores) -> list[str]:
@@ -36,50 +125,57 @@ def baseline_advice(run: Scores) -> list[str]:
 
     A clear win on another metric clears it: a rare class may be ranked well and never predicted.
     """
-    if not (comparisons := list(fair_comparisons(run).values())):
+    comparisons = (against_baseline(run, metric) for metric in run.scorer.metrics.metrics)
+    fair = (comparison for comparison in comparisons if comparison.is_fair)
+    if (first := next(fair, None)) is None or first.difference > 0:
         return []
-    first, *others = comparisons
-    if first.difference > 1e-12 * abs(first.theirs.score):
-        return []
-    for other in others:
+    metric = first.ours.metric
+    fact = (
+        f"No candidate beats the baseline, which always predicts {first.constant}: the best "
+        f"{metric.name} is {first.ours.score:.3g}, against its {first.theirs.score:.3g}. "
+    )
+    # A metric that is about one class of two weighs the two kinds of mistake differently.
+    if run.thresholds is None and (metric.two_classes_only or metric.rewards_a_constant):
+        remedy = Remedy(
+            "add a kf.tailor() with a tuned threshold. To compare workflows that have one, use "
+            "kf.as_workflow_set().",
+            command="pass --miss-cost.",
+        )
+        return [Message(fact, "The likeliest class is not always the best decision: ", remedy)]
+    for other in fair:
         std_err = run.summary.std_err[metric_position(run, other.ours.metric), other.ours.candidate]
         if other.difference > 2 * std_err:
             return []
-    return [
-        Message(
-            f"No candidate beats the null model, which always predicts {run.scorer.null_guess}: "
-            f"the best {first.ours.metric.name} is {first.ours.score:.3g}, against its "
-            f"{first.theirs.score:.3g}. Try other predictors, ",
-            Remedy("scale them, or widen the grid.", command="or widen --neighbors."),
-        )
-    ]
+    remedy = Remedy("scale them, or widen the grid.", command="or widen --neighbors.")
+    return [Message(fact, "Try other predictors, ", remedy)]
 
 
-@dataclass(frozen=True)
-class FinalScores:
-    """A last fit's scores and its leads over the baseline, by metric, with 95% limits."""
-
-    scores: dict[str, Interval]
-    leads: dict[str, Interval]
-    samples: int
-
-    @classmethod
-    def of(cls, run: Scores, samples: int = 1001, seed: int = 1) -> "FinalScores":
-        """From one paired bootstrap, whose samples are those of `int_pctl` with this seed."""
-        [fold], metrics = run.folds, run.scorer.metrics.metrics
-        assert fold.predictions is not None
-        both = Predictions.in_order([([0], fold.predictions), ([1], _baseline_predictions(run))])
-        with seeded(seed):
-            replicates = bootstrap_scores(metrics, held_out_predictions(run, both), samples)
-        scores, leads = {}, {}
-        for metric, (ours, theirs) in zip(metrics, replicates, strict=True):
-            observed = against_baseline(run, metric)
-            scores[metric.name] = Interval.percentile(observed.ours.score, ours)
-            difference = observed.ours.score - observed.theirs.score
-            leads[metric.name] = Interval.percentile(difference, ours - theirs).oriented(metric)
-        return cls(scores, leads, samples)
+def _losses(metric: Metric, observed: TruthAndPredictions) -> Floats:
+    """Each candidate's; infinite where the metric is undefined."""
+    with collected_warnings():  # that a constant has no precision, say, is no news to the user
+        [scores] = score_arrays([metric], observed)
+    return np.where(np.isnan(scores), np.inf, loss_sign(metric) * scores)
 
 
-def _baseline_predictions(run: Scores) -> Predictions:
-    [split] = run.resamples
-    return run.scorer.null_predictions(split.training_rows, split.testing_rows)
+def _first_best(losses: Floats) -> int:
+    return int(np.isclose(losses, losses.min(), rtol=1e-12, atol=0).argmax())
+
+
+def _null_model(run: Scores, metric: Metric) -> Performance:
+    """From the scores that the run already has."""
+    at, split = metric_position(run, metric), run.resamples[0]
+    by_fold = np.array([[fold.null_scores[at]] for fold in run.folds])
+    predictions = run.scorer.null_predictions(split.training_rows, split.testing_rows)
+    return Performance(run, metric, 0, run.null_summary.mean[at], by_fold, predictions)
+
+
+def _scored(run: Scores, metric: Metric, predict: Callable[[Split], Array]) -> Performance:
+    """That of some classes or amounts for each split's held-out rows."""
+    resamples, splits = run.resamples, run.resamples.splits
+    if run.is_pooled:
+        splits = [Split(resamples.data, all_training_rows(resamples), resamples.testing_rows)]
+    predictions = [Predictions(predict(split)[None]) for split in splits]
+    observed = map(run.scorer.observed, predictions, (split.testing_rows for split in splits))
+    with collected_warnings():
+        by_fold = np.array([score_arrays([metric], one)[0] for one in observed])
+    return Performance(run, metric, 0, Summary.of(by_fold).mean, by_fold, predictions[0])

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from statistics import NormalDist
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,14 +18,25 @@ from knnframe.models.predictions import Predictions
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Resamples
 from knnframe.scoring.metric import Metric, loss_sign
+from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.tuning import selection
-from knnframe.tuning.score_intervals import Interval, bootstrap_scores, held_out_predictions
+from knnframe.tuning.score_intervals import (
+    Interval,
+    bootstrap_scores,
+    critical_value,
+    held_out_groups,
+    held_out_predictions,
+)
 from knnframe.tuning.scores import Scores
 
 if TYPE_CHECKING:
     from knnframe.tuning.results import TuneResults
 
-_BOOTSTRAP_SAMPLES = 1000
+Verdict: TypeAlias = Literal["better", "worse", "tied"] | None
+
+_MOST_SAMPLES, _FEWEST_SAMPLES = 1001, 99
+_CELLS_SAMPLED = 20_000_000  # beyond this, many rows or candidates get fewer bootstrap samples
+_ROUNDING = 1e-12
 _USE_FOLDS = "To compare, run workflow_map() on kf.vfold_cv(data, v=10)."
 
 
@@ -57,15 +67,33 @@ class Performance:
         """The candidate's mean over the resamples; NaN if undefined."""
         return float(self.means[self.candidate])
 
+    @property
+    def observed(self) -> TruthAndPredictions:
+        """A lone split's truth, with as much of the predictions as the metric reads."""
+        observed = held_out_predictions(self.run, self.predictions)
+        return (
+            observed if self.metric.kind == "probability" else replace(observed, probabilities=None)
+        )
+
     @cached_property
     def losses(self) -> Floats:
         """(replicates, candidates): in each resample, or each bootstrap sample of a lone split."""
-        if len(self.run.resamples) > 1:
+        resamples = self.run.resamples
+        if len(resamples) > 1:
             return loss_sign(self.metric) * self.by_fold
-        observed = held_out_predictions(self.run, self.predictions)
+        cells = len(self.means) * resamples[0].sizes[1] * self.run.scorer.outcome.width
+        times = max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, _CELLS_SAMPLED // max(1, cells)))
         with seeded(1):  # every model gets the same samples, and every call the same result
-            samples: Floats = bootstrap_scores([self.metric], observed, _BOOTSTRAP_SAMPLES)[0]
-        return loss_sign(self.metric) * samples.T
+            [samples] = bootstrap_scores(
+                [self.metric], self.observed, times, held_out_groups(resamples)
+            )
+        return np.asarray(loss_sign(self.metric) * samples.T)
+
+    @property
+    def interval(self) -> Interval:
+        """The score on a lone split, with the 95% limits that `int_pctl(seed=1)` gives."""
+        replicates = loss_sign(self.metric) * self.losses[:, self.candidate]
+        return Interval.percentile(self.score, replicates, held_out_groups(self.run.resamples))
 
     @cached_property
     def selection_bias(self) -> float:
@@ -95,12 +123,24 @@ class Comparison:
     ours: Performance
     theirs: Performance
     alpha: float = 0.05
-    among: int = 2  # how many models this pair was picked from
+    tests: int = 1  # how many comparisons this one was picked from
 
     @property
     def difference(self) -> float:
         """How much better our mean score is; negative if it is worse."""
+        if math.isclose(self.ours.score, self.theirs.score, rel_tol=_ROUNDING):
+            return 0.0
         return loss_sign(self.ours.metric) * (self.theirs.score - self.ours.score)
+
+    @property
+    def verdict(self) -> Verdict:
+        """What the `lead` says of ours. None if it has no limits."""
+        _, lower, upper = self.lead
+        if math.isnan(lower):
+            return None
+        if self.difference > 0 and lower > 0:
+            return "better"
+        return "worse" if self.difference < 0 and upper < 0 else "tied"
 
     @property
     def wins(self) -> tuple[int, int]:
@@ -117,14 +157,16 @@ class Comparison:
         ours, theirs, resamples = self.ours, self.theirs, self.ours.run.resamples
         if not (_is_testable(ours.run) and _is_testable(theirs.run)):
             return Interval(self.difference)
-        paired = theirs.losses[:, theirs.candidate] - ours.losses[:, ours.candidate]
+        shared = min(len(ours.losses), len(theirs.losses))
+        paired = theirs.losses[:shared, theirs.candidate] - ours.losses[:shared, ours.candidate]
         paired = paired[~np.isnan(paired)]
         if len(paired) < 2:
             return Interval(self.difference)
         # Bonferroni's correction: the pair is picked after looking, so it might have been any.
-        tail = self.alpha / (self.among * (self.among - 1))
+        tail = self.alpha / (2 * self.tests)
         if len(resamples) == 1:
-            lead, margin = self.difference, -NormalDist().inv_cdf(tail) * paired.std(ddof=1)
+            lead = self.difference
+            margin = critical_value(held_out_groups(resamples), tail) * paired.std(ddof=1)
         else:
             # Nadeau and Bengio's correction: resamples that share analysis rows are dependent.
             analysis, assessment = np.sum(resamples.sizes, axis=0)
@@ -150,9 +192,9 @@ def comparison_table(
 
     rows: list[tuple[object, ...]] = [(ids[0], best.score, 0.0, None, None, "best")]
     for id in ids[1:]:
-        lead = Comparison(by_id[id], best, alpha, len(ids)).lead
-        difference = (end + 0.0 for end in lead.oriented(best.metric))  # never -0.0
-        rows.append((id, by_id[id].score, *difference, lead.verdict))
+        one = Comparison(by_id[id], best, alpha, math.comb(len(ids), 2))
+        difference = (end + 0.0 for end in one.lead.oriented(best.metric))  # never -0.0
+        rows.append((id, by_id[id].score, *difference, one.verdict))
     numbers = dict.fromkeys(("mean", "difference", ".lower", ".upper"), pl.Float64)
     schema = {"wflow_id": pl.String, **numbers, "verdict": pl.String}
     return pl.DataFrame(rows, schema, orient="row").fill_nan(None)

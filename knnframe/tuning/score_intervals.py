@@ -3,22 +3,28 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Floats, Ints, ranges, run_starts
 from knnframe.core.checks import proportion, whole_number
-from knnframe.core.errors import KnnframeError, collected_warnings, warn
+from knnframe.core.errors import KnnframeError, collected_warnings, counted, warn
+from knnframe.core.frames import unnamed
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.threads import check_abandoned
 from knnframe.models.predictions import Predictions
 from knnframe.rcompat.stream import current_stream, seeded
+from knnframe.resampling.split import Resamples
+from knnframe.resampling.time_splits import time_column
 from knnframe.scoring.metric import Metric, metric_frame, score_arrays
 from knnframe.scoring.metric_set import MetricsLike, as_metric_set
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.tuning.scores import Scores
+
+_FEWEST_GROUPS = 5
 
 
 class Interval(NamedTuple):
@@ -29,19 +35,18 @@ class Interval(NamedTuple):
     upper: float = math.nan
 
     @classmethod
-    def percentile(cls, estimate: float, replicates: Floats, alpha: float = 0.05) -> "Interval":
-        """The percentile interval of the bootstrap replicates that are defined."""
-        defined = replicates[~np.isnan(replicates)]
-        if math.isnan(estimate) or not len(defined):
-            return cls(estimate)
-        return cls(estimate, *np.quantile(defined, [alpha / 2, 1 - alpha / 2], method="weibull"))
+    def percentile(
+        cls, estimate: float, replicates: Floats, groups: Ints | None, alpha: float = 0.05
+    ) -> "Interval":
+        """The percentile interval of the bootstrap replicates that are defined.
 
-    @property
-    def verdict(self) -> Literal["better", "worse", "tied"] | None:
-        """What it says, as one model's lead over another. None if it has no limits."""
-        if math.isnan(self.lower):
-            return None
-        return "better" if self.lower > 0 else "worse" if self.upper < 0 else "tied"
+        For `groups` it is expanded (Hesterberg, 2015), since a bootstrap of few is too narrow.
+        """
+        defined = replicates[~np.isnan(replicates)]
+        tail = alpha / 2 if groups is None else NormalDist().cdf(-critical_value(groups, alpha / 2))
+        if math.isnan(estimate + tail) or not len(defined):
+            return cls(estimate)
+        return cls(estimate, *np.quantile(defined, [tail, 1 - tail], method="weibull"))
 
     def reversed(self) -> "Interval":
         """The same difference, taken the other way round."""
@@ -69,12 +74,16 @@ def percentile_intervals(
             f"With alpha={alpha:g}, none of {times:,} samples would fall outside the interval. "
             f"Raise `times` to at least {math.ceil(2 / alpha):,}, and best to 1,000 or more."
         )
+    if caution := dependence_caution(scores.resamples):
+        warn(caution)
+    groups = held_out_groups(scores.resamples)
     with seeded(seed):
-        replicates = bootstrap_scores(chosen.metrics, observed, times)[:, 0]
+        replicates = bootstrap_scores(chosen.metrics, observed, times, groups)[:, 0]
     estimates, limits = score_arrays(chosen.metrics, observed), []
     for metric, [estimate], values in zip(chosen.metrics, estimates, replicates, strict=True):
-        _warn_if_unreliable(metric, values)
-        limits.append(Interval.percentile(estimate, values, alpha)[1:])
+        limits.append(Interval.percentile(estimate, values, groups, alpha)[1:])
+        if not math.isnan(limits[-1][0]):
+            _warn_if_unreliable(metric, values)
     lower, upper = pl.DataFrame(limits, [".lower", ".upper"], orient="row").fill_nan(None)
     table = metric_frame(chosen.metrics, estimates, observed.levels)
     return table.select(".metric", ".estimator", lower, ".estimate", upper)
@@ -86,28 +95,75 @@ def held_out_predictions(scores: Scores, predictions: Predictions | None) -> Tru
     return scores.scorer.observed(predictions, scores.resamples.testing_rows)
 
 
+def held_out_groups(resamples: Resamples, rows: Ints | None = None) -> Ints | None:
+    """The groups of these rows, or of all held out, from 0, if the resamples keep groups whole."""
+    if resamples.scheme.group is None:
+        return None
+    groups = unnamed(resamples.data.get_column(resamples.scheme.group))
+    rows = resamples.testing_rows if rows is None else rows
+    return groups[rows].rank("dense").to_numpy().astype(np.intp) - 1
+
+
+def effective_count(groups: Ints) -> float:
+    """How many equal groups these are worth (Kish, 1965), if the rows of each are alike."""
+    sizes = np.bincount(groups).astype(float)
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def critical_value(groups: Ints | None, tail: float) -> float:
+    """How many of the bootstrap's standard deviations leave this tail. NaN for too few groups."""
+    from scipy.special import stdtrit  # slow to import
+
+    if groups is None:
+        return -NormalDist().inv_cdf(tail)
+    if groups.max() + 1 < _FEWEST_GROUPS:
+        return math.nan
+    # Halving the degrees of freedom is ours. It allows for skewed losses, such as squared errors.
+    count = effective_count(groups)
+    return float(-stdtrit((count - 1) / 2, tail) * math.sqrt(count / (count - 1)))
+
+
 def bootstrap_scores(
-    metrics: Sequence[Metric], observed: TruthAndPredictions, times: int
+    metrics: Sequence[Metric], observed: TruthAndPredictions, times: int, groups: Ints | None
 ) -> Floats:
     """(metrics, candidates, times); NaN where undefined. All candidates get the same samples."""
-    generator, rows = np.random.default_rng(current_stream().index(2**31 - 1)), len(observed.truth)
-    values = np.empty((len(metrics), observed.candidates, times))
+    generator = np.random.default_rng(current_stream().index(2**31 - 1))
+    units = np.arange(len(observed.truth)) if groups is None else groups
+    members, sizes = units.argsort(kind="stable"), np.bincount(units)
+    starts, values = run_starts(sizes), np.empty((len(metrics), observed.candidates, times))
     with collected_warnings():  # what is undefined in a sample says nothing of the rows themselves
         for sample in range(times):
             check_abandoned()
-            drawn = observed.of_rows(generator.integers(rows, size=rows))
-            values[..., sample] = score_arrays(metrics, drawn)
+            drawn = generator.integers(len(sizes), size=len(sizes))
+            rows = drawn if groups is None else members[ranges(starts[drawn], sizes[drawn])]
+            values[..., sample] = score_arrays(metrics, observed.of_rows(rows))
     return values
+
+
+def dependence_caution(resamples: Resamples) -> str:
+    """Why a lone split's rows may give no interval, or too narrow a one; empty if they do not."""
+    groups = held_out_groups(resamples)
+    if groups is not None and (count := groups.max() + 1) < _FEWEST_GROUPS:
+        return (
+            f"The test rows hold only {counted(count, 'group')} of {resamples.scheme.group!r}, too "
+            "few for an interval. Hold out 20 or more, with a smaller `v` in group_vfold_cv()."
+        )
+    if resamples.scheme.kind == "time" or time_column(resamples) is not None:
+        return (
+            "The intervals take the test rows as independent, but errors that are close in time "
+            "may be correlated, so another period may differ by more."
+        )
+    return ""
 
 
 def _warn_if_unreliable(metric: Metric, values: Floats) -> None:
     defined = values[~np.isnan(values)]
-    if 0 < len(defined) < len(values):
+    if len(defined) < len(values):
         warn(
             f"{metric.name} is undefined in {len(values) - len(defined):,} of {len(values):,} "
             "bootstrap samples, which its interval leaves out. It needs more testing rows."
         )
-    if len(defined) and np.ptp(defined) == 0:
+    if np.ptp(defined) == 0:
         warn(
             f"{metric.name} is {defined[0]:g} in every bootstrap sample, so its interval has no "
             "width. The bootstrap cannot show mistakes of a kind that these rows do not have."

@@ -183,7 +183,7 @@ def test_no_candidate_beats_the_null_model(mode):
     rng = np.random.default_rng(0)
     y = rng.random(200)
     data = pl.DataFrame({"x": rng.random(200), "y": y if mode == "regression" else y < 0.25})
-    with pytest.warns(kf.KnnframeWarning, match="No candidate beats the null model") as caught:
+    with pytest.warns(kf.KnnframeWarning, match="No candidate beats the baseline") as caught:
         kf.knn_spec(kf.tune()).tune_grid(
             "y ~ x", kf.vfold_cv(data, 4, seed=1), {"neighbors": [1, 3]}
         )

@@ -44,7 +44,7 @@ def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, ra
     )
     kinds = final.collect_predictions().pipe(kf.outcome_type, "y")[".outcome_type"].to_list()
     caught, missed, false_alarms = map(kinds.count, ["TP", "FN", "FP"])
-    assert f"It catches {caught} of the {caught + missed} test rows of the class “yes”" in text
+    assert f"It catches {caught} of the {caught + missed} test rows where y is “yes”" in text
     assert f"raises {false_alarms} false alarms" in text
     assert "The threshold" in charts
     # With no class named, "no" is the positive one, but the rare class is still what matters.
@@ -94,17 +94,17 @@ def test_the_next_workflow_is_judged_by_compare_models(read, rare_folds):
         row = rivals.compare_models().row(1, named=True)
         text, _ = read(rivals)
         assert row["verdict"] == verdict
-        assert (
-            f"its rivals? {word} In 5-fold cross-validation, the next workflow, {row['wflow_id']},"
-            in text
-        )
-        assert f"{-row['.upper']:.3f} to {-row['.lower']:.3f})" in text
+        assert f"its rivals? {word} In 5-fold cross-validation, {row['wflow_id']} reached" in text
+        assert f"The workflow {rivals.compare_models()['wflow_id'][0]} is better by" in text
+        assert ("allows for resamples that share training rows" in text) == (verdict == "tied")
+        # In the sentence, and in the table.
+        assert text.count(f"{-row['.upper']:.3f} to {-row['.lower']:.3f})") >= 2
 
 
 @pytest.mark.parametrize(
     ("resample", "words"),
     [
-        (lambda data: kf.bootstraps(data, 4, seed=1), "It won 4 of 4 resamples."),
+        (lambda data: kf.bootstraps(data, 4, seed=1), "model won 4 of 4 resamples."),
         (
             lambda data: kf.sliding_window(data, lookback=299, assess_stop=200, step=200),
             "3 of 3 windows.",
@@ -116,8 +116,8 @@ def test_the_next_workflow_is_judged_by_compare_models(read, rare_folds):
 def test_where_no_test_holds_it_says_what_can_be_said(read, rare, resample, words):
     rivals = kf.workflow_set({"both": "y ~ a + b", "noise": "y ~ noise"}, kf.knn_spec(15))
     text, _ = read(rivals.workflow_map(resample(rare.training())))
-    assert text.count("? It seems so.") == text.count(words) == 2
-    assert "95%" not in text
+    assert text.count("? Perhaps.") == text.count(words) == 2
+    assert "95% interval:" not in text
 
 
 def test_one_split_with_its_predictions_is_tested(read, rare):
@@ -159,7 +159,7 @@ def test_a_tested_workflow_that_lost_is_set_against_the_best(read, rare, rare_fo
     final = rivals.extract_workflow("noise_knn").last_fit(rare)
     text, _ = read(rivals.workflow_map(rare_folds), last_fit=final)
     assert "Which model? The workflow noise_knn:" in text
-    assert "its rivals? No. In 5-fold cross-validation, the best workflow, both_knn," in text
+    assert "its rivals? No. In 5-fold cross-validation, both_knn reached" in text
 
 
 def test_a_tuned_threshold_and_its_costs_are_spelled_out(read, rare, rare_folds):

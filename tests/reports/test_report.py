@@ -26,11 +26,11 @@ def test_tuning_results_show_what_they_hold(read, folds):
     text, charts = read(results)
     assert charts == ["accuracy against K", "Decision regions for sex"]
     k, mean, std_err = results.show_best(n=1).select("neighbors", "mean", "std_err").row(0)
-    null = results.null_metrics()["mean"].item()
+    always_male = np.mean([(fold.testing()["sex"] == "male").mean() for fold in folds])
     for words in (
         f"with K = {k}.",
         f"K = {k} {mean:.3f} ± {std_err:.3f}",
-        f"Null model {null:.3f}",
+        f"Baseline {always_male:.3f}",
     ):
         assert words in text
     for words in ("positive class is male", "female (165), male (168)", "save_pred=True"):
@@ -142,7 +142,7 @@ def test_the_set_up_comes_last_and_once(read, folds, penguins):
     evidence, set_up = read(results)[0].split("The set-up")
     for words in (scaled.describe()[0], "Distance is Euclidean", "2 predictors", "glm engine"):
         assert (evidence.count(words), set_up.count(words)) == (0, 1)
-    assert len(re.findall(r"_null|Null model \d", evidence)) == 1
+    assert len(set(re.findall(r"\w+_null", evidence))) == 1
 
 
 def test_a_column_that_the_recipe_removes_is_no_predictor(read, penguins):
@@ -191,7 +191,8 @@ def test_rows_in_time_order_get_a_time_axis(read, outcome):
         assert charts[-2] == "Importance of each predictor"
         assert text.count("what the model relies on for the test rows") == 1
         assert "K = 15 and a learned distance" in text
-        assert "one stretch of time" in text
+        assert "close in time may be correlated" in text
+        assert "a constant is an easy rival" in text
     with collected_warnings():
         text, charts = read(workflow.last_fit(kf.initial_split(data, seed=1)))
     assert "over time" not in " ".join(charts)

@@ -7,7 +7,7 @@ import pytest
 import knnframe as kf
 from knnframe.rcompat.stream import seeded
 from knnframe.scoring.observed import TruthAndPredictions
-from knnframe.tuning.baseline import FinalScores
+from knnframe.tuning.baseline import against_baseline
 from knnframe.tuning.score_intervals import bootstrap_scores
 
 RNG = np.random.default_rng(1)
@@ -53,17 +53,16 @@ def test_a_users_metric_gets_the_limits_of_its_built_in_twin():
     assert limits.row(0) == pytest.approx(limits.row(1))
 
 
-def test_the_difference_from_the_null_model_is_paired():
+def test_the_difference_from_the_baseline_is_paired():
     result = final(AMOUNTS, [kf.mae, kf.rsq])
-    scored, center = result.augment(), result.extract_workflow().training["y"].mean()
+    scored, center = result.augment(), result.extract_workflow().training["y"].median()
     gains = scored[".resid"].abs() - (scored["y"] - center).abs()
     reach = 1.96 * gains.std() / 20
-    found = FinalScores.of(result.scores, 4000)
-    expected = -gains.mean() + np.array([0, -reach, reach])
-    assert found.leads["mae"] == pytest.approx(expected, abs=0.006)
-    assert np.isnan(found.leads["rsq"]).all()
-    limits = result.int_pctl(times=4000, seed=1).select(".estimate", ".lower", ".upper")
-    assert list(found.scores.values()) == limits.rows()
+    mae = against_baseline(result.scores, kf.mae)
+    assert mae.lead == pytest.approx(-gains.mean() + np.array([0, -reach, reach]), abs=0.006)
+    assert not against_baseline(result.scores, kf.rsq).is_fair
+    limits = result.int_pctl(seed=1).select(".estimate", ".lower", ".upper")
+    assert mae.ours.interval == limits.row(0)
 
 
 def test_limits_that_cannot_be_trusted_say_so():
@@ -84,6 +83,6 @@ def test_a_mean_varies_by_its_standard_error_and_candidates_share_their_samples(
     errors = np.sort(np.random.default_rng(1).exponential(size=500))
     observed = TruthAndPredictions(np.zeros(500), np.array([errors, 2 * errors]), None, None, 0)
     with seeded(1):
-        [[single, doubled]] = bootstrap_scores([kf.mae], observed, 2000)
+        [[single, doubled]] = bootstrap_scores([kf.mae], observed, 2000, None)
     assert single.std() == pytest.approx(errors.std() / 500**0.5, rel=0.06)
     np.testing.assert_allclose(doubled, 2 * single)

@@ -110,7 +110,7 @@ def test_it_learns_from_gaps():
         assert max(found, key=found.get) == name
 
 
-@pytest.mark.filterwarnings("ignore:No candidate beats the null model")
+@pytest.mark.filterwarnings("ignore:No candidate beats the baseline")
 def test_held_out_outcomes_never_change_what_a_fold_learned():
     data = noisy(90)
     workflow = kf.workflow(learning(data), SPEC)
