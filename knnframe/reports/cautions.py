@@ -19,20 +19,15 @@ _FEW_TEST_ROWS = 100
 _FEW_OF_A_CLASS = 30
 
 
-def cautions(study: Study, baseline: str | None, wording: Callable[[str], str]) -> list[str]:
+def cautions(study: Study, wording: Callable[[str], str], baseline: str | None = None) -> list[str]:
     """Those about the scores, and then the runs' own advice, put in the caller's `wording`."""
-    return [*map(wording, score_cautions(study, baseline)), *_advice(study, wording)]
-
-
-def score_cautions(study: Study, baseline: str | None = None) -> list[str]:
-    """Those that no run has already given as advice. `baseline` is `report`'s."""
     found = [_optimistic_score(study), _uncounted_catch(study), _inflated_pr_auc(study)]
     if study.final is not None:
         found += [_test_rows_reused(study), _worse_on_test(study), _small_test(study)]
         found += [_no_width(study), dependence_caution(study.final.scores.resamples)]
     if baseline is None:
         found.append(_easy_baseline(study))
-    return list(filter(None, found))
+    return [*map(wording, filter(None, found)), *_advice(study, wording)]
 
 
 def _optimistic_score(study: Study) -> str:

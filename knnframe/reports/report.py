@@ -96,7 +96,7 @@ def write_report(
             subtitle=" ".join([basis, *positive_note(study.featured.results.event)]),
             answers=answers(study, baseline),
             tiles=tiles(study),
-            cautions=cautions(study, baseline, wording),
+            cautions=cautions(study, wording, baseline),
             notes=[note for note in paragraphs if note.strip()],
             sections=evidence(study),
             setup=setup_lists(study),

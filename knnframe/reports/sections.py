@@ -132,12 +132,7 @@ def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[S
         scored.append(against_baseline(run, metric).theirs)
         columns.append((metric.name, [_with_std_err(one, digits) for one in scored]))
         if len(columns) == 1 and len(study.runs) > 1:
-            margins = [
-                _with_limits(study.against_workflow(best.id, one.id).lead, digits)
-                if one in study.leaders[1:]
-                else Cell("")
-                for one in candidates
-            ]
+            margins = [_behind_best(study, one) for one in candidates]
             columns.append(("Behind by", [*margins, Cell("")]))
     rows: list[tuple[str, RowStyle]] = [
         (words.candidate_name(c), _style(study, c)) for c in candidates
@@ -154,6 +149,13 @@ def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[S
         )
         for part in parts
     ]
+
+
+def _behind_best(study: Study, candidate: ScoredCandidate) -> Cell:
+    if candidate not in study.leaders[1:]:
+        return Cell("")
+    lead = study.against_workflow(study.leaders[0].id, candidate.id).lead
+    return _with_limits(lead, Digits.of_interval(lead))
 
 
 def _with_std_err(scored: Performance, digits: Digits) -> Cell:

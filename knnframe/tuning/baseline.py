@@ -15,11 +15,12 @@ from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError, Message, Remedy, collected_warnings, counted, listed
 from knnframe.core.frames import column, floats
 from knnframe.models.predictions import Predictions
+from knnframe.models.spec import Spec
 from knnframe.resampling.split import Split
 from knnframe.scoring.metric import Metric, loss_sign, score_arrays
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.tuning.comparison import Comparison, Performance, Verdict
-from knnframe.tuning.fold_work import _all_training_rows as all_training_rows
+from knnframe.tuning.fold_work import all_training_rows
 from knnframe.tuning.scores import Scores, Summary
 from knnframe.tuning.selection import metric_position
 
@@ -27,6 +28,7 @@ _PERCENTILES = np.array(sorted(range(101), key=lambda percent: abs(percent - 50)
 _ROWS_TO_SCREEN_BY = 1001
 _CELLS_SCREENED = 2_000_000  # of confusion matrices: of very many classes, the commonest are tried
 _SHUFFLES = 199
+_FEWEST_ROWS_FOR_ADVICE = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -148,6 +150,30 @@ def baseline_advice(run: Scores) -> list[str]:
             return []
     remedy = Remedy("scale them, or widen the grid.", command="or widen --neighbors.")
     return [Message(fact, "Try other predictors, ", remedy)]
+
+
+def one_class_advice(run: Scores, candidate: int, spec: Spec) -> list[str]:
+    """Advice if the chosen candidate gave all the held-out rows one class, though they differ."""
+    outcome = run.scorer.outcome
+    [sole, *others] = {fold.sole_classes[candidate] for fold in run.folds}
+    if outcome.levels is None or others or sole < 0 or spec.traits.ignores_predictors:
+        return []
+    truth = outcome.values[run.resamples.testing_rows]
+    if len(truth) < _FEWEST_ROWS_FOR_ADVICE or (truth == sole).all():
+        return []
+    remedy: str = "Try other predictors, or balance the classes."
+    if run.thresholds is not None:
+        remedy = (
+            "If a metric such as recall chose its threshold, choose by one that counts both kinds "
+            "of mistake, such as error_cost or bal_accuracy."
+        )
+    elif outcome.width == 2:
+        remedy = Remedy(
+            "To catch the other class, tune a probability threshold with kf.tailor().",
+            command="To catch the other class, name it with --event and pass --miss-cost.",
+        )
+    label = outcome.levels.labels[sole]
+    return [Message(f"This model predicts “{label}” for every held-out row. ", remedy)]
 
 
 def _losses(metric: Metric, observed: TruthAndPredictions) -> Floats:

@@ -25,6 +25,7 @@ class FoldResult:
     scores: Floats  # (metrics, candidates); NaN where undefined
     null_scores: Floats  # (metrics,)
     predictions: Predictions | None
+    sole_classes: Ints  # (candidates,): see `sole_classes`
     warnings: tuple[str, ...]
     advice: tuple[str, ...] = ()
 
@@ -48,14 +49,15 @@ class FoldPlan:
                 parts = self._predict(number, split, advice, warnings)
                 if self.is_pooled:
                     scores = null_scores = np.empty(0)
+                    sole: Ints = np.empty(0, np.intp)
                     kept: Predictions | None = _joined(parts, with_probabilities=True)
                 else:
-                    scores, kept = self._score(parts, split.testing_rows)
+                    scores, kept, sole = self._score(parts, split.testing_rows)
                     null_scores = self.scorer.null_scores(split.training_rows, split.testing_rows)
         except KnnframeError as error:
             where = " ".join(split.ids.values())
             raise KnnframeError(f"In {where}: ", self.advice.added_to(error)) from None
-        return FoldResult(scores, null_scores, kept, tuple(warnings), tuple(advice))
+        return FoldResult(scores, null_scores, kept, sole, tuple(warnings), tuple(advice))
 
     def score_pooled(self, resamples: Resamples, parts: Iterable[ModelPredictions]) -> FoldResult:
         """One result for the predictions of all the one-row folds, in the resamples' order.
@@ -63,22 +65,23 @@ class FoldPlan:
         One row has no recall or AUC, and its RMSE is its absolute error, so they are pooled.
         """
         with collected_warnings() as warnings:
-            scores, kept = self._score(parts, resamples.testing_rows)
+            scores, kept, sole = self._score(parts, resamples.testing_rows)
         # One constant for all rows. A mean that leaves out each row in turn falls whenever that row
         # is high, which would give the null model an R squared of 1 and an AUC of 0.
-        null_scores = self.scorer.null_scores(_all_training_rows(resamples), resamples.testing_rows)
-        return FoldResult(scores, null_scores, kept, tuple(warnings))
+        null_scores = self.scorer.null_scores(all_training_rows(resamples), resamples.testing_rows)
+        return FoldResult(scores, null_scores, kept, sole, tuple(warnings))
 
     def _score(
         self, parts: Iterable[ModelPredictions], rows: Ints
-    ) -> tuple[Floats, Predictions | None]:
-        """(metrics, candidates) for these rows, and the predictions if they are to be kept."""
+    ) -> tuple[Floats, Predictions | None, Ints]:
+        """(metrics, candidates) for these rows, any predictions to keep, and `sole_classes`."""
         scores = np.empty((len(self.scorer.metrics.metrics), len(self.candidates)))
-        kept = []
+        kept, sole = [], np.empty(len(self.candidates), np.intp)
         for block, raw in parts:
             check_abandoned()
             positions = [position for same in block for position in same]
             predictions = self.candidates.post.apply(raw, block)
+            sole[positions] = sole_classes(predictions)
             if len(positions) == len(block):
                 scores[:, positions] = self.scorer.score(predictions, rows)
             else:
@@ -88,7 +91,7 @@ class FoldPlan:
                     predictions = replace(raw.of_candidates(model), estimate=predictions.estimate)
             if self.save_pred:
                 kept.append((positions, predictions))
-        return scores, Predictions.in_order(kept) if self.save_pred else None
+        return scores, Predictions.in_order(kept) if self.save_pred else None, sole
 
     def _predict(
         self, number: int, split: Split, advice: list[str], warnings: list[str]
@@ -111,6 +114,15 @@ class FoldPlan:
             yield ModelPredictions(list(group.positions), Predictions.side_by_side(classes))
 
 
+def sole_classes(predictions: Predictions) -> Ints:
+    """Each candidate's class, if it predicts one for every row; else, as in a regression, -1."""
+    estimate = predictions.estimate
+    if estimate.dtype.kind == "f" or not estimate.size:
+        return np.full(len(estimate), -1)
+    first = estimate[:, :1]
+    return np.where((estimate == first).all(axis=1), first[:, 0].astype(np.intp), -1)
+
+
 def _joined(parts: Iterable[ModelPredictions], with_probabilities: bool) -> Predictions:
     return Predictions.in_order(
         [
@@ -120,7 +132,8 @@ def _joined(parts: Iterable[ModelPredictions], with_probabilities: bool) -> Pred
     )
 
 
-def _all_training_rows(resamples: Resamples) -> Ints:
+def all_training_rows(resamples: Resamples) -> Ints:
+    """The rows that any resample learns from."""
     is_used = np.zeros(resamples.data.height, bool)
     for split in resamples:
         is_used[split.training_rows] = True

@@ -12,7 +12,7 @@ import polars as pl
 
 from knnframe.core.checks import flag, one_of, whole_number
 from knnframe.core.display import ShowsTable
-from knnframe.core.errors import KnnframeError, counted, warn
+from knnframe.core.errors import KnnframeError, counted, warn, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.function_forms import function_form, takes_first
@@ -26,6 +26,7 @@ from knnframe.recipes.recipe import Recipe
 from knnframe.scoring.confusion import ConfusionMatrix
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import saved_predictions, selection
+from knnframe.tuning.baseline import one_class_advice
 from knnframe.tuning.mixed_values import rows_as_given, with_own_types
 from knnframe.tuning.run import fewest_training_rows
 from knnframe.tuning.scores import Scores
@@ -136,7 +137,7 @@ class TuneResults(HeldOutResults):
         """The best candidate's parameters as one row, for `finalize_workflow`.
 
         A tie goes to the first `.config`, which is the smallest K. It warns if the best K is at
-        the edge of the grid.
+        the edge of the grid, or if the best candidate predicts only one class.
         """
         best = int(selection.best_first(self.scores, self._metric_or_default(metric))[0])
         if (name := self.pipeline.neighbors_column) is not None:
@@ -218,11 +219,20 @@ class TuneResults(HeldOutResults):
         last_fit: LastFit | None = None,
         title: str | None = None,
         notes: str | Sequence[str] = (),
+        baseline: str | None = None,
     ) -> Path:
         """Write the results as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, metric=metric, last_fit=last_fit, title=title, notes=notes)
+        return report(
+            self,
+            path,
+            metric=metric,
+            last_fit=last_fit,
+            title=title,
+            notes=notes,
+            baseline=baseline,
+        )
 
     @explains_calls
     def extract_workflow(self) -> Workflow:
@@ -238,6 +248,7 @@ class TuneResults(HeldOutResults):
         return self.recipe
 
     def _parameters(self, candidate: int) -> pl.DataFrame:
+        warn_once(one_class_advice(self.scores, candidate, self.spec))
         return self._with_event(with_own_types(self.scores.candidates[candidate]))
 
     def _with_event(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -21,8 +21,9 @@ from knnframe.resampling.manual_splits import as_resamples
 from knnframe.resampling.split import Split, ValidationSplit
 from knnframe.scoring.metric import Metric
 from knnframe.scoring.metric_set import MetricsLike
+from knnframe.tuning.baseline import one_class_advice
 from knnframe.tuning.candidates import Candidates
-from knnframe.tuning.fold_work import FoldResult
+from knnframe.tuning.fold_work import FoldResult, sole_classes
 from knnframe.tuning.held_out_scorer import HeldOutScorer, check_test_classes
 from knnframe.tuning.results import HeldOutResults, heading
 from knnframe.tuning.run_advice import on_held_out_rows
@@ -62,8 +63,9 @@ class LastFit(HeldOutResults):
     ) -> pl.DataFrame:
         """Each score as `.estimate`, with `.lower` and `.upper` limits from the bootstrap.
 
-        They show how much the score owes to which rows were tested, taking those as independent.
-        The model is not refitted. With few testing rows, or few of a class, they are too narrow.
+        They show how much the score owes to which rows were tested, taking those as independent;
+        a split from `group_vfold_cv` has whole groups resampled. The model is not refitted. With
+        few testing rows, or few of a class, they are too narrow.
 
         Args:
             metrics: By default those of the last fit.
@@ -109,11 +111,12 @@ class LastFit(HeldOutResults):
         metric: str | Metric | None = None,
         title: str | None = None,
         notes: str | Sequence[str] = (),
+        baseline: str | None = None,
     ) -> Path:
         """Write the result as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, metric=metric, title=title, notes=notes)
+        return report(self, path, metric=metric, title=title, notes=notes, baseline=baseline)
 
     def _printout(self) -> tuple[str, pl.DataFrame]:
         training, testing = self.scores.resamples[0].sizes
@@ -138,9 +141,10 @@ def fit_and_score(
             predictions = predict_arrays(fitted, split.testing(), keeps_probabilities)
             values = scorer.score(predictions, testing_rows)
         null_scores = scorer.null_scores(training_rows, testing_rows)
-    fold = FoldResult(values, null_scores, predictions, ())
+    fold = FoldResult(values, null_scores, predictions, sole_classes(predictions), ())
     only = Candidates.of(pipeline, scorer.event)
     scores = Scores(only.table, only.post, as_resamples(split), scorer, (fold,), seed, last_seed())
+    notes += one_class_advice(scores, 0, pipeline.spec)
     advice = (*fitted.advice, *warnings, *notes, *on_held_out_rows(pipeline.recipe, scores))
     warn_once(advice)
     return LastFit(pipeline, replace(scores, advice=advice), fitted)

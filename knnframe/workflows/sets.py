@@ -226,11 +226,20 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         last_fit: LastFit | None = None,
         title: str | None = None,
         notes: str | Sequence[str] = (),
+        baseline: str | None = None,
     ) -> Path:
         """Write the comparison as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, metric=metric, last_fit=last_fit, title=title, notes=notes)
+        return report(
+            self,
+            path,
+            metric=metric,
+            last_fit=last_fit,
+            title=title,
+            notes=notes,
+            baseline=baseline,
+        )
 
     def _mapped(self) -> Mapping[str, TuneResults]:
         if not self.results:

@@ -97,11 +97,12 @@ class TrainResult(Predicts, SuggestsNames):
         *,
         title: str | None = None,
         notes: str | Sequence[str] = (),
+        baseline: str | None = None,
     ) -> Path:
         """Write the tuning results as one HTML page, and give its path; see `kf.report`."""
         from knnframe.reports.report import report
 
-        return report(self, path, title=title, notes=notes)
+        return report(self, path, title=title, notes=notes, baseline=baseline)
 
     @explains_calls
     def save(self, path: PathLike) -> None:
