@@ -128,8 +128,9 @@ def test_the_command_prints_what_the_page_shows(capsys):
 
 
 def test_the_page_has_every_option_of_the_command(capsys):
-    with pytest.raises(SystemExit):
-        main(["tune", "--help"])
+    for command in ("tune", "predict"):
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
     options = set(re.findall(r"(?m)^  (--[\w-]+)", capsys.readouterr().out))
     assert set(re.findall(r"`(--[\w-]+)`", prose(DOCS / "reports.md"))) == options
 
