@@ -18,6 +18,7 @@ SPREADSHEET_ERRORS = [
 MISSING_NUMBERS = ["", "na", "n/a", "nan", "null", "?", ".", *map(str.lower, SPREADSHEET_ERRORS)]
 # These may mean missing, zero or too small to measure.
 PLACEHOLDER = r"^([-\u2013\u2014_*?./]+|n\.? ?[ad]\.?|missing|unknown)$"
+MONTH = r"^(0?[1-9]|1[0-2])[-/.](19|20)[0-9]{2}$"
 # A point that cannot be one between thousands.
 DECIMAL_POINT = r"\.([0-9]{0,2}|[0-9]{4,})$|^[-+]?(0?|[0-9]{4,})\.|\..*[eE]"
 NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
@@ -68,6 +69,11 @@ class Cells:
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     return NUMBER.fullmatch(cell) is not None
+
+
+def may_be_months(cells: pl.Series) -> bool:
+    """Whether a column starts with cells such as 01.2022, and so must not be parsed as numbers."""
+    return 2 * cells.str.contains(MONTH).sum() > cells.str.contains("[0-9]").sum()
 
 
 def is_word(cell: str) -> bool:

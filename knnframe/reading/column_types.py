@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from knnframe.core.caching import cached_property
-from knnframe.core.errors import Argument, KnnframeError, Message
+from knnframe.core.errors import Argument, KnnframeError, Message, warn
 from knnframe.core.frames import Kind, kind
 from knnframe.reading.cells import (
     DECIMAL_POINT,
     MISSING_NUMBERS,
+    MONTH,
     PLACEHOLDER,
     SPREADSHEET_ERRORS,
     Cells,
+    may_be_months,
 )
 from knnframe.reading.reading_options import ReadingOptions, list_argument
 
@@ -23,17 +25,15 @@ _DECORATED_NUMBER = (
 )
 _OPEN_ENDED = r"^([<>≤≥]=? ?\d+|\d+ ?(\+|(or )?more))$"
 _MOST_CODES = 12  # more different whole numbers than this are amounts
-# Each shape of date with the formats that it may have.
+# Each shape of date with the formats that it may have, once its parts are joined by hyphens.
 _DATES = {
-    r"\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"],
-    r"\d{4}/\d\d?/\d\d?": ["%Y/%m/%d"],
-    r"\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
-    r"\d\d?/\d\d?/\d{4}": ["%d/%m/%Y", "%m/%d/%Y"],
-    r"\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"],
-    r"\d\d? [a-z]{3} \d{4}": ["%d %b %Y"],
-    r"\d\d?-[a-z]{3}-\d{4}": ["%d-%b-%Y"],
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?": ["%Y-%m-%d"],
+    r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d": ["%d-%m-%Y"],  # but 1.2.10 is a version
+    r"\d\d?[-/]\d\d?[-/](\d\d){1,2}": ["%d-%m-%Y", "%m-%d-%Y"],
+    r"\d\d?[- /][a-z]{3,9}[- /](\d\d){1,2}": ["%d-%B-%Y"],
+    r"[a-z]{3,9} \d\d?,? \d{4}": ["%B-%d-%Y"],
 }
-_TIME = r"^\d{4}-\d\d-\d\d([ t]\d\d:\d\d:\d\d(\.\d+)?)?$"
+_CLOCK = r"(?:t|,? +)(\d\d?:\d\d)(:\d\d(?:\.\d+)?)? ?([ap]m)? ?(z|[-+]\d\d:?\d\d)?$"
 
 
 @dataclass(frozen=True)
@@ -139,6 +139,8 @@ def _plain_numbers(column: _Column) -> pl.Series | None:
     if cells.dtype.is_numeric():
         return _blanked(cells, cells.is_nan()) if cells.dtype.is_float() else cells
     start = cells.head(200)
+    if may_be_months(start):
+        return None
     has_points = column.options.decimal != "," and start.str.contains(DECIMAL_POINT).any()
     dtype = pl.Float64 if has_points else pl.Int64
     if not start.cast(dtype, strict=False).count():
@@ -158,13 +160,15 @@ def _plain_numbers(column: _Column) -> pl.Series | None:
 def _may_convert(column: _Column) -> bool:
     """A quick look that spares plain labels the full checks."""
     start = column.tidy(column.cells.drop_nulls().head(200)).drop_nulls()
-    return start.n_unique() <= 3 or bool(start.str.contains(r"^\W*(\d|inf)").any())
+    return start.n_unique() <= 3 or bool(start.str.contains(r"^\W*(\d|inf)| \d\d?,? \d{4}").any())
 
 
 def _possible_marks(column: _Column) -> list[str]:
     """The decimal marks under which every cell is a number."""
     cells, marks = column.tidied, column.options.decimal or ".,"
-    return [mark for mark in marks if cells.count() and _is_number(cells, mark).all()]
+    if not cells.count() or _are_months(column):
+        return []
+    return [mark for mark in marks if _is_number(cells, mark).all()]
 
 
 def _is_number(cells: pl.Series, mark: str) -> pl.Series:
@@ -226,26 +230,52 @@ def _booleans_or_dates(column: _Column) -> pl.Series | None:
         return None
     if tidied.drop_nulls().is_in(["true", "false"]).all():
         return column.spread(tidied == "true")
-    days = tidied.str.strip_suffix(" 00:00:00")
-    for shape, formats in _DATES.items():
-        if days.str.contains(f"^{shape}$").all():
-            tried = (days.str.to_date(form, strict=False) for form in formats)
-            fitting = [dates for dates in tried if dates.count() == days.count()]
-            if len(fitting) > 1 and not fitting[0].equals(fitting[1]):
-                line, example = column.first_of(column.distinct.filter(fitting[0] != fitting[1]))
-                raise KnnframeError(
-                    f"On line {line:,} of column {column.name!r}, {example!r} could have the day "
-                    "or the month first. Write dates as 2024-03-31, or pass ",
-                    column.as_text(),
-                    " to keep them as text.",
-                )
-            return column.spread(fitting[0]) if fitting else None
-    if tidied.str.contains(_TIME).all():
-        spaced = tidied.str.replace("t", " ").str.replace(r"^(.{10})$", "${1} 00:00:00")
-        times = spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-        if times.count() == tidied.count():
-            return column.spread(times)
-    return None
+    days = tidied.str.replace(_CLOCK, "")
+    if _are_months(column):
+        days = "01." + days.str.replace("[-/]", ".")
+    formats = [forms for shape, forms in _DATES.items() if days.str.contains(f"^({shape})$").all()]
+    return _dates(column, days, formats[0]) if formats else None
+
+
+def _are_months(column: _Column) -> bool:
+    """Whether 01.2022 and the like are months, which as decimals would sort wrongly."""
+    cells = column.tidied.drop_nulls()
+    if column.expected == "numeric" or not cells.str.contains(MONTH).all():
+        return False
+    are_varied = len(cells) > 2 and cells.str.head(-5).n_unique() > 1
+    return are_varied or bool(column.expected or cells.str.starts_with("0").any())
+
+
+def _dates(column: _Column, days: pl.Series, formats: list[str]) -> pl.Series | None:
+    """Dates, or Datetimes if there are times of day, by the one format that fits."""
+    days = days.str.replace_all(r"\W+", "-")
+    has_short_years = not days.str.contains(r"\d{4}").all()
+    if has_short_years:
+        days = days.str.replace(r"-(69|[7-9]\d)$", "-19${1}").str.replace(r"-(\d\d)$", "-20${1}")
+    minutes, seconds, half, zone = column.tidied.str.extract_groups(_CLOCK).struct.unnest()
+    texts = days + " " + minutes.fill_null("00:00") + seconds.fill_null(":00") + half.fill_null("")
+    texts += zone.replace("z", "+00:00").fill_null("")
+    clock = (" %I:%M:%S%.f%p" if half.count() else " %H:%M:%S%.f") + ("%z" if zone.count() else "")
+    tried = (texts.str.to_datetime(form + clock, time_unit="us", strict=False) for form in formats)
+    fitting = [times for times in tried if times.count() == days.count()]
+    if not fitting:
+        return None
+    if not fitting[0].equals(fitting[-1]):
+        line, example = column.first_of(column.distinct.filter(fitting[0] != fitting[1]))
+        raise KnnframeError(
+            f"On line {line:,} of column {column.name!r}, {example!r} could have the day "
+            "or the month first. Write dates as 2024-03-31, or pass ",
+            column.as_text(),
+            " to keep them as text.",
+        )
+    times = fitting[0]
+    if has_short_years:
+        warn(
+            f"The dates in {column.name!r} have two-digit years, which were read as 1969 to 2068. "
+            "If that is wrong, write the years in full."
+        )
+    are_days = not zone.count() and (times == times.dt.truncate("1d")).all()
+    return column.spread(times.dt.date() if are_days else times)
 
 
 def _refuse_words_among_numbers(column: _Column) -> None:

@@ -111,7 +111,8 @@ def _existing_file(path: object) -> Path:
     if os.path.isdir(file):
         raise KnnframeError(f"{str(file)!r} is a folder. Give the path of a file in it.")
     if not os.path.exists(file):
-        beside = sorted(other.name for other in file.parent.glob("*.*"))
+        files = sorted(other for other in file.parent.glob("[!.]*") if os.path.isfile(other))
+        beside = [other.name for other in [f for f in files if f.stem == file.stem] or files]
         hint = suggestion(file.name, beside) if beside else "Check the folder's name."
         raise KnnframeError(f"There is no file {str(file.absolute())!r}. {hint}")
     return file

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from knnframe.reading.cells import DECIMAL_POINT, Row, TableLayout
+from knnframe.reading.cells import DECIMAL_POINT, Row, TableLayout, may_be_months
 from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions
 
 _BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
@@ -78,6 +78,7 @@ def _schemas(
         elif (
             options.decimal != ","
             and cells.str.contains(DECIMAL_POINT).any()
+            and not may_be_months(cells)
             and not cells.cast(pl.Float64, strict=False).has_nulls()
         ):
             decimals[str(position)] = pl.Float64()

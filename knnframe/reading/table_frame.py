@@ -10,14 +10,15 @@ import polars as pl
 from knnframe.core.errors import Argument, KnnframeError, listed, warn
 from knnframe.core.formulas import ROW_NAMES
 from knnframe.core.frames import require_columns
-from knnframe.reading.cells import Cells, TableLayout
+from knnframe.reading.cells import SAMPLE_ROWS, Cells, TableLayout, is_number, is_word
 from knnframe.reading.column_types import typed_columns
 from knnframe.reading.reading_options import ReadingOptions, list_argument
 
 _SPARSEST_ROW_NUMBERS = 5  # a subset keeps the row numbers of the whole
 _LAST_ROWS = 6
+_LAST_UNLABELLED_ROWS = 3
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sums?|means?|averages?|avg|median|overall|st(d|\.)? ?dev|std)[.:]?"
+    r"((grand |sub)?totals?|sums?|means?|averages?|avg|median|overall|st(d|\.)? ?dev|std|sd)[.:]?"
 )
 _MOST_LISTED = 20
 
@@ -28,7 +29,7 @@ def table_frame(
     """The named columns, with their types and as they were written."""
     _refuse_repeated_header(table, layout, options)
     if options.footer is None:
-        _refuse_labelled_footer(table)
+        _refuse_words_in_footer(table)
     headings = dict(zip(table.frame.columns, layout.header, strict=True))
     # A separator at the end of each line, or a sheet's margin, makes a column of nothing.
     names = {
@@ -115,53 +116,73 @@ def _refuse_repeated_header(table: Cells, layout: TableLayout, options: ReadingO
         )
 
 
-def _refuse_labelled_footer(table: Cells) -> None:
-    """Stop at a last row that is called Total or the like, or that is a note on its own."""
+def _refuse_words_in_footer(table: Cells) -> None:
+    """Stop at a note on its own in the last row, or at Total or the like under numbers."""
     frame = table.frame
     for count in range(min(_LAST_ROWS, frame.height - 2), 0, -1):
         cells = {n: c for n, c in frame.row(-count, named=True).items() if c not in (None, "")}
         for name, cell in cells.items():
             if not isinstance(cell, str):
                 continue
-            is_note = len(cells) == 1 and frame.width > 2 and len(cell.split()) > 2
-            is_summary = _SUMMARY.fullmatch(cell.strip().lower())
-            if (is_summary or (is_note and count == 1)) and (frame[name] == cell).sum() == 1:
+            is_note = count == len(cells) == 1 and frame.width > 2 and len(cell.split()) > 2
+            above = frame[name].head(-count).tail(SAMPLE_ROWS).drop_nulls()
+            ends_numbers = (
+                _is_label(frame[name], count)
+                and any(map(is_number, above))
+                and not any(map(is_word, above))
+            )
+            if ends_numbers or (is_note and (frame[name] == cell).sum() == 1):
                 raise _not_data(table.lines, count, f"says {cell!r}")
 
 
+def _is_label(cells: pl.Series, count: int) -> bool:
+    """Whether this cell from the end says Total or the like, and no other row does."""
+    cell = cells[-count]
+    is_summary = isinstance(cell, str) and _SUMMARY.fullmatch(cell.strip().lower())
+    return bool(is_summary and (cells.alias("") == cell).sum() == 1)
+
+
 def _refuse_computed_footer(frame: pl.DataFrame, lines: pl.Series) -> None:
-    """Stop at a last row whose numbers are sums or means of those above, too closely for luck."""
+    """Stop at a last row whose numbers sum up those above, too closely for luck."""
     numbers = [series for series in frame if series.dtype.is_numeric() and series.count()]
     totals = [cast("float", series.mean()) * series.count() for series in numbers]
-    for count in range(min(3, frame.height - 2), 0, -1):
+    for count in range(min(_LAST_ROWS, frame.height - 2), 0, -1):
+        label = next((series[-count] for series in frame if _is_label(series, count)), "")
+        if count > _LAST_UNLABELLED_ROWS and not label:
+            continue
         p_values = [
-            _p_value(series[-count], series.head(-count), total - float(series.tail(count).sum()))
+            _p_value(series, count, total - float(series.tail(count).sum()), bool(label))
             for series, total in zip(numbers, totals, strict=True)
             if series[-count] is not None
         ]
         small = [p_value for p_value in p_values if p_value < 0.1]
         # A missing value where no other row has one, as where a label would be, is a sign too.
         has_missing = any(s[-count] is None and not s.head(-count).has_nulls() for s in frame)
-        is_significant = math.prod(small) < (0.1 if has_missing else 1e-4)
-        if is_significant and 2 * len(small) >= len(p_values):
-            raise _not_data(lines, count, "holds the sums or means of the rows above")
+        level = 0.1 if label else 1e-3 if has_missing else 1e-4
+        if math.prod(small) < level and 2 * len(small) >= len(p_values):
+            says = f"says {label!r} and " if label else ""
+            raise _not_data(lines, count, f"{says}sums up the rows above")
 
 
-def _p_value(value: float, above: pl.Series, total: float) -> float:
-    """Roughly how often an observation would be this near to the sum or mean; 1 if it is not."""
-    count = above.count()
-    if count < 2 or not math.isfinite(value):
+def _p_value(series: pl.Series, count: int, total: float, is_labelled: bool) -> float:
+    """Roughly how often an observation would be this near to a summary of those above it."""
+    value, above = series[-count], series.head(-count)
+    if (size := above.count()) < 2 or not math.isfinite(value):
         return 1
     last_digit = min(int(Decimal(repr(value)).normalize().as_tuple().exponent), 0)
     rounding = max(10.0**last_digit / 2, abs(value) * 1e-9)
-    is_sum, is_mean = (abs(value - summary) <= rounding for summary in (total, total / count))
-    if not is_sum and not is_mean:
+    summaries = [total, total / size]
+    if is_labelled:
+        summaries += cast("list[float]", [above.median(), above.std()])
+    # Rounded parts do not add up exactly.
+    is_near_total = is_labelled and abs(value - total) <= 0.02 * abs(total)
+    if not is_near_total and all(abs(value - summary) > rounding for summary in summaries):
         return 1
     present = above.drop_nulls().cast(pl.Float64).to_numpy()
     probability = min(rounding / max(float(present.std()), rounding), 1)
     if not present.min() <= value <= present.max():
-        return probability / count**2
-    return max(probability, float((present == value).mean()))
+        return float(probability / (2 * size**3))
+    return probability if is_labelled else max(probability, float((present == value).mean()))
 
 
 def _not_data(lines: pl.Series, count: int, evidence: str) -> KnnframeError:

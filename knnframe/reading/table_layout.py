@@ -9,6 +9,8 @@ from knnframe.core.errors import Argument, KnnframeError, listed
 from knnframe.reading.cells import Row, TableLayout, is_number, is_word
 from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions
 
+_YEARS = range(1800, 2101)
+
 
 def find_layout(rows: Sequence[Row], options: ReadingOptions, separator: str | None) -> TableLayout:
     """Lay out a file from its first rows, as far as `options` do not."""
@@ -84,6 +86,8 @@ def _is_header(first: Row, below: Sequence[Row]) -> bool | None:
     others = [row.cells for row in below if row.cells != first.cells]
     if not others:
         return False
+    if _is_scale(first, others):
+        return True
     # A word above a column of numbers is a name. A word that recurs below is likely data.
     heads_numbers, words_recur = False, []
     for position, cell in enumerate(first.cells):
@@ -104,6 +108,22 @@ def _is_header(first: Row, below: Sequence[Row]) -> bool | None:
     if words_recur:
         return False if any(words_recur) else None
     return None if rising else False
+
+
+def _is_scale(first: Row, others: Sequence[list[str]]) -> bool:
+    """Whether the row's numbers are years, or evenly spaced, and unlike most cells below."""
+    places = [place for place, cell in enumerate(first.cells) if is_number(cell)]
+    if len(places) < 2 or not all(first.cells[place].strip().isdecimal() for place in places):
+        return False
+    marks = [int(first.cells[place]) for place in places]
+    below = [cells[at].strip() for cells in others for at in places if at < len(cells)]
+    wholes = [int(cell) for cell in below if cell.isdecimal()]
+    steps = {right - left for left, right in pairwise(marks)}
+    if min(marks) in _YEARS and max(marks) in _YEARS and (min(steps) > 0 or max(steps) < 0):
+        is_regular = len(marks) > 2 or abs(min(steps)) in (1, 5, 10)
+        return is_regular and 2 * sum(whole in _YEARS for whole in wholes) < len(below)
+    is_even = len(marks) > 2 and len(steps) == 1 and min(steps) > 0
+    return is_even and 2 * len(wholes) < sum(map(is_number, below))
 
 
 def _lacks_a_name(names: list[str], below: Sequence[Row]) -> bool:

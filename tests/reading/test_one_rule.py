@@ -3,8 +3,9 @@
 import ast
 import io
 import re
-from datetime import date
+from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 import xlsxwriter
 
@@ -153,6 +154,17 @@ def test_a_repeated_header_is_named(read_rows, copies):
         (["1/31/2024", "2/1/2024"], [date(2024, 1, 31), date(2024, 2, 1)]),
         (["01.02.2024", "NA"], [date(2024, 2, 1), None]),
         (["1 Feb 2024"], [date(2024, 2, 1)]),
+        (['"March 31, 2024"', "Feb 1 2024"], [date(2024, 3, 31), date(2024, 2, 1)]),
+        (["3/31/2024 14:05", "4/1/2024"], [datetime(2024, 3, 31, 14, 5), datetime(2024, 4, 1)]),
+        (["31.03.2024 2:05:09 PM"], [datetime(2024, 3, 31, 14, 5, 9)]),
+        (
+            ["2024-03-31T14:05:00Z", "2024-03-31 16:05+02:00"],
+            [datetime(2024, 3, 31, 14, 5, 0, 0, UTC)] * 2,
+        ),
+        (["01.2022", "12.2020", "NA"], [date(2022, 1, 1), date(2020, 12, 1), None]),
+        (["9.2021", "10.2021", "1.2022"], [date(2021, 9, 1), date(2021, 10, 1), date(2022, 1, 1)]),
+        (["1.2001", "1.2022", "1.1999"], [1.2001, 1.2022, 1.1999]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
 )
 def test_labels_neither_merge_nor_split(read, cells, values, copies):
@@ -229,6 +241,25 @@ def test_a_row_of_units_stops(read_rows):
     assert lists(following(read_rows, rows, "line 2 has 'kg'", "drop_lines")) == MASSES
 
 
+@pytest.mark.parametrize("cell", ["31/03/24", "3/31/24", "31.03.24", "31-Mar-24"])
+def test_two_digit_years_come_with_a_note(read, cell):
+    with pytest.warns(kf.KnnframeWarning, match="'day' have two-digit years.*1969 to 2068"):
+        frame = read(f"day,x\n{cell},1.5\n{cell[:-2]}69,2.5\n")
+    assert frame["day"].to_list() == [date(2024, 3, 31), date(1969, 3, 31)]
+
+
+@pytest.mark.parametrize("cell", ["01/02/24", "1/2/2024 14:05"])
+def test_short_dates_and_times_in_either_order_stop(read, cell):
+    with pytest.raises(kf.KnnframeError, match="day or the month first"):
+        read(f"day,x\n{cell},1.5\n")
+
+
+@pytest.mark.parametrize("names", [[2019, 2020, 2021], [2020, 2010, 2005], [400, 410, 420]])
+def test_years_and_scales_are_a_header(read_rows, names):
+    frame = read_rows([["country", *names], ["Chad", 1.5, 2.25, 3.5], ["Mali", 2.5, 1, 0.5]])
+    assert (frame.columns, frame.height) == (["country", *map(str, names)], 2)
+
+
 def test_dates_in_either_order_stop(read_rows):
     rows = [["day", "x"], ["01/01/2024", 1.5], ["01/02/2024", 2.5]]
     assert following(read_rows, rows, "line 3.*month first", "text_columns")[1, 0] == "01/02/2024"
@@ -246,6 +277,8 @@ def test_dates_in_either_order_stop(read_rows):
         [["Total", 969, ""]],
         [[20.5, 969, ""], [4.1, 193.8, ""]],
         [[4.1, 194, "Mean"], [0.73, 14, "SD"]],
+        [[20.6, 970, "Total"]],
+        [[4.2, 190, "Median"]],
         [["", "", "Source: the 2024 survey"]],
     ],
 )
@@ -266,10 +299,22 @@ def test_a_summary_ends_a_long_file_or_is_kept(read_rows):
         [[1, "a"], [5, "b"], [3, "a"], [3, "b"]],
         [[0, "a"], [0, "b"], [1, "a"], [1, ""]],
         [[1.5, "Average"], [2.5, "Good"], [7.5, "Poor"], [1.5, "Average"]],
+        [[1.5, "Good"], [7.5, "Poor"], [2.5, "Average"]],
+        [[380, "Shell"], [240, "BP"], [410, "Exxon"], [263, "Total"]],
     ],
 )
 def test_a_coincidence_is_not_a_summary(read_rows, rows):
     assert read_rows([["x", "y"], *rows]).height == len(rows)
+
+
+@pytest.mark.slow
+def test_a_missing_value_in_the_last_row_is_not_a_summary(read):
+    random = np.random.default_rng(1)
+    for _ in range(300):
+        rows = [
+            f"{x:.1f},{kind}" for x, kind in zip(random.normal(9, 2, 12), "ab" * 6, strict=True)
+        ]
+        assert read("x,y\n" + "\n".join(rows)[:-1]).height == 12
 
 
 @pytest.mark.parametrize("before", [0, 500])

@@ -157,7 +157,7 @@ def test_a_file_without_a_header_keeps_its_first_row(read, text):
         ("x;y\n1.234;a\n", "'x', '1.234' could be.*decimal", {"decimal": "."}, (1.234, "a")),
         ("x;y\n1.234;0,5\n", "'x', '1.234' could be.*decimal", {"decimal": ","}, (1234, 0.5)),
         ('x,y\n0.5,"1,2"\n', "text_columns", {"text_columns": "y"}, (0.5, "1,2")),
-        ("site,2019,2020\na,5,6\n", "Line 1.*header=True", {"header": True}, ("a", 5, 6)),
+        ("site,19,20\na,5,6\n", "Line 1.*header=True", {"header": True}, ("a", 5, 6)),
         ("0,1\n7,5\n", "Line 1.*header=True", {"header": False}, (0, 1)),
         ("x\n1,5\n2,5\n", "`separator`", {"separator": ";"}, (1.5,)),
         ("a, mm;b, g\n1,5;2,5\n3,5;4,5\n", "separator", {"separator": ";"}, (1.5, 2.5)),
@@ -208,9 +208,11 @@ def test_unreadable_files_are_explained(read, content, name, message):
 
 def test_wrong_paths_are_explained(tmp_path):
     (tmp_path / "kelp.csv").touch()
+    (tmp_path / ".kelp.cvs").mkdir()
     for path, message in {
         tmp_path: "is a folder",
         tmp_path / "klep.csv": "Did you mean 'kelp.csv'",
+        tmp_path / "kelp.cvs": "Did you mean 'kelp.csv'",
         tmp_path / "kelp.csv" / "a.csv": "no file",
         tmp_path / "absent" / "a.csv": "folder's name",
         "https://example.invalid/a.csv": "Download",
