@@ -24,6 +24,18 @@ def html_display(printout: str, table: pl.DataFrame | None = None) -> str:
     return f'<div><p style="white-space: pre-wrap">{text}</p>{rows}</div>'
 
 
+class UncutFrame(pl.DataFrame):
+    """A short Polars frame that shows all its rows, where Polars would show ten."""
+
+    def __str__(self) -> str:
+        with pl.Config(tbl_rows=self.height):
+            return super().__str__()
+
+    def _repr_html_(self, *, _from_series: bool = False) -> str:
+        with pl.Config(tbl_rows=self.height):
+            return super()._repr_html_(_from_series=_from_series)
+
+
 class ShowsTable(ABC):
     """A value that shows as a heading and a table, in a terminal and in a notebook."""
 

@@ -52,7 +52,8 @@ def parse_formula(formula: str, data: pl.DataFrame) -> Formula:
         elif term == "1" and sign == "+" and term not in names:
             chosen = []
         else:
-            chosen = [_name(term, names)]
+            in_use = [*filter(None, [outcome]), *(predictors if sign == "+" else ())]
+            chosen = [_name(term, names, in_use)]
         if sign == "-":
             predictors = {name: None for name in predictors if name not in chosen}
         else:
@@ -126,12 +127,12 @@ def _signed_terms(side: str, names: Sequence[str]) -> list[tuple[str, str]]:
     return terms
 
 
-def _name(term: str, names: Sequence[str]) -> str:
+def _name(term: str, names: Sequence[str], in_use: Sequence[str] = ()) -> str:
     name = unquoted(term)
     if name is None and term not in names and (advice := _python_spelling(term)):
         raise KnnframeError(f"A formula holds only column names, +, - and ., not {term}. ", advice)
     name = term if name is None else name
-    require_columns(names, [name])
+    require_columns(names, [*in_use, name])
     return name
 
 

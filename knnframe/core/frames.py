@@ -19,15 +19,16 @@ Kind: TypeAlias = Literal["numeric", "nominal", "boolean", "other"]
 def require_columns(
     available: Sequence[str], names: Iterable[str], where: str = "the data"
 ) -> None:
-    """Refuse names that are not columns, offering the nearest that is."""
-    present = set(available)
+    """Refuse names that are not columns, offering the nearest one that is not among them."""
+    present, names = set(available), list(names)
     absent = [name for name in names if not isinstance(name, str) or name not in present]
     if absent and not isinstance(absent[0], str):
         raise KnnframeError(f"Name a column of {where} in quotes; got {described(absent[0])}.")
     if absent:
-        raise KnnframeError(
-            f"There is no column {listed(absent)} in {where}. {suggestion(absent[0], available)}"
-        )
+        in_use = set(map(str, names))
+        unused = [name for name in available if name not in in_use]
+        advice = f" {suggestion(absent[0], unused)}" if unused or not available else ""
+        raise KnnframeError(f"There is no column {listed(absent)} in {where}.{advice}")
 
 
 def column(data: pl.DataFrame, name: str, where: str = "the data") -> pl.Series:

@@ -196,7 +196,7 @@ def _refuse_call(
     if not any(p.kind == p.VAR_KEYWORD for p in parameters):
         for keyword in given:
             if keyword not in keywords:
-                refuse_keyword(name, keyword, keywords)
+                refuse_keyword(name, keyword, [word for word in keywords if word not in given])
     usage = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
     # Python's count of arguments includes `self`, which the user never typed.
     problem = str(error).partition("() ")[2]

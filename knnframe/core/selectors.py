@@ -72,6 +72,12 @@ class ByName(Selector):
         if self.name not in table:
             if _QUOTED_SELECTOR.fullmatch(self.name):
                 raise KnnframeError(f"Write the selector without quotes around it: kf.{self.name}.")
+            first, _, last = (end.strip() for end in self.name.partition(":"))
+            if first in table and last in table:
+                raise KnnframeError(
+                    f"For the columns from {first!r} to {last!r}, write "
+                    f"data[:, {first!r}:{last!r}].columns, without quotes around it."
+                )
             require_columns(list(table), [self.name], "the columns at hand")
         return [self.name]
 

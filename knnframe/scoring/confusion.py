@@ -12,7 +12,7 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Bools
 from knnframe.core.checks import flag
-from knnframe.core.display import text_table
+from knnframe.core.display import UncutFrame, text_table
 from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.frame_intake import FrameLike
 from knnframe.core.function_forms import function_form
@@ -166,7 +166,7 @@ class ConfusionMatrix(SuggestsNames):
                 [score_tables(m, self.counts[None], self.levels, position) for m in chosen]
             )
         values = explain_undefined(chosen, values, self.levels, position)
-        return metric_frame(chosen, values, self.levels)
+        return UncutFrame(metric_frame(chosen, values, self.levels))
 
     @explains_calls
     def autoplot(self) -> AnyChart:

@@ -46,3 +46,29 @@ def test_an_r_name_that_we_lack_is_not_taken_for_a_misspelling(name):
 
 def test_no_name_that_we_have_is_said_to_be_lacking():
     assert not REMEDY_FOR_R_NAME.keys() & set(kf.__all__)
+
+
+@pytest.mark.parametrize(
+    ("call", "ending"),
+    [
+        (
+            lambda p: kf.null_model().fit("sex ~ bill_len + bill_dep", p).predict({"bill_len": 40}),
+            "no column 'bill_dep' in the new data.",
+        ),
+        (lambda p: kf.recipe("sex ~ bill_len + bill_lep", p), "Did you mean 'bill_dep'?"),
+        (lambda p: kf.recipe("sex ~ . - bill_lem", p), "Did you mean 'bill_len'?"),
+        (lambda p: kf.vfold_cv(p, v=5, n_splits=5), "Choose from 'data', 'repeats', "),
+    ],
+)
+def test_a_name_that_is_in_use_is_not_suggested(penguins, call, ending):
+    with pytest.raises(kf.KnnframeError) as caught:
+        call(penguins)
+    assert ending in str(caught.value)
+    assert str(caught.value).count("Did you mean") == ending.count("Did you mean")
+
+
+def test_a_range_of_columns_gets_code_that_works(penguins):
+    with pytest.raises(kf.KnnframeError, match="write data") as caught:
+        kf.recipe("sex ~ .", penguins).step_normalize("bill_len:flipper_len").prep()
+    code = str(caught.value).partition("write ")[2].partition(", without")[0]
+    assert eval(code, {"data": penguins}) == ["bill_len", "bill_dep", "flipper_len"]
