@@ -8,17 +8,20 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 import knnframe as kf
+from knnframe.resampling.split import Scheme
 from knnframe.tuning.baseline import against_baseline
+from knnframe.tuning.comparison import Comparison
 
 ALPHA = 0.05
 _NAMES = list("abcde")
-_POPULATION = 200_000
+_POPULATION = 400_000
 
 
 def _rows(rng: np.random.Generator, count: int, classes: bool) -> pl.DataFrame:
@@ -59,27 +62,54 @@ def false_verdicts(runs: int) -> Iterator[tuple[str, float]]:
         yield name, float(np.mean([_called_different(seed, *case) for seed in range(runs)]))
 
 
+def _skewed(rng: np.random.Generator, count: int) -> pl.DataFrame:
+    return _rows(rng, count, False).with_columns(pl.col("y").exp())
+
+
+def _grouped(rng: np.random.Generator, count: int, classes: bool) -> pl.DataFrame:
+    """Groups of 20 like rows."""
+    groups = np.arange(count) // 20
+    rows = _rows(rng, count // 20, classes)[groups]
+    return rows.with_columns(pl.col("a") + rng.normal(size=count) / 10, group=groups)
+
+
+Draw = Callable[[np.random.Generator, int], pl.DataFrame]
+_CLASSES, _AMOUNTS = partial(_rows, classes=True), partial(_rows, classes=False)
+INTERVAL_CASES: dict[str, tuple[Draw, int, kf.Metric]] = {
+    "accuracy, 100 rows": (_CLASSES, 100, kf.accuracy),
+    "roc_auc, 100 rows": (_CLASSES, 100, kf.roc_auc),
+    "rmse, 100 rows": (_AMOUNTS, 100, kf.rmse),
+    "mae, 500 skewed rows": (_skewed, 500, kf.mae),
+    "accuracy, 20 groups": (partial(_grouped, classes=True), 400, kf.accuracy),
+    "rmse, 20 groups": (partial(_grouped, classes=False), 400, kf.rmse),
+    "rmse, 10 groups": (partial(_grouped, classes=False), 200, kf.rmse),
+}
+
+
+def miss_rates(draw: Draw, tested: int, metric: kf.Metric, runs: int) -> np.ndarray:
+    """How often the intervals of the score, and of its lead over the baseline, miss the truth."""
+    rng, workflow = np.random.default_rng(tested), kf.workflow("y ~ a + b", kf.knn_spec(15))
+    training = draw(rng, 200)
+
+    def compared(count: int) -> Comparison:
+        split = kf.make_splits(training, draw(rng, count))
+        if "group" in training.columns:
+            split = replace(split, scheme=Scheme(group="group"))
+        return against_baseline(workflow.last_fit(split, metric).scores, metric)
+
+    truth = compared(_POPULATION)
+    found = (compared(tested) for _ in range(runs))
+    limits = np.array([[one.ours.interval[1:], one.lead[1:]] for one in found])
+    true = np.array([truth.ours.score, truth.difference])
+    return 1 - np.mean((limits[..., 0] <= true) & (true <= limits[..., 1]), axis=0)
+
+
 def missed_scores(runs: int) -> Iterator[tuple[str, float]]:
     """How often an interval misses the fitted model's score on a very large sample."""
-    for classes, tested in ((True, 100), (True, 500), (False, 100), (False, 500), (False, 5000)):
-        rng = np.random.default_rng(tested)
-        training, population = _rows(rng, 200, classes), _rows(rng, _POPULATION, classes)
-        workflow = kf.workflow("y ~ a + b", kf.knn_spec(15))
-        whole = workflow.last_fit(kf.make_splits(training, population))
-        truth = whole.collect_metrics()[".estimate"]
-        first = whole.scores.scorer.metrics.metrics[0]
-        true_gain = against_baseline(whole.scores, first).difference
-        misses, gain_misses = [], []
-        for seed in range(runs):
-            final = workflow.last_fit(kf.make_splits(training, _rows(rng, tested, classes)))
-            limits = final.int_pctl(seed=seed)
-            gain = against_baseline(final.scores, first).lead
-            misses.append(~truth.is_between(limits[".lower"], limits[".upper"]))
-            gain_misses.append(not gain.lower <= true_gain <= gain.upper)
-        names = limits[".metric"]
-        for metric, rate in zip(names, np.mean(misses, axis=0), strict=True):
-            yield f"{metric}, {tested:,} testing rows", rate
-        yield f"{names[0]} less the null model's, {tested:,} rows", float(np.mean(gain_misses))
+    for name, case in INTERVAL_CASES.items():
+        yield from zip(
+            (name, "    its lead over the baseline"), miss_rates(*case, runs), strict=True
+        )
 
 
 def main() -> int:

@@ -186,11 +186,9 @@ def _against_baseline(study: Study) -> str:
     headline = study.headline.name
     if study.featured.is_null:
         return "No. It is the null model, which ignores every predictor."
-    fair = [name for name in (headline, *study.baselines) if study.baselines[name].is_fair]
-    if not fair:
+    if (comparison := study.fair_baseline) is None:
         return f"These scores cannot say, as {headline} is no fair test of a guess."
-    comparison = study.baselines[name := fair[0]]
-    digits = _digits(study, comparison.ours.metric)
+    name, digits = comparison.ours.metric.name, _digits(study, comparison.ours.metric)
     scored = (
         f"The best guess, which always predicts {comparison.constant}, gets "
         f"{digits(comparison.theirs.score)} for {name}"

@@ -163,6 +163,12 @@ class Study:
             for metric in run.scorer.metrics.metrics
         }
 
+    @property
+    def fair_baseline(self) -> BaselineComparison | None:
+        """The comparison that says whether it beats guessing: by the headline, if that is fair."""
+        comparisons = (self.baselines[name] for name in (self.headline.name, *self.baselines))
+        return next((comparison for comparison in comparisons if comparison.is_fair), None)
+
     def against_workflow(self, ours: str, theirs: str) -> Comparison:
         """One workflow's best candidate against another's, as `compare_models` has it."""
         tests = math.comb(len(self.runs), 2)

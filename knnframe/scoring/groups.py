@@ -13,7 +13,7 @@ import polars as pl
 from knnframe.core.arrays import Bools, Ints, run_starts
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
-from knnframe.core.frames import columns, frame_of, kind, unusable
+from knnframe.core.frames import columns, frame_of, kind, unusable, with_plain_names
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring.inputs import column_names
@@ -34,11 +34,12 @@ class ByGroups:
     def of(cls, frame: pl.DataFrame, by: Columns | None, kept: Bools | None) -> ByGroups:
         """Group the rows that are `kept` (None: all). A group stays even if none of its rows do."""
         keys = columns(frame, [] if by is None else column_names(frame, [by], "by"))
-        if not keys:
-            return cls(None, np.empty(0, np.intp), np.empty(0, np.intp))
         for key in keys:
             if kind(key.dtype) == "other" and not key.dtype.is_temporal():
                 raise unusable(key, "in `by`")
+        _refuse_pooled_candidates(frame, keys)
+        if not keys:
+            return cls(None, np.empty(0, np.intp), np.empty(0, np.intp))
         # Plain stand-in names, since Polars would read some of the real ones as patterns.
         plain = pl.DataFrame({f"key{number}": key for number, key in enumerate(keys)})
         numbers, rows = pl.int_range(pl.len()), pl.col("row")
@@ -87,6 +88,22 @@ class ByGroups:
                 f"The result has its own column {listed(clashes)}. Rename it to use it in `by`."
             )
         return frame_of([*(key[groups] for key in self.keys), *result])
+
+
+def _refuse_pooled_candidates(frame: pl.DataFrame, keys: list[pl.Series]) -> None:
+    """Saved predictions hold each row once for every candidate, and no score is of them all."""
+    models = [frame[name] for name in ("wflow_id", ".config") if name in frame.columns]
+    if not (models := [series for series in models if series.n_unique() > 1]):
+        return
+    rows = [*keys, *([frame[".row"]] if ".row" in frame.columns else [])]
+    distinct = with_plain_names(rows).n_unique() if rows else 1
+    if with_plain_names([*rows, *models]).n_unique() > distinct:
+        names = [series.name for series in models]
+        raise KnnframeError(
+            f"These predictions come from several candidates, by their {listed(names)}, and would "
+            f"be pooled. Part them with by={names!r}, or keep one: "
+            "collect_predictions(parameters=results.select_best())."
+        )
 
 
 def _sortable(key: pl.Series) -> pl.Expr:
