@@ -15,6 +15,7 @@ from benchmarks import (
     course,
     embeddings,
     features,
+    joining,
     leave_one_out,
     limits,
     new_data,
@@ -49,6 +50,7 @@ GROUPS = HEADLINES | {
     "shapes": predicting.other_shapes,
     "narrow": predicting.few_columns,
     "powers": predicting.other_powers,
+    "join": joining.joins,
     "arrays": embeddings.embeddings,
     "small": small.course_sized,
     "metrics": small.metrics,
@@ -65,6 +67,7 @@ GROUPS = HEADLINES | {
     "checking": new_data.added_time,
     "memory": resources.memory,
     "lazy": resources.lazy,
+    "lazy_join": joining.lazy_join,
     "limits": limits.at_the_limits,
     "awkward": limits.awkward_shapes,
 }

@@ -134,6 +134,12 @@ def _drawn_matrix(cells: int) -> Call:
     return lambda: matrix.autoplot().to_json()
 
 
+def _joining(cells: int) -> Call:
+    """One column makes the most matches of the fewest cells."""
+    table = _table(cells // 400).select("x0")
+    return partial(kf.join_nearest, table, on="x0", neighbors=100)
+
+
 def _unpacking(size: int) -> Call:
     """One digit in each cell makes the most cells of the fewest bytes."""
     folder = tempfile.TemporaryDirectory()
@@ -189,6 +195,7 @@ CASES = [
     Case(limits.RESAMPLED_ROWS, "bootstraps", _bootstraps, 10_000_000),
     Case(limits.SCORED_CLASSES, "augment, conf_mat", _many_classes, 2000, growth=2),
     Case(limits.EXPLAINED_CELLS, "explain", _explaining, 20_000_000),
+    Case(limits.JOINED_CELLS, "join_nearest", _joining, 20_000_000),
     Case(limits.EXPLORED_NEIGHBORS, "explore_k", partial(_exploring, classes=2), 100),
     Case(limits.EXPLORED_CLASSES, "explore_k", partial(_exploring, 50), 30),
     Case(limits.CHART_PANELS, "plot_boundary", _panels, 12),

@@ -22,7 +22,7 @@ Distance: TypeAlias = Literal["minkowski", "cosine", "haversine"]
 
 NO_GROUP = 0  # a row or a query in this group matches nothing
 _EARTH_RADIUS_KM = 6371.0088
-_PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns [join]
+_PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns; fitted on the benchmark group `join`
 _FIRST_ASKED = 16  # rows, for a radius; a query that needs more asks for four times as many
 _MOST_SAMPLED_PAIRS = 1_000_000
 
