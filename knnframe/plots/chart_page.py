@@ -6,10 +6,6 @@ from functools import cache
 from html import escape
 from importlib.resources import files
 
-NO_ROOM_FOR_V8 = (
-    "vl-convert needs 64 GB of virtual memory, though it uses little, and this process's limit "
-    "(ulimit -v) is lower"
-)
 _V8_ADDRESS_SPACE = 65 * 2**30  # measured with vl-convert 1.9
 _HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="only light">

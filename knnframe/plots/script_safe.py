@@ -18,13 +18,14 @@ from typing import Any, TypeVar, cast
 import altair as alt
 
 from knnframe.core.errors import KnnframeError, warn
-from knnframe.plots.chart_page import NO_ROOM_FOR_V8, fitting_page, has_room_for_v8
+from knnframe.plots.chart_page import fitting_page, has_room_for_v8
 from knnframe.plots.user_chart import guard_titles, names_for
 
 C = TypeVar("C")
 
 _OWN_SCALES = {"scale": dict.fromkeys(["color", "fill", "shape", "size"], "independent")}
 _ENDS_A_SCRIPT = re.compile(r"<(?=[/!])")
+_NO_ROOM_FOR_V8 = "vl-convert reserves 64 GB of virtual memory, which is more than ulimit -v allows"
 _SETTINGS_LOCK = threading.RLock()
 
 
@@ -55,7 +56,7 @@ def _escaping(method: Callable[..., Any], *args: Any, json_kwds: Any = None, **o
 
 def _as_page(method: Callable[..., Any], *args: Any, **options: Any) -> Any:
     if options.get("inline") and not has_room_for_v8():
-        warn(f"This page needs the internet to draw its chart: {NO_ROOM_FOR_V8}.")
+        warn(f"This page needs the internet to draw its chart: {_NO_ROOM_FOR_V8}.")
         options["inline"] = False
     return _escaping(method, *args, **options)
 
@@ -79,7 +80,7 @@ class _Safe:
         kind = format or (is_path and Path(fp).suffix[1:])
         if kind in ("png", "svg", "pdf") and not has_room_for_v8():
             raise KnnframeError(
-                f"The chart cannot be saved as .{kind}: {NO_ROOM_FOR_V8}. Save it as .html."
+                f"The chart cannot be saved as .{kind}: {_NO_ROOM_FOR_V8}. Save it as .html."
             )
         if kind != "html":
             _escaping(save, fp, format, *args, **options)

@@ -11,7 +11,7 @@ import jinja2
 from knnframe.core.errors import Argument, KnnframeError
 from knnframe.core.extras import has_extra
 from knnframe.core.files import PathLike, as_path
-from knnframe.plots.chart_page import NO_ROOM_FOR_V8, fitting_script, has_room_for_v8
+from knnframe.plots.chart_page import fitting_script, has_room_for_v8
 from knnframe.plots.kit import AnyChart, alt, spec_of
 
 RowStyle: TypeAlias = Literal["", "best", "null"]
@@ -71,7 +71,7 @@ def page_html(**contents: object) -> str:
     if not has_extra("export"):
         contents["offline_remedy"] = "run pip install vl-convert-python"
     elif not has_room_for_v8():
-        contents["offline_remedy"] = f"lift the limit on memory ({NO_ROOM_FOR_V8})"
+        contents["offline_remedy"] = "lift the limit on virtual memory (ulimit -v)"
     else:
         contents["vega_bundle"] = _vega_bundle()
     return _template().render(contents, alt=alt, fitting_script=fitting_script())
