@@ -22,6 +22,11 @@ _FEW_OF_A_CLASS = 30
 def cautions(study: Study, wording: Callable[[str], str], baseline: str | None = None) -> list[str]:
     """Those about the scores, and then the runs' own advice, put in the caller's `wording`."""
     found = [_optimistic_score(study), _uncounted_catch(study), _inflated_pr_auc(study)]
+    if study.featured.pipeline.outcome_scale == "log":
+        found.append(
+            "The model learns logs, so it predicts a typical value rather than a mean. Totals of "
+            "such predictions tend to run low."
+        )
     if study.final is not None:
         found += [_test_rows_reused(study), _worse_on_test(study), _small_test(study)]
         found += [_no_width(study), dependence_caution(study.final.scores.resamples)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from knnframe.core.errors import counted
 from knnframe.reports import figures, words
+from knnframe.reports.comparables import examples_section
 from knnframe.reports.digits import Digits
 from knnframe.reports.page import Cell, RowStyle, ScoreTable, Section, TableRow
 from knnframe.reports.study import ScoredCandidate, Study
@@ -28,7 +29,7 @@ def evidence(study: Study) -> list[Section]:
         sections.append(_tuning(study) if study.workflows is None else _workflows(study))
     if study.final is not None:
         sections.append(_final_test(study))
-    sections.append(_predictions(study))
+    sections += [_predictions(study), *examples_section(study)]
     if learned := figures.model_figures(study):
         rows = "all the rows" if study.final is None else "the training rows"
         sections.append(Section("What the model learned", f"From {rows}.", figures=learned))
