@@ -29,9 +29,10 @@ _MOST_CLASSES_CALIBRATED = 6
 _MOST_POINTS = 2000
 _MOST_CANDIDATES = 2000
 _MOST_OVERLAID = 6
-_SHUFFLES, _MOST_SHUFFLED = 60, 100  # in all, and predictors
-_FEWEST_SHUFFLED = 300  # rows
-_MOST_SHUFFLING_WORK = 3 * 10**10  # coordinates compared
+_MOST_BARS = 20
+_MOST_SHUFFLED = 100  # predictors times shuffles
+_MOST_SHUFFLING_WORK = 6 * 10**10  # coordinates compared
+_FEWEST_ROWS = 300  # of a sample to shuffle
 
 
 def tuning_figures(study: Study) -> list[Figure]:
@@ -96,8 +97,9 @@ def model_figures(study: Study) -> list[Figure]:
     has_picture = is_plane and study.outcome.width <= _MOST_CLASSES_DRAWN
     if not (distances or has_picture) or study.fitted is None:
         return []
+    tidy = study.fitted.recipe.tidy
     caption = "A large part need not mean that the predictions depend on the column."
-    found = [Figure(distance_chart(study.fitted.recipe.tidy(at)), caption) for at in distances]
+    found = [Figure(distance_chart(tidy(at), _MOST_BARS), caption) for at in distances]
     if distances and study.final is not None:
         found.append(_importance_figure(study.fitted, resamples[0].testing()))
     if has_picture:
@@ -112,19 +114,17 @@ def model_figures(study: Study) -> list[Figure]:
 
 
 def _importance_figure(fitted: FittedWorkflow, test_rows: pl.DataFrame) -> Figure:
-    """With as many shuffles and rows as take a few seconds."""
+    """From as many rows, and then shuffles, as take a few seconds."""
     predictors = len(fitted.recipe.required)
-    times = int(np.clip(_SHUFFLES // predictors, 1, 10))
-    work_per_row = times * predictors * fitted.training.height * fitted.recipe.width
+    work_per_row = predictors * fitted.training.height * fitted.recipe.width
     affordable = min(_MOST_POINTS, _MOST_SHUFFLING_WORK // work_per_row)
-    if (
-        predictors > _MOST_SHUFFLED
-        or not 2 <= min(test_rows.height, _FEWEST_SHUFFLED) <= affordable
-    ):
+    if predictors > _MOST_SHUFFLED or not 2 <= min(test_rows.height, _FEWEST_ROWS) <= affordable:
         return Figure(None, "To see what the model relies on, run importance() on the test rows.")
     shown, note = _even_sample(test_rows, affordable)
+    times = min(affordable // shown.height, _MOST_SHUFFLED // predictors, 10)
+    chart = importance_chart(fitted.importance(shown, times=times), _MOST_BARS)
     caption = "This shows what the model relies on for the test rows, not what causes the outcome."
-    return Figure(importance_chart(fitted.importance(shown, times=times)), caption + note)
+    return Figure(chart, caption + note)
 
 
 def _metric_figure(study: Study, best: ScoredCandidate, metric: Metric) -> list[Figure]:
