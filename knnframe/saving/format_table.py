@@ -43,6 +43,7 @@ from knnframe.recipes.steps.learned_distance.fitted_distance import (
     FittedLearnDistance,
     WeightedColumn,
 )
+from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
 from knnframe.recipes.treatment_coding import TreatmentCoding
 from knnframe.saving.row_copies import BakedRows, PredictorMatrix, TrainingOutcome
 from knnframe.workflows.caret.train_recipe import TwoPassCenter
@@ -116,6 +117,7 @@ CLASSES: dict[str, type] = {
     "WeightedColumn": WeightedColumn,
     "NumberAxes": NumberAxes,
     "LevelAxes": LevelAxes,
+    "TargetEncoding": TargetEncoding,
     "ElementAxes": ElementAxes,
     # KNN and its engines
     "KnnSpec": KnnSpec,

@@ -1,6 +1,5 @@
 """Columns as axes. An encoder gives an (axes, rows) array, in which each row stands alone."""
 
-from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self, TypeAlias
@@ -9,16 +8,22 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import array_numbers
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Array, Floats, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed
 from knnframe.core.levels import Levels
+from knnframe.core.limits import NEW_CELLS
 from knnframe.recipes.columns import refuse_huge, unusable_predictor
+from knnframe.recipes.steps.learned_distance.examples import Examples, winsorised
+from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
 
-_MOST_BINS = 12
+_USUAL_BINS, _MOST_BINS = 12, 32
 _MOST_BINS_IN_ALL = 1000  # over all the columns
 _MOST_LEVELS = 100
+_LEAST_LEVEL_SHARE = 0.005  # for an indicator, once there are more levels than that
+LINEAR_ENDS = -0.5, 1.5  # where the knots run from 0 to 1
+_LONGEST_TAIL_STEPS = 3, 10, 30
 _COLUMN_VARIANCE = 0.5  # what every column starts with, so that all count equally
 _FARTHEST_ELEMENT = 1e6  # in sds of the whole Array; keeps any new row within Float32
 
@@ -29,16 +34,8 @@ class AxisKind(IntEnum):
     LINEAR = 0
     BIN = 1
     INDICATOR = 2
-    ELEMENT = 3
-
-
-def winsorised(values: Floats) -> Floats:
-    """Clipped to the central 98% of the values, widened at each end by half its length."""
-    ordered, tail = np.sort(values), max(1, len(values) // 100)
-    if len(values) <= 2 * tail or ordered[tail] == ordered[-1 - tail]:
-        return values
-    low, high = ordered[tail], ordered[-1 - tail]
-    return np.clip(values, low - (high - low) / 2, high + (high - low) / 2)
+    TARGET = 3
+    ELEMENT = 4
 
 
 def _measure(dtype: pl.DataType) -> str:
@@ -62,6 +59,17 @@ def _as_numbers(series: pl.Series) -> Floats:
     return numbers(series.to_physical() if isinstance(series.dtype, pl.Time) else series)
 
 
+def _tail(excesses: Floats) -> Floats:
+    """How far the linear axis goes on, at each distance by which a value passes its end.
+
+    A long tail keeps its spacing. A wild value is pulled in, as the first steps must be short.
+    """
+    excesses = np.unique(np.append(excesses[excesses > 0], 0))
+    ranks = np.minimum(np.arange(len(excesses) - 1), len(_LONGEST_TAIL_STEPS) - 1)
+    steps = np.minimum(np.diff(excesses), np.take(_LONGEST_TAIL_STEPS, ranks))
+    return np.array([excesses, np.append(0, steps.cumsum())])
+
+
 @dataclass(frozen=True, eq=False)
 class NumberAxes:
     """A linear axis, a piecewise-linear encoding, and an indicator if values were missing.
@@ -74,19 +82,25 @@ class NumberAxes:
     knots: Floats  # none if the column never varies
     fill: float
     flags_gaps: bool
+    tails: tuple[Floats, ...] = ()  # the lower and the upper, if any value lay beyond the ends
 
     @classmethod
     def learn(cls, series: pl.Series, bins: int) -> Self:
         """Place the knots closer together in the tails, where thresholds often lie."""
         values, measure = _as_numbers(series), _measure(series.dtype)
         refuse_huge(series.name, values)
-        known = winsorised(values[~np.isnan(values)])
+        present = values[~np.isnan(values)]
+        known = winsorised(present)
         if not len(known):
             return cls(measure, np.empty(0), 0.0, flags_gaps=False)
         probabilities = (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
         knots = np.unique(np.quantile(known, probabilities, method="nearest"))
-        knots = knots if len(knots) > 1 else np.empty(0)
-        return cls(measure, knots, float(np.median(known)), len(known) < len(values))
+        fill, flags_gaps = float(np.median(known)), len(known) < len(values)
+        if len(knots) == 1:
+            return cls(measure, np.empty(0), fill, flags_gaps)
+        positions = (present - knots[0]) / (knots[-1] - knots[0])
+        tails = _tail(LINEAR_ENDS[0] - positions), _tail(positions - LINEAR_ENDS[1])
+        return cls(measure, knots, fill, flags_gaps, tails if any(map(np.any, tails)) else ())
 
     @property
     def kinds(self) -> list[AxisKind]:
@@ -95,7 +109,7 @@ class NumberAxes:
         return [AxisKind.LINEAR] * bool(bins) + bins + [AxisKind.INDICATOR] * self.flags_gaps
 
     def encode(self, series: pl.Series) -> Floats:
-        """The linear axis is clipped half its length beyond the training range."""
+        """The linear axis ends half its length beyond the knots, or where the tails end."""
         if _measure(series.dtype) != self.measure and series.null_count() < len(series):
             raise KnnframeError(
                 f"Column {series.name!r} has type {series.dtype} in the new data, but held "
@@ -106,7 +120,11 @@ class NumberAxes:
         axes = np.empty((len(knots) + self.flags_gaps, len(values)))
         if len(knots):
             values = np.where(is_missing, self.fill, values)
-            np.clip((values - knots[0]) / (knots[-1] - knots[0]), -0.5, 1.5, out=axes[0])
+            positions = (values - knots[0]) / (knots[-1] - knots[0])
+            np.clip(positions, *LINEAR_ENDS, out=axes[0])
+            if self.tails:
+                axes[0] -= np.interp(LINEAR_ENDS[0] - positions, *self.tails[0])
+                axes[0] += np.interp(positions - LINEAR_ENDS[1], *self.tails[1])
             bins = np.subtract(values, knots[:-1, None], out=axes[1 : len(knots)])
             bins /= np.diff(knots)[:, None]
             np.clip(bins, 0, 1, out=bins)
@@ -114,11 +132,11 @@ class NumberAxes:
             axes[-1] = is_missing
         return axes
 
-    def starting_scales(self, axes: Floats) -> Floats:
+    def starting_scales(self, axes: Array) -> Floats:
         """The linear axis gets half of the column's variance, and the bins share the rest."""
         scales = np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
         if count := len(self.knots):
-            variances = axes[:count].var(axis=1)
+            variances = axes[:count].var(axis=1, dtype=np.float64)
             variances[1:] = variances[1:].sum()
             scales[:count] = np.sqrt(_COLUMN_VARIANCE / 2 / np.where(variances, variances, 1))
         return scales
@@ -126,41 +144,58 @@ class NumberAxes:
 
 @dataclass(frozen=True, eq=False)
 class LevelAxes:
-    """An indicator for each common level, and for missing values. Other levels are all zeros."""
+    """An indicator for each common level, and for missing values; a target encoding for more."""
 
     labels: tuple[str, ...]
     flags_gaps: bool
+    target_encoding: TargetEncoding | None = None
 
     @classmethod
-    def learn(cls, series: pl.Series) -> Self:
-        """Keep the commonest levels. One that is seen once, or in every row, tells nothing."""
-        counts = Counter(series.cast(pl.String).to_list())
-        informative = [label for label, count in counts.items() if 1 < count < len(series)]
-        labels = sorted(label for label in informative if label is not None)
-        commonest = sorted(labels, key=counts.__getitem__, reverse=True)[:_MOST_LEVELS]
-        return cls(tuple(sorted(commonest)), None in informative)
+    def learn(cls, series: pl.Series, distinct: Examples, with_copies: Examples) -> Self:
+        """A level that is seen once, or in every row, tells nothing by itself."""
+        counts = _informative_levels(distinct.values_of(series))
+        labels = sorted(label for label in counts if label is not None)
+        if len(labels) > _MOST_LEVELS:
+            labels = [
+                label
+                for label in labels
+                if counts[label] >= _LEAST_LEVEL_SHARE * len(distinct.rows)
+            ]
+            labels = sorted(sorted(labels, key=counts.__getitem__, reverse=True)[:_MOST_LEVELS])
+        others = _informative_levels(with_copies.values_of(series)).keys() - {None, *labels}
+        encoding = TargetEncoding.learn(series, distinct, with_copies) if others else None
+        return cls(tuple(labels), None in counts, encoding)
 
     @property
     def kinds(self) -> list[AxisKind]:
         """The kind of each axis."""
-        return [AxisKind.INDICATOR] * (len(self.labels) + self.flags_gaps)
+        targets = len(self.target_encoding.effects) if self.target_encoding else 0
+        indicators = len(self.labels) + self.flags_gaps
+        return [AxisKind.INDICATOR] * indicators + [AxisKind.TARGET] * targets
 
     @cached_property
     def _levels(self) -> Levels:
         return Levels.of_text(self.labels)
 
     def encode(self, series: pl.Series) -> Floats:
-        """Zeros and ones."""
+        """Zeros and ones, and then the target encoding."""
         axes = np.empty((len(self.kinds), len(series)))
         if count := len(self.labels):
             axes[:count] = self._levels.encode(series) == np.arange(count)[:, None]
         if self.flags_gaps:
-            axes[-1] = unnamed(series).is_null().to_numpy()
+            axes[count] = unnamed(series).is_null().to_numpy()
+        if self.target_encoding:
+            axes[count + self.flags_gaps :] = self.target_encoding.encode(series)
         return axes
 
-    def starting_scales(self, axes: Floats) -> Floats:
+    def starting_scales(self, axes: Array) -> Floats:
         """Two levels start 1 apart."""
         return np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
+
+
+def _informative_levels(series: pl.Series) -> dict[str | None, int]:
+    counts = unnamed(series).cast(pl.String).value_counts()
+    return dict(counts.filter(pl.col("count").is_between(2, len(series) - 1)).iter_rows())
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,10 +210,11 @@ class ElementAxes:
         """Find the centre and the spread of the values that are present."""
         values = array_numbers(series)
         refuse_huge(series.name, values.ravel())
-        counts = np.count_nonzero(~np.isnan(values), axis=0)
-        means = np.nansum(values, axis=0) / np.maximum(counts, 1)
+        is_present = ~np.isnan(values)
+        means = values.sum(axis=0, where=is_present) / np.maximum(is_present.sum(axis=0), 1)
         varies = (np.fmax.reduce(values) > np.fmin.reduce(values)).any()
-        spread = np.sqrt(np.nansum((values - means) ** 2) / len(values))
+        squares = sum(np.nansum((values[rows] - means) ** 2) for rows in blocks(len(values), 100))
+        spread = np.sqrt(squares / len(values))
         return cls(means, float(spread) if varies else 0.0)
 
     @property
@@ -192,7 +228,7 @@ class ElementAxes:
         axes[np.isnan(axes)] = 0
         return np.clip(axes / self.spread, -_FARTHEST_ELEMENT, _FARTHEST_ELEMENT)
 
-    def starting_scales(self, axes: Floats) -> Floats:
+    def starting_scales(self, axes: Array) -> Floats:
         """The whole Array counts as one column."""
         return np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
 
@@ -207,12 +243,16 @@ def refuse_unencodable(series: pl.Series) -> None:
         raise unusable_predictor(series)
 
 
-def learn_encoder(series: pl.Series, columns: int) -> Encoder:
-    """The encoder that suits one of so many columns."""
-    if is_array(series.dtype):
-        return ElementAxes.learn(series)
+def learn_encoder(
+    series: pl.Series, columns: int, distinct: Examples, with_copies: Examples
+) -> Encoder:
+    """The encoder that suits one of so many training columns."""
     if kind(series.dtype) == "nominal":
-        return LevelAxes.learn(series)
-    # As in a histogram, the bins grow with the cube root of the rows.
-    bins = min(round(0.6 * len(series) ** (1 / 3)), _MOST_BINS_IN_ALL // columns, _MOST_BINS)
-    return NumberAxes.learn(series, max(bins, 2))
+        return LevelAxes.learn(series, distinct, with_copies)
+    if is_array(series.dtype):
+        return ElementAxes.learn(distinct.values_of(series))
+    # As in a histogram, the bins grow with the cube root of the rows, while their axes have room.
+    room = max(_USUAL_BINS, NEW_CELLS.most // (len(series) * columns) - 2)
+    most = min(_MOST_BINS, _MOST_BINS_IN_ALL // columns, room)
+    bins = min(round(0.6 * len(distinct.rows) ** (1 / 3)), most)
+    return NumberAxes.learn(distinct.values_of(series), max(bins, 2))

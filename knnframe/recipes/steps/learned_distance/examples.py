@@ -1,6 +1,6 @@
 """The rows that a distance is learned from, and their outcome as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,11 +12,25 @@ from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import numbers, unnamed, with_plain_names
 from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge
-from knnframe.recipes.steps.learned_distance.encoders import winsorised
 
-_POOL_ROWS = 200_000  # searched for the rows of rare classes
+_POOL_ROWS = 2_000_000  # searched for the rows of rare classes
 _MOST_CLASSES = 100
 _DISAGREEMENT_OF_COPIES = 0.1  # as a share of that between any two rows
+
+
+def winsorised(values: Floats) -> Floats:
+    """Clipped to the central 98% of the values, widened at each end by half its length.
+
+    If those are all one value, such as 0, the limits are ten times the typical departure from it.
+    """
+    ordered, tail = np.sort(values), max(1, len(values) // 100)
+    if len(values) <= 2 * tail or ordered[0] == ordered[-1]:
+        return values
+    low, high = ordered[tail], ordered[-1 - tail]
+    margin = (high - low) / 2
+    if not margin:
+        margin = 10 * np.quantile(np.abs(values[values != low] - low), 0.75, method="lower")
+    return np.clip(values, low - margin, high + margin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +85,18 @@ class Examples:
         by_chance = repeats * (1 - (proportions**2).sum())
         return self._only(firsts) if disagreeing < _DISAGREEMENT_OF_COPIES * by_chance else self
 
-    def targets(self) -> Floats | None:
-        """The outcome as centred columns whose variances add up to 1; None if it never varies."""
+    def outcome_columns(self) -> Iterator[Floats]:
+        """The outcome as centred columns whose variances add up to 1, unless it is constant."""
         if self.is_classes:
-            counts = np.bincount(self.outcome)
-            classes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-            indicated = classes[: 1 if len(classes) == 2 else _MOST_CLASSES]
-            columns = (self.outcome[:, None] == indicated).astype(np.float64)
+            proportions = np.bincount(self.outcome) / len(self.rows)
+            classes = np.argsort(-proportions, kind="stable")[: np.count_nonzero(proportions)]
+            classes = classes[: 1 if len(classes) == 2 else _MOST_CLASSES]
+            sd = np.sqrt(proportions[classes] @ (1 - proportions[classes])) or 1
+            yield from (((self.outcome == code) - proportions[code]) / sd for code in classes)
         else:
-            columns = winsorised(self.outcome)[:, None]
-        if not (extent := np.ptp(columns)):
-            return None
-        centred = (columns - columns.mean(axis=0)) / extent
-        return np.asarray(centred / np.sqrt(centred.var(axis=0).sum()))
+            values = winsorised(self.outcome)
+            values = (values - values.min()) / (np.ptp(values) or 1)  # so that no square underflows
+            yield (values - values.mean()) / (values.std() or 1)
 
     def _only(self, positions: Ints) -> Self:
         ordered = np.sort(positions)

@@ -15,8 +15,7 @@ from knnframe.recipes.columns import without
 from knnframe.recipes.step import FittedDistance
 from knnframe.recipes.steps.learned_distance.encoders import Encoder
 
-_CELLS_AT_ONCE = 2**18
-_FEWEST_ROWS_AT_ONCE = 2048
+_CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE = 2**21, 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ class FittedLearnDistance(FittedDistance):
         names, rows = self.axes(), len(table[self.columns[0]])
         coordinates = np.empty((len(names), rows), np.float32)
         widest = max((len(column.weights) for column in self.weighted), default=1)
-        size = max(_CELLS_AT_ONCE // widest, _FEWEST_ROWS_AT_ONCE)
+        size = min(_CELLS_AT_ONCE // widest, _MOST_ROWS_AT_ONCE)
         map_if_large(lambda block: self._fill(coordinates, table, block), blocks(rows, size), rows)
         made = dict(zip(names, map(pl.Series, names, coordinates), strict=True))
         return without(table, self.columns) | made

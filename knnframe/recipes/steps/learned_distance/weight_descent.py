@@ -1,53 +1,94 @@
 """Finding the weights of the axes and of the score, by Adam on the soft vote's loss.
 
-Small tables overfit without minibatches of rows and dropout of columns.
+A coarse stage votes among random rows, with dropout of columns: small tables overfit otherwise.
+A larger table then gets a fine stage, which votes among rows that are near one another. That has
+the density of the whole table, and spends no work on far voters, whose weight is nil.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.threads import check_abandoned
-from knnframe.recipes.steps.learned_distance.ridge_score import RidgeScore
 
+_COARSE_STEPS = 60
+_VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS = 0.35, 64, 1536
+_ROWS_WITHOUT_FINE_STAGE, _ROWS_PER_FINE_STEP, _MOST_FINE_STEPS = 2000, 10, 180
+_BALLS_PER_STEP, _BALL_ROWS, _STEPS_PER_SEARCH = 8, 512, 10
+_INITIAL_AXIS_WEIGHT, _INITIAL_SCORE_WEIGHT = 14.0, 4.0
 _SMOOTHING = 1e-3  # keeps the gradient of a distance finite at zero
 _LEAST_LOG_WEIGHT = -30  # arithmetic on smaller weights, in Float32, is very slow
 
-_STEPS = 60
-_COLUMN_DROPOUT = 0.3
-_VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS = 0.35, 64, 1536
-_MOST_QUERIES = 256
-_INITIAL_AXIS_WEIGHT, _INITIAL_SCORE_WEIGHT = 14.0, 4.0
+
+class _Stage(NamedTuple):
+    queries: int  # in each set of voters
+    dropout: float
+    rate: float
 
 
-def soft_vote_loss(queries: Array, voters: Array, targets: Array) -> tuple[float, Array]:
-    """The mean squared error of a soft vote, and its gradient in the log of each axis's scale.
+_COARSE = _Stage(queries=256, dropout=0.3, rate=1)
+_FINE = _Stage(queries=48, dropout=0.08, rate=0.5)
 
-    Query i stands for voter i, and is predicted from all the others, weighted by exp(-distance).
-    `targets` has a row for each voter. This is the loss of metric learning for kernel regression
-    (Weinberger and Tesauro, 2007), with a Laplace kernel and a diagonal metric.
+
+@dataclass(frozen=True, eq=False)
+class VotingRows:
+    """Rows as coordinates, in Float32. Some coordinates were fitted to the outcome.
+
+    As a query, a row has those without its own outcome, as a new row will. As a voter, it has
+    them as they are baked.
     """
-    count = len(queries)
-    distances = (-2 * queries) @ voters.T
-    distances += np.einsum("ij,ij->i", queries, queries)[:, None]
-    distances += np.einsum("ij,ij->i", voters, voters)
-    distances = np.sqrt(np.maximum(distances, 0) + _SMOOTHING)
-    np.fill_diagonal(distances, np.inf)
-    log_weights = distances.min(axis=1, keepdims=True) - distances
-    weights = np.exp(np.maximum(log_weights, _LEAST_LOG_WEIGHT))
-    weights /= weights.sum(axis=1, keepdims=True)
-    votes = weights @ targets
-    errors = votes - targets[:count]
 
-    # The gradient in each pair's squared distance.
-    pair_gradients = (errors * votes).sum(axis=1, keepdims=True) - np.dot(errors, targets.T)
-    pair_gradients *= weights
-    pair_gradients /= distances
-    # The sum over pairs of its gradient * (query - voter) ** 2, multiplied out.
-    gradient = pair_gradients.sum(axis=1) @ queries**2 + pair_gradients.sum(axis=0) @ voters**2
-    gradient -= 2 * (queries * (pair_gradients @ voters)).sum(axis=0)
-    return float((errors**2).sum()) / count, 2 * gradient / count
+    left_out: Array  # (rows, coordinates)
+    fitted_at: Ints
+    fitted: Array  # (rows, those coordinates)
+    targets: Array
+
+    def loss(self, rows: Ints, count: int, weights: Floats) -> tuple[float, Array]:
+        """The mean squared error of a soft vote, and its gradient in the log of each weight.
+
+        The first `count` rows are each predicted from all the others, weighted by exp(-distance).
+        This is the loss of metric learning for kernel regression (Weinberger and Tesauro, 2007),
+        with a Laplace kernel and a diagonal metric.
+        """
+        voters, targets = self.left_out[rows], self.targets[rows]
+        scales, count = weights.astype(voters.dtype), min(count, len(rows))
+        origin = voters[0].copy()  # near the others, so that their squares lose few digits
+        queries = (voters[:count] - origin) * scales
+        voters[:, self.fitted_at] = self.fitted[rows]
+        voters -= origin
+        voters *= scales
+        squares = voters**2
+
+        distances = (-2 * queries) @ voters.T
+        distances += np.vecdot(queries, queries)[:, None]
+        distances += np.vecdot(voters, voters)
+        distances = np.sqrt(np.maximum(distances, 0) + _SMOOTHING)
+        np.fill_diagonal(distances, np.inf)
+        log_weights = distances.min(axis=1, keepdims=True) - distances
+        kernel = np.exp(np.maximum(log_weights, _LEAST_LOG_WEIGHT))
+        kernel /= kernel.sum(axis=1, keepdims=True)
+        votes = kernel @ targets
+        errors = votes - targets[:count]
+
+        # The gradient in each pair's squared distance.
+        pair_gradients = (errors * votes).sum(axis=1, keepdims=True) - np.dot(errors, targets.T)
+        pair_gradients *= kernel
+        pair_gradients /= distances
+        # The sum over pairs of its gradient * (query - voter) ** 2, multiplied out.
+        gradient = pair_gradients.sum(axis=1) @ queries**2 + pair_gradients.sum(axis=0) @ squares
+        gradient -= 2 * (queries * (pair_gradients @ voters)).sum(axis=0)
+        return float((errors**2).sum()) / count, 2 * gradient / count
+
+    def balls(self, centres: Ints, weights: Floats) -> Ints:
+        """For each centre, its nearest rows, nearest first."""
+        points = self.left_out * weights.astype(np.float32)
+        distances = np.vecdot(points, points) - 2 * points[centres] @ points.T
+        nearest = np.argpartition(distances, _BALL_ROWS)[:, :_BALL_ROWS]
+        order = np.take_along_axis(distances, nearest, axis=1).argsort(axis=1)
+        return np.take_along_axis(nearest, order, axis=1)
 
 
 class _LogWeights:
@@ -58,81 +99,63 @@ class _LogWeights:
         self._rate, self._penalty = rate, penalty
         self._damping = damping  # with 1, a relatively small gradient makes a small step
 
-    def move(self, gradient: Floats, step: int) -> None:
-        """Take step number `step`, from 1. The rate falls to nothing over the second half."""
+    def move(self, gradient: Floats, step: int, pace: float) -> None:
+        """Take step number `step`, from 1, at `pace` times the full rate."""
         gradient = gradient + self._penalty * self.logs
         self._first_moment = 0.9 * self._first_moment + 0.1 * gradient
         self._second_moment = 0.99 * self._second_moment + 0.01 * gradient**2
         squares = self._second_moment + self._damping * self._second_moment.mean()
         sizes = np.sqrt(squares / (1 - 0.99**step)) + 1e-9
-        rate = self._rate * min(1, 2 * (1 - (step - 1) / _STEPS))
-        self.logs = self.logs - rate * self._first_moment / (1 - 0.9**step) / sizes
+        self.logs = self.logs - self._rate * pace * self._first_moment / (1 - 0.9**step) / sizes
 
 
-@dataclass(frozen=True, eq=False)
-class VotingRows:
-    """Rows that take part in a vote. The first of them are also the ones predicted."""
-
-    axes: Array
-    scores: Array
-    left_out_scores: Array
-    targets: Array
-
-    def at(self, rows: Ints) -> "VotingRows":
-        """Some of the rows."""
-        parts = self.axes, self.scores, self.left_out_scores, self.targets
-        return VotingRows(*(part[rows] for part in parts))
-
-    def loss(self, axis_weights: Floats, score_weight: float) -> tuple[float, Floats, float]:
-        """The vote's loss, and its gradient in the logs of the axes' weights and of the score's."""
-        kept = np.flatnonzero(axis_weights)
-        scales = np.append(axis_weights[kept], [score_weight] * self.scores.shape[1])
-        scales, axes = scales.astype(self.axes.dtype), self.axes[:, kept]
-        # A query's score must not have seen its own outcome, as a new row's will not have.
-        queries = np.hstack([axes[:_MOST_QUERIES], self.left_out_scores[:_MOST_QUERIES]])
-        voters = np.hstack([axes, self.scores])
-        loss, gradient = soft_vote_loss(queries * scales, voters * scales, self.targets)
-        axis_gradient = np.zeros(len(axis_weights))
-        axis_gradient[kept] = gradient[: len(kept)]
-        return loss, axis_gradient, float(gradient[len(kept) :].sum())
-
-
-def learn_weights(
-    axes: Floats, column_of: Ints, score: RidgeScore, targets: Floats, random: np.random.Generator
-) -> tuple[Floats, float]:
-    """The weight of each of the (rows, axes), and that of the score.
+def learn_weights(voting: VotingRows, column_of: Ints, random: np.random.Generator) -> Floats:
+    """The weight of each coordinate: the axes, whose columns are given, and then the scores.
 
     An axis's weight is the product of its own, its column's, and one that all the axes share.
     """
-    parts = axes, score.fitted, score.left_out, targets
-    all_rows = VotingRows(*(part.astype(np.float32, order="C") for part in parts))
-    rows, columns = len(axes), int(column_of.max()) + 1
-    voters = int(np.clip(rows * _VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS))
+    (rows, width), axes, columns = voting.left_out.shape, len(column_of), int(column_of.max()) + 1
     of_columns = _LogWeights(columns, rate=0.08, penalty=3 / rows)
-    of_axes = _LogWeights(len(column_of), rate=0.06, penalty=10 / rows, damping=1)
+    of_axes = _LogWeights(axes, rate=0.06, penalty=10 / rows, damping=1)
     of_all_axes = _LogWeights(1, rate=0.03, penalty=0)
     of_score = _LogWeights(1, rate=0.06, penalty=10 / rows)
 
-    def weights() -> tuple[Floats, float]:
+    def weights() -> Floats:
         logs = of_columns.logs[column_of] + of_axes.logs + of_all_axes.logs
-        score_weight = _INITIAL_SCORE_WEIGHT * float(np.exp(of_score.logs[0]))
-        return _INITIAL_AXIS_WEIGHT / np.sqrt(columns) * np.exp(logs), score_weight
+        scores = np.repeat(_INITIAL_SCORE_WEIGHT * np.exp(of_score.logs), width - axes)
+        return np.append(_INITIAL_AXIS_WEIGHT / np.sqrt(columns) * np.exp(logs), scores)
+
+    fine_steps = (rows - _ROWS_WITHOUT_FINE_STAGE) // _ROWS_PER_FINE_STEP
+    steps = _COARSE_STEPS + int(np.clip(fine_steps, 0, _MOST_FINE_STEPS))
+
+    def batches() -> Iterator[tuple[_Stage, Ints]]:
+        """Each step's stage, and its sets of voters."""
+        voters = int(np.clip(rows * _VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS))
+        for _ in range(_COARSE_STEPS):
+            yield _COARSE, random.permutation(rows)[None, :voters]
+        while True:
+            centres = random.choice(rows, _STEPS_PER_SEARCH * _BALLS_PER_STEP)
+            for balls in np.split(voting.balls(centres, weights()), _STEPS_PER_SEARCH):
+                yield _FINE, balls
 
     smoothed_loss = None
-    for step in range(1, _STEPS + 1):
+    for step, (stage, sets) in zip(range(1, steps + 1), batches(), strict=False):
         check_abandoned()
-        batch, draws = all_rows.at(random.permutation(rows)[:voters]), random.random(columns)
-        is_kept = draws >= min(_COLUMN_DROPOUT, draws.max())  # one column always is
-        axis_weights, score_weight = weights()
-        axis_weights *= is_kept[column_of] / np.sqrt(1 - _COLUMN_DROPOUT)
+        draws, dropped = random.random(columns), weights()
+        is_kept = draws >= min(stage.dropout, draws.max())  # one column always is
+        dropped[:axes] *= is_kept[column_of] / np.sqrt(1 - stage.dropout)
         # The score is dropped on every other step, so that the axes learn to predict without it.
-        loss, axis_gradient, score_gradient = batch.loss(axis_weights, score_weight * (step % 2))
+        dropped[axes:] *= step % 2
+        results = [voting.loss(voters, stage.queries, dropped) for voters in sets]
+        losses, gradients = zip(*results, strict=True)
 
         # Relative to the loss, a penalty means the same on an easy table as on a hard one.
+        loss = float(np.mean(losses))
         smoothed_loss = loss if smoothed_loss is None else 0.9 * smoothed_loss + 0.1 * loss
-        unit = 2 * smoothed_loss + 1e-6
-        of_columns.move(np.bincount(column_of, axis_gradient) / unit, step)
-        of_axes.move(axis_gradient / unit, step)
-        of_all_axes.move(axis_gradient.sum(keepdims=True) / unit, step)
-        of_score.move(np.array([score_gradient / unit]), step)
+        gradient = np.mean(gradients, axis=0, dtype=np.float64) / (2 * smoothed_loss + 1e-6)
+        pace = stage.rate * min(1, 2 * (1 - (step - 1) / steps))  # falls to 0 in the second half
+        of_columns.move(np.bincount(column_of, gradient[:axes]), step, pace)
+        of_axes.move(gradient[:axes], step, pace)
+        of_all_axes.move(gradient[:axes].sum(keepdims=True), step, pace)
+        of_score.move(gradient[axes:].sum(keepdims=True), step, pace)
     return weights()

@@ -1,5 +1,6 @@
 """`step_learn_distance`, as its users meet it."""
 
+import tracemalloc
 from datetime import date, time, timedelta
 
 import numpy as np
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import knnframe as kf
 from knnframe.core.errors import collected_warnings
+from knnframe.recipes.steps.learned_distance import weight_descent
 
 SPEC = kf.knn_spec(9, weight_func="triangular")
 
@@ -288,3 +290,81 @@ def test_rescaling_components_of_the_axes_is_refused_too():
     assert components.prep().predictors == ("PC1", "PC2")
     with pytest.raises(kf.KnnframeError, match=r"'PC1' .* rescaling would undo"):
         components.step_normalize(kf.all_numeric_predictors()).prep()
+
+
+def predicted(train, new, spec=SPEC):
+    return kf.workflow(learning(train), spec).fit(train).predict(new).to_series()
+
+
+@pytest.mark.parametrize("columns", [["x"], ["x", "same_again"]])
+def test_a_column_that_decides_the_outcome_is_not_taken_for_copies(columns):
+    data = pl.DataFrame({"x": list("abcd") * 250, "y": ["yes", "no"] * 500})
+    data = data.with_columns(same_again="x").select(*columns, "y")
+    assert predicted(data, data[:4]).to_list() == ["yes", "no"] * 2
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_values_of_a_long_tail_stay_apart(sign):
+    rng = np.random.default_rng(0)
+    amount = sign * np.append(rng.uniform(0, 100, 1982), np.linspace(500, 10_000, 18))
+    data, new = pl.DataFrame({"x": amount, "y": amount / 10}), sign * np.array([1000, 5000, 9000])
+    found = predicted(data, {"x": new}, kf.knn_spec(3, "triangular"))
+    np.testing.assert_allclose(found, new / 10, rtol=0.1)
+
+
+def test_a_wild_value_does_not_flatten_a_column_of_mostly_zeros():
+    x = np.append(np.zeros(994), [1, 2, 3, 4, 5, 1e12])
+    prepared = learning(pl.DataFrame({"x": x, "y": np.minimum(x, 6)})).prep()
+    gaps = np.linalg.norm(np.diff(coordinates(prepared)[993:], axis=0), axis=1)
+    assert gaps.max() < 1000 * gaps.min()
+
+
+def postcodes(levels, rows):
+    rng = np.random.default_rng(0)
+    effects, codes = rng.normal(scale=3, size=levels), rng.integers(levels, size=rows)
+    y = effects[codes] + rng.normal(size=rows)
+    return pl.DataFrame(
+        {"code": np.char.add("p", codes.astype(str)), "x": rng.normal(size=rows), "y": y}
+    )
+
+
+@pytest.mark.parametrize("levels", [180, pytest.param(3000, marks=pytest.mark.slow)])
+def test_every_one_of_many_levels_counts(levels, tmp_path):
+    data = postcodes(levels, 10 * levels + 1000)
+    train, test = data[1000:], data[:1000]
+    fitted = kf.workflow(learning(train), kf.knn_spec(25, "triangular")).fit(train)
+    assert kf.rmse(fitted.augment(test), "y")[".estimate"].item() < 1.15  # the noise has sd 1
+    fitted.save(tmp_path / "model.knn")
+    assert kf.load(tmp_path / "model.knn").predict(test).equals(fitted.predict(test))
+
+
+@pytest.mark.parametrize("rows_each", [1, 2, 5])
+def test_ids_and_other_levels_without_signal_count_for_nothing(rows_each):
+    data = noisy(1200).select("x0", "y", key=(pl.int_range(1200) // rows_each).cast(str))
+    assert parts(learning(pl.concat([data, data[:600]])).prep())["key"] < 1e-4
+
+
+@pytest.mark.slow
+def test_the_fine_stage_finds_detail_that_the_coarse_one_misses(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.random((13_000, 5))
+    data = pl.DataFrame(x).with_columns(y=np.sin(40 * x[:, 0]) * np.sin(40 * x[:, 1]))
+
+    def error():
+        return ((predicted(data[1000:], data[:1000]) - data["y"][:1000]) ** 2).mean()
+
+    with_fine_stage = error()
+    monkeypatch.setattr(weight_descent, "_MOST_FINE_STEPS", 0)
+    assert with_fine_stage < error() / 2
+
+
+@pytest.mark.slow
+def test_learning_from_many_axes_takes_at_most_16_bytes_a_cell():
+    rng = np.random.default_rng(0)
+    recipe = learning(pl.DataFrame({"x": rng.normal(size=(400, 25_000)), "y": rng.random(400)}))
+    tracemalloc.start()
+    try:
+        recipe.prep()
+        assert tracemalloc.get_traced_memory()[1] < 16 * 400 * 25_000
+    finally:
+        tracemalloc.stop()

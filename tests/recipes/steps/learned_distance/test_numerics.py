@@ -7,23 +7,23 @@ import pytest
 from knnframe.core.levels import Levels
 from knnframe.recipes.steps.learned_distance.examples import Examples
 from knnframe.recipes.steps.learned_distance.ridge_score import ridge_score
+from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
 from knnframe.recipes.steps.learned_distance.weight_descent import VotingRows
 
 
 @pytest.mark.parametrize(("rows", "outcomes"), [(30, 1), (300, 3)])
 def test_the_gradient_matches_finite_differences(rows, outcomes):
     rng = np.random.default_rng(0)
-    voting = VotingRows(*(rng.normal(size=(rows, n)) for n in (6, outcomes, outcomes, outcomes)))
-    weights = np.array([0.5, 1.2, 0, 2.0, 0.1, 0.8, 1.5])  # a hidden axis; the score's is last
+    left_out, fitted, targets = (rng.normal(size=(rows, n)) for n in (7, 2, outcomes))
+    voting = VotingRows(left_out, np.array([3, 6]), fitted, targets)
+    weights = np.array([0.5, 1.2, 0, 2.0, 0.1, 0.8, 1.5])  # one is dropped
 
     def loss(log_changes):
-        changed = weights * np.exp(log_changes)
-        return voting.loss(changed[:-1], changed[-1])[0]
+        return voting.loss(np.arange(rows), 256, weights * np.exp(log_changes))
 
-    _, axis_gradient, score_gradient = voting.loss(weights[:-1], weights[-1])
-    differences = [(loss(step) - loss(-step)) / 2e-6 for step in 1e-6 * np.eye(7)]
+    differences = [(loss(step)[0] - loss(-step)[0]) / 2e-6 for step in 1e-6 * np.eye(7)]
     assert np.count_nonzero(differences) == 6
-    np.testing.assert_allclose([*axis_gradient, score_gradient], differences, atol=1e-8)
+    np.testing.assert_allclose(loss(0)[1], differences, atol=1e-8)
 
 
 @pytest.mark.parametrize("width", [5, 60])
@@ -60,3 +60,19 @@ def test_copies_go_but_rows_that_are_alike_by_chance_stay():
     copied, alike = pl.Series([1, 2, 1, 2, 3, 2]), pl.Series([1, 1, 1, 2, 2, 2])
     assert examples.without_copies([copied]).rows.tolist() == [0, 1, 4]
     assert examples.without_copies([alike]).rows.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_target_encoding_without_a_row_is_the_shrunk_mean_of_the_others():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(40, size=120)
+    series, y = pl.Series(codes).cast(pl.String), codes + 4 * rng.normal(size=120)
+    examples, y = Examples.of(pl.Series(y), None), (y - y.mean()) / y.std()
+    encoding = TargetEncoding.learn(series, examples, examples)
+    others = (codes[:, None] == codes) & ~np.eye(120, dtype=bool)
+
+    def left_out(prior_rows):
+        return others @ y / (others.sum(axis=1) + prior_rows)
+
+    found = encoding.encode(series) - encoding.self_influence(series, examples, examples)
+    best = min(2.0 ** np.arange(-5, 9), key=lambda prior: ((left_out(prior) - y) ** 2).sum())
+    np.testing.assert_allclose(found[0], left_out(best), atol=1e-12)
