@@ -1,5 +1,7 @@
 """`report`: a result as one HTML page."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from pathlib import Path
 

@@ -1,10 +1,11 @@
 """Functions on workflows, fits and results: their verbs' function forms, and `as_sklearn`."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
 import polars as pl
 
-from knnframe.core.checks import instance
 from knnframe.core.extras import require_extra
 from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.function_forms import function_form, takes_first
@@ -185,21 +186,20 @@ def augment(fitted: _Augments[...], /, *args: object, **kwargs: object) -> objec
 
 
 @explains_calls
-def as_sklearn(workflow: Workflow) -> "WorkflowEstimator":
+def as_sklearn(workflow: Workflow) -> WorkflowEstimator:
     """A workflow as a scikit-learn estimator, for `GridSearchCV`, a `Pipeline` and the like.
 
     Its parameters are the spec's arguments and the `tune()` ids. `X` is a Polars or pandas frame,
     or an array with the predictors in order; `y` is the outcome. After `fit`, `fitted_` is the
-    fitted workflow.
+    fitted workflow. With a formula, the spec needs its `mode`; a recipe's data can tell it.
 
     Examples:
         >>> from sklearn.model_selection import cross_val_score
         >>> iris = kf.datasets.iris()
-        >>> knn = kf.as_sklearn(kf.workflow("Species ~ .", kf.knn_spec()))
+        >>> knn = kf.as_sklearn(kf.workflow("Species ~ .", kf.knn_spec(mode="classification")))
         >>> f"{cross_val_score(knn, iris.drop('Species'), iris['Species']).mean():.2f}"
         '0.97'
     """
-    instance(workflow, "workflow", Workflow, "a workflow that is not yet fitted")
     require_extra("sklearn", "as_sklearn()")
     from knnframe.workflows.workflow_estimator import WorkflowEstimator
 

@@ -186,9 +186,8 @@ def _framed(table: pl.DataFrame | Array) -> pl.DataFrame:
 
 
 def _outcome(given: object, name: str, rows: int, mode: Mode) -> Outcome:
-    frame = values_as_frame(
-        given.ravel().tolist() if isinstance(given, np.ndarray) else given, name
-    )
+    values = given.ravel().tolist() if isinstance(given, np.ndarray) else given
+    frame = values_as_frame(values, name)
     one, all_ = ("number", "numbers") if mode == "regression" else ("class", "classes")
     if frame is None:
         raise KnnframeError(

@@ -1,5 +1,7 @@
 """The final model: fitted on the training rows, and scored once on the testing rows."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Several workflows, scored side by side on the same resamples."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
@@ -67,7 +69,7 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         event_level: EventLevel | None = None,
         executor: Executor | None = None,
         seed: int | None = None,
-    ) -> "WorkflowSet":
+    ) -> WorkflowSet:
         """Score every workflow on the same resamples, or on one split. `fn` may be left out.
 
         Each workflow takes from `grid` the columns that it tunes. The other arguments are those

@@ -33,9 +33,8 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
     """What `as_sklearn` makes."""
 
     def __init__(self, workflow: Workflow, **params: object) -> None:
-        self.workflow = instance(
-            workflow, "workflow", Workflow, "a workflow that is not yet fitted"
-        )
+        instance(workflow, "workflow", Workflow, "a workflow that is not yet fitted")
+        self.workflow = workflow
         self._preprocessor, spec = complete_parts(workflow)
         self._spec = spec.set_mode(spec.mode or _evident_mode(workflow, self._preprocessor))
         self._is_classifier = self._spec.mode == "classification"
@@ -73,7 +72,7 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
             data = frame_of([*(s for s in data if s.name != outcome), truth.alias(outcome)])
         self._types = {series.name: series.dtype for series in data if series.name != outcome}
         self.n_features_in_ = len(self._types)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pl.DataFrame):
             self.feature_names_in_ = np.array(list(self._types), dtype=object)
         self.fitted_ = self._filled().fit(data)

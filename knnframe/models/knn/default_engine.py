@@ -15,12 +15,7 @@ import polars as pl
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.limits import EXPLAINED_CELLS
-from knnframe.models.knn.default_vote import (
-    VoteTally,
-    in_row_order,
-    point_outcomes,
-    point_variances,
-)
+from knnframe.models.knn.default_vote import PointOutcomes, VoteTally, in_row_order
 from knnframe.models.knn.engine import KnnEngine, Voters, VoteRule, rescaled
 from knnframe.models.knn.kernels import WEIGHT_FUNCS, needs_bandwidth
 from knnframe.models.knn.neighborhoods import NeighborFinder, Neighborhoods
@@ -63,36 +58,26 @@ class DefaultEngine(KnnEngine):
         return NeighborFinder(self.rows, self.power, self.distance, classes)
 
     def predict(
-        self, new: pl.DataFrame, rules: Sequence[VoteRule]
+        self, new: pl.DataFrame, rules: Sequence[VoteRule], with_spread: bool = False
     ) -> Iterator[tuple[slice, Predictions]]:
         """Search once for the largest K, and count every rule's votes from that."""
-        return self._predict(new, rules, with_spread=False)
-
-    def predict_with_spread(self, new: pl.DataFrame, rule: VoteRule) -> tuple[Floats, Floats]:
-        """Both come from one search."""
-        [(_, predictions)] = self._predict(new, [rule], with_spread=True)
-        spread = np.empty(0) if predictions.spread is None else predictions.spread[0]  # no rows
-        return predictions.estimate[0], spread
-
-    def _predict(
-        self, new: pl.DataFrame, rules: Sequence[VoteRule], with_spread: bool
-    ) -> Iterator[tuple[slice, Predictions]]:
         index, queries, query_of_row = self.finder.index, self.finder.queries(new), None
         if repeats := find_duplicates(queries):
             queries, query_of_row = queries[repeats.first_rows], repeats.group_of_rows()
         k = max(rule.neighbors for rule in rules)
         search = partial(index.search, queries, k, past_ties=needs_bandwidth(*rules))
-        tally = VoteTally(
-            self.finder.space(index.points, queries),
-            self.outcome,
-            lambda found: self._point_outcomes.take(found.points),
-            (lambda found: self._point_variances.take(found.points)) if with_spread else None,
-        )
+        tally = VoteTally(self.finder.space(index.points, queries), self._points, with_spread)
         for run, parts in tally.predict(search, rules, new.height):
             if parts:
                 yield run, in_row_order(parts, query_of_row)
             else:
                 yield run, Predictions.empty(len(rules[run]), self.outcome.levels)
+
+    def predict_with_spread(self, new: pl.DataFrame, rule: VoteRule) -> tuple[Floats, Floats]:
+        """Both come from one search."""
+        [(_, predictions)] = self.predict(new, [rule], with_spread=True)
+        spread = np.empty(0) if predictions.spread is None else predictions.spread[0]  # no rows
+        return predictions.estimate[0], spread
 
     def voters(self, new: pl.DataFrame, rule: VoteRule) -> Voters:
         """The K neighbours of each new row and the rows tied with the K-th."""
@@ -109,12 +94,8 @@ class DefaultEngine(KnnEngine):
         return find_voters(self.finder, self.rows[asked], rule, most_copies, others)
 
     @cached_property
-    def _point_outcomes(self) -> Array:
-        return point_outcomes(self.outcome, self.finder.index.duplicates)
-
-    @cached_property
-    def _point_variances(self) -> Floats:
-        return point_variances(self.outcome.values, self.finder.index.duplicates)
+    def _points(self) -> PointOutcomes:
+        return PointOutcomes(self.outcome, self.finder.index.duplicates)
 
 
 def find_voters(

@@ -33,20 +33,48 @@ _TOTALS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
+class PointOutcomes:
+    """The outcomes of an index's points, each of which stands for one or more equal rows."""
+
+    outcome: Outcome
+    groups: Duplicates | None
+
+    def values(self, found: Neighbors) -> Array:
+        """Each entry's class, or the mean outcome of its rows."""
+        return self._values.take(found.points)
+
+    def variances(self, found: Neighbors) -> Floats | float:
+        """The variance of the outcome among each entry's rows."""
+        return 0.0 if self.groups is None else self._variances.take(found.points)
+
+    @cached_property
+    def _values(self) -> Array:
+        values, groups = self.outcome.values, self.groups
+        if groups is None or self.outcome.levels is not None:
+            return values if groups is None else values[groups.first_rows]
+        return np.add.reduceat(values[groups.members], groups.starts) / groups.sizes
+
+    @cached_property
+    def _variances(self) -> Floats:
+        assert self.groups is not None
+        points = self.groups.group_of_rows()
+        return weighted_spreads(points, 1 / self.groups.sizes[points], self.outcome.values) ** 2
+
+
+@dataclass(frozen=True, eq=False)
 class VoteTally:
     """Turns the batches of one search into predictions, within a bounded amount of memory."""
 
     space: Space
-    outcome: Outcome
-    outcomes_of: Callable[[Neighbors], Array]  # for each entry: its class, or its rows' mean
-    variances_of: Callable[[Neighbors], Floats] | None = None  # among its rows; asks for spreads
+    points: PointOutcomes
+    with_spread: bool = False
 
     def predict(
         self, search: Search, rules: Sequence[VoteRule], rows: int
     ) -> Iterator[tuple[slice, list[Predicted]]]:
         """Search once, then predict a block of rules at a time. The queries stand for `rows`."""
         # With one block of rules, each batch is counted and let go. With more, all are kept.
-        rule_runs = rule_blocks(rules, rows, self.outcome)
+        rule_runs = rule_blocks(rules, rows, self.points.outcome)
         kept = None
         if len(rule_runs) > 1:
             k = max(rule.neighbors for rule in rules)
@@ -63,14 +91,15 @@ class VoteTally:
         k = max(rule.neighbors for rule in rules)
         depth = len(rules) + (0 if all(rule.is_plain for rule in rules) else k)
         depth += k * sum(rule.kernel not in KERNELS for rule in rules)
-        classes = None if self.outcome.levels is None else len(self.outcome.levels)
-        predicted = []
-        for part in batch.parts(_TOTALS_AT_ONCE // (depth * (self.outcome.width + 1))):
+        outcome, predicted = self.points.outcome, []
+        classes = None if outcome.levels is None else outcome.width
+        for part in batch.parts(_TOTALS_AT_ONCE // (depth * (outcome.width + 1))):
             near = Neighborhoods(part, k, self.space)
-            counter = _VoteCounter(near, rules, self.outcomes_of(part), classes)
+            counter = _VoteCounter(near, rules, self.points.values(part), classes)
             predictions = counter.predictions()
-            if self.variances_of:
-                predictions = replace(predictions, spread=counter.spreads(self.variances_of(part)))
+            if self.with_spread:
+                spread = counter.spreads(self.points.variances(part))
+                predictions = replace(predictions, spread=spread)
             predicted.append((part.queries, predictions))
         return predicted
 
@@ -106,7 +135,7 @@ class _VoteCounter:
                 is_top[position] = places == places.min(axis=0)
         return Predictions(_first_true(is_top), means)
 
-    def spreads(self, variances: Floats) -> Floats:
+    def spreads(self, variances: Floats | float) -> Floats:
         """(rules, queries): the voters' standard deviation, by the sizes of their weights."""
         owners = self.near.found.owners
         sizes = (rescaled(np.abs(self._weights(rule)), owners) for rule in self.rules)
@@ -192,20 +221,3 @@ def in_row_order(parts: list[Predicted], query_of_row: Ints | None = None) -> Pr
     places = np.empty_like(queries)
     places[queries] = np.arange(len(queries))
     return joined.of_rows(places if query_of_row is None else places[query_of_row])
-
-
-def point_outcomes(outcome: Outcome, groups: Duplicates | None) -> Array:
-    """Each point's class, or the mean outcome of its rows."""
-    if groups is None:
-        return outcome.values
-    if outcome.levels is not None:
-        return outcome.values[groups.first_rows]
-    return np.add.reduceat(outcome.values[groups.members], groups.starts) / groups.sizes
-
-
-def point_variances(values: Floats, groups: Duplicates | None) -> Floats:
-    """The variance of the outcome among each point's rows."""
-    if groups is None:
-        return np.zeros(len(values))
-    points = groups.group_of_rows()
-    return weighted_spreads(points, 1 / groups.sizes[points], values) ** 2

@@ -1,7 +1,7 @@
 """Leave-one-out predictions of the default engine, from one search in place of many fits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, cast
 
@@ -9,16 +9,11 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import width_of
-from knnframe.core.arrays import Array, Floats
+from knnframe.core.arrays import Array, Bools, Floats
+from knnframe.core.caching import cached_property
 from knnframe.core.threads import check_abandoned
 from knnframe.models.knn.default_engine import DefaultEngine
-from knnframe.models.knn.default_vote import (
-    Predicted,
-    VoteTally,
-    in_row_order,
-    point_outcomes,
-    point_variances,
-)
+from knnframe.models.knn.default_vote import PointOutcomes, Predicted, VoteTally, in_row_order
 from knnframe.models.knn.engine import VoteRule
 from knnframe.models.knn.kernels import KERNELS, needs_bandwidth
 from knnframe.models.knn.knn_spec import KnnSpec, sharing_a_search
@@ -28,7 +23,6 @@ from knnframe.models.predictions import Predictions
 from knnframe.models.predictors import numeric_matrix
 from knnframe.models.spec import Spec, check_rows
 from knnframe.search.distance import minkowski
-from knnframe.search.duplicates import Duplicates
 from knnframe.search.index import NeighborIndex
 from knnframe.search.left_out import OwnScales, OwnScaleSearch, points_of_rows, without_own_row
 from knnframe.search.neighbors import Neighbors
@@ -70,15 +64,11 @@ def predict_left_out(
     """
     specs = cast(Sequence[KnnSpec], candidates)
     check_rows(max(specs, key=lambda spec: spec.rule.neighbors), predictors.height - 1)
-    by_fold, scales = by_fold and cache(by_fold), None
-    needs_units = any(spec.kernel not in KERNELS for spec in specs)
-    if any(centred) or any(scaled) or needs_units:
-        widths = [width_of(dtype) for dtype in predictors.dtypes]
-        flags = (np.repeat(flag, widths) for flag in (centred, scaled))
-        scales = OwnScales.of(numeric_matrix(predictors), *flags)
+    by_fold, widths = by_fold and cache(by_fold), list(map(width_of, predictors.dtypes))
+    flags = [np.repeat(flag or [False] * len(widths), widths) for flag in (centred, scaled)]
     for positions in sharing_a_search(specs, outcome):
         spec, rules = specs[positions[0]], [specs[at].rule for at in positions]
-        for run, parts in _predictions(spec, rules, predictors, outcome, scales, with_spread):
+        for run, parts in _predictions(spec, rules, predictors, outcome, flags, with_spread):
             is_left = np.ones(predictors.height, dtype=bool)
             for rows, _ in parts:
                 is_left[rows] = False
@@ -95,7 +85,7 @@ def _predictions(
     rules: list[VoteRule],
     predictors: pl.DataFrame,
     outcome: Outcome,
-    scales: OwnScales | None,
+    flags: list[Bools],
     with_spread: bool,
 ) -> Iterator[tuple[slice, list[Predicted]]]:
     """Blocks of rules, with their predictions for the rows that one search settles."""
@@ -103,9 +93,11 @@ def _predictions(
     engine = spec.train(predictors, outcome).engine
     assert isinstance(engine, DefaultEngine)
     search: Callable[..., list[Any]]
-    units = np.empty(0)
-    if scales and any(rule.kernel not in KERNELS for rule in rules):
-        scales, units = _with_own_units(scales)
+    scales, units = None, np.empty(0)
+    if any(rule.kernel not in KERNELS for rule in rules):
+        scales, units = _with_own_units(OwnScales.of(numeric_matrix(predictors), *flags))
+    elif np.any(flags):
+        scales = OwnScales.of(numeric_matrix(predictors), *flags)
     if scales is None:
         index = engine.finder.index
         search = partial(_search_others, index, engine.rows)
@@ -115,27 +107,11 @@ def _predictions(
     else:
         return iter([(slice(None), [])])
 
-    groups, own_points = index.duplicates, points_of_rows(index)
-
-    def of_others(by_point: Array, by_row: Floats | None, found: Neighbors) -> Array:
-        """Each entry's value. A row's own point has that of its other rows."""
-        if by_row is None:
-            return by_point.take(found.points)
-        rows = found.queries[found.owners]
-        return np.where(found.points == own_points[rows], by_row[rows], by_point.take(found.points))
-
-    means = variances = None
-    if groups is not None and outcome.levels is None:
-        means, variances = _moments_of_copies(outcome.values, groups)
+    groups = index.duplicates
     points = engine.rows if groups is None else engine.rows[groups.first_rows]
-    tally = VoteTally(
-        Space(points, engine.rows, units.__getitem__),
-        outcome,
-        partial(of_others, point_outcomes(outcome, groups), means),
-        partial(of_others, point_variances(outcome.values, groups), variances)
-        if with_spread
-        else None,
-    )
+    outcomes = PointOutcomes if groups is None or outcome.levels else _OthersOutcomes
+    space = Space(points, engine.rows, units.__getitem__)
+    tally = VoteTally(space, outcomes(outcome, groups), with_spread)
     return tally.predict(partial(search, k, past_ties=past_ties), rules, predictors.height)
 
 
@@ -158,17 +134,33 @@ def _search_others(
     )
 
 
-def _moments_of_copies(values: Floats, groups: Duplicates) -> tuple[Floats, Floats]:
-    """For each row, the mean and variance of the other rows in its group, if there are any."""
+@dataclass(frozen=True, eq=False)
+class _OthersOutcomes(PointOutcomes):
+    """In a regression, a row's own point votes with the outcomes of its other rows."""
 
-    def mean_of_others(value: pl.Expr) -> pl.Expr:
-        # Taking a row's value off its group's total would leave a trace of it in the rounding.
-        before = value.shift(1, fill_value=0).cum_sum()
-        after = value.shift(-1, fill_value=0).cum_sum(reverse=True)
-        return ((before + after) / (pl.len() - 1).clip(1)).over("group")
+    def values(self, found: Neighbors) -> Array:
+        return self._at_own_point(found, "mean", super().values(found))
 
-    value, deviation = pl.col("value"), pl.col("value") - pl.col("value").mean()
-    variance = mean_of_others(deviation**2) - mean_of_others(deviation) ** 2
-    grouped = pl.DataFrame({"value": values, "group": groups.group_of_rows()})
-    moments = grouped.select(mean=mean_of_others(value), variance=variance.clip(0))
-    return moments["mean"].to_numpy(), moments["variance"].to_numpy()
+    def variances(self, found: Neighbors) -> Floats:
+        return self._at_own_point(found, "variance", super().variances(found))
+
+    def _at_own_point(self, found: Neighbors, moment: str, usual: Floats | float) -> Floats:
+        rows, others = found.queries[found.owners], self._others
+        return np.where(found.points == others["point"][rows], others[moment][rows], usual)
+
+    @cached_property
+    def _others(self) -> dict[str, Array]:
+        """For each row, its point, and the mean and variance of that point's other rows."""
+
+        def mean_of_others(value: pl.Expr) -> pl.Expr:
+            # Taking a row's value off its point's total would leave a trace of it in the rounding.
+            before = value.shift(1, fill_value=0).cum_sum()
+            after = value.shift(-1, fill_value=0).cum_sum(reverse=True)
+            return ((before + after) / (pl.len() - 1).clip(1)).over("point")
+
+        assert self.groups is not None
+        y, deviation = pl.col("y"), pl.col("y") - pl.col("y").mean()
+        variance = mean_of_others(deviation**2) - mean_of_others(deviation) ** 2
+        rows = pl.DataFrame({"y": self.outcome.values, "point": self.groups.group_of_rows()})
+        moments = rows.select("point", mean=mean_of_others(y), variance=variance.clip(0))
+        return {series.name: series.to_numpy() for series in moments}

@@ -128,6 +128,8 @@ def problems(draw):
     values = rng.integers(0, draw(st.sampled_from([3, 8, 10**6])), (rows + 9, columns)) / 10
     mode = draw(st.sampled_from(["classification", "regression"]))
     y = rng.normal(size=rows + 9) if mode == "regression" else rng.choice(list("abc"), rows + 9)
+    if mode == "classification":
+        y[:3] = rng.permutation(list("abc"))  # a class that only the test rows have is refused
     data = pl.DataFrame(values, orient="row").with_columns(y=y)
     spec = kf.knn_spec(
         neighbors=draw(st.integers(1, min(rows, 20))),

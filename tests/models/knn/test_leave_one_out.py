@@ -163,3 +163,11 @@ def test_ties_that_rounding_decides_are_left_to_the_fold(offset):
     rng = np.random.default_rng(6)
     x, y = np.arange(40.0)[:, None] + offset, rng.normal(size=40)
     Folds([kf.knn_spec(1), kf.knn_spec(3)], x, y, [False], [True]).assert_equal()
+
+
+def test_kriging_and_cosine_in_one_grid_each_keep_their_distance():
+    rng = np.random.default_rng(0)
+    specs = [kf.knn_spec(3, "kriging"), kf.knn_spec(3, distance="cosine")]
+    Folds(
+        specs, rng.normal(size=(12, 2)), rng.normal(size=12), [False] * 2, [False] * 2
+    ).assert_equal()
