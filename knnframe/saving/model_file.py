@@ -21,7 +21,7 @@ from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow, as_fitted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _MANIFEST = "knnframe.json"
 _CHECKSUMS = "checksums.json"  # from version 2 on

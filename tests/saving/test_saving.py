@@ -41,6 +41,7 @@ def manifest_of(path):
         return file.read("knnframe.json").decode()
 
 
+@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
 @pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
 def test_files_of_every_version_open_whole(version, fits):
     files = sorted((SAVED / f"version{version}").glob("*.knn"))
@@ -49,19 +50,23 @@ def test_files_of_every_version_open_whole(version, fits):
         loaded = kf.load(path)
         expected = pl.read_parquet(path.with_suffix(".parquet"))
         assert_frame_equal(augmented(loaded)[expected.columns], expected, rel_tol=1e-12)
-        settings = ("spec", "outcome", "levels", "event", "threshold")
+        settings = ("spec", "outcome", "levels", "event", "threshold", "outcome_scale")
         for name in settings:
             assert getattr(loaded, name) == getattr(fits[path.stem], name)
         assert loaded.training.equals(fits[path.stem].training)
         if version > 1:  # these rows are made again, so a change to a step could alter them
             baked = pl.read_parquet(path.with_suffix(".baked.parquet"))
             assert_frame_equal(loaded.recipe.bake(), baked, rel_tol=1e-12, abs_tol=1e-12)
+        if version > 2:
+            again = (fit.refit(loaded.training[2:], seed=1) for fit in (loaded, fits[path.stem]))
+            assert_frame_equal(*map(augmented, again))
         assert learned_by_steps(loaded) == json.loads(path.with_suffix(".json").read_bytes())
 
 
-def test_a_committed_model_keeps_its_intervals(fits):
-    loaded = kf.load(SAVED / "version2" / "intervals.knn")
-    assert_frame_equal(*(m.predict(new_rows(), "pred_int") for m in (loaded, fits["intervals"])))
+@pytest.mark.parametrize(("version", "name"), [(2, "intervals"), (3, "logs")])
+def test_a_committed_model_keeps_its_intervals(version, name, fits):
+    loaded = kf.load(SAVED / f"version{version}" / f"{name}.knn")
+    assert_frame_equal(*(m.predict(new_rows(), "pred_int") for m in (loaded, fits[name])))
 
 
 def test_every_kind_of_value_is_in_a_committed_file():

@@ -83,6 +83,19 @@ def examples():
         .step_normalize(kf.all_predictors())
     )
     by_angle = kf.workflow(derives, kf.knn_spec(distance="cosine", mode="regression"))
+    selects = (
+        kf.recipe("body_mass ~ bill_len + bill_dep + flipper_len + year", complete)
+        .step_naomit(-kf.all_outcomes())
+        .step_normalize(kf.all_predictors() - "year")
+        .step_rm("year")
+    )
+    in_logs = kf.workflow(selects, kf.knn_spec(6, "kriging", nugget=0.1)).set_outcome_scale("log")
+    outlying = complete.with_columns(complete["body_mass"].scatter(0, 900_000))
+    tails = kf.recipe("sex ~ body_mass", outlying).step_learn_distance("body_mass")
+    # The levels of a lookup table are target-encoded.
+    lookup = complete.with_columns(is_far=pl.col("island") == "Biscoe")
+    encodes = kf.recipe("is_far ~ island", lookup).step_learn_distance("island")
+    control = kf.train_control("cv", number=2)
     return {
         "numpy": kf.workflow(steps, kf.knn_spec(4, "cos", 1.5, vote_ties="nearest")).fit(gappy),
         "kknn": kf.workflow(mixed, kf.nearest_neighbor()).fit(complete),
@@ -94,6 +107,12 @@ def examples():
         "class": kf.fit(kf.knn_spec(4, engine="class"), "sex ~ bill_len + bill_dep", complete),
         "learned": kf.workflow(learns, kf.knn_spec(), wary).set_event("male").fit(varied),
         "intervals": by_angle.fit(varied[::2]).add_intervals(varied[1::2]),
+        "logs": in_logs.fit(complete[::3]).refit(complete[::2]).add_intervals(complete[1::2]),
+        "tails": kf.workflow(tails, kf.knn_spec()).fit(outlying),
+        "encoded": kf.workflow(encodes, kf.knn_spec()).fit(lookup),
+        "caret": kf.train(
+            "sex ~ bill_len + bill_dep", complete, pre_process="center", tr_control=control
+        ).final_model,
     }
 
 
