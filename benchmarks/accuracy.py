@@ -7,6 +7,7 @@ score for classes. It is averaged over three folds. K is tuned inside each fold'
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,18 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 import knnframe as kf
 from benchmarks import data, tables
-from benchmarks.memory_use import CAP_MB, growth_mb, in_a_fresh_process
+from benchmarks.memory_use import growth_mb, in_a_fresh_process
 from benchmarks.timing import Result, race
 from benchmarks.unseen_tables import unseen_tables
 from knnframe.core.arrays import Floats
 
 _NEIGHBORS = (3, 5, 8, 12, 18, 25, 35, 50, 70, 100)
+_NUGGETS = (0.01, 0.05, 0.25, 1.25)
+_MOST_KRIGED = 50
+_LEAST_KRIGING_GAIN = 0.05
+_MOST_LEARNING_MB = 500
 _LEAD_OVER_TREES = 0.03
-_MOST_BELOW_PLAIN = 0.02
+MOST_BELOW_PLAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,11 @@ class Task:
     test: pl.DataFrame
     classes: list[str]  # none in a regression
 
+    @classmethod
+    def of(cls, train: pl.DataFrame, test: pl.DataFrame) -> "Task":
+        y = pl.concat([train["y"], test["y"]])
+        return cls(train, test, sorted(y.unique()) if y.dtype == pl.String else [])
+
     @property
     def neighbors(self) -> list[int]:
         return [k for k in _NEIGHBORS if k <= self.train.height // 2]
@@ -63,6 +73,12 @@ class Task:
         known, truth = (self._as_numbers(rows["y"].to_numpy()) for rows in (self.train, self.test))
         return float(1 - ((predicted - truth) ** 2).sum() / ((known.mean(0) - truth) ** 2).sum())
 
+    def skill_of(self, model: Any, test: Any) -> float:
+        """The skill of a model with scikit-learn's interface, given the test rows as it needs."""
+        if not self.classes:
+            return self.skill(model.predict(test)[:, None])
+        return self.skill(model.predict_proba(test) @ (model.classes_[:, None] == self.classes))
+
     def predictions(self, fitted: Any, rows: pl.DataFrame) -> Floats:
         if not self.classes:
             return fitted.predict(rows).to_numpy()
@@ -71,7 +87,7 @@ class Task:
 
     def matrices(self) -> tuple[Floats, Floats]:
         """The predictors as plain KNN has them, for scikit-learn."""
-        prepared = _plain_recipe(self.train).prep()
+        prepared = plain_recipe(self.train).prep()
         return tuple(prepared.bake(rows).drop("y").to_numpy() for rows in (self.train, self.test))
 
     def _as_numbers(self, y: Any) -> Floats:
@@ -80,27 +96,35 @@ class Task:
 
 def _tasks(table: pl.DataFrame) -> Iterator[Task]:
     table = table.cast({pl.Boolean: pl.Int8})
-    classes = sorted(table["y"].unique()) if table["y"].dtype == pl.String else []
     for train, test in KFold(3, shuffle=True, random_state=0).split(np.arange(table.height)):
-        yield Task(table[train], table[test], classes)
+        yield Task.of(table[train], table[test])
 
 
-def _learned_recipe(rows: pl.DataFrame) -> kf.Recipe:
+def learned_recipe(rows: pl.DataFrame) -> kf.Recipe:
     return kf.recipe("y ~ .", rows).step_learn_distance(kf.all_predictors())
 
 
-def _plain_recipe(rows: pl.DataFrame) -> kf.Recipe:
+def plain_recipe(rows: pl.DataFrame) -> kf.Recipe:
     numbers, text = kf.all_numeric_predictors(), kf.all_nominal_predictors()
     scaled = kf.recipe("y ~ .", rows).step_impute_median(numbers).step_zv(numbers)
     coded = scaled.step_normalize(numbers).step_novel(text).step_unknown(text)
     return coded.step_dummy(text, one_hot=True)
 
 
-def _tuned_knn(task: Task, recipe: kf.Recipe) -> float:
-    workflow = kf.workflow(recipe, task.spec(kf.tune()))
+def kriging_grid(task: Task) -> pl.DataFrame:
+    ks = [k for k in task.neighbors if k <= _MOST_KRIGED]
+    return pl.DataFrame(
+        [{"neighbors": k, "weight_func": "kriging", "nugget": n} for k in ks for n in _NUGGETS]
+    )
+
+
+def tuned_knn(task: Task, recipe: kf.Recipe, grid: Any = None, folds: Any = None) -> float:
+    """The skill after tuning: by default of K alone, on five folds."""
+    grid = pl.DataFrame({"neighbors": task.neighbors}) if grid is None else grid
+    workflow = kf.workflow(recipe, task.spec(1).set_args(**dict.fromkeys(grid.columns, kf.tune())))
     metric = kf.brier_class if task.classes else kf.rmse
-    folds = kf.vfold_cv(task.train, v=5, seed=1)
-    results = workflow.tune_grid(folds, {"neighbors": task.neighbors}, metrics=metric)
+    folds = folds or kf.vfold_cv(task.train, v=5, seed=1)
+    results = workflow.tune_grid(folds, grid, metrics=metric)
     fitted = workflow.finalize_workflow(results.select_best()).fit(task.train)
     return task.skill(task.predictions(fitted, task.test))
 
@@ -119,10 +143,7 @@ def _boosting(is_classes: bool) -> Any:
 
 def _trees(task: Task, make: Callable[[bool], Any]) -> float:
     train, test = task.matrices()
-    model = make(bool(task.classes)).fit(train, task.train["y"].to_numpy())
-    if not task.classes:
-        return task.skill(model.predict(test)[:, None])
-    return task.skill(model.predict_proba(test) @ (model.classes_[:, None] == task.classes))
+    return task.skill_of(make(bool(task.classes)).fit(train, task.train["y"].to_numpy()), test)
 
 
 def _nca(task: Task) -> float:
@@ -135,8 +156,8 @@ def _nca(task: Task) -> float:
 
 
 _CONTENDERS: dict[str, Callable[[Task], float]] = {
-    "learned": lambda task: _tuned_knn(task, _learned_recipe(task.train)),
-    "plain KNN": lambda task: _tuned_knn(task, _plain_recipe(task.train)),
+    "learned": lambda task: tuned_knn(task, learned_recipe(task.train)),
+    "plain KNN": lambda task: tuned_knn(task, plain_recipe(task.train)),
     "forest": lambda task: _trees(task, _forest),
     "boosting": lambda task: _trees(task, _boosting),
     "NCA": _nca,
@@ -160,7 +181,7 @@ def _skills(named: Iterable[tuple[str, pl.DataFrame]], has_targets: bool) -> Ite
         ("mean skill", skills, "forest", _LEAD_OVER_TREES),
         ("mean skill", skills, "boosting", _LEAD_OVER_TREES),
         ("mean skill, classes", skills.drop_nulls("NCA"), "NCA", 0),
-        (f"the worst table, {worst['name'].item()}", worst, "plain KNN", -_MOST_BELOW_PLAIN),
+        (f"the worst table, {worst['name'].item()}", worst, "plain KNN", -MOST_BELOW_PLAIN),
     ]:
         ours, theirs = chosen.select("learned", peer).mean().row(0)
         yield SkillResult(work, ours, peer, theirs, target if has_targets else None)
@@ -176,8 +197,21 @@ def unseen_skill() -> Iterator[Result]:
     return _skills(unseen_tables(), has_targets=False)
 
 
+def kriging_gain() -> Iterator[Result]:
+    """kriging beside triangular weights, on the regressions among the forty small tables"""
+    gains = []
+    for name, table in chain(tables.tables(), unseen_tables()):
+        if table["y"].dtype != pl.String:
+            tasks = [(task, learned_recipe(task.train)) for task in _tasks(table)]
+            kriged = np.mean([tuned_knn(*pair, kriging_grid(pair[0])) for pair in tasks])
+            triangular = np.mean([tuned_knn(*pair) for pair in tasks])
+            gains.append(1 - (1 - kriged) / (1 - triangular))
+            yield SkillResult(name, kriged, "triangular", triangular)
+    yield SkillResult("mean fall in squared error", np.mean(gains), "none", 0, _LEAST_KRIGING_GAIN)
+
+
 def _learning_mb(rows: int) -> float:
-    recipe, kept = _learned_recipe(data.frame(*data.labelled("Gaussian", rows, 20, None))), []
+    recipe, kept = learned_recipe(data.frame(*data.labelled("Gaussian", rows, 20, None))), []
     growth, _ = growth_mb(lambda: kept.append(recipe.prep()))
     return growth - kept[0].training_predictors.estimated_size("mb")
 
@@ -186,7 +220,7 @@ def learning_cost(rows: int = 2000, many_rows: int = 1_000_000) -> Iterator[Resu
     """learning a distance from 20 columns and baking the training rows; then scoring with it"""
     for classes in (None, 2):
         x, y = data.labelled("Gaussian", rows, 20, classes)
-        recipe = _learned_recipe(data.frame(x, y.astype(str) if classes else y))
+        recipe = learned_recipe(data.frame(x, y.astype(str) if classes else y))
         calls = {"knnframe": recipe.prep, "forest": partial(_forest(bool(classes)).fit, x, y)}
         if classes:
             calls["NCA"] = partial(NeighborhoodComponentsAnalysis(random_state=0).fit, x, y)
@@ -213,4 +247,4 @@ def learning_cost(rows: int = 2000, many_rows: int = 1_000_000) -> Iterator[Resu
 
     used = in_a_fresh_process(_learning_mb, many_rows)
     work = f"learn, {many_rows:,} x 20, beyond input and output"
-    yield Result(work, used, "the cap", CAP_MB, 1, "MB")
+    yield Result(work, used, "the cap", _MOST_LEARNING_MB, 1, "MB")

@@ -37,13 +37,17 @@ _FROM_SCIKIT_LEARN = {
 }
 
 
+def frame_from_r(expression: str) -> pl.DataFrame:
+    """The data frame that an R expression gives."""
+    code = f"write.csv({expression}, na = '', row.names = FALSE)"
+    text = subprocess.run(["Rscript", "-e", code], check=True, capture_output=True).stdout
+    return pl.read_csv(io.BytesIO(text), infer_schema_length=None)
+
+
 def unseen_tables() -> Iterator[tuple[str, pl.DataFrame]]:
     """Every table with its name. `y` is text in a classification and Float64 in a regression."""
     for name, (expression, outcome, left_out) in _FROM_R.items():
-        code = f"write.csv({expression}, na = '', row.names = FALSE)"
-        text = subprocess.run(["Rscript", "-e", code], check=True, capture_output=True).stdout
-        rows = pl.read_csv(io.BytesIO(text), infer_schema_length=None).drop(left_out)
-        rows = rows.rename({outcome: "y"}).drop_nulls("y")
+        rows = frame_from_r(expression).drop(left_out).rename({outcome: "y"}).drop_nulls("y")
         yield name, rows.cast({"y": pl.Float64}) if rows["y"].dtype.is_numeric() else rows
     for name, (load, outcome_type) in _FROM_SCIKIT_LEARN.items():
         x, y = load(return_X_y=True)

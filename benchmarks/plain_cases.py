@@ -1,0 +1,169 @@
+"""Simple seeded tables, on which the learned distance must do about as well as plain KNN.
+
+Each case makes the columns that matter and the outcome `y`. It is tried with and without noise.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import product, starmap
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import knnframe as kf
+from benchmarks.accuracy import (
+    MOST_BELOW_PLAIN,
+    SkillResult,
+    Task,
+    learned_recipe,
+    plain_recipe,
+)
+from benchmarks.timing import Result
+
+Case = Callable[[np.random.Generator, int], dict[str, Any]]
+
+_TEST_ROWS = 2000
+_NEIGHBORS = (3, 8, 25)
+
+
+def _labels(codes: Any) -> pl.Series:
+    return pl.Series(codes).cast(pl.String)
+
+
+def _deciding(dtype: Any, count: int = 1000) -> Case:
+    """A column of this type, made from `count` whole numbers, whose middle third is one class."""
+
+    def case(random: np.random.Generator, rows: int) -> dict[str, Any]:
+        codes = random.integers(count, size=rows)
+        return {"x": pl.Series(codes).cast(dtype), "y": _labels(3 * codes // count == 1)}
+
+    return case
+
+
+def _array(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    x = random.normal(size=(rows, 3))
+    return {"x": x, "y": x[:, 0] * x[:, 1]}
+
+
+def _missingness(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    x = np.where(random.random(rows) < 0.3, np.nan, random.normal(size=rows))
+    return {"x": pl.Series(x, nan_to_null=True), "y": _labels(np.isnan(x))}
+
+
+def _levels(rows_each: int, noise: float) -> Case:
+    def case(random: np.random.Generator, rows: int) -> dict[str, Any]:
+        effects = random.normal(scale=3, size=(rows - _TEST_ROWS) // rows_each)
+        codes = random.integers(len(effects), size=rows)
+        return {"x": _labels(codes), "y": effects[codes] + noise * random.normal(size=rows)}
+
+    return case
+
+
+def _lookup(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    """A code, its name and its group: whole rows repeat, and a few are mislabelled."""
+    codes = random.integers(30, size=rows)
+    classes = np.where(random.random(rows) < 0.02, 0, codes % 4)
+    names = {"code": codes, "name": codes + 100, "group": codes // 10, "y": classes}
+    return {name: _labels(values) for name, values in names.items()}
+
+
+def _amounts(random: np.random.Generator, rows: int) -> Any:
+    is_large = random.random(rows) < 0.009
+    return np.where(is_large, random.uniform(500, 10_000, rows), random.uniform(0, 100, rows))
+
+
+def _tail(values: Callable[[np.random.Generator, int], Any]) -> Case:
+    return lambda random, rows: {"x": (x := values(random, rows)), "y": x / 10}
+
+
+def _rare_large(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    return {"x": (x := _amounts(random, rows)), "y": _labels(x > 3000)}
+
+
+def _rare_level(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    codes = random.choice(6, rows, p=[0.015, *[0.197] * 5])
+    return {"x": _labels(codes), "y": _labels(codes == 0)}
+
+
+def _rare_corner(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    a, b = random.random((2, rows))
+    return {"a": a, "b": b, "y": _labels((a > 0.83) & (b > 0.83))}
+
+
+def _together(kind: Callable[[Any], Any]) -> Case:
+    def case(random: np.random.Generator, rows: int) -> dict[str, Any]:
+        a, b = random.uniform(-1, 1, (2, rows))
+        return {"a": kind(a), "b": kind(b), "y": _labels(a * b > 0)}
+
+    return case
+
+
+def _with_an_id(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    x = random.normal(size=rows)
+    return {"id": _labels(np.arange(rows)), "x": x, "y": x + random.normal(size=rows) / 2}
+
+
+CASES: dict[str, Case] = {
+    "a float": _deciding(pl.Float64),
+    "a small count": _deciding(pl.Int64, 6),
+    "a Boolean": _deciding(pl.Boolean, 2),
+    "text": _deciding(pl.String, 4),
+    "a date": _deciding(pl.Date),
+    "a duration": _deciding(pl.Duration("ms")),
+    "a time": _deciding(pl.Time),
+    "an Array": _array,
+    "missingness": _missingness,
+    "a long tail": _tail(_amounts),
+    "a long lower tail": _tail(lambda random, rows: -_amounts(random, rows)),
+    "log-normal": _tail(lambda random, rows: random.lognormal(sigma=1.5, size=rows)),
+    "mostly zeros": _tail(lambda random, rows: np.maximum(_amounts(random, rows) - 100, 0)),
+    "many levels": _levels(rows_each=10, noise=1),
+    "many levels, exact": _levels(rows_each=10, noise=0),
+    "many thin levels": _levels(rows_each=3, noise=1),
+    "a lookup table": _lookup,
+    "rare and large": _rare_large,
+    "a rare level": _rare_level,
+    "a rare corner": _rare_corner,
+    "two numbers together": _together(lambda x: x),
+    "two texts together": _together(lambda x: _labels(np.floor(2 * x))),
+    "copies with an ID": _with_an_id,
+}
+
+
+def _task(name: str, rows: int, noise_columns: int, seed: int) -> Task:
+    random, total = np.random.default_rng(seed), rows + _TEST_ROWS
+    table = pl.DataFrame(CASES[name](random, total))
+    for at in range(noise_columns):
+        noise = random.normal(size=total) if at % 3 else _labels(random.integers(3, size=total))
+        table = table.with_columns(pl.Series(f"noise{at}", noise))
+    copies = 3 if "id" in table.columns else 1
+    return Task.of(pl.concat([table[:rows]] * copies), table[rows:])
+
+
+def _prepared_by_hand(rows: pl.DataFrame) -> pl.DataFrame:
+    """What a careful user would give plain KNN: no ID, and times and Booleans as numbers."""
+    others = pl.selectors.temporal() | pl.selectors.boolean()
+    return rows.drop("id", strict=False).with_columns(others.to_physical().cast(pl.Float64))
+
+
+def _best_skill(task: Task, recipe: kf.Recipe) -> float:
+    """Both methods get the K that is best on the test rows, so that no luck in tuning shows."""
+    prepared = recipe.prep()
+    train, test = prepared.bake(), prepared.bake(task.test)
+    fits = (task.spec(k).fit("y ~ .", train) for k in _NEIGHBORS)
+    return max(task.skill(task.predictions(fitted, test)) for fitted in fits)
+
+
+def compared(name: str, rows: int, noise_columns: int, seed: int = 0) -> SkillResult:
+    """The learned distance beside plain KNN, on one table."""
+    task = _task(name, rows, noise_columns, seed)
+    plain = Task.of(_prepared_by_hand(task.train), _prepared_by_hand(task.test))
+    ours = _best_skill(task, learned_recipe(task.train))
+    theirs = _best_skill(plain, plain_recipe(plain.train))
+    work = f"{name}, {rows} + {noise_columns}"
+    return SkillResult(work, ours, "plain KNN", theirs, -MOST_BELOW_PLAIN)
+
+
+def plain_cases() -> Iterator[Result]:
+    """the learned distance on simple tables of so many rows + noise columns"""
+    return starmap(compared, product(CASES, (500, 3000), (0, 6)))

@@ -1,0 +1,16 @@
+"""The learned distance is about as good as plain KNN, or better, on each of the simple tables."""
+
+import pytest
+
+from benchmarks.plain_cases import CASES, compared
+
+QUICK = ("a long tail", "a lookup table")
+NAMES = [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in CASES]
+
+
+@pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+@pytest.mark.parametrize("noise_columns", [0, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", NAMES)
+def test_it_is_at_most_a_little_below_plain_knn(name, noise_columns):
+    result = compared(name, 500, noise_columns)
+    assert not result.is_missed, str(result)
