@@ -35,7 +35,8 @@ def direct_weights(x, query, k, nugget):
     return weights
 
 
-@settings(max_examples=20)
+@pytest.mark.slow
+@settings(max_examples=40)
 @given(
     rows=st.sampled_from([12, 60, 520]),
     values=st.sampled_from([3, 6, 10**6]),
@@ -58,7 +59,11 @@ def test_weights_predictions_and_spreads_follow_the_system(rows, values, k, nugg
 
 
 def test_some_weights_are_negative():
-    assert kriged(30, table(99), nugget=0.01).explain(table(3, seed=1))[".weight"].min() < 0
+    data, new = table(99), table(1, seed=1).drop("y")
+    voters = kriged(30, data, nugget=0.01).explain(new)
+    expected = direct_weights(data.drop("y").to_numpy(), new.row(0), 30, 0.01)
+    np.testing.assert_allclose(voters[".weight"], expected[voters[".training_row"]], atol=1e-9)
+    assert voters[".weight"].min() < 0
 
 
 def test_every_k_comes_from_one_factorisation_for_each_nugget(monkeypatch):
