@@ -22,7 +22,7 @@ Distance: TypeAlias = Literal["minkowski", "cosine", "haversine"]
 
 NO_GROUP = 0  # a row or a query in this group matches nothing
 _EARTH_RADIUS_KM = 6371.0088
-_PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns; fitted on the benchmark group `join`
+_PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns; timed by the benchmark group `join`
 _FIRST_ASKED = 16  # rows, for a radius; a query that needs more asks for four times as many
 _MOST_SAMPLED_PAIRS = 1_000_000
 
@@ -118,19 +118,20 @@ class _MatchCall:
     def fewest_matches(self) -> int:
         """The number of matches; or, with a radius, a lower confidence limit from random pairs."""
         matcher = self.matcher
-        others = np.maximum(matcher.sizes[self.groups] - (self.own is not None), 0)
+        sizes = matcher.sizes[self.groups]
         if matcher.reach == math.inf:
-            return int(np.minimum(others, matcher.k).sum())
-        weights = np.where(others <= matcher.k, others, 0)  # a cap of k could remove any match
+            return int(np.clip(sizes - (self.own is not None), 0, matcher.k).sum())
+        weights = np.where(sizes <= matcher.k, sizes, 0)  # a cap of k could remove any match
         samples = min(int(weights.sum()) // 10_000, _MOST_SAMPLED_PAIRS)
         if not samples:
             return 0
         generator = np.random.default_rng(0)
         query = generator.choice(np.flatnonzero(weights), samples)
-        groups = self.groups[query]
-        row = matcher.members[matcher.starts[groups] + generator.integers(matcher.sizes[groups])]
+        row = matcher.members[matcher.starts[self.groups[query]] + generator.integers(sizes[query])]
         lengths = pair_distances(matcher.points, row, self.queries, query, matcher.power)
         hits = weights[query] * (matcher.converted(lengths) <= matcher.reach) / samples
+        if self.own is not None:
+            hits[row == self.own[query]] = 0
         return int(np.count_nonzero(weights) * (hits.sum() - 5 * np.linalg.norm(hits)))
 
     def run(self) -> list[Matches]:
@@ -166,13 +167,8 @@ class _MatchCall:
         lengths = pair_distances(matcher.points, rows, self.queries, query, matcher.power)
         order = lengths.reshape(-1, size).argsort(axis=1)
         order += np.arange(0, len(rows), size)[:, None]
-        found = Neighbors(
-            positions,
-            np.full(len(positions), size),
-            rows[order.ravel()],
-            lengths[order.ravel()],
-            None,
-        )
+        order, counts = order.ravel(), np.full(len(positions), size)
+        found = Neighbors(positions, counts, rows[order], lengths[order], None)
         return self._chosen(found.within(self._most(size)))
 
     def _searched(self, group: int, positions: Ints) -> list[Matches]:
@@ -206,9 +202,8 @@ class _MatchCall:
         """Of the nearest rows and their ties, the first k that are in reach and not the query."""
         found = replace(found, distances=self.matcher.converted(found.distances))
         owners = found.owners
-        order = ((found.starts[owners] + found.rows_nearer) << 32 | found.points).argsort(
-            kind="stable"
-        )
+        ties = found.starts[owners] + found.rows_nearer  # one number for each run of tied entries
+        order = (ties << 32 | found.points).argsort(kind="stable")
         rows, distances = found.points[order], found.distances[order]
         is_match = distances <= self.matcher.reach
         if self.own is not None:
