@@ -218,7 +218,7 @@ from knnframe.workflows.sets import (
 from knnframe.workflows.train_kknn import train_kknn
 from knnframe.workflows.workflow import Workflow, workflow
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ChartFrame", "ConfusionMatrix", "EngineName", "EventLevel", "FittedWorkflow", "FrameLike",

@@ -77,7 +77,7 @@ def test_every_page_is_listed_and_every_picture_is_shown():
     assert shown == {picture.name for picture in (DOCS / "images").iterdir()}
 
 
-@pytest.mark.parametrize("name", ["decisions.md", "regression.md"])
+@pytest.mark.parametrize("name", ["../README.md", "decisions.md", "regression.md"])
 def test_a_walk_through_does_what_its_script_does(name):
     page = read(DOCS / name)
     script = read(ROOT / re.search(r"examples/\w+\.py", page)[0]).splitlines()

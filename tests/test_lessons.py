@@ -179,7 +179,7 @@ def run_example(script, folder):
 @pytest.mark.parametrize(
     ("script", "pages", "printed"),
     [
-        ("quickstart", 1, "with the best K, 18"),
+        ("quickstart", 1, "with the best K, 22"),
         ("lesson_kelp", 10, "healthy        49        11"),
         ("lesson_penguins", 10, "Best K on 10 folds: 12"),
         ("churn_decision", 3, "Positive class: yes"),
