@@ -56,7 +56,7 @@ SETTINGS = {
     "validation_cost": _with_threshold(_top(0.28), _COST, rows=1000, tunes_on_one_split=True),
     "f_meas": _with_threshold(_top(0.2), kf.f_meas, rows=1000),
     "precision": _with_threshold(_top(0.3), kf.precision),
-    "skewed": Setting(np.exp, kf.mae, rows=1000),
+    "skewed": Setting(np.exp, kf.mae, rows=2000),
     "learned": Setting(lambda latent: latent, kf.rmse, learns_distance=True),
     "groups": Setting(_top(0.5), kf.accuracy, rows=3000, group_size=10),
     "set": Setting(_top(0.5), kf.roc_auc, workflows=4),
@@ -124,10 +124,10 @@ def main() -> int:
     runs, names = int(sys.argv[1]) if sys.argv[1:] else 200, sys.argv[2:] or SETTINGS
     most, missed = ALPHA + 2 * math.sqrt(ALPHA * (1 - ALPHA) / runs), False
     print(f"How often it says yes (tuning alone, with a last fit): {runs} runs of noise, and")
-    print(f"{runs // 8} of a signal. For noise, over {most:.1%} is more than chance would give.")
+    print(f"{runs // 6} of a signal. For noise, over {most:.1%} is more than chance would give.")
     for name in names:
         noise = yes_rates(SETTINGS[name], 0, runs)
-        signal = yes_rates(SETTINGS[name], MODEST_SIGNAL, runs // 8)
+        signal = yes_rates(SETTINGS[name], MODEST_SIGNAL, runs // 6)
         is_missed = noise.max() > most or signal.min() <= 0.5
         rates = "noise {:5.1%} {:5.1%}   signal {:4.0%} {:4.0%}".format(*noise, *signal)
         print(f"  {name:<16} {rates}  {'MISSED' if is_missed else 'met'}", flush=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import knnframe as kf
 from knnframe.reports.digits import Digits, percent
@@ -228,3 +229,48 @@ def test_digits_follow_the_error(value, error, expected):
 def test_a_share_is_never_rounded_to_all_or_nothing():
     shares = [percent(part, 1000) for part in (0, 1, 500, 999, 1000)]
     assert shares == ["0%", "under 1%", "50%", "over 99%", "100%"]
+
+
+def test_a_cost_is_judged_against_the_cheaper_decision_and_the_rule_is_given(read, rare):
+    cost = kf.metric_tweak("cost", kf.error_cost, false_negative=5)
+    tailor = kf.tailor().adjust_probability_threshold(0.25)
+    final = with_k(25).add_tailor(tailor).set_event("yes").last_fit(rare, cost)
+    text, rows = read(final)[0], final.collect_predictions()
+    true, flagged = rows["y"] == "yes", rows[".pred_class"] == "yes"
+    assert f"always predicts “yes”, gets {1 - true.mean():.2f}" in text
+    assert (
+        f"y is “yes” when its probability is 25% or more. That flags {flagged.mean():.0%}" in text
+    )
+    for among in (true, flagged):
+        limits = stats.binomtest((true & flagged).sum(), among.sum()).proportion_ci(method="wilson")
+        assert f"{limits.low:.0%} to {limits.high:.0%})" in text
+
+
+@pytest.mark.slow
+def test_a_column_of_ones_own_predictions_is_compared_too(read, rare):
+    data = rare.data.with_columns(rule=pl.col("y").reverse(), twice=2 * pl.col("a"))
+    split = kf.initial_time_split(data.with_columns(near=pl.col("twice") + 0.001))
+    text, _ = read(with_k(25).last_fit(split), metric="roc_auc", baseline="rule")
+    agreement = (split.testing()["rule"] == split.testing()["y"]).mean()
+    assert f"“rule”? Yes. On the same rows, that column gets {agreement:.3f} for accuracy" in text
+    assert "easy rival" not in text
+    amounts = kf.workflow("twice ~ a + b + noise", kf.knn_spec(25)).fit_resamples(
+        kf.vfold_cv(split.data, seed=1)
+    )
+    assert "“near”? No." in read(amounts, baseline="near")[0]
+    with pytest.raises(kf.KnnframeError, match="one of the classes 'no'.*'twice' has none in 300"):
+        read(with_k(25).last_fit(split), baseline="twice")
+
+
+def test_a_tie_for_the_best_is_told(read, rare_folds):
+    results = KNN.spec.tune_grid("y ~ .", rare_folds, {"neighbors": [500, 600, 700]}, kf.accuracy)
+    assert "It tied with 2 others for the best accuracy of 3 candidates" in read(results)[0]
+
+
+@pytest.mark.slow
+def test_no_order_in_time_is_claimed_unless_it_was_checked(read, rare):
+    data = rare.data.with_columns(day=(pl.int_range(1200) % 100).cast(pl.Date))
+    windows = kf.sliding_window(data, lookback=499, assess_stop=300, step=300)
+    text, charts = read(with_k(25).fit_resamples(windows, save_pred=True))
+    assert "windows in time" not in text
+    assert "over time" not in " ".join(charts)

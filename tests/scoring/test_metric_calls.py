@@ -207,3 +207,17 @@ def test_outcome_type_keeps_every_row():
 def test_wrong_calls_get_a_plain_message(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "score", [kf.calibration_curve, kf.roc_curve, kf.pr_curve, kf.conf_mat, kf.accuracy, kf.metrics]
+)
+def test_several_candidates_are_never_pooled(score):
+    one = pl.DataFrame({"y": [0, 1], ".pred_class": [0, 1], ".pred_1": [0.2, 0.7], ".row": [0, 1]})
+    for name in (".config", "wflow_id"):
+        first, second = (one.with_columns(pl.lit(k).alias(name), k=pl.lit(k)) for k in "ab")
+        with pytest.raises(kf.KnnframeError, match=rf"several candidates.*by=\['{name}'\]"):
+            score(pl.concat([first, second]), "y")
+        assert len(score(pl.concat([first, second]), "y", by="k")) > 1
+    # As in nested resampling, where each row has the one candidate that its fold chose.
+    score(pl.concat([first, second.with_columns(pl.col(".row") + 2)]), "y")

@@ -86,3 +86,22 @@ def test_a_mean_varies_by_its_standard_error_and_candidates_share_their_samples(
         [[single, doubled]] = bootstrap_scores([kf.mae], observed, 2000, None)
     assert single.std() == pytest.approx(errors.std() / 500**0.5, rel=0.06)
     np.testing.assert_allclose(doubled, 2 * single)
+
+
+def test_a_split_of_groups_has_its_groups_resampled():
+    data = AMOUNTS[np.arange(1600) // 8].with_columns(site=pl.int_range(1600) // 8)
+    split = kf.group_vfold_cv(data, "site", 2, seed=1)[0]
+    result = kf.knn_spec(40).last_fit("y ~ x", split, kf.mae)
+    _, _, lower, _, upper = result.int_pctl(seed=1).row(0)
+    std_err = result.augment()[".resid"].abs().std() / 100**0.5
+    assert upper - lower == pytest.approx(2 * 2 * std_err, rel=0.1)
+
+    result = kf.knn_spec(40).last_fit("y ~ x", kf.group_vfold_cv(data, "site", 100)[0], kf.mae)
+    with pytest.warns(kf.KnnframeWarning, match="only 2 groups of 'site', too few"):
+        assert result.int_pctl(times=50)[".lower"].item() is None
+
+
+def test_a_split_in_time_says_that_errors_may_be_correlated():
+    result = kf.knn_spec().last_fit("y ~ x", kf.initial_time_split(AMOUNTS))
+    with pytest.warns(kf.KnnframeWarning, match="may be correlated"):
+        result.int_pctl(times=50)
