@@ -6,5 +6,5 @@
 3. `ridge_score` regresses the outcome on all the axes. Its prediction, the score, is one more axis.
 4. `weight_descent` weights the axes and the score, to lower a soft vote's leave-one-out error.
 
-`learning` runs these in turn, `fitted_distance` holds the result, and `distance_step` is the step.
+`distance_step` runs these in turn, and `fitted_distance` holds the result.
 """

@@ -1,21 +1,51 @@
-"""The step that learns a distance."""
+"""The step that learns a distance, from training columns and their outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import total_width
+from knnframe.core.arrays import Bools, Floats, Ints, blocks, run_numbers
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
 from knnframe.core.limits import NEW_CELLS
-from knnframe.core.selectors import Columns
+from knnframe.core.selectors import Columns, Table
 from knnframe.core.threads import single_threaded_blas
 from knnframe.recipes.columns import without
-from knnframe.recipes.step import ANY_KIND, AddsSteps, FittedAction, StepAction, TrainingTable
-from knnframe.recipes.step_checks import refuse_clashes
-from knnframe.recipes.steps.learned_distance.encoders import refuse_unencodable
+from knnframe.recipes.step import (
+    ANY_KIND,
+    USABLE_KINDS,
+    AddsSteps,
+    FittedAction,
+    StepAction,
+    TrainingTable,
+    rows_of,
+)
+from knnframe.recipes.step_checks import refuse_clashes, refuse_wrong_types
+from knnframe.recipes.steps.learned_distance.encoders import (
+    LINEAR_ENDS,
+    AxisKind,
+    Encoder,
+    LevelAxes,
+    learn_encoder,
+)
 from knnframe.recipes.steps.learned_distance.examples import Examples
-from knnframe.recipes.steps.learned_distance.learning import learn_distance
+from knnframe.recipes.steps.learned_distance.fitted_distance import (
+    FittedLearnDistance,
+    WeightedColumn,
+)
+from knnframe.recipes.steps.learned_distance.ridge_score import ridge_score
+from knnframe.recipes.steps.learned_distance.weight_descent import VotingRows, learn_weights
+
+_SEED = 0
+# Samples bound the time and the memory. Each is (most cells, fewest rows, most rows).
+_ENCODING_SAMPLE = 20_000_000, 2_000, 1_000_000
+_WEIGHING_SAMPLE = 15_000_000, 2_000, 50_000
+_BLOCK = 2_000_000, 100, 10_000
+_NEGLIGIBLE_SHARE = 0.02  # dropping this much of the distance saves about a quarter of the axes
 
 
 @dataclass(frozen=True)
@@ -29,15 +59,106 @@ class LearnDistance(StepAction):
     def learn(self, columns: list[pl.Series], training: TrainingTable) -> FittedAction:
         if not columns:
             raise KnnframeError("No columns were chosen. Choose kf.all_predictors().")
-        for series in columns:
-            refuse_unencodable(series)
+        others = (s for s in columns if not (s.dtype.is_temporal() or s.dtype == pl.Null))
+        refuse_wrong_types(others, USABLE_KINDS, arrays=True)
         examples = Examples.of(*training.outcome())
         with single_threaded_blas():  # the last bits of a product depend on the threads
-            learned = learn_distance(columns, examples)
+            learned = _learned(columns, examples)
         cells = len(learned.axes()) * len(columns[0])
         NEW_CELLS.check(cells, "The learned distance", "Choose fewer columns, or sample the rows.")
         refuse_clashes(learned.axes(), without(training.table, learned.columns))
         return learned
+
+
+def _rows(size: tuple[int, int, int], width: int) -> int:
+    cells, fewest, most = size
+    return min(max(cells // width, fewest), most)
+
+
+def _learned(columns: Sequence[pl.Series], examples: Examples) -> FittedLearnDistance:
+    """Learn from a sample of the examples, drawn from a generator of its own."""
+    random = np.random.default_rng(_SEED)
+    width = total_width(series.dtype for series in columns)
+    with_copies = examples.at_most(_rows(_ENCODING_SAMPLE, width), random)
+    examples = with_copies.without_copies(columns)
+    encoders = [learn_encoder(series, len(columns), examples, with_copies) for series in columns]
+    varying = [(s, encoder) for s, encoder in zip(columns, encoders, strict=True) if encoder.kinds]
+    weighted = _weighted_columns(varying, examples, random) if varying else ()
+    return FittedLearnDistance(
+        columns=tuple(series.name for series in columns),
+        parts=_parts_of_distance(columns, weighted, random),
+        weighted=weighted,
+        scores=weighted[0].score_weights.shape[1] if weighted else 1,
+    )
+
+
+def _weighted_columns(
+    columns: Sequence[tuple[pl.Series, Encoder]], examples: Examples, random: np.random.Generator
+) -> tuple[WeightedColumn, ...]:
+    kinds = np.concatenate([encoder.kinds for _, encoder in columns])
+    column_of = run_numbers(np.array([len(encoder.kinds) for _, encoder in columns]))
+    sample = examples.at_most(_rows(_WEIGHING_SAMPLE, len(kinds)), random)
+    NEW_CELLS.check(len(kinds) * len(sample.rows), "Learning", "Choose fewer columns.")
+
+    axes = np.empty((len(sample.rows), len(kinds)), np.float32)
+    influences = [np.empty((0, len(axes)))]
+    for at, (series, encoder) in enumerate(columns):
+        values, own = sample.values_of(series), slice(*column_of.searchsorted([at, at + 1]))
+        for block in blocks(len(axes), _rows(_BLOCK, len(encoder.kinds))):
+            axes[block, own] = encoder.encode(values[block]).T
+        if isinstance(encoder, LevelAxes) and encoder.target_encoding:
+            influences.append(encoder.target_encoding.self_influence(series, examples, sample))
+    is_linear, is_target = kinds == AxisKind.LINEAR, kinds == AxisKind.TARGET
+    axes[:, is_linear] = axes[:, is_linear].clip(*LINEAR_ENDS)  # a tail would swamp every variance
+    axes[:, is_target] -= (self_influence := np.vstack(influences).T)
+    axes -= axes.mean(axis=0, dtype=np.float64)
+    variances = np.einsum("ij,ij->j", axes, axes, dtype=np.float64) / len(axes)
+    scales = _starting_scales(variances, kinds, column_of)
+    axes *= scales
+
+    weights, score_weights = np.ones(len(kinds)), np.zeros((len(kinds), 1))
+    targets = np.column_stack(list(sample.outcome_columns()))
+    if targets.any() and variances.sum() > 1e-12:
+        # Each Array has a ridge penalty of its own.
+        score = ridge_score(axes, targets, kinds + column_of * (kinds == AxisKind.ELEMENT))
+        voting = VotingRows.of(axes, is_target, self_influence * scales[is_target], score, targets)
+        weights, of_scores = np.split(learn_weights(voting, column_of, random), [len(kinds)])
+        # A target encoding stays however small it is: it may be all that keeps levels apart.
+        weights[_is_negligible((weights * scales) ** 2 * variances) & ~is_target] = 0
+        score_weights = score.coefficients * of_scores
+    weights, score_weights = weights * scales, score_weights * scales[:, None]
+    return tuple(
+        WeightedColumn(s.name, encoder, weights[column_of == at], score_weights[column_of == at])
+        for at, (s, encoder) in enumerate(columns)
+    )
+
+
+def _starting_scales(variances: Floats, kinds: Ints, column_of: Ints) -> Floats:
+    """Two levels start 1 apart. A number has like variance: half linear, and half in its bins."""
+    of_bins = np.bincount(column_of, variances * (kinds == AxisKind.BIN))[column_of]
+    totals = np.select([kinds == AxisKind.LINEAR, kinds == AxisKind.BIN], [variances, of_bins])
+    return np.sqrt(0.25 / np.where(totals, totals, 0.5))
+
+
+def _is_negligible(parts: Floats) -> Bools:
+    """The axes of least variance, which would cost every search as much as any others."""
+    smallest_first = np.argsort(parts, kind="stable")
+    is_negligible = np.empty(len(parts), dtype=bool)
+    is_negligible[smallest_first] = parts[smallest_first].cumsum() < _NEGLIGIBLE_SHARE * parts.sum()
+    return is_negligible
+
+
+def _parts_of_distance(
+    columns: Sequence[pl.Series], weighted: Sequence[WeightedColumn], random: np.random.Generator
+) -> Floats:
+    """Measured on a uniform sample of the training rows, since the examples favour rare classes."""
+    table: Table = {series.name: series for series in columns}
+    most = _rows(_BLOCK, max((len(column.weights) for column in weighted), default=1))
+    if (rows := len(columns[0])) > most:
+        table = rows_of(table, np.sort(random.choice(rows, most, replace=False)))
+    found = {column.name: column.mean_squared_distance(table[column.name]) for column in weighted}
+    parts = np.array([found.get(name, 0.0) for name in table])
+    return np.asarray(parts / (parts.sum() or 1))
 
 
 class DistanceSteps(AddsSteps):

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import array_numbers
-from knnframe.core.arrays import Array, Floats, blocks
+from knnframe.core.arrays import Floats, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS
-from knnframe.recipes.columns import refuse_huge, unusable_predictor
+from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.steps.learned_distance.examples import Examples, winsorised
 from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
 
@@ -24,7 +24,6 @@ _MOST_LEVELS = 100
 _LEAST_LEVEL_SHARE = 0.005  # for an indicator, once there are more levels than that
 LINEAR_ENDS = -0.5, 1.5  # where the knots run from 0 to 1
 _LONGEST_TAIL_STEPS = 3, 10, 30
-_COLUMN_VARIANCE = 0.5  # what every column starts with, so that all count equally
 _FARTHEST_ELEMENT = 1e6  # in sds of the whole Array; keeps any new row within Float32
 
 
@@ -132,15 +131,6 @@ class NumberAxes:
             axes[-1] = is_missing
         return axes
 
-    def starting_scales(self, axes: Array) -> Floats:
-        """The linear axis gets half of the column's variance, and the bins share the rest."""
-        scales = np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
-        if count := len(self.knots):
-            variances = axes[:count].var(axis=1, dtype=np.float64)
-            variances[1:] = variances[1:].sum()
-            scales[:count] = np.sqrt(_COLUMN_VARIANCE / 2 / np.where(variances, variances, 1))
-        return scales
-
 
 @dataclass(frozen=True, eq=False)
 class LevelAxes:
@@ -156,11 +146,8 @@ class LevelAxes:
         counts = _informative_levels(distinct.values_of(series))
         labels = sorted(label for label in counts if label is not None)
         if len(labels) > _MOST_LEVELS:
-            labels = [
-                label
-                for label in labels
-                if counts[label] >= _LEAST_LEVEL_SHARE * len(distinct.rows)
-            ]
+            fewest = _LEAST_LEVEL_SHARE * len(distinct.rows)
+            labels = [label for label in labels if counts[label] >= fewest]
             labels = sorted(sorted(labels, key=counts.__getitem__, reverse=True)[:_MOST_LEVELS])
         others = _informative_levels(with_copies.values_of(series)).keys() - {None, *labels}
         encoding = TargetEncoding.learn(series, distinct, with_copies) if others else None
@@ -187,10 +174,6 @@ class LevelAxes:
         if self.target_encoding:
             axes[count + self.flags_gaps :] = self.target_encoding.encode(series)
         return axes
-
-    def starting_scales(self, axes: Array) -> Floats:
-        """Two levels start 1 apart."""
-        return np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
 
 
 def _informative_levels(series: pl.Series) -> dict[str | None, int]:
@@ -228,19 +211,8 @@ class ElementAxes:
         axes[np.isnan(axes)] = 0
         return np.clip(axes / self.spread, -_FARTHEST_ELEMENT, _FARTHEST_ELEMENT)
 
-    def starting_scales(self, axes: Array) -> Floats:
-        """The whole Array counts as one column."""
-        return np.full(len(axes), np.sqrt(_COLUMN_VARIANCE))
-
 
 Encoder: TypeAlias = NumberAxes | LevelAxes | ElementAxes
-
-
-def refuse_unencodable(series: pl.Series) -> None:
-    """Refuse a type that no encoder takes."""
-    dtype = series.dtype
-    if kind(dtype) == "other" and not (is_array(dtype) or dtype.is_temporal() or dtype == pl.Null):
-        raise unusable_predictor(series)
 
 
 def learn_encoder(

@@ -7,12 +7,13 @@ the density of the whole table, and spends no work on far voters, whose weight i
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from knnframe.core.arrays import Array, Floats, Ints
+from knnframe.core.arrays import Array, Bools, Floats, Ints
 from knnframe.core.threads import check_abandoned
+from knnframe.recipes.steps.learned_distance.ridge_score import RidgeScore
 
 _COARSE_STEPS = 60
 _VOTING_SHARE, _FEWEST_VOTERS, _MOST_VOTERS = 0.35, 64, 1536
@@ -45,6 +46,19 @@ class VotingRows:
     fitted_at: Ints
     fitted: Array  # (rows, those coordinates)
     targets: Array
+
+    @classmethod
+    def of(
+        cls, axes: Array, is_fitted: Bools, influence: Floats, score: RidgeScore, targets: Floats
+    ) -> Self:
+        """From left-out axes, what a row's own outcome adds to the fitted ones, and the score."""
+        scores = score.fitted + influence @ score.coefficients[is_fitted]
+        return cls(
+            np.hstack([axes, score.left_out], dtype=np.float32),
+            np.flatnonzero(np.append(is_fitted, [True] * scores.shape[1])),
+            np.hstack([axes[:, is_fitted] + influence, scores], dtype=np.float32),
+            targets.astype(np.float32),
+        )
 
     def loss(self, rows: Ints, count: int, weights: Floats) -> tuple[float, Array]:
         """The mean squared error of a soft vote, and its gradient in the log of each weight.
