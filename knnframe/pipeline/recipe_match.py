@@ -1,23 +1,22 @@
 """A recipe's selectors, resolved against a prepared recipe: to match the two, or to save one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import kind
-from knnframe.core.selectors import FromPolars, Roles, Selector, Table
+from knnframe.core.selectors import Roles, Selector, Table
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
-from knnframe.recipes.step import FittedRowChoice, Step
+from knnframe.recipes.step import FittedRowChoice
 from knnframe.recipes.steps.interactions import Terms
 
 
 @dataclass(frozen=True)
 class ChosenColumns(Selector):
-    """The columns that a Polars selector once chose, of those that are there."""
+    """The columns that a selector once chose, of those that are there."""
 
     names: tuple[str, ...]
 
@@ -25,24 +24,25 @@ class ChosenColumns(Selector):
         return [name for name in self.names if name in table]
 
 
-def without_polars_selectors(recipe: Recipe, prepared: PreparedRecipe) -> Recipe:
-    """The recipe as plain data, which a Polars expression is not."""
+def resolved(recipe: Recipe, prepared: PreparedRecipe, selectors: type[Any]) -> Recipe:
+    """The recipe with each of these `selectors` as the columns that it chooses when prepared."""
 
-    def chosen(selector: Selector, table: Table, roles: Roles) -> Selector:
-        return ChosenColumns(tuple(selector.resolve(table, roles)))
+    def walk(part: Any, at: int) -> Any:
+        if isinstance(part, selectors) and not isinstance(part, Terms):  # these pair columns too
+            return ChosenColumns(tuple(part.resolve(*_step_input(recipe, prepared, at))))
+        if isinstance(part, tuple):
+            return tuple(walk(item, at) for item in part)
+        names = [field.name for field in fields(part)] if is_dataclass(type(part)) else []
+        return replace(part, **{n: walk(getattr(part, n), at) for n in names}) if names else part
 
-    return replace(recipe, steps=_resolved_steps(recipe, prepared, FromPolars, chosen))
+    return replace(recipe, steps=tuple(walk(step, at) for at, step in enumerate(recipe.steps)))
 
 
 def is_same_recipe(recipe: Recipe, own: Recipe, prepared: PreparedRecipe) -> bool:
     """Whether a recipe has the columns, steps and values of the prepared recipe's `own`."""
 
-    def chosen(selector: Selector, table: Table, roles: Roles) -> object:
-        choose = selector.products if isinstance(selector, Terms) else selector.resolve
-        return set(choose(table, roles))
-
     def settings(one: Recipe) -> object:
-        steps = _resolved_steps(one, prepared, Selector, chosen)
+        steps = resolved(one, prepared, Selector).steps
         return one.outcome, one.predictors, [replace(step, id="") for step in steps]
 
     try:
@@ -55,26 +55,6 @@ def outline(recipe: Recipe) -> str:
     """What files of format 2 hold in place of the recipe."""
     steps = [(step.name, step.columns, step.skip, step.action.arguments) for step in recipe.steps]
     return repr((recipe.outcome, recipe.predictors, steps))
-
-
-def _resolved_steps(
-    recipe: Recipe,
-    prepared: PreparedRecipe,
-    selectors: type,
-    resolve: Callable[[Selector, Table, Roles], object],
-) -> tuple[Step, ...]:
-    """The steps, with each of these `selectors` resolved among the columns that reached it."""
-
-    def resolved(part: Any, at: int) -> Any:
-        if isinstance(part, selectors):
-            return resolve(cast(Selector, part), *_step_input(recipe, prepared, at))
-        if isinstance(part, tuple):
-            return tuple(resolved(item, at) for item in part)
-        if isinstance(part, type) or not is_dataclass(part):
-            return part
-        return replace(part, **{f.name: resolved(getattr(part, f.name), at) for f in fields(part)})
-
-    return tuple(resolved(step, at) for at, step in enumerate(recipe.steps))
 
 
 def _step_input(recipe: Recipe, prepared: PreparedRecipe, position: int) -> tuple[Table, Roles]:

@@ -11,11 +11,12 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, collected_warnings
+from knnframe.core.errors import KnnframeError, Remedy, collected_warnings
 from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.core.hints import explains_calls
+from knnframe.core.selectors import FromPolars
 from knnframe.models.scikit import SklearnModel
-from knnframe.pipeline.recipe_match import without_polars_selectors
+from knnframe.pipeline.recipe_match import resolved
 from knnframe.saving.archive import Reader, Writer
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.caret.train_result import TrainResult
@@ -55,9 +56,8 @@ def save(fitted: FittedWorkflow | TrainResult, path: PathLike) -> None:
     """
     fitted = fitted.final_model if isinstance(fitted, TrainResult) else as_fitted(fitted)
     _refuse_python_objects(fitted)
-    if fitted.unprepared is not None:
-        plain = without_polars_selectors(fitted.unprepared, fitted.recipe)
-        fitted = replace(fitted, unprepared=plain)
+    if fitted.unprepared is not None:  # a Polars expression is not plain data
+        fitted = replace(fitted, unprepared=resolved(fitted.unprepared, fitted.recipe, FromPolars))
     checksums: dict[str, str] = {}
     with written_atomically(as_path(path)) as file, ZipFile(file, "w") as archive:
 
@@ -144,6 +144,9 @@ def _checksum(content: bytes) -> str:
 def _unreadable(file: Path) -> KnnframeError:
     return KnnframeError(
         f"{str(file)!r} is not a whole knnframe model: it was cut short, damaged, edited, or "
-        "written by something other than kf.save(). Copy or save it again. "
-        "(For data, use kf.read_data().)"
+        "written by something ",
+        Remedy(
+            "other than kf.save(). Copy or save it again. (For data, use kf.read_data().)",
+            command="else. Name the file from --save first, and then the data.",
+        ),
     )

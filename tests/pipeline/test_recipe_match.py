@@ -48,7 +48,7 @@ def test_other_columns_or_values_make_another_candidate(one, other, tmp_path):
 
 
 def test_another_way_to_choose_the_same_columns_is_the_same_candidate(tmp_path):
-    banded = with_intervals(BASE.step_range(ANY_CASE), BASE.step_range("A2", "a1"), tmp_path)
+    banded = with_intervals(BASE.step_range(ANY_CASE), BASE.step_range("a1", "A2"), tmp_path)
     assert len(banded.intervals.scores) == DATA.height
 
 
