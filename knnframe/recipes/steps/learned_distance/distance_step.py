@@ -45,6 +45,7 @@ _SEED = 0
 _ENCODING_SAMPLE = 20_000_000, 2_000, 1_000_000
 _WEIGHING_SAMPLE = 15_000_000, 2_000, 50_000
 _BLOCK = 2_000_000, 100, 10_000
+_OTHER_ENDS = -30, 30  # in sds
 _NEGLIGIBLE_SHARE = 0.02  # dropping this much of the distance saves about a quarter of the axes
 
 
@@ -108,8 +109,9 @@ def _weighted_columns(
             axes[block, own] = encoder.encode(values[block]).T
         if isinstance(encoder, LevelAxes) and encoder.target_encoding:
             influences.append(encoder.target_encoding.self_influence(series, examples, sample))
-    is_linear, is_target = kinds == AxisKind.LINEAR, kinds == AxisKind.TARGET
-    axes[:, is_linear] = axes[:, is_linear].clip(*LINEAR_ENDS)  # a tail would swamp every variance
+    # A long tail or a wild element would swamp every variance.
+    axes.clip(*np.where(kinds[:, None] == AxisKind.LINEAR, LINEAR_ENDS, _OTHER_ENDS).T, out=axes)
+    is_target = kinds == AxisKind.TARGET
     axes[:, is_target] -= (self_influence := np.vstack(influences).T)
     axes -= axes.mean(axis=0, dtype=np.float64)
     variances = np.einsum("ij,ij->j", axes, axes, dtype=np.float64) / len(axes)

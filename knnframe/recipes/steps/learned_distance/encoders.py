@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import array_numbers
-from knnframe.core.arrays import Floats, blocks
+from knnframe.core.arrays import Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed
@@ -190,14 +190,16 @@ class ElementAxes:
 
     @classmethod
     def learn(cls, series: pl.Series) -> Self:
-        """Find the centre and the spread of the values that are present."""
+        """Find the centre and the spread of the values that are present, in all but wild rows."""
         values = array_numbers(series)
         refuse_huge(series.name, values.ravel())
+        extents = np.fmax.reduce(values, 1, initial=0) - np.fmin.reduce(values, 1, initial=0)
+        values = values[extents <= winsorised(extents)]
         is_present = ~np.isnan(values)
-        means = values.sum(axis=0, where=is_present) / np.maximum(is_present.sum(axis=0), 1)
         varies = (np.fmax.reduce(values) > np.fmin.reduce(values)).any()
-        squares = sum(np.nansum((values[rows] - means) ** 2) for rows in blocks(len(values), 100))
-        spread = np.sqrt(squares / len(values))
+        means = values.sum(axis=0, where=is_present) / np.maximum(is_present.sum(axis=0), 1)
+        values -= means
+        spread = np.sqrt(np.square(values, out=values).sum(where=is_present) / len(values))
         return cls(means, float(spread) if varies else 0.0)
 
     @property

@@ -368,3 +368,12 @@ def test_learning_from_many_axes_takes_at_most_16_bytes_a_cell():
         assert tracemalloc.get_traced_memory()[1] < 16 * 400 * 25_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_wild_element_does_not_flatten_its_array():
+    data = noisy(600)
+    vectors = data.select("x0", "x1").to_numpy(writable=True)
+    vectors[0, 1] = 1e12
+    data = data.select("x2", "x3", "x4", "y").with_columns(vector=vectors)
+    errors = predicted(data[:400], data[400:]) - data["y"][400:]
+    assert (errors**2).mean() < data["y"].var() / 3
