@@ -95,7 +95,8 @@ def _lightgbm(task: Task, validated: int) -> tuple[float, float]:
         verbose=-1,
     )
     stopping = {
-        "eval_set": [(train[:validated], y[:validated])],
+        "eval_X": train[:validated],
+        "eval_y": y[:validated],
         "callbacks": [lightgbm.early_stopping(50, verbose=False)],
     }
     seconds, _ = once(lambda: model.fit(train[validated:], y[validated:], **stopping))
