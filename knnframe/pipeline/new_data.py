@@ -8,6 +8,7 @@ choice of shares and limits is ours; the benchmark groups `alarms` and `catches`
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from knnframe.core.array_columns import array_floats
 from knnframe.core.arrays import Bools, Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Message, Remedy, listed
-from knnframe.core.frames import floats, is_array, kind, nan_as_null, unnamed
+from knnframe.core.frames import floats, is_array, kind, unnamed
 from knnframe.pipeline.column_remarks import follows_time
 from knnframe.recipes.prepared import PreparedRecipe, inputs_of_step
 
@@ -29,7 +30,7 @@ _MOSTLY = 0.4  # under a half, so that the sample does not miss a bare majority
 _ROWS_FOR_A_RANGE = 20
 _ROWS_OF_A_LOST_COLUMN = 50
 _CUTS = [0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98]
-_MOST_NAMED = 4
+_MOST_DESCRIBED = 4
 
 
 class Share(NamedTuple):
@@ -47,6 +48,9 @@ class Share(NamedTuple):
     def value(self) -> float:
         """From 0 to 1, or NaN if there are no rows."""
         return self.rows / self.total if self.total else math.nan
+
+    def __str__(self) -> str:
+        return f"{self.value:.0%} of the rows"
 
     def exceeds(self, other: "Share") -> bool:
         """Whether it is much the larger, beyond chance. The corrections are Anscombe's."""
@@ -72,73 +76,55 @@ class ColumnProfile:
 
     training: pl.Series
 
-    def covers(self, new: pl.Series) -> bool:
-        """Whether the new values are all present, and known or in range: the usual case."""
-        if new.has_nulls() or self._kind != kind(new.dtype):
-            return False
-        if self._kind == "nominal":
-            return self._levels.issuperset(new.to_list())
-        if self._kind == "other":
-            return not is_array(self.training.dtype)
-        values = floats(new)
-        return bool(self._range[0] <= values.min() and values.max() <= self._range[1])
-
     def checks(self, new: pl.Series, every: int = 1) -> Iterator[Check]:
         """The checks that `predict` makes too. `new` holds one row in `every`."""
-        if self._kind == "nominal":
-            missing = Share(new.null_count(), len(new))
-        else:
-            missing = Share.of(np.isnan(_as_numbers(new)))
+        is_text = self._kind == "nominal"
+        values = unnamed(new).drop_nulls().cast(pl.String) if is_text else _numbers(new)
         expected = Share(len(self.training) - self._present, len(self.training))
-        yield self._excess("missing", expected, missing, every, "is missing in {}")
-        if self._kind == "nominal":
-            labels = unnamed(new).drop_nulls().cast(pl.String)
-            unseen = labels.filter(~labels.is_in(list(self._levels)))
+        found = Share(len(new) - len(values), len(new))
+        yield self._excess("missing", expected, found, every, f"is missing in {found}")
+        if isinstance(values, pl.Series):
+            unseen = [label for label in values.to_list() if label not in self.levels]
             # Good and Turing: new levels turn up as often as levels that were seen just once.
-            expected = Share(self._seen_once, self._present)
-            examples = listed(unseen.head(_SAMPLED_NEW_ROWS).unique(maintain_order=True).head(2))
-            check = self._excess(
-                "new_level", expected, Share(len(unseen), len(labels)), every, "is new in {}"
-            )
-            yield check._replace(advice=check.advice and f"{check.advice}, such as {examples}")
+            expected, found = Share(self._seen_once, self._present), Share(len(unseen), len(values))
+            advice = f"is new in {found}, such as {listed(unseen[:1])}"
+            yield self._excess("new_level", expected, found, every, advice)
         elif self._is_measure:
-            yield self._range_check(_finite(_as_numbers(new)), every)
+            yield self._range_check(values, every)
 
     def shift(self, new: pl.Series) -> Iterator[Check]:
         """Compare the rows below each of some training quantiles, and those between two."""
         if not self._is_measure:
             return
-        old, values = self._sample, _finite(_as_numbers(new))
+        old, values = self._sample, _numbers(new)
         cuts = np.quantile(old, _CUTS, method="nearest")
         bands = [(-np.inf, cut) for cut in cuts] + [(cut, np.inf) for cut in cuts]
         bands += zip(cuts[:3], cuts[:3:-1], strict=True)
         shares = ([Share.of((lo <= x) & (x <= hi)) for x in (old, values)] for lo, hi in bands)
         flagged = any(a.exceeds(b) or b.exceeds(a) for a, b in shares)
-        means = (float(x.mean()) if len(x) else math.nan for x in (self._values, values))
-        yield Check(self.training.name, "shift", next(means), next(means), flagged)
+        mean = float(values.mean()) if len(values) else math.nan
+        yield Check(self.training.name, "shift", float(self._values.mean()), mean, flagged)
 
-    def _excess(self, check: str, expected: Share, found: Share, every: int, words: str) -> Check:
+    def _excess(self, check: str, expected: Share, found: Share, every: int, advice: str) -> Check:
         flagged = found.exceeds(expected)
         # A sorted file puts all its odd rows in one batch, but has no more than a file would.
         is_too_many = found.rows * every > 2 * expected.rows + 5
         is_lost = found.rows == found.total >= _ROWS_OF_A_LOST_COLUMN
-        advice = words.format(f"{found.value:.0%} of the rows") * (
-            flagged and (is_too_many or is_lost)
-        )
+        advice = advice if flagged and (is_too_many or is_lost) else ""
         return Check(self.training.name, check, expected.value, found.value, flagged, advice)
 
     def _range_check(self, values: Floats, every: int) -> Check:
-        low, high = self._range
+        low, high = self.range
+        outside = f"outside the training range of {low:.4g} to {high:.4g}"
         excess = np.maximum(low - values, values - high)
         # Any of n + 1 rows is as likely as another to be the least or the greatest.
         expected, found = Share(2, self._present + 1), Share.of(excess > 0)
-        check = self._excess("range", expected, found, every, "{}")
-        is_far = bool(found.rows and excess.max() > self._margin)
-        if not (is_far or (check.advice and found.value >= _MOSTLY)):
-            return check._replace(advice="")
-        advice = f"is {values[excess.argmax()]:.4g}, far" if is_far else "is mostly"
-        advice += f" outside the training range of {low:.4g} to {high:.4g}"
-        return check._replace(flagged=True, advice=advice)
+        advice = f"is {outside} in {found}" if found.value >= _MOSTLY else ""
+        check = self._excess("range", expected, found, every, advice)
+        if found.rows and excess.max() > self._margin:
+            advice = check.advice or f"is {values[excess.argmax()]:.4g}, far {outside}"
+            return check._replace(flagged=True, advice=advice)
+        return check
 
     @cached_property
     def _kind(self) -> str:
@@ -146,18 +132,20 @@ class ColumnProfile:
 
     @cached_property
     def _values(self) -> Floats:
-        return _finite(_as_numbers(self.training))
+        return _numbers(self.training)
 
     @cached_property
     def _present(self) -> int:
         return self.training.count() if self._kind == "nominal" else len(self._values)
 
     @cached_property
-    def _range(self) -> tuple[float, float]:
+    def range(self) -> tuple[float, float]:
+        """The least and the greatest number."""
         return float(self._values.min(initial=np.inf)), float(self._values.max(initial=-np.inf))
 
     @cached_property
-    def _levels(self) -> frozenset[str]:
+    def levels(self) -> frozenset[str]:
+        """The labels that occur."""
         return frozenset(unnamed(self.training).unique().drop_nulls().to_list())
 
     @cached_property
@@ -181,7 +169,7 @@ class ColumnProfile:
     def _margin(self) -> float:
         """How far outside the range is far: two ranges, times how heavy the tails are."""
         bulk = float(np.ptp(np.quantile(self._sample, [0.1, 0.9])))
-        width = self._range[1] - self._range[0]
+        width = self.range[1] - self.range[0]
         return 2 * width * (width / bulk) if bulk and self._present >= _ROWS_FOR_A_RANGE else np.inf
 
 
@@ -193,6 +181,7 @@ class TrainingProfile:
         table = inputs_of_step(recipe, 0, training)
         self._columns = {name: ColumnProfile(series) for name, series in table.items()}
 
+    @np.errstate(all="ignore")
     def table(self, new: pl.DataFrame) -> pl.DataFrame:
         """What `check_new_data` returns."""
         rows = []
@@ -202,31 +191,26 @@ class TrainingProfile:
         table = pl.DataFrame(rows, dict(zip(Check._fields, types, strict=True)), orient="row")
         return table.drop("advice").fill_nan(None)
 
+    @np.errstate(all="ignore")
     def advice(self, new: pl.DataFrame) -> str:
         """What the training rows could not have given, judged by an even sample; or nothing."""
         every = -(-new.height // _SAMPLED_NEW_ROWS)
         sample = new[np.arange(0, new.height, every)] if every > 1 else new
-        odd = [
-            name
-            for name, profile in self._columns.items()
-            if not profile.covers(sample.get_column(name)) and self._recipe.reads(name)
-        ]
-        found = [
-            f"{name!r} {check.advice}"
-            for name in odd
-            for check in self._columns[name].checks(
-                self._recipe.with_training_type(sample.get_column(name)), every
-            )
-            if check.advice
-        ]
-        if len(found) > _MOST_NAMED:
-            others = [text.partition(" is ")[0] for text in found[_MOST_NAMED:]]
-            found[_MOST_NAMED:] = [f"see also {', '.join(others[:20])}"]
+        found = {}
+        for name in filter(self._recipe.reads, self._suspects(sample)):
+            series = self._recipe.with_training_type(sample.get_column(name))
+            for check in self._columns[name].checks(series, every):
+                if check.advice:
+                    found[name] = check.advice
         if not found:
             return ""
+        names = list(found)
+        details = [f"{name!r} {found[name]}" for name in names[:_MOST_DESCRIBED]]
+        if others := names[_MOST_DESCRIBED:]:
+            details.append(f"see also {listed(others)}")
         return Message(
-            f"The new rows are unlike the training rows, so the predictions may be wrong: "
-            f"{'; '.join(found)}. Check the units and spellings",
+            "The new rows are unlike the training rows, so the predictions may be wrong: "
+            f"{'; '.join(details)}. Check the units and spellings",
             Remedy(
                 ", and give rows as they were before any scaling or bake(). "
                 "fitted.check_new_data(new_data) shows every change.",
@@ -234,15 +218,28 @@ class TrainingProfile:
             ),
         )
 
+    def _suspects(self, new: pl.DataFrame) -> list[str]:
+        """The columns worth checking. Clearing the others at once keeps wide rows quick."""
+        types = zip(new.columns, new.dtypes, strict=True)
+        kinds = {name: kind(dtype) for name, dtype in types if name in self._columns}
+        cleared = {
+            name
+            for name, found in kinds.items()
+            if found == "nominal" and self._columns[name].levels.issuperset(new[name].to_list())
+        }
+        if numeric := [name for name, found in kinds.items() if found == "numeric"]:
+            values = new[numeric].cast(pl.Float64).to_numpy()
+            low, high = np.array([self._columns[name].range for name in numeric]).T
+            excess = np.maximum(low - values, values - high)  # NaN where a value is missing
+            is_near = excess.max(axis=0) <= high - low
+            cleared.update(compress(numeric, is_near & ((excess > 0).mean(axis=0) < _MOSTLY)))
+        return [name for name in self._columns if name not in cleared]
 
-def _as_numbers(series: pl.Series) -> Floats:
-    """One number for each row, NaN where it is missing. An Array gives its Euclidean norm."""
+
+def _numbers(series: pl.Series) -> Floats:
+    """A number for each row that has a finite value: an Array's Euclidean norm, or 0 for a date."""
     if is_array(series.dtype):
-        return np.asarray(np.hypot.reduce(array_floats(series), axis=1, initial=0.0))
-    if kind(series.dtype) == "other":
-        return np.where(unnamed(nan_as_null(series)).is_null().to_numpy(), np.nan, 0.0)
-    return floats(series)
-
-
-def _finite(values: Floats) -> Floats:
-    return values[np.isfinite(values)]
+        values = np.hypot.reduce(array_floats(series), axis=1, initial=0.0)
+    else:
+        values = np.zeros(series.count()) if kind(series.dtype) == "other" else floats(series)
+    return np.asarray(values[np.isfinite(values)])

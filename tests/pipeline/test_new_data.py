@@ -45,8 +45,9 @@ def fitted():
 
 LATER = loans(120, 2, start=600)
 FAULTS = [
-    (pl.col("rate") / 100, "rate", "range", "'rate' is mostly outside the training range"),
-    (pl.col("rate") * 100, "rate", "range", "'rate' is 2.*, far outside"),
+    (pl.col("rate") / 100, "rate", "range", "'rate' is outside the training range .* in 100%"),
+    (pl.col("rate") * 100, "rate", "range", "'rate' is outside"),
+    (pl.col("rate").replace(LATER[7, "rate"], 999), "rate", "range", "'rate' is 999, far outside"),
     (pl.lit(None).alias("income"), "income", "missing", "'income' is missing in 100%"),
     (pl.col("rate") * np.nan, "rate", "missing", "'rate' is missing in 100%"),
     (pl.nth(2).str.to_uppercase(), "^home.*$", "new_level", "is new in 100% .* such as '[A-Z]+'"),
@@ -70,7 +71,7 @@ def test_a_lazy_frame_is_advised_once_at_its_first_odd_batch(fitted, monkeypatch
     monkeypatch.setattr("knnframe.workflows.lazy.ROWS_PER_BATCH", 120)
     spoilt = LATER.with_columns(pl.col("rate") / 100)
     scored = fitted.augment(pl.concat([LATER, spoilt, spoilt.with_columns(rate=99.0)]).lazy())
-    with pytest.warns(kf.KnnframeWarning, match="'rate' is mostly") as caught:
+    with pytest.warns(kf.KnnframeWarning, match="'rate' is outside") as caught:
         scored.collect()
     assert len(caught) == 1
 
@@ -113,11 +114,20 @@ def test_a_column_that_is_only_removed_gets_no_advice():
     assert fitted.predict(data.with_columns(income=-1)).height == 100
 
 
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Int128, pl.Float32, pl.Decimal(9, 2)])
+def test_every_type_of_number_is_checked(dtype):
+    data = pl.DataFrame({"x": pl.Series(range(10)).cast(dtype), "y": np.arange(10) / 3})
+    fitted = kf.knn_spec().fit("y ~ x", pl.concat([data] * 3))
+    assert fitted.predict(data).height == 10
+    with pytest.warns(kf.KnnframeWarning, match="'x' is 120, far outside"):
+        fitted.predict({"x": pl.Series([120]).cast(dtype)})
+
+
 def test_rescaled_embeddings_are_noticed():
     random = np.random.default_rng(1)
     fitted = kf.knn_spec().fit("y ~ e", {"e": random.normal(size=(80, 9)), "y": random.random(80)})
     new = pl.DataFrame({"e": random.normal(size=(30, 9)) * 50})
-    with pytest.warns(kf.KnnframeWarning, match="'e' is .* outside"):
+    with pytest.warns(kf.KnnframeWarning, match="'e' is outside"):
         fitted.predict(new)
     assert fitted.predict(new, type="novelty").unique().rows() == [(1, "e")]
 
