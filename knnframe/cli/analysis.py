@@ -42,11 +42,13 @@ def analyse(plan: Plan) -> Findings:
         with seeded(0):
             study = Study.of(results, plan.metric, final)
             verdicts, notes = answers(study), cautions(study, for_command_line)
+            constants = [comparison.theirs.score for comparison in study.baselines.values()]
     if plan.report:
         write_report(results, plan.report, plan.metric, final, None, plan.notes, for_command_line)
     for note in notes:
         warn(note)
-    return Findings(results, final, best.select(*plan.grid).row(0, named=True), verdicts, plan)
+    choice = best.select(*plan.grid).row(0, named=True)
+    return Findings(results, final, choice, verdicts, constants, plan)
 
 
 def _saves_predictions(plan: Plan) -> bool:

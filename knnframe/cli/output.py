@@ -24,6 +24,7 @@ class Findings:
     final: LastFit
     best: dict[str, Any]  # the chosen row of the grid
     verdicts: dict[str, str]  # the questions that open a report, each with its answer
+    constant_scores: list[float]  # what the best constant gets on the test rows, by each metric
     plan: Plan
 
     def as_table(self) -> str:
@@ -37,8 +38,8 @@ class Findings:
             heading(self.results, f"{self.plan.splitting.title}, on {training:,} training rows"),
             _aligned(by_k),
             f"Best K by {self.plan.metric}: {self.best['neighbors']}{also}",
-            f"On the {testing:,} test rows, beside the null model:",
-            _aligned(_beside_null(self.final)),
+            f"On the {testing:,} test rows, beside the null model and the best constant:",
+            _aligned(self._test_table()),
             *(textwrap.fill(" ".join(pair), _LINE_WIDTH) for pair in self.verdicts.items()),
         ]
         return "\n\n".join(paragraphs) + "\n"
@@ -77,11 +78,20 @@ class Findings:
             **{f"best_{name}": value for name, value in self.best.items()},
             "tuning": _records(self.results.collect_metrics()),
             "tuning_null_model": _records(self.results.null_metrics()),
-            "test": _records(_beside_null(self.final)),
+            "test": _records(self._test_table()),
             "verdicts": self.verdicts,
             "advice": advice,
         }
         return json.dumps(document, indent=2) + "\n"
+
+    def _test_table(self) -> pl.DataFrame:
+        return self.final.collect_metrics().select(
+            ".metric",
+            ".estimator",
+            ".estimate",
+            null_model=self.final.null_metrics().get_column(".estimate"),
+            best_constant=pl.Series(self.constant_scores).fill_nan(None),
+        )
 
 
 def _records(table: pl.DataFrame) -> object:
@@ -93,9 +103,3 @@ def _aligned(table: pl.DataFrame) -> str:
     rows = [table.columns, *([cell_text(value, "NA") for value in row] for row in table.rows())]
     texts = [at for at, dtype in enumerate(table.dtypes) if not dtype.is_numeric()]
     return "\n".join(text_table(rows, left=texts))
-
-
-def _beside_null(final: LastFit) -> pl.DataFrame:
-    """A last fit's metrics, with the null model's in a column of their own."""
-    null = final.null_metrics().get_column(".estimate").alias("null_model")
-    return final.collect_metrics().select(".metric", ".estimator", ".estimate", null)

@@ -3,12 +3,20 @@
 import os
 import sys
 from argparse import Namespace
-from typing import BinaryIO
+from contextlib import nullcontext
 
 import polars as pl
+import polars.selectors as cs
 
 from knnframe.cli.options import DEFAULT_SEED, reading_settings
-from knnframe.core.errors import KnnframeError, collected_warnings, first_line, listed, warn
+from knnframe.core.errors import (
+    KnnframeError,
+    collected_warnings,
+    first_line,
+    listed,
+    warn,
+    warn_once,
+)
 from knnframe.core.files import as_path, written_atomically
 from knnframe.core.frames import frame_of, kind, require_columns, unnamed
 from knnframe.rcompat.stream import set_seed
@@ -23,7 +31,8 @@ from knnframe.workflows.lazy import in_batches
 def score_file(options: Namespace) -> None:
     """Write the scored rows to the output file, or as CSV to standard output."""
     output = None if options.output is None else as_path(options.output)
-    if output is not None and output.suffix.lower() not in (".csv", ".parquet"):
+    suffix = ".csv" if output is None else output.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
         raise KnnframeError(f"--output must end in .csv or .parquet, but is {options.output!r}.")
     fitted = load(options.model)
     if options.level is not None and fitted.intervals is None:
@@ -33,19 +42,16 @@ def score_file(options: Namespace) -> None:
         )
     set_seed(DEFAULT_SEED)  # R's engines break ties at random
     try:
-        scored = _scored(fitted, options)
-        if output is None:
-            return _write_csv(scored, sys.stdout.buffer)
-        with written_atomically(output) as file:
-            if output.suffix.lower() == ".csv":
-                _write_csv(scored, file)
-            else:
-                scored.sink_parquet(file)
+        scored = _scored(fitted, options, for_csv=suffix == ".csv")
+        with (
+            nullcontext(sys.stdout.buffer) if output is None else written_atomically(output) as file
+        ):
+            (scored.sink_csv if suffix == ".csv" else scored.sink_parquet)(file)
     except pl.exceptions.PolarsError as error:
         raise KnnframeError(f"Cannot score {options.data!r}: {first_line(error)}") from None
 
 
-def _scored(fitted: FittedWorkflow, options: Namespace) -> pl.LazyFrame:
+def _scored(fitted: FittedWorkflow, options: Namespace, for_csv: bool) -> pl.LazyFrame:
     """Parquet is read batch by batch. Any other file is read whole, as its layout needs."""
     types = {name: fitted.recipe.input_types[name] for name in fitted.recipe.required}
     advice: list[str] = []
@@ -54,25 +60,21 @@ def _scored(fitted: FittedWorkflow, options: Namespace) -> pl.LazyFrame:
         require_columns(rows.columns, types, "the file")
         typed = frame_of(_like(rows.get_column(name), dtype) for name, dtype in types.items())
         with collected_warnings() as warnings:
-            added = [
-                series for series in fitted.augment(typed) if series.name not in (*types, ".event")
-            ]
+            added = fitted.augment(typed).drop(cs.by_name(*types, ".event", require_all=False))
             if options.level is not None:
-                added.extend(fitted.predict(typed, "pred_int", level=options.level))
+                added = added.hstack(fitted.predict(typed, "pred_int", level=options.level))
         if not advice:  # later batches would say the same, with other figures
             advice.extend(warnings)
-            for note in advice:
-                warn(note)
-        if taken := [series.name for series in added if series.name in written.columns]:
+            warn_once(advice)
+        if taken := [name for name in added.columns if name in written.columns]:
             raise KnnframeError(f"The file already has {listed(taken)}. Delete or rename those.")
-        return frame_of([*added, *written])
+        return frame_of(map(_for_csv, [*added, *written])) if for_csv else added.hstack(written)
 
     path = as_path(options.data)
     if path.suffix.lower() == ".parquet" and os.path.isfile(path):
         return in_batches(pl.scan_parquet(path, glob=False), lambda rows: score(rows, rows))
-    return score(
-        *read_file(options.data, ReadingOptions(**reading_settings(options), types=types))
-    ).lazy()
+    settings = ReadingOptions(**reading_settings(options), types=types)
+    return score(*read_file(options.data, settings)).lazy()
 
 
 def _like(series: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -81,28 +83,22 @@ def _like(series: pl.Series, dtype: pl.DataType) -> pl.Series:
     return series.cast(pl.String) if is_code else series
 
 
-def _write_csv(scored: pl.LazyFrame, file: BinaryIO) -> None:
-    schema = scored.collect_schema()
-    if nested := [name for name, dtype in schema.items() if dtype.is_nested()]:
-        raise KnnframeError(f"CSV cannot hold {listed(nested)}. Pass --output scored.parquet.")
-    header = _as_csv_text(pl.Series("the header", schema.names()))
-    file.write(
-        pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False).encode()
-    )
-    for batch in scored.collect_batches():
-        file.write(frame_of(map(_as_csv_text, batch)).write_csv(include_header=False).encode())
-    file.flush()
+def _for_csv(series: pl.Series) -> pl.Series:
+    if series.dtype.is_nested() or series.dtype in (pl.Duration, pl.Binary):
+        raise KnnframeError(
+            f"CSV cannot hold {series.name!r}, of type {series.dtype}. Pass --output scored.parquet."
+        )
+    name = _kept_as_text(pl.Series(series.name, [series.name])).item() or ""
+    return (_kept_as_text(series) if kind(series.dtype) == "nominal" else series).alias(name)
 
 
-def _as_csv_text(series: pl.Series) -> pl.Series:
+def _kept_as_text(cells: pl.Series) -> pl.Series:
     """Text that a spreadsheet would run as a formula gains an apostrophe."""
-    if kind(series.dtype) != "nominal":
-        return series
-    text = unnamed(series).cast(pl.String).replace("", None)  # which Polars would put in quotes
+    text = unnamed(cells).cast(pl.String).replace("", None)  # which Polars would put in quotes
     is_formula = text.str.contains("^[-=+@]") & ~text.str.contains(f"^{NUMBER.pattern}$")
     if is_formula.any():
         warn(
-            f"Cells of {series.name!r} that start with =, +, - or @ gained a leading apostrophe, "
-            "so that a spreadsheet keeps them as text. Parquet output has none."
+            f"In {cells.name!r}, text that starts with =, +, - or @ gained a leading apostrophe, "
+            "so that a spreadsheet does not take it for a formula. Parquet output has none."
         )
-    return ("'" + text).zip_with(is_formula.fill_null(False), text).alias(series.name)
+    return ("'" + text).zip_with(is_formula.fill_null(False), text)
