@@ -13,7 +13,7 @@ from knnframe.core.errors import KnnframeError, Message, Remedy, listed
 from knnframe.core.frames import floats, is_array, kind, unnamed
 from knnframe.models.outcome import Outcome
 from knnframe.models.spec import Spec
-from knnframe.pipeline.column_remarks import label_remark, predictor_remark
+from knnframe.pipeline.column_remarks import numbers_as_text, predictor_remark, twin_remarks
 from knnframe.recipes.prepared import PreparedRecipe, original_columns
 from knnframe.recipes.step import FittedDistance
 
@@ -36,7 +36,7 @@ class Advice:
         every = max(1, -(-data.height // _SAMPLED_ROWS))
         rows = np.arange(0, data.height, every)
         sample, truth = data[rows], outcome.of_rows(rows)
-        remarks, spreads = {}, {}
+        remarks, spreads = twin_remarks(data, [*predictors, outcome.name]), {}
         for name in predictors:
             series = sample.get_column(name)
             if kind(series.dtype) in ("numeric", "boolean") and len(series):
@@ -44,7 +44,7 @@ class Advice:
             if remark := predictor_remark(series, truth, every, is_alone=len(predictors) == 1):
                 remarks[name] = remark
         target = data.get_column(outcome.name)
-        if kind(target.dtype) == "nominal" and (remark := label_remark(target)):
+        if kind(target.dtype) == "nominal" and (remark := numbers_as_text(target)):
             remarks[outcome.name] = remark
         return cls(remarks, outcome.name, spreads)
 

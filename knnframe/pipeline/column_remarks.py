@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,8 @@ from knnframe.models.outcome import Outcome
 _FEWEST_ROWS_FOR_A_PATTERN = 20
 _FEWEST_STEPS_OF_A_COPY = 10
 _FEWEST_STEPS_OF_A_COUNTER = 10
+_FEWEST_ROWS_BESIDE_A_CUT = 20
+_MOST_LABELS = 10_000  # a column with more holds names or notes
 _DISTINCT_SHARE_OF_AN_ID = 0.9  # real IDs recur now and then
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = {"id", "idx", "uid", "uuid", "key", "rowid", "rownum", "serial"}
@@ -32,12 +35,18 @@ def predictor_remark(series: pl.Series, outcome: Outcome, every: int, is_alone: 
     """What is wrong with a predictor, judged by one row in `every`, whose outcome is given."""
     if kind(series.dtype) == "other":
         return None
-    if kind(series.dtype) == "nominal" and (remark := label_remark(series)):
+    if kind(series.dtype) == "nominal" and (remark := numbers_as_text(series)):
         return remark
     if _is_copy(series, outcome, is_alone):
         return (
             f"The predictor {series.name!r} is a copy of the outcome {outcome.name!r}, so the "
             "scores will be too good to be true. Leave it out of the formula."
+        )
+    if not is_alone and (cut := _cut_between_classes(series, outcome)) is not None:
+        return (
+            f"The classes of {outcome.name!r} meet where the predictor {series.name!r} is about "
+            f"{cut:.3g}, with no overlap and no gap. If the outcome was made from it, the scores "
+            "will be too good to be true: leave it out of the formula."
         )
     if looks_like_id(series, every, may_count_up=is_alone):
         return (
@@ -48,22 +57,27 @@ def predictor_remark(series: pl.Series, outcome: Outcome, every: int, is_alone: 
     return None
 
 
-def label_remark(text: pl.Series) -> str | None:
-    """What is wrong with the labels of a text column."""
-    labels = sorted(unnamed(text).unique().drop_nulls().cast(pl.String))
-    if remark := _numbers_as_text(text, labels):
-        return remark
-    if twins := label_twins(labels):
-        label, twin = next(iter(twins.items()))
-        return Message(
-            f"Column {text.name!r} has the labels {twin!r} and {label!r}, which differ "
-            "only in case, spaces or a final dot but count as two classes. If they are one, ",
-            Remedy(
-                f"join them with .cast(pl.String).replace({label!r}, {twin!r}).",
-                command="spell them alike in the file.",
-            ),
-        )
-    return None
+def twin_remarks(data: pl.DataFrame, names: Iterable[str]) -> dict[str, str]:
+    """For each text column that spells one label in two ways, in any of its rows, the advice."""
+    remarks: dict[str, str] = {}
+    for text in map(data.get_column, names):
+        if kind(text.dtype) != "nominal" or len(labels := _labels(text)) > _MOST_LABELS:
+            continue
+        if twins := label_twins(sorted(labels)):
+            label, twin = next(iter(twins.items()))
+            remarks[text.name] = Message(
+                f"Column {text.name!r} has the labels {twin!r} and {label!r}, which differ "
+                "only in case, spaces or a final dot but count as two classes. If they are one, ",
+                Remedy(
+                    f"join them with .cast(pl.String).replace({label!r}, {twin!r}).",
+                    command="spell them alike in the file.",
+                ),
+            )
+    return remarks
+
+
+def _labels(text: pl.Series) -> pl.Series:
+    return unnamed(text).unique().drop_nulls().cast(pl.String)
 
 
 def _normalised_label(label: str) -> str:
@@ -139,6 +153,33 @@ def _is_copy(series: pl.Series, outcome: Outcome, is_alone: bool) -> bool:
     return bool((values == truth).all()) or (not is_alone and _is_monotone(values, truth))
 
 
+@np.errstate(over="ignore", invalid="ignore")
+def _cut_between_classes(series: pl.Series, outcome: Outcome) -> float | None:
+    """Where the outcome seems to have been cut from this column. The test is ours.
+
+    Natural clusters thin out towards each other. The pieces of one distribution do not.
+    """
+    if outcome.levels is None or kind(series.dtype) != "numeric":
+        return None
+    values = floats(series)
+    is_present = np.isfinite(values)
+    order = np.argsort(values[is_present])
+    values, truth = values[is_present][order], outcome.values[is_present][order]
+    starts = np.flatnonzero(truth[1:] != truth[:-1]) + 1
+    if len(starts) >= len(np.unique(truth)):  # some class is in two places
+        return None
+    for lower, upper in pairwise(np.split(values, starts)):
+        if (rows := min(len(lower), len(upper))) < _FEWEST_ROWS_BESIDE_A_CUT:
+            continue
+        # The widths of three stretches of equally many rows: below, across and above the cut.
+        near, far = rows // 4, 3 * (rows // 4)
+        below, across, above = np.diff([lower[-far], lower[-near], upper[near - 1], upper[far - 1]])
+        # The ratio is about 1 at a cut, and 2 or more between clusters, less what few rows allow.
+        if across < (2 - 2.8 / np.sqrt(near)) * max(below, above):
+            return float(lower[-1] / 2 + upper[0] / 2)
+    return None
+
+
 def _renames_classes(values: Floats, truth: Array, classes: int) -> bool:
     value_of_class = np.zeros(classes)
     value_of_class[truth] = values
@@ -160,10 +201,11 @@ def _is_monotone(values: Floats, truth: Floats) -> bool:
     return False
 
 
-def _numbers_as_text(text: pl.Series, labels: Sequence[str]) -> str | None:
+def numbers_as_text(text: pl.Series) -> str | None:
     """A few whole numbers may be codes that were made text on purpose, as an Enum surely was."""
     if isinstance(text.dtype, pl.Enum):
         return None
+    labels = sorted(_labels(text))
     present = [label for label in labels if label.strip() not in _SPELLINGS_OF_MISSING]
     numbers = [label for label in present if _NUMBER.fullmatch(label)]
     are_codes = len(labels) == len(numbers) <= 10 and all(label.isdigit() for label in numbers)

@@ -21,6 +21,7 @@ _LEAST_SHARE_OF_COPIES = 0.15
 _TIMES_CHANCE = 4
 _ROWS_TO_SAMPLE = 200
 _FEWEST_DATES = 10
+_DATE_PARTS = [("year", "yr"), ("month", "mnth", "mo"), ("day",), ("hour", "hr")]
 _COMMON_SHARE = 0.6
 
 
@@ -102,15 +103,19 @@ def _share_repeated(groups: Ints) -> float:
 def _random_in_time(resamples: Resamples) -> str | None:
     if not resamples.scheme.is_random or resamples.scheme.group:
         return None
-    if (name := next(iter(_ordered_dates(resamples.data)), None)) is None:
+    names = _ordered_dates(resamples.data)[:1] or _ordered_date_parts(resamples.data)
+    if not names:
         return None
+    is_one = len(names) == 1
     return Message(
-        f"The rows are in order of {name!r}, but were held out at random, so the model learns "
-        "from days after those that it predicts. For a score that holds for the future, ",
+        f"The rows are in order of {listed(names)}, but were held out at random, so the model "
+        "learns from days after those that it predicts. For a score that holds for the future, ",
         Remedy(
-            "sort by it, then use kf.initial_time_split() and kf.sliding_window() or "
-            "kf.sliding_period().",
-            command=f"pass --time {name!r}.",
+            f"sort by {'it' if is_one else 'them'}, then use kf.initial_time_split() and "
+            "kf.sliding_window() or kf.sliding_period().",
+            command=f"pass --time {names[0]!r}."
+            if is_one
+            else "join them into a column of dates in the file, and name that with --time.",
         ),
     )
 
@@ -129,13 +134,25 @@ def _unordered_in_time(resamples: Resamples) -> str | None:
 
 def _ordered_dates(data: pl.DataFrame) -> list[str]:
     """The columns of dates that are in order, oldest or newest first."""
-    dates = {name: times.drop_nulls() for name, times in date_columns(data).items()}
-    return [
-        name
-        for name, times in dates.items()
-        if (times.is_sorted() or times.is_sorted(descending=True))
-        and times.n_unique() >= _FEWEST_DATES
-    ]
+    return [name for name, times in date_columns(data).items() if _is_in_order(times)]
+
+
+def _ordered_date_parts(data: pl.DataFrame) -> list[str]:
+    """Columns such as year, month and day, if the rows are in order of the first two or more."""
+    numeric = [name for name, dtype in data.schema.items() if dtype.is_numeric()]
+    names = [name for part in _DATE_PARTS for name in numeric if name.lower() in part]
+    while len(names) > 1:
+        parts = with_plain_names(map(data.get_column, names)).drop_nulls()
+        if _is_in_order(parts.to_struct().rank("dense")):
+            return names
+        names.pop()
+    return []
+
+
+def _is_in_order(times: pl.Series) -> bool:
+    times = times.drop_nulls()
+    is_sorted = times.is_sorted() or times.is_sorted(descending=True)
+    return is_sorted and times.n_unique() >= _FEWEST_DATES
 
 
 def _common_positive_class(scores: Scores) -> str | None:

@@ -10,10 +10,12 @@ from typing import Literal
 import polars as pl
 
 from knnframe.core.checks import instance
-from knnframe.core.errors import collected_warnings, warn_once
+from knnframe.core.errors import KnnframeError, collected_warnings, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.hints import explains_calls
 from knnframe.core.limits import PREDICTIONS_HELD
+from knnframe.pipeline.advice import Advice
+from knnframe.pipeline.column_remarks import twin_remarks
 from knnframe.pipeline.fitted_pipeline import fit_as, predict_arrays
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import AnyChart
@@ -139,8 +141,14 @@ def fit_and_score(
         notes.append("The probabilities were too many to keep. predict() gives them for any rows.")
     with seeded(seed):
         fitted = fit_as(FittedWorkflow, pipeline, split.training(), outcome)
+        # The fit has seen only the training rows' spellings.
+        twins = twin_remarks(split.data, filter(fitted.recipe.reads, fitted.recipe.required))
+        notes += [remark for remark in twins.values() if remark not in fitted.advice]
         with collected_warnings() as warnings:
-            predictions = predict_arrays(fitted, split.testing(), keeps_probabilities)
+            try:
+                predictions = predict_arrays(fitted, split.testing(), keeps_probabilities)
+            except KnnframeError as error:
+                raise KnnframeError(Advice(twins, outcome.name, {}).added_to(error)) from None
             values = scorer.score(predictions, testing_rows)
         null_scores = scorer.null_scores(training_rows, testing_rows)
     fold = FoldResult(values, null_scores, predictions, sole_classes(predictions), ())

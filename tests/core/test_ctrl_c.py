@@ -41,7 +41,7 @@ def resample(pool):
 
 if __name__ == "__main__":
     x = np.random.default_rng(0).normal(size=(100_000, 30))
-    data = pl.DataFrame(x, orient="row").with_columns(y=x[:, 0] > 0)
+    data = pl.DataFrame(x, orient="row").with_columns(y=x[:, 0] > x[:, 1])
     {job}
 """
 

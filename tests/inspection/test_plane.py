@@ -14,7 +14,7 @@ from knnframe.inspection.by_k import estimates_by_k
 def table(rows=80, columns=3):
     x = np.random.default_rng(0).normal(size=(rows, columns))
     return pl.DataFrame(x, orient="row").with_columns(
-        y=pl.Series(np.where(x[:, 0] > 0, "yes", "no"))
+        y=pl.Series(np.where(x[:, 0] > x[:, 1] / 10, "yes", "no"))
     )
 
 

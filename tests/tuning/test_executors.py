@@ -105,7 +105,7 @@ def test_the_data_is_not_sent_again_for_every_candidate():
             return super().submit(task, *args)
 
     x = np.random.default_rng(0).normal(size=(4000, 4))
-    data = pl.DataFrame(x, orient="row").with_columns(y=x[:, 0] > 0)
+    data = pl.DataFrame(x, orient="row").with_columns(y=x[:, 0] > x[:, 1])
     workflow = kf.workflow(kf.recipe("y ~ .", data), kf.knn_spec(kf.tune()))
     with Measuring(2) as pool:
         workflow.tune_grid(
@@ -126,7 +126,7 @@ def test_a_forking_pool_is_refused(folds, method):
 @pytest.fixture(scope="module")
 def large_folds():
     x = np.random.default_rng(0).normal(size=(3000, 5))
-    return kf.vfold_cv(pl.DataFrame(x, orient="row").with_columns(y=x[:, 0] > 0), v=4, seed=1)
+    return kf.vfold_cv(pl.DataFrame(x, orient="row").with_columns(y=x[:, 0] > x[:, 1]), v=4, seed=1)
 
 
 def test_several_threads_at_once_agree_and_leave_blas_as_it_was(large_folds):
