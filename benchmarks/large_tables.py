@@ -94,12 +94,13 @@ def _lightgbm(task: Task, validated: int) -> tuple[float, float]:
         colsample_bytree=0.8,
         verbose=-1,
     )
+    codes = np.unique(y, return_inverse=True)[1] if task.classes else y  # `eval_y` takes no text
     stopping = {
         "eval_X": train[:validated],
-        "eval_y": y[:validated],
+        "eval_y": codes[:validated],
         "callbacks": [lightgbm.early_stopping(50, verbose=False)],
     }
-    seconds, _ = once(lambda: model.fit(train[validated:], y[validated:], **stopping))
+    seconds, _ = once(lambda: model.fit(train[validated:], codes[validated:], **stopping))
     model.set_params(n_estimators=model.best_iteration_).fit(train, y)
     return task.skill_of(model, test), seconds
 

@@ -52,7 +52,8 @@ def test_a_bad_k_is_refused_before_any_work(engine):
 @every_engine
 def test_a_class_absent_from_training_has_probability_zero(engine):
     data = pl.DataFrame({"x": [0.0, 1, 8, 9, 5], "y": list("aaccb")})
-    final = kf.knn_spec(1, engine=engine).last_fit("y ~ x", kf.manual_split(data, [1, 3, 4]))
+    split = kf.manual_split(data.cast({"y": pl.Enum(list("abc"))}), [1, 3, 4])
+    final = kf.knn_spec(1, engine=engine).last_fit("y ~ x", split)
     chances = final.collect_predictions().select(".pred_a", ".pred_b", ".pred_c")
     assert chances.rows() == [(1, 0, 0), (0, 0, 1), (0, 0, 1)]
 

@@ -71,7 +71,7 @@ def test_kelp_four_outcomes_and_their_matrix(stations):
 
 def test_kelp_metrics_beside_the_null_model(stations):
     models = kf.workflow_set(KELP, {"knn": kf.knn_spec(10), "null": kf.null_model()})
-    with pytest.warns(kf.KnnframeWarning, match="null model"):
+    with pytest.warns(kf.KnnframeWarning, match="No candidate beats the baseline"):
         results = models.workflow_map(stations, metrics=FOUR_METRICS, event="healthy")
     wide = results.collect_metrics(type="wide").select("accuracy", "precision", "recall", "f_meas")
     assert wide.to_numpy().round(3).tolist() == [[0.656, 0.71, 0.817, 0.76], [0.667, 0.667, 1, 0.8]]

@@ -86,7 +86,7 @@ def _like(series: pl.Series, dtype: pl.DataType) -> pl.Series:
 def _for_csv(series: pl.Series) -> pl.Series:
     if series.dtype.is_nested() or series.dtype in (pl.Duration, pl.Binary):
         raise KnnframeError(
-            f"CSV cannot hold {series.name!r}, of type {series.dtype}. Pass --output scored.parquet."
+            f"CSV cannot hold {series.name!r}, of type {series.dtype}. Pass --output a.parquet."
         )
     name = _kept_as_text(pl.Series(series.name, [series.name])).item() or ""
     return (_kept_as_text(series) if kind(series.dtype) == "nominal" else series).alias(name)

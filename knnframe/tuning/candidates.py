@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from knnframe.core.frames import frame_of
+from knnframe.core.frames import frame_of, unnamed
 from knnframe.core.placeholders import Tunable
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.pipeline import ModelInput, Pipeline
@@ -92,7 +92,8 @@ def _labels(grid: pl.DataFrame, tunables: Sequence[Tunable]) -> list[str]:
     """Each row's number among the sorted distinct values of these columns, zero-padded."""
     if not tunables:
         return ["0"] * grid.height
-    keys = list(zip(*(grid.get_column(item.id).to_physical() for item in tunables), strict=True))
+    values = (unnamed(grid.get_column(item.id)).to_physical() for item in tunables)
+    keys = list(zip(*values, strict=True))
     distinct = sorted(set(keys))
     width = len(str(len(distinct)))
     numbers = {key: str(number).zfill(width) for number, key in enumerate(distinct, start=1)}

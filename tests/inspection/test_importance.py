@@ -12,7 +12,9 @@ from knnframe.rcompat.stream import current_stream
 def data():
     signal, noise, error = np.random.default_rng(1).normal(size=(3, 200))
     amount = signal**3 + error / 5  # without the error, the signal would be a leak
-    return pl.DataFrame({"^noise.*$": noise, "signal": signal, "y": signal > noise / 20, "z": amount})
+    return pl.DataFrame(
+        {"^noise.*$": noise, "signal": signal, "y": signal > noise / 20, "z": amount}
+    )
 
 
 @pytest.mark.parametrize(

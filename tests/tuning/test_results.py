@@ -142,7 +142,9 @@ def test_a_failed_fold_raises_and_is_named(penguins):
 
 def test_a_class_absent_from_a_fold_keeps_its_column():
     data = pl.DataFrame({"x": [0, 1, 5, 9, 10, 2], "y": list("aabcca")})
-    final = kf.knn_spec(1).last_fit("y ~ x", kf.manual_split(data, [2, 5]), "accuracy")
+    split = kf.manual_split(data.cast({"y": pl.Enum(list("abc"))}), [2, 5])
+    with pytest.warns(kf.KnnframeWarning, match="Only the test rows have 'b'"):
+        final = kf.knn_spec(1).last_fit("y ~ x", split, "accuracy")
     assert final.collect_predictions()[:, 1:4].rows() == [(0.5, 0, 0.5), (1, 0, 0)]
 
 

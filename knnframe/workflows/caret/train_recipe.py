@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from knnframe.core.arrays import Floats
-from knnframe.core.checks import instance, one_of, one_or_several
+from knnframe.core.checks import one_of, one_or_several
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import columns, frame_of, kind
 from knnframe.core.levels import Levels

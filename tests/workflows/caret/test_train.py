@@ -124,7 +124,7 @@ def test_two_class_codes_make_a_regression_and_say_so():
 
 def test_sens_is_for_the_first_level_even_of_booleans():
     data = pl.DataFrame({"x": np.arange(60) % 2, "y": np.arange(60) < 9})
-    with pytest.warns(kf.KnnframeWarning, match="null model"):
+    with pytest.warns(kf.KnnframeWarning, match="No candidate beats the baseline"):
         model = kf.train("y ~ x", data, metric="Sens", tr_control=CV, tune_length=1, seed=1)
     assert model.results.select("Sens", "Spec").row(0) == (1, 0)
     assert "The positive class is False." in repr(model)

@@ -70,5 +70,5 @@ def _product(matrix: Array, other: Floats) -> Floats:
     return np.vstack([part @ other for _, part in _float64_blocks(matrix)])
 
 
-def _quadratic_forms(matrix: Array, form: Floats) -> Floats:
+def _quadratic_forms(matrix: Array, form: Array) -> Floats:
     return np.hstack([np.vecdot(part @ form, part) for _, part in _float64_blocks(matrix)])

@@ -166,7 +166,7 @@ def learn_weights(voting: VotingRows, column_of: Ints, random: np.random.Generat
         # Relative to the loss, a penalty means the same on an easy table as on a hard one.
         loss = float(np.mean(losses))
         smoothed_loss = loss if smoothed_loss is None else 0.9 * smoothed_loss + 0.1 * loss
-        gradient = np.mean(gradients, axis=0, dtype=np.float64) / (2 * smoothed_loss + 1e-6)
+        gradient = np.array(gradients, np.float64).mean(axis=0) / (2 * smoothed_loss + 1e-6)
         pace = stage.rate * min(1, 2 * (1 - (step - 1) / steps))  # falls to 0 in the second half
         of_columns.move(np.bincount(column_of, gradient[:axes]), step, pace)
         of_axes.move(gradient[:axes], step, pace)
