@@ -120,7 +120,8 @@ def _in_brackets(interval: Interval, digits: Digits) -> str:
 
 def _rule(study: Study) -> str:
     featured, event = study.featured, study.featured.results.event
-    if not isinstance(threshold := featured.pipeline.tailor.threshold, float | int):
+    threshold = featured.pipeline.tailor.threshold
+    if event is None or not isinstance(threshold, float | int):
         return ""
     rule = (
         f"Predict that {study.outcome.name} is “{label(event)}” when its probability is "

@@ -130,7 +130,7 @@ def test_one_predictor_gives_bands_or_a_curve():
 
 def test_many_rows_and_many_classes():
     a, b = kf.runif(6000, seed=1), kf.runif(6000, seed=2)
-    data = pl.DataFrame({"a": a, "b": b, "y": [f"c{int(value * 14)}" for value in a]})
+    data = pl.DataFrame({"a": a, "b": b, "y": [f"c{int(value * 7)}" for value in a + b]})
     chart = kf.knn_spec().fit("y ~ .", data).plot_boundary()
     picture = Picture(chart)
     assert picture.counts("symbol") == [6000]

@@ -113,7 +113,7 @@ class _LogWeights:
         self._rate, self._penalty = rate, penalty
         self._damping = damping  # with 1, a relatively small gradient makes a small step
 
-    def move(self, gradient: Floats, step: int, pace: float) -> None:
+    def move(self, gradient: Array, step: int, pace: float) -> None:
         """Take step number `step`, from 1, at `pace` times the full rate."""
         gradient = gradient + self._penalty * self.logs
         self._first_moment = 0.9 * self._first_moment + 0.1 * gradient
