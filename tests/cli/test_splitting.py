@@ -82,7 +82,8 @@ def test_the_report_knows_that_the_rows_are_in_time(tune, saved, tmp_path, time)
     assert tune(path, "y ~ .", "--time", "when", "--folds", 3, "--report", report)[0] == 0
     page = report.read_text(encoding="utf-8")
     assert "Manual resampling" not in page
-    assert all(words in page for words in ("Windows in time", "over time", "one stretch of time"))
+    for words in ("3 windows in time", "over time", "in time may be correlated", "easy rival"):
+        assert words in page
 
 
 def test_declared_months_are_sorted_as_times(analysed, saved):
