@@ -42,8 +42,8 @@ def test_a_twin_label_is_found_in_the_test_rows_or_in_one_row_of_many():
     recipe = kf.recipe("y ~ .", data).step_novel("site").step_dummy("site")
     with pytest.warns(kf.KnnframeWarning, match=twins):
         kf.knn_spec().last_fit(recipe, split)
-    with pytest.raises(kf.KnnframeError, match=twins):
-        kf.knn_spec().last_fit("y ~ .", split)
+    with pytest.raises(kf.KnnframeError, match=f"step_novel.*{twins}"):
+        kf.knn_spec().last_fit(kf.recipe("y ~ .", data).step_dummy("site"), split)
     with pytest.warns(kf.KnnframeWarning, match=twins):
         kf.knn_spec().fit(recipe, data)
 
