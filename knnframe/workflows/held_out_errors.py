@@ -73,33 +73,41 @@ def _from_rows(fitted: FittedPipeline, rows: pl.DataFrame) -> ConformalIntervals
 
 
 def _refuse_training_rows(rows: pl.DataFrame, training: pl.DataFrame) -> None:
-    """Coarse data repeats by chance, so compare how often each distinct row occurs in the two.
-
-    Independent rows fall on either side at random. Shared rows make the counts agree too well,
-    which shows in the lower tail of Pearson's chi-squared statistic.
-    """
-    from scipy.special import gammainc
-
+    """Coarse data repeats by chance, so compare how often each distinct row occurs in the two."""
     new, known = _row_hashes(rows, training)
     _, which, totals = np.unique(pl.concat([new, known]), return_inverse=True, return_counts=True)
     held, copies = np.bincount(which[: len(new)], minlength=len(totals)), new.is_in(known.implode())
-    if copies.sum() < 2 or len(totals) < 4:
-        return
-    n, distinct, p = len(which), len(totals), len(new) / len(which)
-    statistic = ((held - p * totals) ** 2 / totals).sum() / (p * (1 - p))
-    statistic += 0.5 + _TOLERATED_COPIES / 2 * np.count_nonzero(held) / (p * (1 - p))
+    tolerated = _TOLERATED_COPIES * np.count_nonzero(held)
+    # A new row's own copies all fall on one side, which would hide shared rows among the rest.
+    # Those occur more often, so each set of the commonest rows is tested too (Bonferroni).
+    commonest = [totals >= least for least in np.unique(totals)]
+    p_value = min(_p_of_agreement(held[among], totals[among], tolerated) for among in commonest)
+    if copies.sum() > 1 and p_value * len(commonest) < _FALSE_REFUSALS:
+        raise KnnframeError(
+            f"{copies.sum():,} of the {len(new):,} rows of `held_out` are training rows, whose "
+            "errors are too small to speak for new rows. Give rows that the model has not seen, or "
+            "the result of fit_resamples() or tune_grid()."
+        )
+
+
+def _p_of_agreement(held: Ints, totals: Ints, tolerated: float) -> float:
+    """The lower tail of Pearson's chi-squared, given each distinct row's held-out and total count.
+
+    Independent rows fall on either side at random. Shared rows make the counts agree too well.
+    """
+    from scipy.special import gammainc
+
+    n, distinct, p = float(totals.sum()), len(totals), held.sum() / totals.sum()
+    if distinct < 4 or not 1 < held.sum() < n - 1 or n == distinct:
+        return 1.0
+    statistic = (((held - p * totals) ** 2 / totals).sum() + tolerated / 2) / (p * (1 - p)) + 0.5
     # Its exact mean and variance over all ways to divide the rows, matched by a gamma distribution.
     mean = (distinct - 1) * n / (n - 1)
     by_row = (n * (1 / totals).sum() - distinct**2) / (n - 2)
     by_side = (1 / (p * (1 - p)) - 4) / (n - 2)
     rest = (mean * (n - distinct) / n - by_row) * ((n - 2) / (n - 1) - by_side)
     scale = (2 * n / (n - 3) * rest + n**2 / (n - 1) * by_row * by_side) / mean
-    if gammainc(mean / scale, statistic / scale) < _FALSE_REFUSALS:
-        raise KnnframeError(
-            f"{copies.sum():,} of the {len(new):,} rows of `held_out` are training rows, whose "
-            "errors are too small to speak for new rows. Give rows that the model has not seen, or "
-            "the result of fit_resamples() or tune_grid()."
-        )
+    return float(gammainc(mean / scale, statistic / scale))
 
 
 def _row_hashes(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.Series, pl.Series]:

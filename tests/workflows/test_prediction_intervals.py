@@ -219,6 +219,13 @@ def test_training_rows_are_refused_when_each_has_copies(copies, distinct):
     assert fitted.add_intervals(pl.concat([HELD_OUT] * copies)).intervals is not None
 
 
+@pytest.mark.parametrize("copies", [2, 5])
+def test_training_rows_are_refused_among_new_rows_when_all_have_copies(copies):
+    fitted = kf.knn_spec(1).fit("y ~ .", pl.concat([TRAIN] * copies))
+    with pytest.raises(kf.KnnframeError, match=f"^{50 * copies} of the .* are training rows"):
+        fitted.add_intervals(pl.concat([TRAIN.head(50), HELD_OUT.head(150)] * copies))
+
+
 @pytest.mark.slow
 def test_independent_rows_of_any_coarseness_are_accepted():
     rng, refused = np.random.default_rng(0), 0
