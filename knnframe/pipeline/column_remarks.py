@@ -169,13 +169,14 @@ def _cut_between_classes(series: pl.Series, outcome: Outcome) -> float | None:
     if len(starts) >= len(np.unique(truth)):  # some class is in two places
         return None
     for lower, upper in pairwise(np.split(values, starts)):
-        if (rows := min(len(lower), len(upper))) < _FEWEST_ROWS_BESIDE_A_CUT:
+        rows = min(len(lower), len(upper))
+        if rows < _FEWEST_ROWS_BESIDE_A_CUT or lower[-1] == upper[0]:
             continue
         # The widths of three stretches of equally many rows: below, across and above the cut.
         near, far = rows // 4, 3 * (rows // 4)
         below, across, above = np.diff([lower[-far], lower[-near], upper[near - 1], upper[far - 1]])
         # The ratio is about 1 at a cut, and 2 or more between clusters, less what few rows allow.
-        if across < (2 - 2.8 / np.sqrt(near)) * max(below, above):
+        if across < (1.8 - 8 / near) * max(below, above):
             return float(lower[-1] / 2 + upper[0] / 2)
     return None
 

@@ -134,15 +134,18 @@ def time_column(resamples: Resamples) -> str | None:
     """A column by which every split is known to test on rows no earlier than it learns from."""
     if resamples.scheme.index is not None or resamples.scheme.is_random:
         return resamples.scheme.index
-    for name, times in date_columns(resamples.data).items():
-        ticks = floats(times.to_physical())  # a missing date is NaN, which fmax and fmin pass over
-        if all(
-            np.fmax.reduce(ticks[split.training_rows], initial=-np.inf)
-            <= np.fmin.reduce(ticks[split.testing_rows], initial=np.inf)
-            for split in resamples
-        ):
-            return name
-    return None
+    dates = date_columns(resamples.data)
+    return next((name for name in dates if goes_forward(resamples, dates[name])), None)
+
+
+def goes_forward(resamples: Resamples, times: pl.Series) -> bool:
+    """Whether every split tests on times no earlier than those that it learns from."""
+    ticks = floats(times.to_physical())  # a missing time is NaN, which fmax and fmin pass over
+    return all(
+        np.fmax.reduce(ticks[split.training_rows], initial=-np.inf)
+        <= np.fmin.reduce(ticks[split.testing_rows], initial=np.inf)
+        for split in resamples
+    )
 
 
 def date_columns(data: pl.DataFrame) -> dict[str, pl.Series]:

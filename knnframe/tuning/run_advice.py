@@ -5,15 +5,10 @@ import polars as pl
 
 from knnframe.core.arrays import Ints
 from knnframe.core.errors import Argument, Message, Remedy, listed
-from knnframe.core.frames import (
-    is_array,
-    is_number_list,
-    unnamed,
-    with_plain_names,
-)
+from knnframe.core.frames import is_array, is_number_list, unnamed, with_plain_names
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
-from knnframe.resampling.time_splits import date_columns, time_column
+from knnframe.resampling.time_splits import date_columns, goes_forward, time_column
 from knnframe.tuning.scores import Scores
 
 _FEWEST_ROWS = 20
@@ -103,7 +98,7 @@ def _share_repeated(groups: Ints) -> float:
 def _random_in_time(resamples: Resamples) -> str | None:
     if not resamples.scheme.is_random or resamples.scheme.group:
         return None
-    names = _ordered_dates(resamples.data)[:1] or _ordered_date_parts(resamples.data)
+    names = next((key for key, times in _times(resamples.data).items() if _is_in_order(times)), ())
     if not names:
         return None
     is_one = len(names) == 1
@@ -123,30 +118,29 @@ def _random_in_time(resamples: Resamples) -> str | None:
 def _unordered_in_time(resamples: Resamples) -> str | None:
     if resamples.scheme.kind != "time" or time_column(resamples) is not None:
         return None
-    if not (names := list(date_columns(resamples.data))):
+    times = _times(resamples.data)
+    # Months and days with no year start again each January, though the rows are in order.
+    keys = [names for names in times if len(names) == 1 or names[0].lower() in _DATE_PARTS[0]]
+    if not keys or any(goes_forward(resamples, times[key]) for key in keys):
         return None
+    names = dict.fromkeys(name for key in keys for name in key)
     return (
         f"The rows were split by position, but are not in order of {listed(names)}: the model "
         "learns from days after those that it predicts. If such a column says when a row is "
-        f"from, sort before splitting: data.sort({names[0]!r}, maintain_order=True)."
+        f"from, sort before splitting: data.sort({listed(keys[0])}, maintain_order=True)."
     )
 
 
-def _ordered_dates(data: pl.DataFrame) -> list[str]:
-    """The columns of dates that are in order, oldest or newest first."""
-    return [name for name, times in date_columns(data).items() if _is_in_order(times)]
-
-
-def _ordered_date_parts(data: pl.DataFrame) -> list[str]:
-    """Columns such as year, month and day, if the rows are in order of the first two or more."""
+def _times(data: pl.DataFrame) -> dict[tuple[str, ...], pl.Series]:
+    """What may say when a row is from: each date, then two or more such as year, month and day."""
+    times: dict[tuple[str, ...], pl.Series] = {(n,): t for n, t in date_columns(data).items()}
     numeric = [name for name, dtype in data.schema.items() if dtype.is_numeric()]
     names = [name for part in _DATE_PARTS for name in numeric if name.lower() in part]
-    while len(names) > 1:
-        parts = with_plain_names(map(data.get_column, names)).drop_nulls()
-        if _is_in_order(parts.to_struct().rank("dense")):
-            return names
-        names.pop()
-    return []
+    for count in range(len(names), 1, -1):
+        parts = with_plain_names(map(data.get_column, names[:count]))
+        rank = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(pl.struct(pl.all()))
+        times[tuple(names[:count])] = parts.select(rank.rank("dense")).to_series()
+    return {key: ticks for key, ticks in times.items() if ticks.min() != ticks.max()}
 
 
 def _is_in_order(times: pl.Series) -> bool:

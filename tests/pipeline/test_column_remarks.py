@@ -1,4 +1,4 @@
-"""Advice on raw columns at the ends of the range of floats."""
+"""Advice on raw columns: leaks, twin labels, and dates in parts."""
 
 import numpy as np
 import polars as pl
@@ -55,3 +55,26 @@ def test_rows_in_order_of_the_parts_of_a_date_are_in_time_order():
     with pytest.warns(kf.KnnframeWarning, match="in order of 'year', 'month', 'Day', 'hour', but"):
         spec.last_fit("y ~ x", kf.initial_split(data, seed=1))
     assert spec.last_fit("y ~ x", kf.initial_split(data.sort("x"), seed=1)).advice == ()
+
+
+def test_a_split_by_position_is_checked_against_the_parts_of_a_date():
+    months, x = np.tile(np.arange(48), 3), np.random.default_rng(1).normal(size=(2, 144))
+    by_shop = pl.DataFrame({"year": 2020 + months // 12, "month": months % 12 + 1})
+    by_shop, spec = by_shop.with_columns(x=x[0], y=x[1]), kf.knn_spec()
+    with pytest.warns(kf.KnnframeWarning, match=r"data.sort\('year', 'month', maintain_order"):
+        spec.last_fit("y ~ x", kf.initial_time_split(by_shop))
+    one_month = by_shop.with_columns(year=2020, month=1, day=pl.col("month"))
+    with pytest.warns(kf.KnnframeWarning, match="not in order of 'year', 'month', 'day'"):
+        spec.last_fit("y ~ x", kf.initial_time_split(one_month))
+    in_order = by_shop.sort("year", "month")
+    with_gap = in_order.with_columns(in_order["year"].scatter(143, None))
+    with_no_year = in_order.drop("year").with_columns(day=1)
+    for data in (in_order, with_gap, with_no_year):
+        assert spec.last_fit("y ~ x", kf.initial_time_split(data)).advice == ()
+
+
+def test_samples_of_species_that_happen_not_to_overlap_are_no_leak(iris):
+    two = iris.filter(pl.col("Species") != "setosa").cast({"Species": pl.String})
+    for seed in range(60):
+        rows = two[np.random.default_rng(seed).permutation(100)[:50]]
+        assert kf.null_model().fit("Species ~ .", rows).advice == ()
