@@ -110,7 +110,8 @@ def _performance(study: Study) -> str:
     else:
         where = f"In {words.how_resampled(results)}"
         margin = "" if math.isnan(std_err) else f", with a standard error of {digits(std_err)}"
-    return f"{where}, its {metric.name} was {digits(score)}{margin}. {words.meaning_of(metric)}"
+    meaning = words.meaning_of(metric, study.outcome.levels)
+    return f"{where}, its {metric.name} was {digits(score)}{margin}. {meaning}"
 
 
 def _in_brackets(interval: Interval, digits: Digits) -> str:
@@ -187,26 +188,31 @@ def _against_baseline(study: Study) -> str:
     headline = study.headline.name
     if study.featured.is_null:
         return "No. It is the null model, which ignores every predictor."
+    is_undefined = math.isnan(study.featured.score(study.headline)[0])
+    unfit = f"{headline} is {'undefined here' if is_undefined else 'no fair test of a guess'}"
     if (comparison := study.fair_baseline) is None:
-        return f"These scores cannot say, as {headline} is no fair test of a guess."
+        return f"These scores cannot say, as {unfit}."
     name, digits = comparison.ours.metric.name, _digits(study, comparison.ours.metric)
     scored = (
         f"The best guess, which always predicts {comparison.constant}, gets "
         f"{digits(comparison.theirs.score)} for {name}"
     )
     if name != headline:
-        scored += f" (a fairer test of guessing than {headline})"
+        scored += f" ({unfit})"
     return _verdict(comparison, scored, ("The model", "The guess"), digits)
 
 
 def _against_column(study: Study, name: str) -> str:
-    metrics = (study.baselines[one].ours for one in (study.headline.name, *study.baselines))
-    if (ours := next((one for one in metrics if one.metric.kind != "probability"), None)) is None:
+    by_metric = (study.baselines[one] for one in (study.headline.name, *study.baselines))
+    if (
+        first := next((one for one in by_metric if one.ours.metric.kind != "probability"), None)
+    ) is None:
         raise KnnframeError(
             "`baseline` holds classes, which only a class metric can score. Add one, such as "
             "kf.accuracy, to the run's `metrics`."
         )
-    comparison, digits = against_column(ours, name), _digits(study, ours.metric)
+    ours = first.ours
+    comparison, digits = against_column(ours, name, first.tests), _digits(study, ours.metric)
     scored = (
         f"On the same rows, that column gets {digits(comparison.theirs.score)} for "
         f"{ours.metric.name}, against the model's {digits(ours.score)}"
@@ -215,25 +221,24 @@ def _against_column(study: Study, name: str) -> str:
 
 
 def _against_rivals(study: Study) -> str:
-    """Against the best workflow; or, for the best itself, the first that it does not beat."""
-    if len(study.runs) < 2 or (chosen := study.chosen) is None:
+    """Against the first of the other workflows that it does not beat, or else the best of them."""
+    if (ours := study.chosen) is None:
         return ""
-    best, metric = study.leaders[0], study.metric
-    ours = next(leader for leader in study.leaders if leader.id == chosen.id)
-    rivals = [one for one in study.leaders[1:] if not one.is_null] if ours is best else [best]
-    comparisons = [(one, study.against_workflow(ours.id, one.id)) for one in rivals]
+    rivals = [one for one in study.leaders if one.id != ours.id and not one.is_null]
+    comparisons = [(one, study.compared(ours, one)) for one in rivals]
     if not (comparisons := [pair for pair in comparisons if not math.isnan(pair[1].difference)]):
         return ""
     theirs, comparison = min(comparisons, key=lambda pair: pair[1].verdict == "better")
-    digits = Digits.of(*best.score(metric))
+    digits = Digits.of(*study.leaders[0].score(study.metric))
+    own = ours.id if ours in study.leaders else words.candidate_name(ours)
     scored = (
-        f"In {words.how_resampled(best.results)}, {theirs.id} reached "
-        f"{digits(comparison.theirs.score)} for {metric.name}, against "
-        f"{digits(comparison.ours.score)} for "
-        f"{ours.id if ours == chosen else words.candidate_name(ours)}"
+        f"In {words.how_resampled(ours.results)}, {theirs.id} reached "
+        f"{digits(comparison.theirs.score)} for {study.metric.name}, against "
+        f"{digits(comparison.ours.score)} for {own}"
     )
-    names = f"The workflow {ours.id}", f"The workflow {theirs.id}"
-    return _verdict(comparison, scored, names, digits)
+    return _verdict(
+        comparison, scored, (f"The workflow {own}", f"The workflow {theirs.id}"), digits
+    )
 
 
 def _verdict(comparison: Comparison, scored: str, names: tuple[str, str], digits: Digits) -> str:
@@ -245,11 +250,13 @@ def _verdict(comparison: Comparison, scored: str, names: tuple[str, str], digits
     is_ahead = comparison.lead.estimate > 0
     margin = comparison.lead if is_ahead else comparison.lead.reversed()
     if margin.upper > margin.lower:
-        digits = Digits(min(digits.decimals, Digits.of_interval(margin).decimals))
+        digits = Digits.of_interval(margin)
     winner = names[0] if is_ahead else names[1]
     facts = (
         f"{scored}. {winner} is better by {digits(margin.estimate)}{_in_brackets(margin, digits)}"
     )
+    if comparison.verdict and (scored_in := comparison.wins[1]) < len(comparison.ours.by_fold):
+        facts += f" in the {scored_in:,} resamples where both have a score"
     if comparison.verdict is None:
         return f"{'Perhaps' if is_ahead else 'It seems not'}. {facts}. {_wins(comparison)}"
     if comparison.verdict == "tied":
@@ -260,8 +267,8 @@ def _verdict(comparison: Comparison, scored: str, names: tuple[str, str], digits
 
 
 def _why_unclear(comparison: Comparison, margin: Interval) -> str:
-    if margin.lower > 0:
-        return " So few rows make the difference that shuffled predictions often do as well."
+    if margin.lower > 0 and len(comparison.ours.run.resamples) == 1:
+        return " Its predictions do as well too often once they are shuffled among the rows."
     causes = {
         "resamples that share training rows": len(comparison.ours.run.resamples) > 1,
         "picking among several workflows": comparison.tests > 1,
@@ -276,10 +283,11 @@ def _why_unclear(comparison: Comparison, margin: Interval) -> str:
 def _wins(comparison: Comparison) -> str:
     """What can be said of two models where no test holds."""
     won, of = comparison.wins
+    if comparison.has_too_few_rows:
+        return "So few rows cannot rule out luck."
     if of < 2:
         return "With one score for each, whether that is luck was not tested."
     wins = f"The model won {won:,} of {of:,}"
     if comparison.ours.run.resamples.scheme.kind == "time":
-        reason = "Windows that are close in time err alike"
-        return f"{wins} windows. {reason}, so no test can rule out luck."
+        return f"{wins} windows. Neighbouring ones err alike, so no test can rule out luck."
     return f"{wins} resamples. They share too many rows for a test to rule out luck."

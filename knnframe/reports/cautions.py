@@ -12,6 +12,7 @@ from knnframe.reports.words import how_resampled
 from knnframe.resampling.time_splits import time_column
 from knnframe.scoring.metric import undefined_metrics
 from knnframe.scoring.probability_metrics import pr_auc
+from knnframe.tuning.baseline import one_class_advice
 from knnframe.tuning.results import TuneResults
 from knnframe.tuning.score_intervals import Interval, dependence_caution
 
@@ -56,7 +57,7 @@ def _uncounted_catch(study: Study) -> str:
 
 def _inflated_pr_auc(study: Study) -> str:
     shown = [*study.runs.values(), study.featured.results]
-    if not any(pr_auc in results.scores.scorer.metrics.metrics for results in shown):
+    if not any(pr_auc in results.scores.metrics for results in shown):
         return ""
     return (
         "The baseline's pr_auc is too high to compare with: its curve is one straight line down "
@@ -161,8 +162,12 @@ def _relevant_advice(study: Study, leader: ScoredCandidate) -> tuple[str, ...]:
 
 def _selection_advice(study: Study) -> tuple[str, ...]:
     """What `select_best` would say, as that the best K is at the edge of the grid."""
+    chosen = study.chosen
+    if chosen is None or chosen != study.leaders[0] or not study.is_best(chosen):
+        return ()
+    assert isinstance(chosen.results, TuneResults)
     with collected_warnings() as notes:
-        if study.chosen is not None and study.is_best(study.chosen):
-            assert isinstance(study.chosen.results, TuneResults)
-            study.chosen.results.select_best(study.metric)
-    return tuple(notes)
+        chosen.results.select_best(study.metric)
+    # The test rows say for themselves whether the model predicts one class.
+    one_class = one_class_advice(chosen.results.scores, chosen.position, chosen.results.spec)
+    return tuple(note for note in notes if study.final is None or note not in one_class)

@@ -38,7 +38,7 @@ _FEWEST_ROWS = 300  # of a sample to shuffle
 def tuning_figures(study: Study) -> list[Figure]:
     """A chart for each metric, the ranking one first, for the page to arrange to suit a screen."""
     run = study.runs[""]
-    metrics = sorted(run.scores.scorer.metrics.metrics, key=lambda m: m.name != study.metric.name)
+    metrics = sorted(run.scores.metrics, key=lambda m: m.name != study.metric.name)
     if run.scores.candidates.height > _MOST_CANDIDATES:
         metrics = metrics[:1]
     return [

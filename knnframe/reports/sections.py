@@ -19,7 +19,7 @@ from knnframe.tuning.scores import Summary
 _BEST_SHOWN = 5
 _MOST_LISTED = 200
 _MOST_COLUMNS_ACROSS = 3  # what a phone holds
-_BASELINE = "The baseline is the best constant prediction for each metric."
+_BASELINE = "The baseline is the constant that is best for each metric on the training rows."
 
 
 def evidence(study: Study) -> list[Section]:
@@ -32,7 +32,9 @@ def evidence(study: Study) -> list[Section]:
     sections += [_predictions(study), *examples_section(study)]
     if learned := figures.model_figures(study):
         rows = "all the rows" if study.final is None else "the training rows"
-        sections.append(Section("What the model learned", f"From {rows}.", figures=learned))
+        sections.append(
+            Section("What the model learned", f"It was fitted to {rows}.", figures=learned)
+        )
     return sections
 
 
@@ -127,7 +129,7 @@ def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[S
     """A row for each candidate, and the baseline's. Many metrics take several tables."""
     best, columns = study.leaders[0], []
     run = best.results.scores
-    for metric in sorted(run.scorer.metrics.metrics, key=lambda one: one.name != study.metric.name):
+    for metric in sorted(run.metrics, key=lambda one: one.name != study.metric.name):
         digits = Digits.of(*best.score(metric))
         scored = [Performance.of(one.results.scores, metric, one.position) for one in candidates]
         scored.append(against_baseline(run, metric).theirs)
@@ -155,7 +157,7 @@ def _score_tables(study: Study, candidates: Sequence[ScoredCandidate]) -> list[S
 def _behind_best(study: Study, candidate: ScoredCandidate) -> Cell:
     if candidate not in study.leaders[1:]:
         return Cell("")
-    lead = study.against_workflow(study.leaders[0].id, candidate.id).lead
+    lead = study.compared(study.leaders[0], candidate).lead
     return _with_limits(lead, Digits.of_interval(lead))
 
 

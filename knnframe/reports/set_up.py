@@ -12,6 +12,7 @@ from knnframe.core.errors import counted
 from knnframe.core.frames import columns, is_array
 from knnframe.recipes.prepared import original_columns
 from knnframe.recipes.printing import named
+from knnframe.reports.digits import Digits
 from knnframe.reports.study import Study
 from knnframe.reports.words import how_resampled, model_in_words, value_text
 from knnframe.tuning.mixed_values import values_of
@@ -70,7 +71,7 @@ def _grouped(
 def _data(study: Study, results: Sequence[HeldOutResults]) -> list[str]:
     data, outcome = study.featured.results.scores.resamples.data, study.outcome
     if outcome.levels is None:
-        low, high = (value_text(float(end(outcome.values))) for end in (np.min, np.max))
+        low, high = (Digits.of(end)(end) for end in (outcome.values.min(), outcome.values.max()))
         spread = f"a number from {low} to {high}"
     else:
         sizes = np.bincount(outcome.values, minlength=outcome.width)
@@ -150,7 +151,7 @@ def _seeds(study: Study) -> list[str]:
     ]
     first = next(iter(runs.values()))
     if first.shared_seed is not None:
-        return [*lines, f"Seed: {first.shared_seed}, the last given to set_seed() before the run."]
+        return [*lines, f"Seed: {first.shared_seed}, the last that was set before the run."]
     schemes = [scores.resamples.scheme for scores in runs.values() if not scores.is_pooled]
     if not lines and any(scheme.is_random and scheme.seed is None for scheme in schemes):
         return ["Some rows were drawn with no seed, so another run will differ."]

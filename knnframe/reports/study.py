@@ -17,7 +17,7 @@ from knnframe.pipeline.tailor import NO_TAILOR
 from knnframe.scoring.metric import Metric
 from knnframe.tuning import selection
 from knnframe.tuning.baseline import BaselineComparison, against_baseline
-from knnframe.tuning.comparison import Comparison, Performance
+from knnframe.tuning.comparison import ROUNDING, Comparison, Performance
 from knnframe.tuning.mixed_values import rows_as_given
 from knnframe.tuning.results import HeldOutResults, TuneResults, candidate_at
 from knnframe.workflows.caret.train_result import TrainResult
@@ -75,14 +75,11 @@ class Study:
     workflows: WorkflowSet | None
     final: LastFit | None
     metric: Metric  # ranks the candidates
-    given_fit: FittedWorkflow | None = None
 
     @classmethod
     def of(cls, results: object, metric: str | Metric | None, final: LastFit | None) -> "Study":
         """From `report`'s arguments."""
-        fitted = None
         if isinstance(results, TrainResult):
-            fitted = results.final_model if metric is None else None
             results = results.tuning
         if final is not None:
             instance(final, "last_fit", LastFit, "the result of last_fit()")
@@ -105,7 +102,7 @@ class Study:
         _refuse_mixtures(runs, final)
         if final is not None:
             final = replace(final, scores=final.scores.with_metric(ranked_by))
-        return cls(runs, workflows, final, ranked_by, fitted)
+        return cls(runs, workflows, final, ranked_by)
 
     @cached_property
     def leaders(self) -> list[ScoredCandidate]:
@@ -147,9 +144,7 @@ class Study:
             return self.final.fitted
         data = self.featured.results.scores.resamples.data
         try:
-            return self.given_fit or fit_as(
-                FittedWorkflow, self.featured.pipeline, data, self.outcome
-            )
+            return fit_as(FittedWorkflow, self.featured.pipeline, data, self.outcome)
         except KnnframeError:  # rows that no resample learned from may not suit the recipe
             return None
 
@@ -160,7 +155,7 @@ class Study:
         picked_from = 1 if self.final else sum(not leader.is_null for leader in self.leaders)
         return {
             metric.name: against_baseline(run, metric, at, max(1, picked_from))
-            for metric in run.scorer.metrics.metrics
+            for metric in run.metrics
         }
 
     @property
@@ -169,10 +164,12 @@ class Study:
         comparisons = (self.baselines[name] for name in (self.headline.name, *self.baselines))
         return next((comparison for comparison in comparisons if comparison.is_fair), None)
 
-    def against_workflow(self, ours: str, theirs: str) -> Comparison:
-        """One workflow's best candidate against another's, as `compare_models` has it."""
-        tests = math.comb(len(self.runs), 2)
-        return Comparison(self._performances[ours], self._performances[theirs], tests=tests)
+    def compared(self, ours: ScoredCandidate, theirs: ScoredCandidate) -> Comparison:
+        """A candidate against another workflow's best, as `compare_models` has it."""
+        own = self._performances[ours.id]
+        if own.candidate != ours.position:
+            own = replace(own, candidate=ours.position)
+        return Comparison(own, self._performances[theirs.id], tests=math.comb(len(self.runs), 2))
 
     @cached_property
     def _performances(self) -> dict[str, Performance]:
@@ -211,12 +208,13 @@ class Study:
 
     def is_best(self, candidate: ScoredCandidate) -> bool:
         """Whether it has the best score, alone or in a tie."""
-        return candidate.score(self.metric)[0] == self.leaders[0].score(self.metric)[0]
+        own, best = (one.score(self.metric)[0] for one in (candidate, self.leaders[0]))
+        return math.isclose(own, best, rel_tol=ROUNDING)
 
 
 def _metric_of(results: HeldOutResults, metric: str | Metric | None) -> Metric:
     position = 0 if metric is None else selection.metric_position(results.scores, metric)
-    return results.scores.scorer.metrics.metrics[position]
+    return results.scores.metrics[position]
 
 
 def _refuse_mixtures(runs: Mapping[str, TuneResults], final: LastFit | None) -> None:

@@ -1,13 +1,14 @@
 """Models, resamples and metrics in plain words, for a reader who has not met them."""
 
 from knnframe.core.errors import counted
+from knnframe.core.levels import Levels
 from knnframe.core.placeholders import Tune
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.plots.kit import short
 from knnframe.recipes.recipe import learns_distance
 from knnframe.reports.study import ScoredCandidate
 from knnframe.resampling.time_splits import time_column
-from knnframe.scoring.metric import Metric
+from knnframe.scoring.metric import AVERAGES, Metric, estimator_for
 from knnframe.scoring.metric_set import BUILT_IN
 from knnframe.tuning.results import HeldOutResults
 
@@ -22,7 +23,7 @@ _MEANINGS = {
     "recall": "the share of true positives that are caught",
     "spec": "the share of true negatives that are recognised",
     "f_meas": "a balance of catching the positives and avoiding false alarms, where 1 is perfect",
-    "bal_accuracy": "accuracy with every class counting equally",
+    "bal_accuracy": "accuracy with the positives and the negatives counting equally",
     "roc_auc": "how well the probabilities tell the classes apart, from 0.5 for guessing to 1",
     "pr_auc": "how well the probabilities put the positives first, where 1 is perfect",
     "average_precision": "how well the probabilities put the positives first, where 1 is perfect",
@@ -115,10 +116,12 @@ def better_end(metric: Metric) -> str:
     return "higher" if metric.direction == "maximize" else "lower"
 
 
-def meaning_of(metric: Metric) -> str:
-    """A sentence that says how to read the metric."""
+def meaning_of(metric: Metric, levels: Levels | None) -> str:
+    """A sentence that says how to read the metric, for an outcome with these classes."""
     meaning = _BY_KERNEL.get(metric.kernel)
     if meaning is None:
         return f"For {metric.name}, {better_end(metric)} is better."
     meaning = meaning.format_map(_DEFAULT_COSTS | dict(metric.options))
+    if estimator_for(metric, levels) in AVERAGES:
+        meaning += ", with each class in turn as the positive one"
     return f"Here {metric.name} is {meaning}; {better_end(metric)} is better."

@@ -17,13 +17,7 @@ from knnframe.core.levels import Level, Levels
 from knnframe.core.selectors import Columns
 from knnframe.scoring import class_metrics, numeric_metrics, probability_metrics
 from knnframe.scoring.inputs import MetricCall, Vector
-from knnframe.scoring.metric import (
-    Estimator,
-    Metric,
-    estimator_for,
-    score_frame,
-    with_options,
-)
+from knnframe.scoring.metric import Estimator, Metric, estimator_for, score_frame, with_options
 from knnframe.scoring.shared_classes import EventLevel, event_position
 
 BUILT_IN = {
@@ -98,10 +92,6 @@ class MetricSet:
     ) -> int:
         """The positive class's position among the levels. The arguments win over the set's own."""
         return event_position(levels, *self._positive(event, event_level))
-
-    def estimators(self, levels: Levels | None) -> list[str]:
-        """What the `.estimator` column says for each metric."""
-        return [estimator_for(metric, levels) for metric in self.metrics]
 
 
 MetricsLike: TypeAlias = MetricSet | Metric | str | Sequence[Metric | str]
@@ -204,7 +194,8 @@ def as_metric_set(value: MetricsLike | None, levels: Levels | None) -> MetricSet
                 "--mode regression.",
             ),
         )
-    chosen.estimators(levels)  # refuses an estimator that does not suit, before any work
+    for metric in chosen.metrics:
+        estimator_for(metric, levels)  # refuses an estimator that does not suit, before any work
     return chosen
 
 

@@ -13,14 +13,13 @@ import numpy as np
 from knnframe.core.arrays import Array, Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError, Message, Remedy, collected_warnings, counted, listed
-from knnframe.core.frames import column, floats
+from knnframe.core.frames import column, floats, kind, unusable
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Spec
 from knnframe.resampling.split import Split
 from knnframe.scoring.metric import Metric, loss_sign, score_arrays
 from knnframe.scoring.observed import TruthAndPredictions
-from knnframe.tuning.comparison import Comparison, Performance, Verdict
-from knnframe.tuning.fold_work import all_training_rows
+from knnframe.tuning.comparison import ROUNDING, Comparison, Performance, Verdict
 from knnframe.tuning.scores import Scores, Summary
 from knnframe.tuning.selection import metric_position
 
@@ -65,7 +64,7 @@ def against_baseline(
 ) -> BaselineComparison:
     """A candidate, by default the run's best, which may have been picked among `workflows`."""
     outcome, event = run.scorer.outcome, run.scorer.event
-    truth = np.sort(outcome.values[all_training_rows(run.resamples)])
+    truth = np.sort(outcome.values[run.training_rows])
 
     def losses(constants: Array, truth: Array) -> Floats:
         estimate = np.broadcast_to(constants[:, None], (len(constants), len(truth)))
@@ -79,47 +78,44 @@ def against_baseline(
         rival = 1 + _first_best(losses(constants[1:], sample)) if len(constants) > 1 else 0
         return rival * _first_best(losses(constants[[0, rival]], truth))
 
-    is_fair, constant = not metric.rewards_a_constant, "the classes' shares of the training rows"
+    is_fair, predict = not metric.rewards_a_constant, run.scorer.null_predictions
     if metric.kind == "probability":
-        theirs = _null_model(run, metric)
+        constant = "the classes' shares of the training rows"
     elif outcome.levels is not None:
         commonest = np.argsort(-np.bincount(truth, minlength=outcome.width), kind="stable")
         level = commonest[best_of(commonest[: max(2, _CELLS_SCREENED // outcome.width**2)])]
-        constant = f"“{outcome.levels.labels[level]}”"
-        theirs = _scored(run, metric, lambda split: np.full(split.sizes[1], level))
-        if (
-            not is_fair and outcome.width == 2
-        ):  # a constant's recall is perfect, but not its F score
+        constant, predict = f"“{outcome.levels.labels[level]}”", _always(lambda _: level)
+        # A constant's recall is perfect, but not its F score.
+        if not is_fair and outcome.width == 2:
             perfect = TruthAndPredictions(truth, truth[None], None, outcome.levels, event)
             is_fair = _losses(metric, perfect)[0] < losses(np.array([level]), truth)[0]
     elif best := best_of(np.append(truth.mean(), np.quantile(truth, _PERCENTILES))):
         share = _PERCENTILES[best - 1]
         constant = "the median" if share == 0.5 else f"the {share:.0%} quantile"
-
-        def quantile(split: Split) -> Array:
-            return np.full(split.sizes[1], np.quantile(outcome.values[split.training_rows], share))
-
-        theirs = _scored(run, metric, quantile)
+        predict = _always(lambda split: np.quantile(outcome.values[split.training_rows], share))
     else:
-        constant, theirs = "the mean", _null_model(run, metric)
-    ours = Performance.of(run, metric, candidate)
+        constant = "the mean"
+    ours, theirs = Performance.of(run, metric, candidate), _rival(run, metric, predict)
     is_fair = is_fair and not math.isnan(ours.score - theirs.score)
     return BaselineComparison(ours, theirs, tests=workflows, constant=constant, is_fair=is_fair)
 
 
-def against_column(ours: Performance, name: str) -> Comparison:
+def against_column(ours: Performance, name: str, workflows: int = 1) -> Comparison:
     """A model against a column of the user's own predictions: classes, or amounts."""
     run, levels = ours.run, ours.run.scorer.outcome.levels
     series = column(run.resamples.data, name, "the data (`baseline`)")
+    if kind(series.dtype) == "other":
+        raise unusable(series, "as `baseline`")
     values = floats(series) if levels is None else levels.encode(series)
-    is_unusable = ~np.isfinite(values) if levels is None else values < 0
-    if unusable := int(is_unusable[np.unique(run.resamples.testing_rows)].sum()):
+    is_lacking = ~np.isfinite(values) if levels is None else values < 0
+    if lacking := int(is_lacking[np.unique(run.resamples.testing_rows)].sum()):
         wanted = "a number" if levels is None else f"one of the classes {listed(levels.values)}"
         raise KnnframeError(
             f"`baseline` needs a prediction, {wanted}, in every held-out row, but {name!r} has "
-            f"none in {counted(unusable, 'row')}. Fill them, or drop them before splitting."
+            f"none in {counted(lacking, 'row')}. Fill them, or drop them before splitting."
         )
-    return Comparison(ours, _scored(run, ours.metric, lambda split: values[split.testing_rows]))
+    theirs = _rival(run, ours.metric, lambda split: Predictions(values[None, split.testing_rows]))
+    return Comparison(ours, theirs, tests=workflows)
 
 
 def baseline_advice(run: Scores) -> list[str]:
@@ -127,14 +123,14 @@ def baseline_advice(run: Scores) -> list[str]:
 
     A clear win on another metric clears it: a rare class may be ranked well and never predicted.
     """
-    comparisons = (against_baseline(run, metric) for metric in run.scorer.metrics.metrics)
+    comparisons = (against_baseline(run, metric) for metric in run.metrics)
     fair = (comparison for comparison in comparisons if comparison.is_fair)
     if (first := next(fair, None)) is None or first.difference > 0:
         return []
     metric = first.ours.metric
     fact = (
-        f"No candidate beats the baseline, which always predicts {first.constant}: the best "
-        f"{metric.name} is {first.ours.score:.3g}, against its {first.theirs.score:.3g}. "
+        f"No candidate beats the baseline on {metric.name}: the best gets {first.ours.score:.3g}, "
+        f"and always predicting {first.constant} gets {first.theirs.score:.3g}. "
     )
     # A metric that is about one class of two weighs the two kinds of mistake differently.
     if run.thresholds is None and (metric.two_classes_only or metric.rewards_a_constant):
@@ -184,24 +180,13 @@ def _losses(metric: Metric, observed: TruthAndPredictions) -> Floats:
 
 
 def _first_best(losses: Floats) -> int:
-    return int(np.isclose(losses, losses.min(), rtol=1e-12, atol=0).argmax())
+    return int(np.isclose(losses, losses.min(), rtol=ROUNDING, atol=0).argmax())
 
 
-def _null_model(run: Scores, metric: Metric) -> Performance:
-    """From the scores that the run already has."""
-    at, split = metric_position(run, metric), run.resamples[0]
-    by_fold = np.array([[fold.null_scores[at]] for fold in run.folds])
-    predictions = run.scorer.null_predictions(split.training_rows, split.testing_rows)
-    return Performance(run, metric, 0, run.null_summary.mean[at], by_fold, predictions)
+def _always(constant: Callable[[Split], object]) -> Callable[[Split], Predictions]:
+    return lambda split: Predictions(np.full((1, split.sizes[1]), constant(split)))
 
 
-def _scored(run: Scores, metric: Metric, predict: Callable[[Split], Array]) -> Performance:
-    """That of some classes or amounts for each split's held-out rows."""
-    resamples, splits = run.resamples, run.resamples.splits
-    if run.is_pooled:
-        splits = [Split(resamples.data, all_training_rows(resamples), resamples.testing_rows)]
-    predictions = [Predictions(predict(split)[None]) for split in splits]
-    observed = map(run.scorer.observed, predictions, (split.testing_rows for split in splits))
-    with collected_warnings():
-        by_fold = np.array([score_arrays([metric], one)[0] for one in observed])
-    return Performance(run, metric, 0, Summary.of(by_fold).mean, by_fold, predictions[0])
+def _rival(run: Scores, metric: Metric, predict: Callable[[Split], Predictions]) -> Performance:
+    by_fold, first = run.of_rival(predict, [metric])[:, 0], predict(run.scored_splits[0])
+    return Performance(run, metric, 0, Summary.of(by_fold).mean, by_fold, first)

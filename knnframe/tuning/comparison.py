@@ -25,7 +25,6 @@ from knnframe.tuning.score_intervals import (
     bootstrap_scores,
     critical_value,
     held_out_groups,
-    held_out_predictions,
 )
 from knnframe.tuning.scores import Scores
 
@@ -36,7 +35,8 @@ Verdict: TypeAlias = Literal["better", "worse", "tied"] | None
 
 _MOST_SAMPLES, _FEWEST_SAMPLES = 1001, 99
 _CELLS_SAMPLED = 20_000_000  # beyond this, many rows or candidates get fewer bootstrap samples
-_ROUNDING = 1e-12
+_FEWEST_ROWS_TO_TEST = 10  # fewer can agree by luck, and so seem to have no error
+ROUNDING = 1e-12
 _USE_FOLDS = "To compare, run workflow_map() on kf.vfold_cv(data, v=10)."
 
 
@@ -57,10 +57,8 @@ class Performance:
         at = selection.metric_position(run, metric)
         if candidate is None:
             candidate = int(selection.ranking(run, at)[0])
-        scores = run.summary.mean[at], run.by_fold[:, at]
-        return cls(
-            run, run.scorer.metrics.metrics[at], candidate, *scores, run.folds[0].predictions
-        )
+        means, by_fold = run.summary.mean[at], run.by_fold[:, at]
+        return cls(run, run.metrics[at], candidate, means, by_fold, run.folds[0].predictions)
 
     @property
     def score(self) -> float:
@@ -70,7 +68,8 @@ class Performance:
     @property
     def observed(self) -> TruthAndPredictions:
         """A lone split's truth, with as much of the predictions as the metric reads."""
-        observed = held_out_predictions(self.run, self.predictions)
+        assert self.predictions is not None
+        observed = self.run.scorer.observed(self.predictions, self.run.resamples.testing_rows)
         return (
             observed if self.metric.kind == "probability" else replace(observed, probabilities=None)
         )
@@ -125,12 +124,24 @@ class Comparison:
     alpha: float = 0.05
     tests: int = 1  # how many comparisons this one was picked from
 
-    @property
+    @cached_property
     def difference(self) -> float:
         """How much better our mean score is; negative if it is worse."""
-        if math.isclose(self.ours.score, self.theirs.score, rel_tol=_ROUNDING):
+        ours, theirs, metric = self.ours.score, self.theirs.score, self.ours.metric
+        # An error near 0 is rounded to the last digits of the outcome, not to its own.
+        is_error = metric.kind == "numeric" and metric.direction == "minimize"
+        rounding = 16 * np.spacing(abs(self.ours.run.scorer.outcome.values).max()) * is_error
+        if math.isclose(ours, theirs, rel_tol=ROUNDING, abs_tol=rounding):
             return 0.0
-        return loss_sign(self.ours.metric) * (self.theirs.score - self.ours.score)
+        return loss_sign(metric) * (theirs - ours)
+
+    @property
+    def has_too_few_rows(self) -> bool:
+        """Whether too few different rows were held out for a test."""
+        return (
+            np.count_nonzero(np.bincount(self.ours.run.resamples.testing_rows))
+            < _FEWEST_ROWS_TO_TEST
+        )
 
     @property
     def verdict(self) -> Verdict:
@@ -155,7 +166,7 @@ class Comparison:
         from scipy.special import stdtrit  # slow to import
 
         ours, theirs, resamples = self.ours, self.theirs, self.ours.run.resamples
-        if not (_is_testable(ours.run) and _is_testable(theirs.run)):
+        if self.has_too_few_rows or not (_is_testable(ours.run) and _is_testable(theirs.run)):
             return Interval(self.difference)
         shared = min(len(ours.losses), len(theirs.losses))
         paired = theirs.losses[:shared, theirs.candidate] - ours.losses[:shared, ours.candidate]

@@ -11,7 +11,7 @@ from knnframe.core.threads import check_abandoned
 from knnframe.models.predictions import Predictions
 from knnframe.pipeline.advice import Advice
 from knnframe.rcompat.stream import private_stream
-from knnframe.resampling.split import Resamples, Split
+from knnframe.resampling.split import Split
 from knnframe.tuning.candidates import Candidates, ModelPredictions
 from knnframe.tuning.held_out_scorer import HeldOutScorer
 
@@ -23,10 +23,9 @@ class FoldResult:
     """What one resample gives back."""
 
     scores: Floats  # (metrics, candidates); NaN where undefined
-    null_scores: Floats  # (metrics,)
     predictions: Predictions | None
     sole_classes: Ints  # (candidates,): see `sole_classes`
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
 
 
@@ -48,33 +47,17 @@ class FoldPlan:
             with private_stream(self.stream_key, number), collected_warnings() as warnings:
                 parts = self._predict(number, split, advice, warnings)
                 if self.is_pooled:
-                    scores = null_scores = np.empty(0)
-                    sole: Ints = np.empty(0, np.intp)
-                    kept: Predictions | None = _joined(parts, with_probabilities=True)
+                    unscored = _joined(parts, with_probabilities=True)
+                    result = FoldResult(np.empty(0), unscored, np.empty(0, np.intp))
                 else:
-                    scores, kept, sole = self._score(parts, split.testing_rows)
-                    null_scores = self.scorer.null_scores(split.training_rows, split.testing_rows)
+                    result = self.score(parts, split.testing_rows)
         except KnnframeError as error:
             where = " ".join(split.ids.values())
             raise KnnframeError(f"In {where}: ", self.advice.added_to(error)) from None
-        return FoldResult(scores, null_scores, kept, sole, tuple(warnings), tuple(advice))
+        return replace(result, warnings=tuple(warnings), advice=tuple(advice))
 
-    def score_pooled(self, resamples: Resamples, parts: Iterable[ModelPredictions]) -> FoldResult:
-        """One result for the predictions of all the one-row folds, in the resamples' order.
-
-        One row has no recall or AUC, and its RMSE is its absolute error, so they are pooled.
-        """
-        with collected_warnings() as warnings:
-            scores, kept, sole = self._score(parts, resamples.testing_rows)
-        # One constant for all rows. A mean that leaves out each row in turn falls whenever that row
-        # is high, which would give the null model an R squared of 1 and an AUC of 0.
-        null_scores = self.scorer.null_scores(all_training_rows(resamples), resamples.testing_rows)
-        return FoldResult(scores, null_scores, kept, sole, tuple(warnings))
-
-    def _score(
-        self, parts: Iterable[ModelPredictions], rows: Ints
-    ) -> tuple[Floats, Predictions | None, Ints]:
-        """(metrics, candidates) for these rows, any predictions to keep, and `sole_classes`."""
+    def score(self, parts: Iterable[ModelPredictions], rows: Ints) -> FoldResult:
+        """The result of every model's predictions for these rows."""
         scores = np.empty((len(self.scorer.metrics.metrics), len(self.candidates)))
         kept, sole = [], np.empty(len(self.candidates), np.intp)
         for block, raw in parts:
@@ -91,7 +74,7 @@ class FoldPlan:
                     predictions = replace(raw.of_candidates(model), estimate=predictions.estimate)
             if self.save_pred:
                 kept.append((positions, predictions))
-        return scores, Predictions.in_order(kept) if self.save_pred else None, sole
+        return FoldResult(scores, Predictions.in_order(kept) if self.save_pred else None, sole)
 
     def _predict(
         self, number: int, split: Split, advice: list[str], warnings: list[str]
@@ -130,13 +113,3 @@ def _joined(parts: Iterable[ModelPredictions], with_probabilities: bool) -> Pred
             for block, p in parts
         ]
     )
-
-
-def all_training_rows(resamples: Resamples) -> Ints:
-    """The rows that any resample learns from."""
-    is_used = np.zeros(resamples.data.height, bool)
-    for split in resamples:
-        is_used[split.training_rows] = True
-        if is_used.all():
-            break
-    return np.flatnonzero(is_used)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
-from knnframe.core.errors import KnnframeError, collected_warnings, listed
+from knnframe.core.errors import KnnframeError, listed
 from knnframe.core.levels import Level
 from knnframe.models.null import null_model
 from knnframe.models.outcome import Outcome
@@ -85,22 +85,11 @@ class HeldOutScorer:
         by_class = score_arrays(of_classes, self.observed(Predictions(predictions.estimate), rows))
         return np.vstack([by_class, replace(self, metrics=others).score(of_models, rows)[:, model]])
 
-    @property
-    def null_guess(self) -> str:
-        """What the null model always predicts, in words."""
-        return "the mean" if self.outcome.levels is None else "the commonest class"
-
-    def null_predictions(self, training_rows: Ints, testing_rows: Ints) -> Predictions:
+    def null_predictions(self, split: Split) -> Predictions:
         """The commonest class of the training rows, or their mean, for each testing row."""
-        training, testing = (pl.DataFrame(height=len(r)) for r in (training_rows, testing_rows))
-        return null_model().train(training, self.outcome.of_rows(training_rows)).predict(testing)
-
-    def null_scores(self, training_rows: Ints, testing_rows: Ints) -> Floats:
-        """(metrics,): what the `null_predictions` score."""
-        predictions = self.null_predictions(training_rows, testing_rows)
-        # Some metrics are undefined for a constant prediction. That is no news to the user.
-        with collected_warnings():
-            return self.score(predictions, testing_rows)[:, 0]
+        training, testing = (pl.DataFrame(height=rows) for rows in split.sizes)
+        model = null_model().train(training, self.outcome.of_rows(split.training_rows))
+        return model.predict(testing)
 
 
 def check_test_classes(outcome: Outcome, split: Split) -> list[str]:

@@ -48,10 +48,10 @@ def in_one_search(plan: FoldPlan, resamples: Resamples, data: pl.DataFrame) -> F
             for block in _predict(group, rows, data, outcome, resamples.testing_rows)
         )
         try:
-            result = plan.score_pooled(resamples, blocks)
+            result = plan.score(blocks, resamples.testing_rows)
         except KnnframeError as error:
             raise KnnframeError(plan.advice.added_to(error)) from None
-    return replace(result, advice=advice, warnings=(*warnings, *result.warnings))
+    return replace(result, advice=advice, warnings=tuple(warnings))
 
 
 def unscaled_rows(

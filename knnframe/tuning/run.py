@@ -45,7 +45,7 @@ def run_resamples(
         for group in candidates.groups:
             for candidate in reversed(group.models):
                 check_rows(candidate.spec, fewest, "analysis rows of the smallest resample")
-    # Several folds that each hold out one row, or are an empty window in time.
+    # One row has no recall or AUC, and its RMSE is its absolute error, so such folds are pooled.
     is_pooled = len(resamples) > 1 and max(rows for _, rows in resamples.sizes) == 1
     if flag(save_pred, "save_pred") or is_pooled:
         held = sum(rows for _, rows in resamples.sizes) * len(candidates) * scorer.outcome.width
@@ -84,8 +84,9 @@ def _fold_by_fold(
         return folds, notes
     predictions = Predictions.side_by_side([f.predictions for f in folds if f.predictions])
     models = [same for group in plan.candidates.groups for same in group.positions]
-    together = plan.score_pooled(resamples, [ModelPredictions(models, predictions)])
-    return [together], [*notes, *together.warnings]
+    with collected_warnings() as warnings:
+        together = plan.score([ModelPredictions(models, predictions)], resamples.testing_rows)
+    return [together], notes + warnings
 
 
 def fewest_training_rows(resamples: Resamples) -> int:

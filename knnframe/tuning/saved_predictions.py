@@ -46,7 +46,7 @@ def averaged_prediction_table(scores: Scores, chosen: Ints, always_recount: bool
             None if predictions.probabilities is None else averaged(predictions.probabilities)
         )
         # As in R, a run that scores only classes takes the commonest class.
-        if probabilities is None or all(m.kind == "class" for m in scores.scorer.metrics.metrics):
+        if probabilities is None or all(m.kind == "class" for m in scores.metrics):
             is_class = predictions.estimate[:, None] == np.arange(len(levels))[:, None]
             commonest = averaged(is_class.astype(np.float64)).argmax(axis=1)
             predictions = Predictions(commonest, probabilities)

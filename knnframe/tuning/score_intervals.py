@@ -15,7 +15,6 @@ from knnframe.core.errors import KnnframeError, collected_warnings, counted, war
 from knnframe.core.frames import unnamed
 from knnframe.core.limits import RESAMPLES
 from knnframe.core.threads import check_abandoned
-from knnframe.models.predictions import Predictions
 from knnframe.rcompat.stream import current_stream, seeded
 from knnframe.resampling.split import Resamples
 from knnframe.resampling.time_splits import time_column
@@ -61,7 +60,9 @@ def percentile_intervals(
     scores: Scores, metrics: MetricsLike | None, times: int, alpha: float, seed: int | None
 ) -> pl.DataFrame:
     """A last fit's metrics as `.estimate`, between their `.lower` and `.upper` limits."""
-    scorer, observed = scores.scorer, held_out_predictions(scores, scores.folds[0].predictions)
+    scorer, predictions = scores.scorer, scores.folds[0].predictions
+    assert predictions is not None
+    observed = scorer.observed(predictions, scores.resamples.testing_rows)
     chosen = scorer.metrics if metrics is None else as_metric_set(metrics, observed.levels)
     if metrics is not None and (chosen.event, chosen.event_level) != (None, None):
         observed = replace(observed, event=chosen.event_position(observed.levels))
@@ -87,12 +88,6 @@ def percentile_intervals(
     lower, upper = pl.DataFrame(limits, [".lower", ".upper"], orient="row").fill_nan(None)
     table = metric_frame(chosen.metrics, estimates, observed.levels)
     return table.select(".metric", ".estimator", lower, ".estimate", upper)
-
-
-def held_out_predictions(scores: Scores, predictions: Predictions | None) -> TruthAndPredictions:
-    """The truth of a run's only split, with some predictions for its rows."""
-    assert predictions is not None
-    return scores.scorer.observed(predictions, scores.resamples.testing_rows)
 
 
 def held_out_groups(resamples: Resamples, rows: Ints | None = None) -> Ints | None:

@@ -1,5 +1,6 @@
 """The numbers of a run, and R's tidy tables of them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,12 +8,13 @@ import polars as pl
 
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.caching import cached_property
-from knnframe.core.errors import KnnframeError
+from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import frame_of
+from knnframe.models.predictions import Predictions
 from knnframe.pipeline.tailor import PostProcessor
 from knnframe.rcompat.sums import means_of_present
-from knnframe.resampling.split import Resamples
-from knnframe.scoring.metric import Metric
+from knnframe.resampling.split import Resamples, Split
+from knnframe.scoring.metric import Metric, estimator_for, score_arrays
 from knnframe.scoring.metric_set import metric_set
 from knnframe.tuning.fold_work import FoldResult
 from knnframe.tuning.held_out_scorer import HeldOutScorer
@@ -79,29 +81,59 @@ class Scores:
         return self._summary_of(self.by_fold)
 
     @cached_property
+    def training_rows(self) -> Ints:
+        """The rows that any resample learns from."""
+        is_used = np.zeros(self.resamples.data.height, bool)
+        for split in self.resamples:
+            is_used[split.training_rows] = True
+            if is_used.all():
+                break
+        return np.flatnonzero(is_used)
+
+    @property
+    def scored_splits(self) -> Sequence[Split]:
+        """A split for each of the `folds`.
+
+        Pooled folds share one constant. A mean that leaves out each row in turn falls whenever
+        that row is high, which would give the null model an R squared of 1 and an AUC of 0.
+        """
+        if not self.is_pooled:
+            return self.resamples.splits
+        return [Split(self.resamples.data, self.training_rows, self.resamples.testing_rows)]
+
+    def of_rival(
+        self, predict: Callable[[Split], Predictions], metrics: Sequence[Metric]
+    ) -> Floats:
+        """`by_fold` for other predictions of the same rows, such as the null model's."""
+        observed = (self.scorer.observed(predict(s), s.testing_rows) for s in self.scored_splits)
+        with collected_warnings():  # that a constant has no precision, say, is no news to the user
+            return np.stack([score_arrays(metrics, one) for one in observed])
+
+    @cached_property
     def null_summary(self) -> Summary:
         """The null model's means, as one candidate."""
-        return self._summary_of(np.stack([fold.null_scores for fold in self.folds])[:, :, None])
+        return self._summary_of(self.of_rival(self.scorer.null_predictions, self.metrics))
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """In the metric set's order."""
+        return self.scorer.metrics.metrics
 
     @property
     def metric_names(self) -> list[str]:
         """In the metric set's order."""
-        return [metric.name for metric in self.scorer.metrics.metrics]
+        return [metric.name for metric in self.metrics]
 
     def with_metric(self, metric: Metric) -> "Scores":
         """A lone split's scores, by this metric too if the kept predictions allow it."""
-        [split], [fold], metrics = self.resamples, self.folds, self.scorer.metrics.metrics
+        [split], [fold] = self.resamples, self.folds
         assert fold.predictions is not None
         is_scorable = metric.kind != "probability" or fold.predictions.probabilities is not None
-        if metric in metrics or not is_scorable:
+        if metric in self.metrics or not is_scorable:
             return self
-        others = [other for other in metrics if other.name != metric.name]
+        others = [other for other in self.metrics if other.name != metric.name]
         scorer = replace(self.scorer, metrics=metric_set(metric, *others))
-        rescored = replace(
-            fold,
-            scores=scorer.score(fold.predictions, split.testing_rows),
-            null_scores=scorer.null_scores(split.training_rows, split.testing_rows),
-        )
+        rescored = replace(fold, scores=scorer.score(fold.predictions, split.testing_rows))
         return replace(self, scorer=scorer, folds=(rescored,))
 
     def summary_table(
@@ -156,7 +188,7 @@ class Scores:
         return replace(summary, n=summary.n * sum(rows for _, rows in self.resamples.sizes))
 
     def _metric_columns(self, metric: Ints) -> list[pl.Series]:
-        estimators = self.scorer.metrics.estimators(self.scorer.outcome.levels)
+        estimators = [estimator_for(one, self.scorer.outcome.levels) for one in self.metrics]
         return [
             pl.Series(".metric", self.metric_names).gather(metric),
             pl.Series(".estimator", estimators).gather(metric),

@@ -47,7 +47,7 @@ def metric_position(scores: Scores, metric: str | Metric) -> int:
 def losses(scores: Scores, metric: int) -> Floats:
     """The candidates' means, signed so that lower is better; NaN where undefined."""
     means: Floats = scores.summary.mean[metric]
-    return loss_sign(scores.scorer.metrics.metrics[metric]) * means
+    return loss_sign(scores.metrics[metric]) * means
 
 
 def ranking(scores: Scores, metric: int) -> Ints:
@@ -70,7 +70,7 @@ def best_first(scores: Scores, metric: int) -> Ints:
             ".",
         )
     has_thresholds = scores.thresholds is not None and np.ptp(scores.thresholds) > 0
-    if has_thresholds and scores.scorer.metrics.metrics[metric].kind != "class":
+    if has_thresholds and scores.metrics[metric].kind != "class":
         warn(
             f"{scores.metric_names[metric]} is the same at every threshold, so it cannot choose "
             "one, and the lowest comes first. Choose by a metric of the predicted classes, such "

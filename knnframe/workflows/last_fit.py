@@ -53,7 +53,7 @@ class LastFit(HeldOutResults):
     @explains_calls
     def null_metrics(self) -> pl.DataFrame:
         """The null model's metrics on the testing rows, in the order of `collect_metrics`."""
-        estimates = pl.Series(".estimate", self.scores.folds[0].null_scores, nan_to_null=True)
+        estimates = pl.Series(".estimate", self.scores.null_summary.mean[:, 0], nan_to_null=True)
         return self.collect_metrics().select(".metric", ".estimator", estimates)
 
     @explains_calls
@@ -150,8 +150,7 @@ def fit_and_score(
             except KnnframeError as error:
                 raise KnnframeError(Advice(twins, outcome.name, {}).added_to(error)) from None
             values = scorer.score(predictions, testing_rows)
-        null_scores = scorer.null_scores(training_rows, testing_rows)
-    fold = FoldResult(values, null_scores, predictions, sole_classes(predictions), ())
+    fold = FoldResult(values, predictions, sole_classes(predictions))
     only = Candidates.of(pipeline, scorer.event)
     scores = Scores(only.table, only.post, as_resamples(split), scorer, (fold,), seed, last_seed())
     notes += one_class_advice(scores, 0, pipeline.spec)

@@ -8,6 +8,10 @@ import sys
 import pytest
 
 import knnframe as kf
+from knnframe.core.errors import collected_warnings
+from knnframe.reports.answers import answers
+from knnframe.reports.cautions import cautions
+from knnframe.reports.study import Study
 
 
 @pytest.fixture
@@ -23,6 +27,19 @@ def read(tmp_path, monkeypatch):
         return text, [json.loads(spec)["title"]["text"].split(":")[0] for spec in specs]
 
     return written
+
+
+@pytest.fixture(scope="session")
+def said():
+    """A report's answers and cautions as one text, without the cost of its tables and charts."""
+
+    def first_screen(results, metric=None, last_fit=None, baseline=None):
+        with collected_warnings():
+            study = Study.of(results, metric, last_fit)
+            pairs = map(" ".join, answers(study, baseline).items())
+            return " ".join([*pairs, *cautions(study, str, baseline)])
+
+    return first_screen
 
 
 @pytest.fixture(scope="module")

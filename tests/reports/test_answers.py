@@ -35,8 +35,8 @@ def with_k(k):
     return KNN.finalize_workflow({"neighbors": k})
 
 
-def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, rare):
-    final = with_k(11).last_fit(rare, event="yes")
+def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, said, rare):
+    final = with_k(11).last_fit(rare, kf.accuracy, event="yes")
     text, charts = read(final)
     scores = final.int_pctl(seed=1).select(".estimate", ".lower", ".upper").row(0)
     assert (
@@ -50,7 +50,7 @@ def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, ra
     assert "The threshold" in charts
     # With no class named, "no" is the positive one, but the rare class is still what matters.
     for options in ({}, {"event_level": "first"}):
-        assert f"It catches {caught} of the" in read(with_k(11).last_fit(rare, **options))[0]
+        assert f"It catches {caught} of the" in said(with_k(11).last_fit(rare, **options))
 
 
 @pytest.mark.parametrize(
@@ -64,25 +64,25 @@ def test_the_test_score_has_int_pctls_interval_and_the_catch_is_counted(read, ra
     ],
 )
 def test_the_null_model_is_beaten_only_by_more_than_luck(
-    read, rare, rare_folds, formula, k, metric, verdict
+    said, rare, rare_folds, formula, k, metric, verdict
 ):
     workflow = kf.workflow(formula, kf.knn_spec(k))
     for results in (workflow.last_fit(rare), workflow.fit_resamples(rare_folds)):
-        assert f"Better than guessing? {verdict}" in read(results, metric=metric)[0]
+        assert f"Better than guessing? {verdict}" in said(results, metric=metric)
 
 
-def test_on_resamples_the_lead_over_the_null_model_is_compare_models(read, rare_folds):
+def test_on_resamples_the_lead_over_the_null_model_is_compare_models(said, rare_folds):
     rivals = kf.workflow_set({"ab": "y ~ a + b"}, {"knn": KNN.spec, "null": kf.null_model()})
     rivals = rivals.workflow_map(rare_folds, grid=GRID)
     lower, upper = rivals.compare_models("roc_auc").select(-pl.col(".upper", ".lower")).row(1)
-    text, _ = read(rivals.extract_workflow_set_result("ab_knn"), metric="roc_auc")
+    text = said(rivals.extract_workflow_set_result("ab_knn"), metric="roc_auc")
     assert f"(95% interval: {lower:.3f} to {upper:.3f})" in text
 
 
-def test_a_metric_that_a_constant_can_win_is_not_the_test_of_guessing(read, rare):
-    text, _ = read(with_k(11).last_fit(rare, [kf.recall, kf.roc_auc], event="yes"))
-    assert "for roc_auc (a fairer test of guessing than recall)" in text
-    assert "These scores cannot say" in read(with_k(11).last_fit(rare, kf.recall, event="yes"))[0]
+def test_a_metric_that_a_constant_can_win_is_not_the_test_of_guessing(said, rare):
+    text = said(with_k(11).last_fit(rare, [kf.recall, kf.roc_auc], event="yes"))
+    assert "for roc_auc (recall is no fair test of a guess)" in text
+    assert "These scores cannot say" in said(with_k(11).last_fit(rare, kf.recall, event="yes"))
 
 
 def test_the_next_workflow_is_judged_by_compare_models(read, rare_folds):
@@ -114,28 +114,28 @@ def test_the_next_workflow_is_judged_by_compare_models(read, rare_folds):
         (lambda data: kf.initial_split(data, seed=1), "whether that is luck was not tested"),
     ],
 )
-def test_where_no_test_holds_it_says_what_can_be_said(read, rare, resample, words):
+def test_where_no_test_holds_it_says_what_can_be_said(said, rare, resample, words):
     rivals = kf.workflow_set({"both": "y ~ a + b", "noise": "y ~ noise"}, kf.knn_spec(15))
-    text, _ = read(rivals.workflow_map(resample(rare.training())))
+    text = said(rivals.workflow_map(resample(rare.training())))
     assert text.count("? Perhaps.") == text.count(words) == 2
     assert "95% interval:" not in text
 
 
-def test_one_split_with_its_predictions_is_tested(read, rare):
-    text, _ = read(KNN.tune_grid(rare, GRID, kf.roc_auc, save_pred=True))
+def test_one_split_with_its_predictions_is_tested(said, rare):
+    text = said(KNN.tune_grid(rare, GRID, kf.roc_auc, save_pred=True))
     assert "Better than guessing? Yes." in text
 
 
-def test_a_page_has_one_positive_class(read, rare, rare_folds):
+def test_a_page_has_one_positive_class(said, rare, rare_folds):
     results = KNN.tune_grid(rare_folds, GRID, kf.f_meas, event="yes")
     with pytest.raises(kf.KnnframeError, match=r"'no' in `last_fit`.*event='yes'"):
-        read(results, last_fit=with_k(11).last_fit(rare, kf.f_meas))
+        said(results, last_fit=with_k(11).last_fit(rare, kf.f_meas))
     final = with_k(11).last_fit(rare, event="yes")  # which lacks the metric
     expected = kf.f_meas(final.collect_predictions(), "y")[".estimate"].item()
-    assert f"its f_meas was {expected:.2f}" in read(results, last_fit=final)[0]
+    assert f"its f_meas was {expected:.2f}" in said(results, last_fit=final)
 
 
-def test_each_score_names_its_model(read, rare, rare_folds):
+def test_each_score_names_its_model(said, rare, rare_folds):
     results = KNN.tune_grid(rare_folds, GRID, kf.roc_auc)
     assert results.select_best()["neighbors"].item() == 25
     for workflow, sentences in [
@@ -147,51 +147,47 @@ def test_each_score_names_its_model(read, rare, rare_folds):
         (with_k(12), ["K = 12. It was not a candidate", "best roc_auc went to K = 25"]),
         (KNN.update_model(kf.logistic_reg()), ["Which model? Logistic regression. It was not a"]),
     ]:
-        final = workflow.last_fit(rare)
-        text, _ = read(results, last_fit=final)
+        text = said(results, last_fit=workflow.last_fit(rare, kf.roc_auc))
         assert all(sentence in text for sentence in sentences)
-        assert ("is not the model that was tested" in text) == (
-            len(sentences) == 2 or "Log" in text
-        )
 
 
-def test_a_tested_workflow_that_lost_is_set_against_the_best(read, rare, rare_folds):
+def test_a_tested_workflow_that_lost_is_set_against_the_best(said, rare, rare_folds):
     rivals = kf.workflow_set({"both": "y ~ a + b", "noise": "y ~ noise"}, {"knn": kf.knn_spec(15)})
     final = rivals.extract_workflow("noise_knn").last_fit(rare)
-    text, _ = read(rivals.workflow_map(rare_folds), last_fit=final)
+    text = said(rivals.workflow_map(rare_folds), last_fit=final)
     assert "Which model? The workflow noise_knn:" in text
     assert "its rivals? No. In 5-fold cross-validation, both_knn reached" in text
 
 
-def test_a_tuned_threshold_and_its_costs_are_spelled_out(read, rare, rare_folds):
+def test_a_tuned_threshold_and_its_costs_are_spelled_out(said, rare, rare_folds):
     cost = kf.metric_tweak("cost", kf.error_cost, false_negative=5)
     workflow = KNN.add_tailor(kf.tailor().adjust_probability_threshold(kf.tune())).set_event("yes")
     grid = {"neighbors": [25], "threshold": [0.15, 0.5, 1]}
     results = workflow.tune_grid(rare_folds, grid, [cost, kf.precision])
     assert "precision is undefined" in " ".join(results.advice)
     final = workflow.finalize_workflow(results.select_best("cost")).last_fit(rare)
-    text, _ = read(results, last_fit=final)
+    text = said(results, last_fit=final)
     assert "K = 25 and a probability threshold of 0.15. It had the best cost" in text
     assert "a missed positive costs 5 and a false alarm 1" in text
     assert "precision is undefined" not in text  # that was so only for a rejected candidate
 
 
-def test_it_says_what_to_be_careful_of(read, rare, rare_folds, iris):
+def test_it_says_what_to_be_careful_of(said, rare, rare_folds, iris):
     results, final = KNN.tune_grid(rare_folds, GRID), with_k(25).last_fit(rare)
     leaky = KNN.tune_grid(kf.vfold_cv(rare.data, 3, seed=1), GRID)
     small = kf.workflow("Species ~ .", kf.knn_spec()).last_fit(kf.initial_split(iris, seed=1))
     drifted = kf.make_splits(rare.training(), rare.testing().with_columns(-pl.col("a")))
     cases = {
-        "This score is optimistic": read(results),
-        "could not be counted": read(results),
-        "test rows also helped to choose": read(leaky, last_fit=final),
-        "The test set has only 38 rows": read(small),
-        "clearly worse on the test rows": read(results, last_fit=with_k(25).last_fit(drifted)),
+        "This score is optimistic": said(results),
+        "could not be counted": said(results),
+        "test rows also helped to choose": said(leaky, last_fit=final),
+        "The test set has only 38 rows": said(small),
+        "clearly worse on the test rows": said(results, last_fit=with_k(25).last_fit(drifted)),
     }
-    sound, _ = read(results, last_fit=final)
-    for words, (text, _) in cases.items():
+    sound = said(results, last_fit=final)
+    for words, text in cases.items():
         assert (words in text, words in sound) == (True, False)
-    assert "optimistic" not in read(with_k(25).fit_resamples(rare_folds))[0]
+    assert "optimistic" not in said(with_k(25).fit_resamples(rare_folds))
 
 
 def test_trains_result_is_reported_with_its_own_choice(read, iris):
@@ -231,11 +227,11 @@ def test_a_share_is_never_rounded_to_all_or_nothing():
     assert shares == ["0%", "under 1%", "50%", "over 99%", "100%"]
 
 
-def test_a_cost_is_judged_against_the_cheaper_decision_and_the_rule_is_given(read, rare):
+def test_a_cost_is_judged_against_the_cheaper_decision_and_the_rule_is_given(said, rare):
     cost = kf.metric_tweak("cost", kf.error_cost, false_negative=5)
     tailor = kf.tailor().adjust_probability_threshold(0.25)
     final = with_k(25).add_tailor(tailor).set_event("yes").last_fit(rare, cost)
-    text, rows = read(final)[0], final.collect_predictions()
+    text, rows = said(final), final.collect_predictions()
     true, flagged = rows["y"] == "yes", rows[".pred_class"] == "yes"
     assert f"always predicts “yes”, gets {1 - true.mean():.2f}" in text
     assert (
@@ -246,25 +242,24 @@ def test_a_cost_is_judged_against_the_cheaper_decision_and_the_rule_is_given(rea
         assert f"{limits.low:.0%} to {limits.high:.0%})" in text
 
 
-@pytest.mark.slow
-def test_a_column_of_ones_own_predictions_is_compared_too(read, rare):
+def test_a_column_of_ones_own_predictions_is_compared_too(said, rare):
     data = rare.data.with_columns(rule=pl.col("y").reverse(), twice=2 * pl.col("a"))
     split = kf.initial_time_split(data.with_columns(near=pl.col("twice") + 0.001))
-    text, _ = read(with_k(25).last_fit(split), metric="roc_auc", baseline="rule")
+    text = said(with_k(25).last_fit(split), metric="roc_auc", baseline="rule")
     agreement = (split.testing()["rule"] == split.testing()["y"]).mean()
     assert f"“rule”? Yes. On the same rows, that column gets {agreement:.3f} for accuracy" in text
     assert "easy rival" not in text
     amounts = kf.workflow("twice ~ a + b + noise", kf.knn_spec(25)).fit_resamples(
         kf.vfold_cv(split.data, seed=1)
     )
-    assert "“near”? No." in read(amounts, baseline="near")[0]
+    assert "“near”? No." in said(amounts, baseline="near")
     with pytest.raises(kf.KnnframeError, match="one of the classes 'no'.*'twice' has none in 300"):
-        read(with_k(25).last_fit(split), baseline="twice")
+        said(with_k(25).last_fit(split), baseline="twice")
 
 
-def test_a_tie_for_the_best_is_told(read, rare_folds):
+def test_a_tie_for_the_best_is_told(said, rare_folds):
     results = KNN.spec.tune_grid("y ~ .", rare_folds, {"neighbors": [500, 600, 700]}, kf.accuracy)
-    assert "It tied with 2 others for the best accuracy of 3 candidates" in read(results)[0]
+    assert "It tied with 2 others for the best accuracy of 3 candidates" in said(results)
 
 
 @pytest.mark.slow

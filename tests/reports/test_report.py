@@ -92,7 +92,7 @@ def test_every_seed_is_given(read, penguins):
 
     split = kf.initial_split(penguins, seed=3)
     folds = kf.vfold_cv(split.training(), 3, seed=4)
-    final = kf.workflow(BILL, kf.knn_spec()).last_fit(split, seed=6)
+    final = kf.workflow(BILL, kf.knn_spec()).last_fit(split, kf.accuracy, seed=6)
     assert seeds(unseeded(tuned(kf.vfold_cv(penguins, 3)))) == ["no seed"]
     assert seeds(unseeded(tuned(folds))) == [" The resamples were drawn with seed=4"]
     kf.set_seed(77)
@@ -161,22 +161,22 @@ def test_arrays_and_cosine_are_put_in_words(read):
         assert words in text
 
 
-def test_grid_values_of_mixed_types_are_spelled_as_given(read, folds):
+def test_grid_values_of_mixed_types_are_spelled_as_given(read, said, folds):
     trees = pytest.importorskip("sklearn.tree")
     spec = kf.sklearn_spec(trees.DecisionTreeClassifier(random_state=1), max_depth=kf.tune())
     workflow = kf.workflow(BILL, spec)
     results = workflow.tune_grid(folds, {"max_depth": [None, 3]}, kf.accuracy)
-    final = workflow.finalize_workflow({"max_depth": None}).last_fit(folds[0])
+    final = workflow.finalize_workflow({"max_depth": None}).last_fit(folds[0], kf.accuracy)
     text, _ = read(results, last_fit=final)
     assert "with max_depth = None." in text
     assert "Tried for max_depth: None, 3." in text
     assert "not a candidate" not in text
     other = workflow.update_model(kf.sklearn_spec(trees.ExtraTreeClassifier(), max_depth=None))
-    text, _ = read(results, last_fit=other.last_fit(folds[0], seed=1))
+    text = said(results, last_fit=other.last_fit(folds[0], seed=1))
     assert "scikit-learn's ExtraTreeClassifier. It was not a candidate" in text
 
 
-@pytest.mark.parametrize("outcome", ["amount", "is_high"])
+@pytest.mark.parametrize("outcome", ["amount", pytest.param("is_high", marks=pytest.mark.slow)])
 def test_rows_in_time_order_get_a_time_axis(read, outcome):
     x = np.random.default_rng(1).normal(size=(400, 3))
     data = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "amount": x.sum(axis=1)}).with_columns(
@@ -210,6 +210,7 @@ def test_a_stray_space_in_a_class_can_be_seen(read):
     assert "with the classes a (200), 'a ' (200), b (200)" in text
 
 
+@pytest.mark.slow
 def test_large_results_make_a_small_page(read, tmp_path):
     x = np.random.default_rng(1).normal(size=(40_000, 3))
     data = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": x.sum(axis=1) > 0})

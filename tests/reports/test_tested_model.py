@@ -32,31 +32,37 @@ def last_fit_at(split, k, threshold=None):
     workflow = KNN.finalize_workflow({"neighbors": k}).set_event("yes")
     if threshold is not None:
         workflow = workflow.add_tailor(kf.tailor().adjust_probability_threshold(threshold))
-    return workflow.last_fit(split)
+    return workflow.last_fit(split, kf.accuracy)
 
 
-@pytest.mark.parametrize(("k", "word", "other"), [(25, "chosen", "best"), (1, "best", "chosen")])
+@pytest.mark.parametrize(
+    ("k", "word", "other"), [(25, "chosen", "best"), (1, "best", "chosen"), (7, "best", "chosen")]
+)
 def test_the_ring_is_called_chosen_only_if_it_was_tested(
     read, tmp_path, split, five_folds, k, word, other
 ):
-    read(KNN.tune_grid(five_folds, GRID, kf.roc_auc, event="yes"), last_fit=last_fit_at(split, k))
+    results = KNN.tune_grid(five_folds, GRID, kf.accuracy, event="yes")
+    text, _ = read(results, last_fit=last_fit_at(split, k))
+    assert ("is not the model that was tested" in text) == (word == "best")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"{word}: K = 25" in page
     assert f"{other}: K = 25" not in page
 
 
-def test_a_threshold_added_later_keeps_a_ranking_by_probabilities_only(read, split, five_folds):
+def test_a_threshold_added_later_keeps_a_ranking_by_probabilities_only(
+    read, said, split, five_folds
+):
     results = KNN.tune_grid(five_folds, GRID, [kf.roc_auc, kf.accuracy], event="yes")
     final = last_fit_at(split, 25, threshold=0.2)
     text, _ = read(results, last_fit=final, metric="roc_auc")
     assert "threshold of 0.2. It had the best roc_auc" in text
     assert "probability is at least 0.2" in text
-    assert "It was not a candidate" in read(results, last_fit=final, metric="accuracy")[0]
+    assert "It was not a candidate" in said(results, last_fit=final, metric="accuracy")
 
 
-def test_the_remedy_for_two_positive_classes_keeps_the_one_that_was_named(read, split, five_folds):
+def test_the_remedy_for_two_positive_classes_keeps_the_one_that_was_named(said, split, five_folds):
     with pytest.raises(kf.KnnframeError, match=r"workflow_map\(\) again with event='yes'"):
-        read(KNN.tune_grid(five_folds, GRID), last_fit=last_fit_at(split, 25))
+        said(KNN.tune_grid(five_folds, GRID), last_fit=last_fit_at(split, 25))
 
 
 def test_advice_on_an_undefined_metric_is_known_by_its_type_not_its_words():
@@ -74,12 +80,12 @@ def test_the_simplest_k_gets_its_best_threshold(five_folds):
     assert first["threshold"][0] < results.select_best()["threshold"][0]
 
 
-def test_repeats_of_one_split_give_no_verdict(read, split):
+def test_repeats_of_one_split_give_no_verdict(said, split):
     models = {"knn": kf.knn_spec(), "null": kf.null_model()}
     rivals = kf.workflow_set({"ab": "y ~ a + b"}, models).workflow_map(resamples=[split] * 3)
     with pytest.raises(kf.KnnframeError, match="all hold out the same rows"):
         rivals.compare_models()
-    assert "unlikely to be luck" not in read(rivals)[0]
+    assert "unlikely to be luck" not in said(rivals)
 
 
 def test_a_manual_split_in_time_must_train_on_the_past():
@@ -92,10 +98,10 @@ def test_a_manual_split_in_time_must_train_on_the_past():
         kf.manual_split(pl.DataFrame({"t": [1, None]}), train=[0], time="t")
 
 
-def test_the_page_warns_that_pr_auc_flatters_the_null_model(read, five_folds):
+def test_the_page_warns_that_pr_auc_flatters_the_null_model(said, five_folds):
     results = KNN.tune_grid(five_folds, GRID, [kf.roc_auc, kf.pr_auc], event="yes")
     assert results.null_metrics().filter(pl.col(".metric") == "pr_auc")["mean"][0] > 0.5
-    assert "pr_auc is too high" in read(results)[0]
+    assert "pr_auc is too high" in said(results)
     results = KNN.tune_grid(five_folds, GRID, kf.average_precision, event="yes")
     assert results.null_metrics()["mean"][0] < 0.3
-    assert "pr_auc is too high" not in read(results)[0]
+    assert "pr_auc is too high" not in said(results)

@@ -76,7 +76,8 @@ def test_a_plain_vote_that_loses_on_cost_is_told_to_tune_a_threshold():
     steep = kf.metric_tweak("cost", kf.error_cost, false_negative=20)
     results = kf.workflow("y ~ x", kf.knn_spec(25)).fit_resamples(FOLDS, [steep, kf.roc_auc])
     [advice] = results.advice
-    assert "always predicts “bad”" in advice
+    assert "No candidate beats the baseline on cost" in advice
+    assert "always predicting “bad”" in advice
     assert "as_workflow_set" in advice
 
 
@@ -91,14 +92,16 @@ def test_a_chosen_candidate_that_predicts_one_class_is_pointed_out():
     assert kf.null_model().last_fit("y ~ x", SPLIT).advice == ()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", verdicts.SETTINGS)
+def quick_only(names, *quick):
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
+
+
+@pytest.mark.parametrize("name", quick_only(verdicts.SETTINGS, "small_cost", "skewed"))
 def test_noise_is_seldom_called_better_than_guessing(name):
     assert verdicts.yes_rates(verdicts.SETTINGS[name], 0, runs=8).max() <= 1 / 8
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["balanced", "cost", "groups"])
+@pytest.mark.parametrize("name", quick_only(["balanced", "cost", "groups"], "balanced"))
 def test_a_modest_signal_is_mostly_found(name):
     assert verdicts.yes_rates(verdicts.SETTINGS[name], verdicts.MODEST_SIGNAL, runs=3).min() > 0.5
 
