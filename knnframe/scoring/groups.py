@@ -40,8 +40,7 @@ class ByGroups:
         _refuse_pooled_candidates(frame, keys)
         if not keys:
             return cls(None, np.empty(0, np.intp), np.empty(0, np.intp))
-        # Plain stand-in names, since Polars would read some of the real ones as patterns.
-        plain = pl.DataFrame({f"key{number}": key for number, key in enumerate(keys)})
+        plain = with_plain_names(keys)
         numbers, rows = pl.int_range(pl.len()), pl.col("row")
         if kept is not None:
             numbers = pl.when(pl.Series(kept)).then(pl.Series(kept.cumsum() - 1))
@@ -50,7 +49,7 @@ class ByGroups:
         order = [_sortable(grouped[name]) for name in plain.columns]
         grouped = grouped.sort(order, nulls_last=True)
         return cls(
-            pl.DataFrame({key.name: grouped[f"key{number}"] for number, key in enumerate(keys)}),
+            pl.DataFrame({key.name: grouped[:, at] for at, key in enumerate(keys)}),
             grouped["row"].explode(empty_as_null=False).to_numpy(),
             grouped["row"].list.len().to_numpy().astype(np.intp),
         )

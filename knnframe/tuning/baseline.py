@@ -78,7 +78,8 @@ def against_baseline(
         rival = 1 + _first_best(losses(constants[1:], sample)) if len(constants) > 1 else 0
         return rival * _first_best(losses(constants[[0, rival]], truth))
 
-    is_fair, predict = not metric.rewards_a_constant, run.scorer.null_predictions
+    is_fair = not metric.rewards_a_constant
+    predict: Callable[[Split], Predictions] = run.scorer.null_predictions
     if metric.kind == "probability":
         constant = "the classes' shares of the training rows"
     elif outcome.levels is not None:
@@ -159,9 +160,10 @@ def one_class_advice(run: Scores, candidate: int, spec: Spec) -> list[str]:
         return []
     remedy: str = "Try other predictors, or balance the classes."
     if run.thresholds is not None:
-        remedy = (
+        remedy = Remedy(
             "If a metric such as recall chose its threshold, choose by one that counts both kinds "
-            "of mistake, such as error_cost or bal_accuracy."
+            "of mistake, such as error_cost or bal_accuracy.",
+            command="Check --event and --miss-cost, or try other predictors.",
         )
     elif outcome.width == 2:
         remedy = Remedy(

@@ -138,10 +138,8 @@ class Comparison:
     @property
     def has_too_few_rows(self) -> bool:
         """Whether too few different rows were held out for a test."""
-        return (
-            np.count_nonzero(np.bincount(self.ours.run.resamples.testing_rows))
-            < _FEWEST_ROWS_TO_TEST
-        )
+        times_held_out = np.bincount(self.ours.run.resamples.testing_rows)
+        return int(np.count_nonzero(times_held_out)) < _FEWEST_ROWS_TO_TEST
 
     @property
     def verdict(self) -> Verdict:

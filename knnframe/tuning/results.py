@@ -130,7 +130,7 @@ class TuneResults(HeldOutResults):
         """The best `n` candidates by a metric, best first. Exact ties keep the grid's order."""
         position = self._metric_or_default(metric)
         best = selection.best_first(self.scores, position)[: whole_number(n, "n")]
-        return self._with_event(self.scores.summary_table(best, np.full_like(best, position)))
+        return self._with_event(self.scores.summary_table(best, position))
 
     @explains_calls
     def select_best(self, metric: str | Metric | None = None) -> pl.DataFrame:
@@ -272,9 +272,7 @@ class TuneResults(HeldOutResults):
         if scores.candidates.height > 1:
             what += f", best {self.default_metric} first"
         ranking = selection.ranking(scores, scores.metric_names.index(self.default_metric))
-        metrics = np.argsort(scores.metric_names)
-        table = scores.summary_table(ranking.repeat(len(metrics)), np.tile(metrics, len(ranking)))
-        return heading(self, f"{what}. {scores.resamples.title}"), table
+        return heading(self, f"{what}. {scores.resamples.title}"), scores.summary_table(ranking)
 
 
 _TUNED = "the result of tune_grid or fit_resamples"

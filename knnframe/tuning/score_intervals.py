@@ -23,7 +23,7 @@ from knnframe.scoring.metric_set import MetricsLike, as_metric_set
 from knnframe.scoring.observed import TruthAndPredictions
 from knnframe.tuning.scores import Scores
 
-_FEWEST_GROUPS = 5
+_FEWEST_GROUPS = 10  # of 5, the interval of an rmse misses one time in six
 
 
 class Interval(NamedTuple):
@@ -113,9 +113,9 @@ def critical_value(groups: Ints | None, tail: float) -> float:
         return -NormalDist().inv_cdf(tail)
     if groups.max() + 1 < _FEWEST_GROUPS:
         return math.nan
-    # Halving the degrees of freedom is ours. It allows for skewed losses, such as squared errors.
+    # A third of the degrees of freedom is ours. It allows for skewed losses, as squared errors are.
     count = effective_count(groups)
-    return float(-stdtrit((count - 1) / 2, tail) * math.sqrt(count / (count - 1)))
+    return float(-stdtrit((count - 1) / 3, tail) * math.sqrt(count / (count - 1)))
 
 
 def bootstrap_scores(

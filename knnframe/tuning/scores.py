@@ -137,12 +137,12 @@ class Scores:
         return replace(self, scorer=scorer, folds=(rescored,))
 
     def summary_table(
-        self, candidate: Ints | None = None, metric: Ints | None = None
+        self, candidates: Ints | None = None, only: int | None = None
     ) -> pl.DataFrame:
-        """A row for each candidate and metric: these pairs, or all, with metrics alphabetical."""
-        if candidate is None or metric is None:
-            candidate, nth = np.indices((self.candidates.height, len(self.metric_names)))
-            candidate, metric = candidate.ravel(), np.argsort(self.metric_names)[nth.ravel()]
+        """A row for each of these candidates, or all, and `only` one metric, or each by name."""
+        candidates = np.arange(self.candidates.height) if candidates is None else candidates
+        metrics = np.argsort(self.metric_names) if only is None else np.array([only])
+        candidate, metric = candidates.repeat(len(metrics)), np.tile(metrics, len(candidates))
         *parameters, config = self.candidates[candidate]
         means = self._mean_columns(self.summary, metric, candidate)
         return tidy_frame([*parameters, *means, config])

@@ -96,7 +96,7 @@ def quick_only(names, *quick):
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
 
 
-@pytest.mark.parametrize("name", quick_only(verdicts.SETTINGS, "small_cost", "skewed"))
+@pytest.mark.parametrize("name", quick_only(verdicts.SETTINGS, "small_cost", "skewed_in_logs"))
 def test_noise_is_seldom_called_better_than_guessing(name):
     assert verdicts.yes_rates(verdicts.SETTINGS[name], 0, runs=8).max() <= 1 / 8
 

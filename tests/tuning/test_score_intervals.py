@@ -96,8 +96,8 @@ def test_a_split_of_groups_has_its_groups_resampled():
     std_err = result.augment()[".resid"].abs().std() / 100**0.5
     assert upper - lower == pytest.approx(2 * 2 * std_err, rel=0.1)
 
-    result = kf.knn_spec(40).last_fit("y ~ x", kf.group_vfold_cv(data, "site", 100)[0], kf.mae)
-    with pytest.warns(kf.KnnframeWarning, match="only 2 groups of 'site', too few"):
+    result = kf.knn_spec(40).last_fit("y ~ x", kf.group_vfold_cv(data, "site", 25)[0], kf.mae)
+    with pytest.warns(kf.KnnframeWarning, match="only 8 groups of 'site', too few"):
         assert result.int_pctl(times=50)[".lower"].item() is None
 
 
