@@ -12,7 +12,7 @@ from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import columns, frame_of
 from knnframe.core.levels import Level, Levels
 from knnframe.core.placeholders import Tune
-from knnframe.models.outcome import Mode, Outcome
+from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
 from knnframe.pipeline.advice import Advice
@@ -20,10 +20,7 @@ from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.outcome_scale import OutcomeScale
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.pipeline.positive_class import named_class
-from knnframe.pipeline.recipe_match import (
-    is_same_recipe,
-    outline,
-)
+from knnframe.pipeline.recipe_match import is_same_recipe, outline
 from knnframe.pipeline.tailor import PostProcessor, Tailor
 from knnframe.recipes.prepared import PreparedRecipe
 from knnframe.recipes.recipe import Recipe
@@ -97,22 +94,21 @@ def pipeline_of_fit(fitted: FittedPipeline) -> Pipeline:
 
 def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:
     """Whether the fit has this candidate's recipe, model and scale, whatever its threshold."""
-    recipe, mode = candidate.recipe, mode_of(fitted)
-    if candidate.spec.title != fitted.spec.title or candidate.spec.mode not in (None, mode):
+    spec, own = candidate.spec, spec_with_mode(fitted)
+    if spec.title != own.title or spec.mode not in (None, own.mode):
         return False
     # Compared as text, since an estimator of scikit-learn does not equal its own copy.
-    if repr(candidate.spec.set_mode(mode)) != repr(fitted.spec.set_mode(mode)):
-        return False
-    if candidate.outcome_scale != fitted.outcome_scale:
+    is_same_model = repr(spec.set_mode(own.mode)) == repr(own)
+    if not is_same_model or candidate.outcome_scale != fitted.outcome_scale:
         return False
     if fitted.unprepared is None:
-        return outline(recipe) == fitted.recipe_outline
-    return is_same_recipe(recipe, fitted.unprepared, fitted.recipe)
+        return outline(candidate.recipe) == fitted.recipe_outline
+    return is_same_recipe(candidate.recipe, fitted.unprepared, fitted.recipe)
 
 
-def mode_of(fitted: FittedPipeline) -> Mode:
-    """The mode, which the spec may have left to the outcome."""
-    return "regression" if fitted.levels is None else "classification"
+def spec_with_mode(fitted: FittedPipeline) -> Spec:
+    """The spec, with the mode that it may have left to the outcome."""
+    return fitted.spec.set_mode("regression" if fitted.levels is None else "classification")
 
 
 def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -139,7 +135,6 @@ def post_processed(fitted: FittedPipeline, predictions: Predictions) -> Predicti
     event = event_position(fitted.levels, fitted.event, None)
     tolerance = fitted.spec.traits.threshold_tolerance
     post = PostProcessor(thresholds, event, tolerance, fitted.outcome_scale)
-    processed = post.apply(predictions, [range(1)] * len(predictions.estimate))
-    return Predictions(
-        processed.estimate.astype(predictions.estimate.dtype, copy=False), processed.probabilities
-    )
+    estimate = post.apply(predictions, [range(1)] * len(predictions.estimate)).estimate
+    estimate = estimate.astype(predictions.estimate.dtype, copy=False)
+    return Predictions(estimate, predictions.probabilities)

@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import polars as pl
 
+from knnframe.core.checks import instance
 from knnframe.core.errors import KnnframeError, Remedy, collected_warnings
 from knnframe.core.files import PathLike, as_path, written_atomically
 from knnframe.core.hints import explains_calls
@@ -20,7 +21,7 @@ from knnframe.pipeline.recipe_match import resolved
 from knnframe.saving.archive import Reader, Writer
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.caret.train_result import TrainResult
-from knnframe.workflows.fitted import FittedWorkflow, as_fitted
+from knnframe.workflows.fitted import A_FIT, FittedWorkflow
 
 FORMAT_VERSION = 3
 
@@ -54,7 +55,8 @@ def save(fitted: FittedWorkflow | TrainResult, path: PathLike) -> None:
         ...     kf.load(path).outcome
         'Species'
     """
-    fitted = fitted.final_model if isinstance(fitted, TrainResult) else as_fitted(fitted)
+    fitted = fitted.final_model if isinstance(fitted, TrainResult) else fitted
+    instance(fitted, "fitted", FittedWorkflow, A_FIT)
     _refuse_python_objects(fitted)
     if fitted.unprepared is not None:  # a Polars expression is not plain data
         fitted = replace(fitted, unprepared=resolved(fitted.unprepared, fitted.recipe, FromPolars))
@@ -100,7 +102,7 @@ def load(path: PathLike) -> FittedWorkflow:
     try:
         with collected_warnings():
             stored = Reader(members.__getitem__).value(json.loads(members[_MANIFEST])["fitted"])
-            fitted = with_copies(as_fitted(stored))
+            fitted = with_copies(stored)
             fitted.predict(fitted.training.clear())
     except _DAMAGE as error:
         if _CHECKSUMS not in members:

@@ -16,11 +16,10 @@ import polars as pl
 
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import frame_of, unnamed
+from knnframe.core.frames import unnamed
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictors import numeric_matrix
-from knnframe.recipes.prepared import PreparedRecipe
-from knnframe.recipes.step import FittedRowChoice, rows_of
+from knnframe.recipes.step import FittedRowChoice
 from knnframe.workflows.fitted import FittedWorkflow
 
 _REPLAY_SEED = 1  # part of the format: `BakedRows` corrects the draws of this seed
@@ -47,7 +46,7 @@ class BakedRows:
             return replayed
         sources = np.arange(replayed.height)
         sources[self.positions] = replayed.height + np.arange(len(self.positions))
-        return _rows_at(replayed.vstack(self.rows), sources)
+        return replayed.vstack(self.rows)[sources]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +65,7 @@ class PredictorMatrix:
         shape = [len(self.lines)]
         shape.insert(self.row_axis, predictors.height)
         array = np.empty(shape, self.dtype, order="F" if self.fortran_order else "C")
-        for line, source in zip(_lines(array, self.row_axis), self.lines, strict=True):
+        for line, source in zip(array.swapaxes(1, self.row_axis), self.lines, strict=True):
             line[:] = available[source]
         return array
 
@@ -82,8 +81,8 @@ def without_copies(fitted: FittedWorkflow) -> FittedWorkflow:
     coders = [None, *(part for part in _parts_of(fitted.model) if isinstance(part, Coder))]
 
     def stand_in(part: object) -> object:
-        if isinstance(part, Outcome) and _is_same_outcome(part, outcome):
-            return TrainingOutcome()
+        if isinstance(part, Outcome) and (part.name, part.levels) == (outcome.name, outcome.levels):
+            return TrainingOutcome() if np.array_equal(part.values, outcome.values) else part
         if isinstance(part, np.ndarray) and part.ndim == 2 and part.dtype.kind in "fiu":
             found = (_matrix_stand_in(part, coder, predictors) for coder in coders)
             return next(filter(None, found), part)
@@ -99,8 +98,7 @@ def with_copies(stored: FittedWorkflow) -> FittedWorkflow:
     recipe = stored.recipe
     baked: object = recipe.baked_training
     if isinstance(baked, BakedRows):
-        replayed = _baked_again(recipe, _rows_at(stored.training, recipe.training_rows))
-        recipe = replace(recipe, baked_training=baked.restored(replayed))
+        recipe = replace(recipe, baked_training=baked.restored(_baked_again(stored)))
 
     def original(part: object) -> object:
         if isinstance(part, PredictorMatrix):
@@ -110,8 +108,9 @@ def with_copies(stored: FittedWorkflow) -> FittedWorkflow:
     return replace(stored, recipe=recipe, model=_with_parts_changed(stored.model, original))
 
 
-def _baked_again(recipe: PreparedRecipe, rows: pl.DataFrame) -> pl.DataFrame:
-    """Bake rows that are already chosen, drawing from a private stream."""
+def _baked_again(fitted: FittedWorkflow) -> pl.DataFrame:
+    """Bake the rows that the recipe has chosen, drawing from a private stream."""
+    recipe, rows = fitted.recipe, fitted.training[fitted.recipe.training_rows]
     steps = tuple(step for step in recipe.steps if not isinstance(step.learned, FittedRowChoice))
     return replace(recipe, steps=steps).bake(rows, seed=_REPLAY_SEED)
 
@@ -120,17 +119,6 @@ def _training_outcome(fitted: FittedWorkflow) -> Outcome:
     """The outcome that the model was trained on."""
     given = Outcome.of(fitted.training.get_column(fitted.outcome), fitted.levels)
     return given.of_rows(fitted.recipe.training_rows)
-
-
-def _is_same_outcome(one: Outcome, other: Outcome) -> bool:
-    """Whether the name, the classes and every value agree."""
-    is_same_column = (one.name, one.levels) == (other.name, other.levels)
-    return is_same_column and np.array_equal(one.values, other.values)
-
-
-def _rows_at(frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
-    """These rows of a frame, whatever its columns are called."""
-    return frame_of(rows_of(frame.to_dict(), positions).values())
 
 
 def stored_fields(value: object) -> dict[str, object]:
@@ -158,15 +146,15 @@ def _with_parts_changed(value: Any, change: Callable[[object], Any]) -> Any:
 
 
 def _baked_stand_in(fitted: FittedWorkflow) -> BakedRows | pl.DataFrame:
-    recipe, baked = fitted.recipe, fitted.recipe.baked_training
+    baked = fitted.recipe.baked_training
     with suppress(KnnframeError):  # other draws can lead to a value that a later step refuses
-        replayed = _baked_again(recipe, _rows_at(fitted.training, recipe.training_rows))
+        replayed = _baked_again(fitted)
         if replayed.schema == baked.schema:
             differs = np.zeros(baked.height, dtype=bool)
             for ours, theirs in zip(baked, replayed, strict=True):
                 differs |= unnamed(ours).ne_missing(unnamed(theirs)).to_numpy()
             positions = np.flatnonzero(differs)
-            return BakedRows(positions, _rows_at(baked, positions))
+            return BakedRows(positions, baked[positions])
     return baked
 
 
@@ -179,7 +167,7 @@ def _matrix_stand_in(
     with suppress(KnnframeError):  # text has no numbers without its coder
         known = {_digest(line): at for at, line in enumerate(_coded_lines(coder, predictors))}
         for axis in row_axes:
-            lines = [known.get(_digest(line)) for line in _lines(array, axis)]
+            lines = [known.get(_digest(line)) for line in array.swapaxes(1, axis)]
             if None not in lines:
                 found = np.array(lines, np.intp)
                 return PredictorMatrix(coder, found, axis, array.flags.fnc, array.dtype.name)
@@ -189,10 +177,6 @@ def _matrix_stand_in(
 def _coded_lines(coder: Coder | None, predictors: pl.DataFrame) -> list[Floats]:
     matrix = numeric_matrix(predictors) if coder is None else coder.matrix(predictors)
     return [np.ones(len(matrix)), *matrix.T]
-
-
-def _lines(array: Array, row_axis: int) -> Array:
-    return array if row_axis else array.T
 
 
 def _digest(line: Array) -> bytes:

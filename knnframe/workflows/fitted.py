@@ -10,21 +10,22 @@ from typing import Literal, Self, TypeAlias, overload
 import polars as pl
 
 from knnframe.core.caching import cached_property
-from knnframe.core.checks import instance, one_of
+from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError, counted, listed, warn, warn_once
 from knnframe.core.files import PathLike
 from knnframe.core.frame_intake import EagerFrame, FrameLike, as_frame
 from knnframe.core.frames import column, floats, frame_of, kind, refuse_infinite
 from knnframe.core.hints import SuggestsNames, explains_calls
 from knnframe.core.levels import Level
+from knnframe.models.outcome import Outcome
 from knnframe.models.regression.linear import LinearModel
 from knnframe.models.regression.logistic import LogisticModel
 from knnframe.pipeline.fitted_pipeline import (
     FittedPipeline,
     fit_as,
-    mode_of,
     pipeline_of_fit,
     predict_arrays,
+    spec_with_mode,
 )
 from knnframe.pipeline.new_data import TrainingProfile
 from knnframe.pipeline.novelty import NoveltyScorer
@@ -45,6 +46,8 @@ from knnframe.workflows.lazy import in_batches
 
 PredictionType: TypeAlias = Literal["class", "prob", "numeric", "pred_int", "novelty"]
 Score: TypeAlias = Callable[[pl.DataFrame], pl.DataFrame]
+
+A_FIT = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
 
 
 class Predicts(ABC):
@@ -88,26 +91,12 @@ class Predicts(ABC):
         Rows that are plainly unlike the training rows get a warning; see `check_new_data`.
         """
         fitted = self._fitted
-        wants_probabilities = fitted._checked_type(type) == "prob"
-        if level is not None and type != "pred_int":
+        chosen = fitted._checked_type(type)
+        if level is not None and chosen != "pred_int":
             raise KnnframeError('`level` is for intervals. Give type="pred_int" too.')
-
-        def predicted(rows: pl.DataFrame) -> pl.DataFrame:
-            if fitted.intervals is not None and type == "pred_int":
-                estimates, spreads = estimates_and_spreads(fitted, rows)
-                share = 0.95 if level is None else level
-                return fitted.intervals.bounds(estimates, spreads, share, fitted.outcome_scale)
-            predictions = predict_arrays(fitted, rows, probabilities=wants_probabilities)
-            if not wants_probabilities:
-                return predictions.estimate_column(fitted.levels).to_frame()
-            if predictions.probabilities is None:
-                raise KnnframeError(
-                    f'{fitted.spec.title} gives no probabilities. Use type="class".'
-                )
-            return pl.DataFrame(predictions.probability_columns(fitted.levels))
-
-        score = fitted._novelty.score if type == "novelty" else fitted._advised(predicted)
-        return _scored(new_data, score)
+        if chosen == "novelty":
+            return _scored(new_data, fitted._novelty.score)
+        return _scored(new_data, fitted._advised(lambda new: fitted._predicted(new, chosen, level)))
 
     @overload
     def augment(self, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
@@ -197,17 +186,12 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
         """
         pipeline, data = pipeline_of_fit(self), as_frame(data)
         # Other rows could suggest another mode, or another default for the threshold's class.
-        outcome = replace(pipeline, spec=self.spec.set_mode(mode_of(self))).outcome_in(data)
-        positive = _threshold_class(self)
-        if (
-            positive is not None
-            and outcome.levels
-            and outcome.levels.event(positive) != outcome.levels.event()
-        ):
+        outcome = replace(pipeline, spec=spec_with_mode(self)).outcome_in(data)
+        positive, levels = _positive_class(self), outcome.levels
+        if positive is not None and levels and levels.event(positive) != levels.event():
             pipeline = replace(pipeline, event=positive)
         with seeded(seed):
-            refitted = fit_as(FittedWorkflow, pipeline, data, outcome)
-        warn_once(refitted.advice)
+            refitted = fit_and_advise(pipeline, data, outcome)
         if self.intervals is not None:
             warn("The intervals were the old fit's, so refit() dropped them. Use add_intervals().")
         return refitted
@@ -422,13 +406,25 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
 
         return advised
 
+    def _predicted(self, rows: pl.DataFrame, type: str, level: float | None) -> pl.DataFrame:
+        if self.intervals is not None and type == "pred_int":
+            estimates, spreads = estimates_and_spreads(self, rows)
+            share = 0.95 if level is None else level
+            return self.intervals.bounds(estimates, spreads, share, self.outcome_scale)
+        predictions = predict_arrays(self, rows, probabilities=type == "prob")
+        if type != "prob":
+            return predictions.estimate_column(self.levels).to_frame()
+        if predictions.probabilities is None:
+            raise KnnframeError(f'{self.spec.title} gives no probabilities. Use type="class".')
+        return pl.DataFrame(predictions.probability_columns(self.levels))
+
     def _augmented(self, rows: pl.DataFrame) -> pl.DataFrame:
         predictions = predict_arrays(self, rows)
         added = [
             predictions.estimate_column(self.levels),
             *predictions.probability_columns(self.levels),
+            *event_columns(self.levels, self.event, rows.height),
         ]
-        added += event_columns(self.levels, self.event, rows.height)
         is_known = self.outcome in rows.columns and self.levels is None
         if is_known and kind(rows.schema[self.outcome]) in ("numeric", "boolean"):
             truth = floats(column(rows, self.outcome))
@@ -468,36 +464,25 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
     def __repr__(self) -> str:
         classes = "" if self.levels is None else f", with classes {listed(self.levels.values)}"
         rows = counted(self.training.height, "row")
-        spec = self.spec.set_mode(mode_of(self))
-        event = self.event if self.threshold is None else _threshold_class(self)
         top = f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}"
-        model = str(spec)
+        lines = [top, str(self.recipe), str(spec_with_mode(self))]
         if isinstance(self.model, LinearModel | LogisticModel):
-            model = "\n  ".join([model, *self.model.details()])
-        lines = [
-            top,
-            str(self.recipe),
-            model,
-            *decision_lines(Tailor(self.threshold), event, self.outcome_scale),
-        ]
+            lines += [f"  {detail}" for detail in self.model.details()]
+        lines += decision_lines(Tailor(self.threshold), _positive_class(self), self.outcome_scale)
         return "\n".join(lines if self.intervals is None else [*lines, repr(self.intervals)])
 
 
-def _threshold_class(fitted: FittedWorkflow) -> Level | None:
-    """The class that a threshold is for, whether it was named or is the default."""
+def _positive_class(fitted: FittedWorkflow) -> Level | None:
+    """The class that was named, or else the default one if there is a threshold for it."""
     if fitted.threshold is None or fitted.levels is None:
-        return None
+        return fitted.event
     return fitted.levels.values[fitted.levels.event(fitted.event)]
 
 
-def as_fitted(value: object) -> FittedWorkflow:
-    """A user's `fitted` argument."""
-    wanted = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
-    return instance(value, "fitted", FittedWorkflow, wanted)
-
-
-def fit_and_advise(pipeline: Pipeline, data: pl.DataFrame) -> FittedWorkflow:
+def fit_and_advise(
+    pipeline: Pipeline, data: pl.DataFrame, outcome: Outcome | None = None
+) -> FittedWorkflow:
     """Fit on a whole frame, whose outcome gives the classes, and give any advice."""
-    fitted = fit_as(FittedWorkflow, pipeline, data, pipeline.outcome_in(data))
+    fitted = fit_as(FittedWorkflow, pipeline, data, outcome or pipeline.outcome_in(data))
     warn_once(fitted.advice)
     return fitted

@@ -11,7 +11,7 @@ from knnframe.core.frame_intake import EagerFrame, FrameLike
 from knnframe.core.function_forms import function_form, takes_first
 from knnframe.core.hints import explains_calls
 from knnframe.tuning.results import HeldOutResults, TuneResults
-from knnframe.workflows.fitted import FittedWorkflow, PredictionType, Predicts
+from knnframe.workflows.fitted import A_FIT, FittedWorkflow, PredictionType, Predicts
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet
 from knnframe.workflows.workflow import Workflow
@@ -26,7 +26,6 @@ Results: TypeAlias = HeldOutResults | WorkflowSet
 _WORKFLOW = "a workflow, from kf.workflow()"
 _UNFITTED = "a workflow that is not yet fitted, as from kf.workflow(recipe, kf.knn_spec())"
 _TRAINABLE = f"{_WORKFLOW}, or a spec and a formula"
-_FITTED = "a fitted workflow, from fit() or from a last fit's extract_workflow()"
 _RESULTS = "the result of tune_grid, fit_resamples, last_fit or workflow_map"
 
 add_recipe = function_form(Workflow.add_recipe, "workflow", _WORKFLOW)
@@ -43,12 +42,12 @@ finalize_workflow = function_form(Workflow.finalize_workflow, "workflow", _WORKF
 error_curve = function_form(Workflow.error_curve, "workflow", _UNFITTED)
 bias_variance = function_form(Workflow.bias_variance, "workflow", _UNFITTED)
 explore_k = function_form(Workflow.explore_k, "workflow", _UNFITTED)
-add_intervals = function_form(FittedWorkflow.add_intervals, "fitted", _FITTED)
-refit = function_form(FittedWorkflow.refit, "fitted", _FITTED)
-check_new_data = function_form(FittedWorkflow.check_new_data, "fitted", _FITTED)
-glance = function_form(FittedWorkflow.glance, "fitted", _FITTED)
-explain = function_form(FittedWorkflow.explain, "fitted", _FITTED)
-importance = function_form(FittedWorkflow.importance, "fitted", _FITTED)
+add_intervals = function_form(FittedWorkflow.add_intervals, "fitted", A_FIT)
+refit = function_form(FittedWorkflow.refit, "fitted", A_FIT)
+check_new_data = function_form(FittedWorkflow.check_new_data, "fitted", A_FIT)
+glance = function_form(FittedWorkflow.glance, "fitted", A_FIT)
+explain = function_form(FittedWorkflow.explain, "fitted", A_FIT)
+importance = function_form(FittedWorkflow.importance, "fitted", A_FIT)
 int_pctl = function_form(LastFit.int_pctl, "final", "the result of last_fit")
 
 
@@ -156,7 +155,7 @@ def predict(
     *,
     level: float | None = None,
 ) -> pl.DataFrame: ...
-@takes_first(_FITTED)
+@takes_first(A_FIT)
 def predict(
     fitted: Predicts,
     /,
@@ -179,7 +178,7 @@ def augment(fitted: Predicts, /, new_data: pl.LazyFrame) -> pl.LazyFrame: ...
 def augment(fitted: Predicts, /, new_data: EagerFrame) -> pl.DataFrame: ...
 @overload
 def augment(fitted: LastFit, /) -> pl.DataFrame: ...
-@takes_first(_FITTED)
+@takes_first(A_FIT)
 def augment(fitted: _Augments[...], /, *args: object, **kwargs: object) -> object:
     """Rows with their predictions in front: `new_data`, or a last fit's testing rows."""
     return fitted.augment(*args, **kwargs)

@@ -137,13 +137,24 @@ def _votes(predictions: Predictions, outcome: Outcome, prob: bool) -> pl.Series 
 
 
 def _tables(train: object, test: object) -> tuple[pl.DataFrame, pl.DataFrame]:
-    training, new = _same_columns(_table(train, "train"), _table(test, "test"))
+    """Both as frames with the same columns: matched by name if both have names, else by place."""
+    given, rows = _table(train, "train"), _table(test, "test")
+    training = _framed(given)
+    if isinstance(given, pl.DataFrame) and isinstance(rows, pl.DataFrame):
+        rows = frame_of(columns(rows, given.columns, "`test`"))
+    elif len(rows.shape) == 1 and training.width > 1:
+        rows = np.atleast_2d(rows)  # as in R, a vector is one row
+    if (new := _framed(rows)).width != training.width:
+        raise KnnframeError(
+            f"`train` has {counted(training.width, 'column')}, but `test` has {new.width:,}. "
+            "Give both the same predictors, in the same order."
+        )
     if text := [series.name for series in training if kind(series.dtype) == "nominal"]:
         raise KnnframeError(
             f"`train` must hold only numbers, but it has text in {listed(text)}. Leave the classes "
             "out of it. Other text needs a recipe with step_dummy(), and knn_spec()."
         )
-    return training, new
+    return training, frame_of(map(pl.Series.alias, new, training.columns))
 
 
 def _table(rows: object, argument: str) -> pl.DataFrame | Array:
@@ -160,29 +171,10 @@ def _table(rows: object, argument: str) -> pl.DataFrame | Array:
     return array
 
 
-def _same_columns(
-    train: pl.DataFrame | Array, test: pl.DataFrame | Array
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    if isinstance(train, pl.DataFrame) and isinstance(test, pl.DataFrame):
-        return train, frame_of(columns(test, train.columns, "`test`"))
-    training = _framed(train)
-    if len(test.shape) == 1 and training.width > 1:
-        test = np.atleast_2d(test)  # as in R, a vector is one row
-    new = _framed(test)
-    if new.width != training.width:
-        raise KnnframeError(
-            f"`train` has {counted(training.width, 'column')}, but `test` has {new.width:,}. "
-            "Give both the same predictors, in the same order."
-        )
-    return training, frame_of(map(pl.Series.alias, new, training.columns))
-
-
 def _framed(table: pl.DataFrame | Array) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame):
         return table
-    return pl.DataFrame(
-        {f"column_{at}": values for at, values in enumerate(np.atleast_2d(table.T))}
-    )
+    return pl.DataFrame({f"column_{at}": line for at, line in enumerate(np.atleast_2d(table.T))})
 
 
 def _outcome(given: object, name: str, rows: int, mode: Mode) -> Outcome:

@@ -76,8 +76,7 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         of `tune_grid`.
         """
         if not isinstance(fn, str) and not callable(fn) and resamples is None:
-            resamples = fn
-            fn = "tune_grid"
+            fn, resamples = "tune_grid", fn
         resamples = as_resamples(resamples)
         name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
         self._refuse_mixed_outcomes(resamples)
@@ -254,17 +253,10 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         """One table for each workflow, labelled and joined. `.config` stands for the parameters."""
         labelled = []
         for (id, member), table in zip(self.workflows.items(), tables, strict=True):
-            labels = {
-                "wflow_id": id,
-                "preproc": _kind_of(member.preprocessor),
-                "model": _kind_of(member.spec),
-            }
-            first, *others = (
-                pl.repeat(text, table.height, eager=True).alias(name)
-                for name, text in labels.items()
-            )
+            kinds = {"preproc": _kind_of(member.preprocessor), "model": _kind_of(member.spec)}
+            labels = pl.DataFrame({"wflow_id": id, ".config": table[".config"], **kinds})
             rest = [s for s in table if s.name not in self.results[id].scores.candidates]
-            labelled.append(tidy_frame([first, table.get_column(".config"), *others, *rest]))
+            labelled.append(tidy_frame([*labels, *rest]))
         return pl.concat(labelled, how="diagonal")
 
     def _refuse_mixed_outcomes(self, resamples: Resamples) -> None:

@@ -125,9 +125,8 @@ class WorkflowEstimator(BaseEstimator):  # type: ignore[misc]
         ids = {item.id for item in self.workflow.tunables}
         arguments = {name: value for name, value in self._params.items() if name not in ids}
         values = {name: self._params[name] for name in ids}
-        return self.workflow.update_model(self._spec.set_args(**arguments)).finalize_workflow(
-            values
-        )
+        spec = self._spec.set_args(**arguments)
+        return self.workflow.update_model(spec).finalize_workflow(values)
 
     def _new_rows(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self)

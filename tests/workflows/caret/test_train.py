@@ -102,7 +102,7 @@ def test_a_rare_level_has_its_dummy_in_every_resample():
     assert model.predict({"x": [3], "g": ["rare"]}).item() == "a"
 
 
-def test_it_predicts_saves_plots_and_reports(model, iris, tmp_path):
+def test_it_predicts_saves_and_plots(model, iris, tmp_path):
     chances = model.predict(iris, type="prob")
     paths = tmp_path / "method.knn", tmp_path / "function.knn"
     model.save(paths[0])
@@ -112,6 +112,10 @@ def test_it_predicts_saves_plots_and_reports(model, iris, tmp_path):
     assert kf.predict(model, iris.lazy(), type="prob").collect().equals(chances)
     assert model.augment(iris).select(chances.columns).equals(chances)
     assert model.autoplot().title.text == "accuracy against K"
+
+
+@pytest.mark.slow
+def test_its_report_names_the_resampling(model, tmp_path):
     assert "Cross-Validated (10 fold)" in model.report(tmp_path / "iris.html").read_text("utf-8")
 
 
