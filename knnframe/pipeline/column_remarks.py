@@ -80,15 +80,15 @@ def _labels(text: pl.Series) -> pl.Series:
     return unnamed(text).unique().drop_nulls().cast(pl.String)
 
 
-def _normalised_label(label: str) -> str:
+def normalised_label(label: str) -> str:
     """The label without what typists vary: case, spaces, wide letters and a final dot."""
     return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def label_twins(labels: Iterable[str]) -> dict[str, str]:
-    """Each label that has the `_normalised_label` of an earlier one, with the first such one."""
+    """Each label that has the `normalised_label` of an earlier one, with the first such one."""
     first: dict[str, str] = {}
-    twins = {label: first.setdefault(_normalised_label(label), label) for label in labels}
+    twins = {label: first.setdefault(normalised_label(label), label) for label in labels}
     return {label: twin for label, twin in twins.items() if twin != label}
 
 

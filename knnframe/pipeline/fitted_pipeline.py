@@ -12,7 +12,7 @@ from knnframe.core.errors import KnnframeError, collected_warnings
 from knnframe.core.frames import columns, frame_of
 from knnframe.core.levels import Level, Levels
 from knnframe.core.placeholders import Tune
-from knnframe.models.outcome import Outcome
+from knnframe.models.outcome import Mode, Outcome
 from knnframe.models.predictions import Predictions
 from knnframe.models.spec import Model, Spec
 from knnframe.pipeline.advice import Advice
@@ -94,11 +94,11 @@ def pipeline_of_fit(fitted: FittedPipeline) -> Pipeline:
 
 def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:
     """Whether the fit has this candidate's recipe, model and scale, whatever its threshold."""
-    spec, own = candidate.spec, spec_with_mode(fitted)
-    if spec.title != own.title or spec.mode not in (None, own.mode):
+    spec, mode = candidate.spec, mode_of(fitted)
+    if spec.title != fitted.spec.title or spec.mode not in (None, mode):
         return False
     # Compared as text, since an estimator of scikit-learn does not equal its own copy.
-    is_same_model = repr(spec.set_mode(own.mode)) == repr(own)
+    is_same_model = repr(spec.set_mode(mode)) == repr(fitted.spec.set_mode(mode))
     if not is_same_model or candidate.outcome_scale != fitted.outcome_scale:
         return False
     if fitted.unprepared is None:
@@ -106,9 +106,9 @@ def is_fit_of(fitted: FittedPipeline, candidate: Pipeline) -> bool:
     return is_same_recipe(candidate.recipe, fitted.unprepared, fitted.recipe)
 
 
-def spec_with_mode(fitted: FittedPipeline) -> Spec:
-    """The spec, with the mode that it may have left to the outcome."""
-    return fitted.spec.set_mode("regression" if fitted.levels is None else "classification")
+def mode_of(fitted: FittedPipeline) -> Mode:
+    """The mode, which the spec may have left to the outcome."""
+    return "regression" if fitted.levels is None else "classification"
 
 
 def baked_blocks(fitted: FittedPipeline, new_data: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -19,7 +19,7 @@ from knnframe.core.arrays import Bools, Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Message, Remedy, listed
 from knnframe.core.frames import floats, is_array, kind, unnamed
-from knnframe.pipeline.column_remarks import follows_time
+from knnframe.pipeline.column_remarks import follows_time, normalised_label
 from knnframe.recipes.prepared import PreparedRecipe, inputs_of_step
 
 _LARGE_EFFECT = 0.5
@@ -84,11 +84,7 @@ class ColumnProfile:
         found = Share(len(new) - len(values), len(new))
         yield self._excess("missing", expected, found, every, f"is missing in {found}")
         if isinstance(values, pl.Series):
-            unseen = [label for label in values.to_list() if label not in self.levels]
-            # Good and Turing: new levels turn up as often as levels that were seen just once.
-            expected, found = Share(self._seen_once, self._present), Share(len(unseen), len(values))
-            advice = f"is new in {found}, such as {listed(unseen[:1])}"
-            yield self._excess("new_level", expected, found, every, advice)
+            yield self._level_check(values.to_list(), every)
         elif self._is_measure:
             yield self._range_check(values, every)
 
@@ -112,6 +108,18 @@ class ColumnProfile:
         is_lost = found.rows == found.total >= _ROWS_OF_A_LOST_COLUMN
         advice = advice if flagged and (is_too_many or is_lost) else ""
         return Check(self.training.name, check, expected.value, found.value, flagged, advice)
+
+    def _level_check(self, labels: list[str], every: int) -> Check:
+        unseen = [label for label in labels if label not in self.levels]
+        # Good and Turing: new levels turn up as often as levels that were seen just once.
+        expected, found = Share(self._seen_once, self._present), Share(len(unseen), len(labels))
+        advice = f"is new in {found}, such as {listed(unseen[:1])}"
+        check = self._excess("new_level", expected, found, every, advice)
+        for label in unseen:  # another spelling of a known level is no chance, even in one row
+            if (known := self._spellings.get(normalised_label(label))) is not None:
+                advice = f"has {label!r}, which the training rows spell {known!r}"
+                return check._replace(flagged=True, advice=advice)
+        return check
 
     def _range_check(self, values: Floats, every: int) -> Check:
         low, high = self.range
@@ -147,6 +155,10 @@ class ColumnProfile:
     def levels(self) -> frozenset[str]:
         """The labels that occur."""
         return frozenset(unnamed(self.training).unique().drop_nulls().to_list())
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {normalised_label(level): level for level in sorted(self.levels)}
 
     @cached_property
     def _seen_once(self) -> int:

@@ -23,9 +23,9 @@ from knnframe.models.regression.logistic import LogisticModel
 from knnframe.pipeline.fitted_pipeline import (
     FittedPipeline,
     fit_as,
+    mode_of,
     pipeline_of_fit,
     predict_arrays,
-    spec_with_mode,
 )
 from knnframe.pipeline.new_data import TrainingProfile
 from knnframe.pipeline.novelty import NoveltyScorer
@@ -186,7 +186,7 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
         """
         pipeline, data = pipeline_of_fit(self), as_frame(data)
         # Other rows could suggest another mode, or another default for the threshold's class.
-        outcome = replace(pipeline, spec=spec_with_mode(self)).outcome_in(data)
+        outcome = replace(pipeline, spec=self.spec.set_mode(mode_of(self))).outcome_in(data)
         positive, levels = _positive_class(self), outcome.levels
         if positive is not None and levels and levels.event(positive) != levels.event():
             pipeline = replace(pipeline, event=positive)
@@ -465,7 +465,7 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
         classes = "" if self.levels is None else f", with classes {listed(self.levels.values)}"
         rows = counted(self.training.height, "row")
         top = f"Workflow fitted to {rows}; outcome {self.outcome!r}{classes}"
-        lines = [top, str(self.recipe), str(spec_with_mode(self))]
+        lines = [top, str(self.recipe), str(self.spec.set_mode(mode_of(self)))]
         if isinstance(self.model, LinearModel | LogisticModel):
             lines += [f"  {detail}" for detail in self.model.details()]
         lines += decision_lines(Tailor(self.threshold), _positive_class(self), self.outcome_scale)

@@ -18,10 +18,10 @@ from knnframe.core.frames import (
     with_plain_names,
 )
 from knnframe.core.progress import progress
+from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.knn.leave_one_out import predict_left_out
 from knnframe.models.outcome import Outcome
 from knnframe.models.predictions import Predictions
-from knnframe.models.spec import NeighborModel
 from knnframe.pipeline.fitted_pipeline import FittedPipeline, baked_blocks, fit_as, is_fit_of
 from knnframe.pipeline.intervals import ConformalIntervals
 from knnframe.pipeline.outcome_scale import to_model_scale
@@ -55,7 +55,7 @@ def estimates_and_spreads(fitted: FittedPipeline, rows: pl.DataFrame) -> Floats:
     """(2, rows), on the model's scale: the predictions, and their neighbours' spreads or else 0."""
     blocks = baked_blocks(fitted, rows)
     if fitted.spec.traits.has_neighbors:
-        model = cast(NeighborModel, fitted.model)
+        model = cast(KnnModel, fitted.model)
         return np.hstack([model.predict_with_spread(block) for block in blocks])
     estimates = np.concatenate([fitted.model.predict(block).estimate[0] for block in blocks])
     return np.array([estimates, np.zeros(len(estimates))])

@@ -76,7 +76,8 @@ class WorkflowSet(ShowsTable, SuggestsNames):
         of `tune_grid`.
         """
         if not isinstance(fn, str) and not callable(fn) and resamples is None:
-            fn, resamples = "tune_grid", fn
+            resamples = fn
+            fn = "tune_grid"
         resamples = as_resamples(resamples)
         name = one_of(getattr(fn, "__name__", fn), "fn", ("tune_grid", "fit_resamples"))
         self._refuse_mixed_outcomes(resamples)

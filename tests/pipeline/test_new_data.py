@@ -50,7 +50,7 @@ FAULTS = [
     (pl.col("rate").replace(LATER[7, "rate"], 999), "rate", "range", "'rate' is 999, far outside"),
     (pl.lit(None).alias("income"), "income", "missing", "'income' is missing in 100%"),
     (pl.col("rate") * np.nan, "rate", "missing", "'rate' is missing in 100%"),
-    (pl.nth(2).str.to_uppercase(), "^home.*$", "new_level", "is new in 100% .* such as '[A-Z]+'"),
+    (pl.nth(2) + "ed", "^home.*$", "new_level", "is new in 100% .* such as '[a-z]+ed'"),
 ]
 
 
@@ -74,6 +74,13 @@ def test_a_lazy_frame_is_advised_once_at_its_first_odd_batch(fitted, monkeypatch
     with pytest.warns(kf.KnnframeWarning, match="'rate' is outside") as caught:
         scored.collect()
     assert len(caught) == 1
+
+
+def test_one_row_with_another_spelling_of_a_level_is_named(fitted):
+    rows = LATER.with_columns(LATER["^home.*$"].alias("").scatter(7, "RENT.").alias("^home.*$"))
+    assert flags(fitted, rows) == [("^home.*$", "new_level")]
+    with pytest.warns(kf.KnnframeWarning, match="'RENT.', which the training rows spell 'rent'"):
+        fitted.predict(rows)
 
 
 def test_baked_rows_are_noticed(iris):
