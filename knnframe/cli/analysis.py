@@ -13,8 +13,7 @@ from knnframe.reports.answers import answers
 from knnframe.reports.cautions import cautions
 from knnframe.reports.report import write_report
 from knnframe.reports.study import Study
-from knnframe.tuning.held_out_scorer import check_test_classes
-from knnframe.workflows.workflow import pipeline_of, workflow
+from knnframe.workflows.workflow import workflow
 
 
 def analyse(plan: Plan) -> Findings:
@@ -30,7 +29,6 @@ def analyse(plan: Plan) -> Findings:
     for setting in plan.settings:
         tunable = setting.run(tunable)
     metrics = plan.metrics.run()
-    check_test_classes(pipeline_of(tunable, split.data).outcome_in(split.data), split)
     with collected_warnings():  # the cautions repeat those that bear on the chosen model
         results = tunable.tune_grid(folds, plan.grid, metrics, save_pred=_saves_predictions(plan))
         best = results.select_best(metric=plan.metric)

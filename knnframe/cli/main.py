@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 
 from knnframe.cli.analysis import analyse, as_script
 from knnframe.cli.options import for_command_line, lines_for_command_line, parse_options
@@ -50,21 +51,18 @@ def _tune(options: Namespace) -> str:
     _check_destination("--report", options.report, options.data)
     _check_destination("--save", options.save, options.data, options.report)
     plan = make_plan(options)
-    for note in plan.notes:
-        _tell(f"note: {note}")
+    told = _tell_notes([*plan.notes, *plan.advice])
     if options.show_code and not options.report and not options.save:
         return as_script(plan)
     with collected_warnings() as warnings:
         findings = analyse(plan)
-    advice = [note for note in lines_for_command_line(warnings) if note not in plan.notes]
-    for note in advice:
-        _tell(f"note: {note}")
+    told += _tell_notes(note for note in warnings if for_command_line(note) not in told)
     for name in filter(None, [options.report, options.save]):
         _tell(f"wrote {name}")
     if options.show_code:
         return as_script(plan)
     if options.format == "json":
-        return findings.as_json([*plan.notes, *advice])
+        return findings.as_json(told)
     return findings.as_csv() if options.format == "csv" else findings.as_table()
 
 
@@ -72,8 +70,7 @@ def _predict(options: Namespace) -> None:
     _check_destination("--output", options.output, options.data, options.model)
     with collected_warnings() as warnings:
         score_file(options)
-    for note in lines_for_command_line(warnings):
-        _tell(f"note: {note}")
+    _tell_notes(warnings)
     if options.output:
         _tell(f"wrote {options.output}")
 
@@ -86,10 +83,15 @@ def _check_destination(option: str, name: str | None, *in_use: str | None) -> No
     if not os.path.isdir(path.parent) or os.path.isdir(path):
         raise KnnframeError(f"{option} must name a file in a folder that exists, not {name!r}.")
     for other in map(as_path, filter(None, in_use)):
-        if path == other or (
-            os.path.exists(path) and os.path.exists(other) and path.samefile(other)
-        ):
+        are_files = os.path.exists(path) and os.path.exists(other)
+        if path.samefile(other) if are_files else os.path.realpath(path) == os.path.realpath(other):
             raise KnnframeError(f"{option} would overwrite {str(other)!r}. Choose another name.")
+
+
+def _tell_notes(messages: Iterable[str]) -> list[str]:
+    for note in (notes := lines_for_command_line(messages)):
+        _tell(f"note: {note}")
+    return notes
 
 
 def _tell(message: str) -> None:

@@ -4,6 +4,7 @@ import argparse
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import fields
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -12,15 +13,12 @@ from knnframe.core.limits import GRID_CANDIDATES
 from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.knn.knn_spec import ENGINES
 from knnframe.models.outcome import MODES
+from knnframe.reading.reading_options import ReadingOptions
 
 DEFAULT_LARGEST_K = 20
 DEFAULT_FOLDS = 10
 DEFAULT_SEED = 123
-READING_OPTIONS = (
-    *("header", "skip", "separator", "decimal", "encoding"),
-    *("missing", "text_columns", "fill", "sheet", "name"),
-    *("row_names", "quotes", "footer", "drop_lines"),
-)
+READING_OPTIONS = [field.name for field in fields(ReadingOptions) if field.name != "types"]
 # The option that stands for each of the library's arguments, in a message.
 _SAME_NAMES = ("neighbors", "seed", "metric", "event", "mode", "engine", "level", "miss_cost")
 _OPTION_FOR_ARGUMENT = {
@@ -212,6 +210,8 @@ def for_command_line(text: str) -> str:
         option = _OPTION_FOR_ARGUMENT[text.name]
         if text.value is None or option == "--fill":  # the one that takes no value
             return option
+        if isinstance(text.value, list):
+            return " ".join(f"{option}={shlex.quote(str(value))}" for value in text.value)
         if isinstance(text.value, bool):
             return f"{option} {'yes' if text.value else 'no'}"
         value = "tab" if text.value == "\t" else str(text.value)

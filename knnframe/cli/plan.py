@@ -17,7 +17,7 @@ from knnframe.cli.preprocessing import scaling_steps, usable_formula
 from knnframe.cli.splitting import Splitting, split_at_random, split_in_time
 from knnframe.cli.tidying import tidy_rows
 from knnframe.core.checks import number
-from knnframe.core.errors import KnnframeError, collected_warnings, counted, listed, warn
+from knnframe.core.errors import KnnframeError, Message, collected_warnings, counted, warn
 from knnframe.core.formulas import parse_formula
 from knnframe.core.frames import column, columns, require_columns, unnamed
 from knnframe.core.levels import Levels
@@ -26,22 +26,23 @@ from knnframe.core.selectors import all_predictors
 from knnframe.datasets.bundled import BUNDLED
 from knnframe.models.knn.knn_spec import knn_spec
 from knnframe.models.knn.kriging import MOST_SITES
-from knnframe.models.outcome import Mode, outcome_levels
+from knnframe.models.outcome import Mode, Outcome, outcome_levels
 from knnframe.models.spec import Spec
 from knnframe.pipeline.tailor import adjust_probability_threshold, tailor
 from knnframe.rcompat.stream import set_seed
-from knnframe.reading.read_data import read_data, sheet_names
+from knnframe.reading.read_data import read_data
 from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import Resamples
 from knnframe.scoring.class_metrics import error_cost
 from knnframe.scoring.metric_kinds import metric_tweak
 from knnframe.scoring.metric_set import MetricSet, as_metric_set, metric_set
+from knnframe.tuning.held_out_scorer import check_test_classes
 from knnframe.tuning.run import fewest_training_rows
 from knnframe.workflows.workflow import Workflow
 
 _FEWEST_ROWS = 8
 # A low threshold needs fine probabilities, and so many neighbours; kriging gains from them too.
-_WIDE_RANGE_OF_K = (1, 3, 5, 10, 15, 20, 30, 50, 75, 100, 150, 200)
+_WIDE_RANGE_OF_K = (1, 3, 5, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 _LARGEST_DEFAULT_K_TO_KRIGE = 50  # the time grows as the cube of K
 
 
@@ -63,21 +64,24 @@ class Plan:
     is_regression: bool
     report: str | None
     save: str | None
+    advice: Sequence[str]  # what the results will say too, but is worth knowing before the wait
     notes: Sequence[str] = ()  # what was left out or changed, in the command's words
 
 
 def make_plan(options: Namespace) -> Plan:
     """Read the data and decide on the analysis."""
     with collected_warnings() as warnings:
-        plan = _decided(options)
+        plan = _decided(options, warnings)
     return replace(plan, notes=lines_for_command_line(warnings))
 
 
-def _decided(options: Namespace) -> Plan:
+def _decided(options: Namespace, notes: Sequence[str]) -> Plan:
     is_bundled = options.data in BUNDLED and not os.path.isfile(options.data)
     reading = Call(BUNDLED[options.data]) if is_bundled else _file_reading(options)
     module, as_read = "kf.datasets" if is_bundled else "kf", reading.run()
-    outcome = _outcome_name(options, as_read)
+    outcome = _outcome_name(options, as_read, notes)
+    if options.save and (options.missing or options.decimal):
+        warn("A saved model records neither --missing nor --decimal: repeat them for predict.")
     tidied = tidy_rows(as_read, outcome, options.time, options.twins)
     data = tidied.data
     levels = _checked_levels(column(data, outcome), options.mode)
@@ -86,6 +90,7 @@ def _decided(options: Namespace) -> Plan:
         splitting = split_at_random(data, outcome, options.folds)
     else:
         splitting = split_in_time(data, options.time, options.folds)
+    advice = check_test_classes(Outcome.of(column(data, outcome), levels), splitting.split)
     formula = usable_formula(options.formula, data, splitting.folds, options.time)
     predictors = columns(data, parse_formula(formula, data).predictors)
     learning = Call(Recipe.step_learn_distance, all_predictors())
@@ -107,6 +112,7 @@ def _decided(options: Namespace) -> Plan:
         is_regression=levels is None,
         report=options.report,
         save=options.save,
+        advice=advice,
     )
 
 
@@ -115,18 +121,16 @@ def _file_reading(options: Namespace) -> Call[pl.DataFrame]:
     near = get_close_matches(name.lower(), BUNDLED, n=1)
     if near and "." not in name and not os.path.isfile(name):
         raise KnnframeError(f"There is no file or data set {name!r}. Did you mean {near[0]!r}?")
-    if options.save and options.missing:
-        warn("A saved model does not record --missing, so pass it to knnframe predict too.")
     return Call(read_data, name, **reading_settings(options))
 
 
-def _outcome_name(options: Namespace, data: pl.DataFrame) -> str:
+def _outcome_name(options: Namespace, data: pl.DataFrame, notes: Sequence[str]) -> str:
     """The formula's outcome, once every column that the options name has been found."""
     try:
         formula = parse_formula(options.formula, data)
         require_columns(data.columns, [] if options.time is None else [options.time])
-    except KnnframeError as error:
-        raise KnnframeError(error, _other_sheets(options)) from None
+    except KnnframeError as error:  # the reader's notes may say why, as with a wrong sheet
+        raise KnnframeError(error, *(Message(" ", note) for note in notes)) from None
     if formula.outcome is None or not formula.predictors:
         raise KnnframeError('The formula needs an outcome and a predictor, as in "y ~ a + b".')
     if options.time == formula.outcome:
@@ -134,16 +138,6 @@ def _outcome_name(options: Namespace, data: pl.DataFrame) -> str:
             "--time names the outcome. Name the column that says when a row is from."
         )
     return formula.outcome
-
-
-def _other_sheets(options: Namespace) -> str:
-    sheets = sheet_names(options.data) if os.path.isfile(os.path.expanduser(options.data)) else []
-    if len(sheets) < 2:
-        return ""
-    return (
-        f" The sheet that was read is {options.sheet or sheets[0]!r}; --sheet picks among "
-        f"{listed(sheets, most=20)}."
-    )
 
 
 def _checked_levels(truth: pl.Series, mode: Mode | None) -> Levels | None:
@@ -207,7 +201,7 @@ def _grid(
     wide = asked or [k for k in _WIDE_RANGE_OF_K if k <= rows]
     if options.miss_cost is not None:
         return {"neighbors": wide, "threshold": _thresholds(options.miss_cost)}
-    if options.distance == "learned" and levels is None and wide[-1] <= MOST_SITES:
+    if options.distance == "learned" and levels is None and max(asked or [0]) <= MOST_SITES:
         neighbors = asked or [k for k in wide if k <= _LARGEST_DEFAULT_K_TO_KRIGE]
         return {"neighbors": neighbors, "weight_func": ["triangular", "kriging"]}
     return {"neighbors": asked or range(1, min(DEFAULT_LARGEST_K, rows) + 1)}

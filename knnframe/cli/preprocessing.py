@@ -20,6 +20,7 @@ from knnframe.core.frames import (
     kind,
     refuse_infinite,
     unnamed,
+    unusable,
 )
 from knnframe.core.levels import Levels
 from knnframe.core.selectors import all_nominal_predictors, all_numeric_predictors, all_predictors
@@ -107,10 +108,7 @@ def _refuse_unusable(series: pl.Series, folds: Resamples) -> None:
     if series.dtype.is_float():
         refuse_infinite(series.name, floats(series))
     if not _has_usable_type(series):
-        raise KnnframeError(
-            f"Column {series.name!r} has type {series.dtype}, but a predictor must be numbers, "
-            "text or dates. Leave it out of the formula."
-        )
+        raise unusable(series, "as a predictor, unlike numbers, text and dates")
 
 
 def _is_empty_in_a_fold(series: pl.Series, folds: Resamples) -> bool:

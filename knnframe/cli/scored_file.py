@@ -74,13 +74,19 @@ def _scored(fitted: FittedWorkflow, options: Namespace, for_csv: bool) -> pl.Laz
     if path.suffix.lower() == ".parquet" and os.path.isfile(path):
         return in_batches(pl.scan_parquet(path, glob=False), lambda rows: score(rows, rows))
     settings = ReadingOptions(**reading_settings(options), types=types)
-    return score(*read_file(options.data, settings)).lazy()
+    rows, written = read_file(options.data, settings)
+    return score(rows, frame_of(map(_blank_as_null, written))).lazy()
 
 
 def _like(series: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Parquet and R's files may hold as whole numbers the codes that a model knows as text."""
     is_code = kind(dtype) == "nominal" and series.dtype.is_integer()
     return series.cast(pl.String) if is_code else series
+
+
+def _blank_as_null(cells: pl.Series) -> pl.Series:
+    is_text = cells.dtype == pl.String
+    return unnamed(cells).replace("", None).alias(cells.name) if is_text else cells
 
 
 def _for_csv(series: pl.Series) -> pl.Series:

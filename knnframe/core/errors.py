@@ -34,16 +34,16 @@ class Argument(str):
     """An argument that a message names: `` `v` ``, or with a value `mode="regression"`."""
 
     name: str
-    value: str | int | None
+    value: object
 
-    def __new__(cls, name: str, value: str | int | None = None) -> Self:
+    def __new__(cls, name: str, value: object = None) -> Self:
         """Spell the argument as Python does, and keep its name and value."""
-        shown = json.dumps(value) if isinstance(value, str) else value
+        shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str | list) else value
         self = super().__new__(cls, f"`{name}`" if value is None else f"{name}={shown}")
         self.name, self.value = name, value
         return self
 
-    def __getnewargs__(self) -> tuple[str, str | int | None]:  # type: ignore[override]
+    def __getnewargs__(self) -> tuple[str, object]:  # type: ignore[override]
         return self.name, self.value
 
 

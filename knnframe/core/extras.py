@@ -1,30 +1,25 @@
 """The optional packages, and what to say when one is missing."""
 
 from importlib.util import find_spec
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from knnframe.core.errors import KnnframeError
 
 Extra: TypeAlias = Literal["excel", "export", "rdata", "sklearn"]
 
-
-class _Package(NamedTuple):
-    name: str
-    module: str
-    for_pip: str
-
-
-_PACKAGES: dict[Extra, _Package] = {
-    "excel": _Package("fastexcel", "fastexcel", "fastexcel"),
-    "export": _Package("vl-convert-python", "vl_convert", "vl-convert-python"),
-    "rdata": _Package("rdata", "rdata", "rdata"),
-    "sklearn": _Package("scikit-learn", "sklearn", '"scikit-learn>=1.8"'),
+# Each one's name, its module, and what to give to pip.
+_PACKAGES: dict[Extra, tuple[str, str, str]] = {
+    "excel": ("fastexcel", "fastexcel", "fastexcel"),
+    "export": ("vl-convert-python", "vl_convert", "vl-convert-python"),
+    "rdata": ("rdata", "rdata", "rdata"),
+    "sklearn": ("scikit-learn", "sklearn", '"scikit-learn>=1.8"'),
 }
 
 
 def has_extra(extra: Extra) -> bool:
     """Whether its package is installed. It is not imported, which may be slow."""
-    return find_spec(_PACKAGES[extra].module) is not None
+    _, module, _ = _PACKAGES[extra]
+    return find_spec(module) is not None
 
 
 def require_extra(extra: Extra, subject: str, otherwise: str = "") -> None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Argument, KnnframeError, Message, warn
-from knnframe.core.frames import Kind, kind
+from knnframe.core.frames import Kind, is_date, kind
 from knnframe.reading.cells import (
     DECIMAL_POINT,
     MISSING_NUMBERS,
@@ -16,7 +16,7 @@ from knnframe.reading.cells import (
     Cells,
     may_be_months,
 )
-from knnframe.reading.reading_options import ReadingOptions, list_argument
+from knnframe.reading.reading_options import ReadingOptions, either
 
 _OTHER_MARK = {".": ",", ",": "."}
 _DECORATED_NUMBER = (
@@ -24,6 +24,11 @@ _DECORATED_NUMBER = (
     r"|^\d{1,3}([,. ]\d{3})+ ?[%€]?$|^[-(]?[$€£]?\d{1,3}(,\d{3})+\)?$"
 )
 _OPEN_ENDED = r"^([<>≤≥]=? ?\d+|\d+ ?(\+|(or )?more))$"
+_SPELLINGS = {
+    "numbers": "plain numbers",
+    "dates": "a date like 2024-03-31",
+    "flags": "true or false",
+}
 _MOST_CODES = 12  # more different whole numbers than this are amounts
 # Each shape of date with the formats that it may have, once its parts are joined by hyphens.
 _DATES = {
@@ -83,20 +88,22 @@ class _Column:
 
     @property
     def expected(self) -> Kind | None:
-        """The kind of column that the user or a model asks for, if any."""
+        """The kind of column that the user or a model asks for, if any. "other" is dates."""
         if self.options.types:
-            return kind(self.options.types[self.name])
+            dtype = self.options.types[self.name]
+            return kind(dtype) if kind(dtype) != "other" or is_date(dtype) else None
         return "nominal" if self.name in self.options.text_columns else None
 
     def as_text(self) -> str:
-        return list_argument("text_columns", [*self.options.text_columns, self.name])
+        return Argument("text_columns", [*self.options.text_columns, self.name])
 
 
 def typed_columns(table: Cells, names: dict[str, str], options: ReadingOptions) -> pl.DataFrame:
     """Give each column the type that all of its values have. `names` has them by position."""
     columns = [_Column(name, position, table, options) for position, name in names.items()]
     free = [column for column in columns if column.expected != "nominal"]
-    plain = {c.name: numbers for c in free if (numbers := _plain_numbers(c)) is not None}
+    amounts = [column for column in free if column.expected in (None, "numeric")]
+    plain = {c.name: numbers for c in amounts if (numbers := _plain_numbers(c)) is not None}
     unsettled = [c for c in free if c.name not in plain and (c.expected or _may_convert(c))]
     marks = {column.name: _possible_marks(column) for column in unsettled}
     known = marks | {name: ["."] for name, numbers in plain.items() if numbers.dtype.is_float()}
@@ -109,11 +116,7 @@ def typed_columns(table: Cells, names: dict[str, str], options: ReadingOptions) 
             mark = _choose_mark(column, found, set(certain))
             values = column.spread(_numbers(column.tidied, mark))
         elif column.name in marks:
-            values = _booleans_or_dates(column)
-            if values is None and column.expected and not column.tidied.count():
-                values = column.spread(column.tidied)  # all missing
-            elif values is None:
-                _refuse_words_among_numbers(column)
+            values = _other_than_numbers(column)
         if values is not None and values.dtype.is_numeric():
             if markers.count():  # a marker such as -999 may also be written -999.0
                 values = _blanked(values, values.cast(pl.Float64).is_in(markers.to_list()))
@@ -166,7 +169,7 @@ def _may_convert(column: _Column) -> bool:
 def _possible_marks(column: _Column) -> list[str]:
     """The decimal marks under which every cell is a number."""
     cells, marks = column.tidied, column.options.decimal or ".,"
-    if not cells.count() or _are_months(column):
+    if not cells.count() or column.expected in ("boolean", "other") or _are_months(column):
         return []
     return [mark for mark in marks if _is_number(cells, mark).all()]
 
@@ -189,11 +192,8 @@ def _choose_mark(column: _Column, marks: list[str], elsewhere: set[str]) -> str:
         return "."
     raise KnnframeError(
         f"On line {line:,} of column {column.name!r}, {example!r} could be "
-        f"{example.replace(mark, '')} or {example.replace(mark, '.')}. Pass ",
-        Argument("decimal", _OTHER_MARK[mark]),
-        " for the first or ",
-        Argument("decimal", mark),
-        " for the second.",
+        f"{example.replace(mark, '')} or {example.replace(mark, '.')}. ",
+        either("decimal", {_OTHER_MARK[mark]: "for the first", mark: "for the second"}),
     )
 
 
@@ -224,17 +224,32 @@ def _merges_labels(column: _Column, numbers: pl.Series) -> bool:
     return column.table.quoted is not None and clash(present) and clash(present & column.quoted())
 
 
-def _booleans_or_dates(column: _Column) -> pl.Series | None:
-    tidied = column.tidied
+def _other_than_numbers(column: _Column) -> pl.Series | None:
+    """For a column that is not all numbers. None makes it labels; odd cells are refused."""
+    tidied, expected = column.tidied, column.expected
     if not tidied.count():
-        return None
-    if tidied.drop_nulls().is_in(["true", "false"]).all():
+        return column.spread(tidied) if expected else None
+    is_flag = tidied.is_in(["true", "false"])
+    if expected in (None, "boolean") and is_flag.all():
         return column.spread(tidied == "true")
+    if expected == "boolean":
+        raise _odd_cell(column, is_flag, "flags")
     days = tidied.str.replace(_CLOCK, "")
     if _are_months(column):
         days = "01." + days.str.replace("[-/]", ".")
-    formats = [forms for shape, forms in _DATES.items() if days.str.contains(f"^({shape})$").all()]
-    return _dates(column, days, formats[0]) if formats else None
+    is_shaped, formats = max(
+        ((days.str.contains(f"^({shape})$"), formats) for shape, formats in _DATES.items()),
+        key=lambda pair: pair[0].sum(),
+    )
+    if expected != "numeric" and is_shaped.all():
+        return _dates(column, days, formats)
+    if expected == "other":
+        raise _odd_cell(column, is_shaped, "dates")
+    marks = column.options.decimal or ".,"
+    is_plain = max((_is_number(tidied, mark) for mark in marks), key=lambda found: found.sum())
+    if expected or _are_measurements(column, is_plain):
+        raise _odd_cell(column, is_plain, "numbers")
+    return None
 
 
 def _are_months(column: _Column) -> bool:
@@ -256,17 +271,21 @@ def _dates(column: _Column, days: pl.Series, formats: list[str]) -> pl.Series | 
     texts = days + " " + minutes.fill_null("00:00") + seconds.fill_null(":00") + half.fill_null("")
     texts += zone.replace("z", "+00:00").fill_null("")
     clock = (" %I:%M:%S%.f%p" if half.count() else " %H:%M:%S%.f") + ("%z" if zone.count() else "")
-    tried = (texts.str.to_datetime(form + clock, time_unit="us", strict=False) for form in formats)
+    tried = [texts.str.to_datetime(form + clock, time_unit="us", strict=False) for form in formats]
     fitting = [times for times in tried if times.count() == days.count()]
+    if not fitting and column.expected:
+        is_valid = max(tried, key=pl.Series.count).is_not_null() | days.is_null()
+        raise _odd_cell(column, is_valid, "dates")
     if not fitting:
         return None
     if not fitting[0].equals(fitting[-1]):
         line, example = column.first_of(column.distinct.filter(fitting[0] != fitting[1]))
+        as_text = Message(", or pass ", column.as_text(), " to keep them as text")
         raise KnnframeError(
             f"On line {line:,} of column {column.name!r}, {example!r} could have the day "
-            "or the month first. Write dates as 2024-03-31, or pass ",
-            column.as_text(),
-            " to keep them as text.",
+            "or the month first. Write dates as 2024-03-31",
+            "" if column.expected else as_text,
+            ".",
         )
     times = fitting[0]
     if has_short_years:
@@ -278,24 +297,21 @@ def _dates(column: _Column, days: pl.Series, formats: list[str]) -> pl.Series | 
     return column.spread(times.dt.date() if are_days else times)
 
 
-def _refuse_words_among_numbers(column: _Column) -> None:
-    """Stop where a few odd cells would turn measurements into classes."""
-    tidied, marks = column.tidied, column.options.decimal or ".,"
-    is_plain = max((_is_number(tidied, mark) for mark in marks), key=lambda found: found.sum())
-    if not (column.expected == "numeric" or _are_measurements(column, is_plain)):
-        return
-    odd = column.distinct.filter(~is_plain)
+def _odd_cell(column: _Column, fits: pl.Series, holds: str) -> KnnframeError:
+    """The error for the first cell that is unlike its column. `fits` goes with `distinct`."""
+    odd = column.distinct.filter(~fits)
     line, example = column.first_of(odd)
     options = column.options
-    missing = list_argument("missing", [*options.markers, example.strip()])
-    dropped = list_argument("drop_lines", [*options.drop_lines, line])
-    by_cell = Message(missing, " if that means no value, ", dropped, " to omit the line")
+    missing = Argument("missing", [*options.markers, example.strip()])
+    dropped = Argument("drop_lines", [*options.drop_lines, line])
+    blank = Message(missing, " if that means no value, ")
+    omit = Message(dropped, " to omit the line")
     as_text = Message(column.as_text(), " to keep the column as text")
-    remedy = Message(by_cell, ", or ", as_text) if len(odd) <= 3 else as_text
-    raise KnnframeError(
-        f"Column {column.name!r} holds numbers, but line {line:,} has {example!r}. "
-        "Write plain numbers there, or pass ",
-        by_cell if column.expected else remedy,
+    remedy = Message(blank, omit, ", or ", as_text) if len(odd) <= 3 else as_text
+    return KnnframeError(
+        f"Column {column.name!r} holds {holds}, but line {line:,} has {example!r}. "
+        f"Write {_SPELLINGS[holds]} there, or pass ",
+        Message(blank, "or ", omit) if column.expected else remedy,
         ".",
     )
 
@@ -363,9 +379,6 @@ def _refuse_na_among_codes(column: _Column, labels: pl.Series) -> None:
     if column.options.missing is None and are_codes and "NA" in column.distinct:
         raise KnnframeError(
             f"On line {column.first_of(['NA'])[0]:,} of column {column.name!r}, 'NA' could be a "
-            "code like the others. Pass ",
-            Argument("missing", ""),
-            " if it is, or ",
-            Argument("missing", "NA"),
-            " if it means no value.",
+            "code like the others. ",
+            either("missing", {"": "if it is", "NA": "if it means no value"}),
         )

@@ -17,7 +17,7 @@ from knnframe.reading.cells import (
     sample_of,
     wanted,
 )
-from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions, list_argument
+from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions, either
 from knnframe.reading.regular_text import first_lines, read_regular
 from knnframe.reading.table_layout import find_layout
 
@@ -99,12 +99,8 @@ def _refuse_rival_separator(rows: Sequence[Row], separator: str) -> None:
     for rival in ";\t":
         if all(rival in "".join(row.cells) for row in rows):
             raise KnnframeError(
-                f"Line {rows[0].line} and those below could be divided at {rival!r} or at commas. "
-                "Pass ",
-                Argument("separator", rival),
-                " or ",
-                Argument("separator", ","),
-                ".",
+                f"Line {rows[0].line} and those below could be divided at {rival!r} or at commas. ",
+                either("separator", {rival: "for the first", ",": "for the second"}),
             )
 
 
@@ -196,11 +192,8 @@ def _refuse_joined_lines(rows: pl.DataFrame, separator: str, mark: str) -> None:
     if like_rows.height:
         raise KnnframeError(
             f"Line {like_rows['line'][0]:,} has a quotation mark that would join it to the next, "
-            "though each looks like a row. Write out any ditto marks, or pass ",
-            Argument("quotes", False),
-            " to keep such marks as text, or ",
-            Argument("quotes", True),
-            " if a cell does span lines.",
+            "though each looks like a row. Write out any ditto marks. ",
+            either("quotes", {False: "to keep such marks as text", True: "if a cell spans lines"}),
         )
 
 
@@ -217,7 +210,7 @@ def _refuse_ragged_rows(
         return
     first = ragged.row(0, named=True)
     line, found, rows_left = first["line"], first["cells"], body.height - first["index"]
-    remedy: str = Message(list_argument("drop_lines", [*options.drop_lines, line]), " to omit it")
+    remedy: str = Message(Argument("drop_lines", [*options.drop_lines, line]), " to omit it")
     if separator == "\t" and len(" ".join(found).split()) == width:
         remedy = Message(Argument("separator", " "), " to divide at any white space")
     elif first["index"] and rows_left == ragged.height <= _MOST_FOOTNOTES:

@@ -51,7 +51,7 @@ def sheet_table(content: bytes, sheet: str, options: ReadingOptions) -> tuple[Ta
     layout = find_layout(sample_of(rows), options, None)
     written, quoted = in_columns(rows, layout), in_columns(rows, layout, "quoted")
     body = pl.DataFrame(list(map(_unambiguous, written, quoted)))
-    shown = pl.DataFrame(list(map(_without_midnights, written)))
+    shown = pl.DataFrame(list(map(_as_shown, written)))
     return layout, Cells(body, rows["line"][layout.start :], lambda: quoted, None, shown)
 
 
@@ -85,6 +85,7 @@ def _unambiguous(cells: pl.Series, is_text: pl.Series) -> pl.Series:
     return cells.str.strip_chars().zip_with(is_text.fill_null(True), padded)
 
 
-def _without_midnights(cells: pl.Series) -> pl.Series:
+def _as_shown(cells: pl.Series) -> pl.Series:
+    """A sheet stores a day as its midnight, and a time of day as a moment just before 1900."""
     are_days = cells.str.contains(r"^$|^\d{4}-\d\d-\d\d 00:00:00$").all()
-    return cells.str.strip_suffix(" 00:00:00") if are_days else cells
+    return cells.str.replace(" 00:00:00$" if are_days else r"^1899-12-3[01] (\d\d:)", "${1}")

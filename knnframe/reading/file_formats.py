@@ -101,7 +101,13 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
         if codec != "utf-8" or not content.isascii():
             content = content.decode(codec).encode().removeprefix(codecs.BOM_UTF8)
     except UnicodeDecodeError as error:
-        raise _undecodable(content, error.start, codec) from None
+        line = len(re.split(r"\r\n?|\n", content[: error.start].decode(codec, errors="replace")))
+        raise KnnframeError(
+            f"Line {line:,} is not {codec.upper()} text. Name the file's encoding: ",
+            Argument("encoding", "cp1252"),
+            " for Excel in western Europe and the Americas, or another, such as cp1250, cp1251 or "
+            f"shift_jis. If the other lines are {codec.upper()}, retype this one instead.",
+        ) from None
     except (LookupError, UnicodeError):
         raise KnnframeError(Argument("encoding", codec), " names no encoding of text.") from None
     if b"\0" in content[:_OPENING_BYTES].partition(b"\n")[0]:
@@ -111,18 +117,3 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
             "; otherwise save the table as CSV.",
         )
     return content
-
-
-def _undecodable(content: bytes, position: int, codec: str) -> KnnframeError:
-    lines = content[:position].decode(codec, errors="replace")
-    line = len(re.findall(r"\r\n?|\n", lines)) + 1
-    if codec == "utf-8" and re.search(r"[^\0-\x7f\ufffd]", content.decode(errors="replace")):
-        mixed = " If the other lines are UTF-8, retype this one instead."
-    else:
-        mixed = ""
-    return KnnframeError(
-        f"Line {line:,} is not {codec.upper()} text. Name the file's encoding: ",
-        Argument("encoding", "cp1252"),
-        " for Excel in western Europe and the Americas, or another, such as cp1250, cp1251 or "
-        f"shift_jis.{mixed}",
-    )

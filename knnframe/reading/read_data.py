@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -69,23 +69,8 @@ def read_data(
         ...     kf.read_data(path).rows()
         [('north', 10.5), ('south', None)]
     """
-    options = ReadingOptions(
-        header=header,
-        skip=skip,
-        footer=footer,
-        drop_lines=drop_lines if isinstance(drop_lines, Iterable) else [drop_lines],
-        row_names=row_names,
-        separator=separator,
-        quotes=quotes,
-        decimal=decimal,
-        encoding=encoding,
-        missing=missing,
-        text_columns=text_columns,
-        fill=fill,
-        sheet=sheet,
-        name=name,
-    )
-    return read_file(path, options)[0]
+    settings = {key: value for key, value in locals().items() if key != "path"}
+    return read_file(path, ReadingOptions(**settings))[0]
 
 
 def read_file(path: PathLike, options: ReadingOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -95,13 +80,6 @@ def read_file(path: PathLike, options: ReadingOptions) -> tuple[pl.DataFrame, pl
         return _read(file, options)
     except (KnnframeError, OSError, pl.exceptions.PolarsError) as error:
         raise KnnframeError(f"Cannot read {file.name!r}. ", error) from None
-
-
-def sheet_names(path: PathLike) -> list[str]:
-    """A workbook's visible sheets, of which the first is read by default. Other files have none."""
-    file = _existing_file(path)
-    content = unpacked(file.read_bytes())
-    return visible_sheets(content) if format_of(file, content) == "excel" else []
 
 
 def _existing_file(path: object) -> Path:
@@ -123,12 +101,10 @@ def _read(file: Path, options: ReadingOptions) -> tuple[pl.DataFrame, pl.DataFra
     kind = format_of(file, content)
     if options.name is not None and kind != "r":
         raise KnnframeError(Argument("name"), " is for R's own files, and this is not one.")
-    if kind in ("r", "parquet"):
-        is_r = kind == "r"
-        frame = (
-            r_frame(content, options.name, options.encoding) if is_r else pl.read_parquet(content)
-        )
-        return frame, frame
+    if kind == "r":
+        return (frame := r_frame(content, options.name, options.encoding)), frame
+    if kind == "parquet":
+        return (frame := pl.read_parquet(content)), frame
     if kind == "excel":
         return _read_workbook(content, options)
     # Only R's write.table and its like divide by spaces, and their files are not called CSV.

@@ -1,8 +1,6 @@
-"""The arguments of `read_data`, once checked, and how a message offers a list for one."""
+"""The arguments of `read_data`, once checked, and how a message offers one."""
 
-import json
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from knnframe.core.checks import flag, instance, one_of, one_or_several, whole_number
-from knnframe.core.errors import Argument, KnnframeError, Remedy
+from knnframe.core.errors import Argument, KnnframeError, Message
 from knnframe.core.placeholders import argument, check_arguments
 
 WHITE_SPACE = " "  # as a separator: any run of spaces and tabs
@@ -66,10 +64,7 @@ class ReadingOptions:
         return ["NA"] if self.missing is None else list(self.missing)
 
 
-def list_argument(name: str, values: Sequence[str] | Sequence[int]) -> Remedy:
-    """`missing=["NA", "-"]`. It must repeat what was passed before, which it replaces."""
-    flag = "--" + name.replace("_", "-")
-    return Remedy(
-        f"{name}={json.dumps(values, ensure_ascii=False)}",
-        command=" ".join(f"{flag}={shlex.quote(str(value))}" for value in values),
-    )
+def either(name: str, meanings: Mapping[object, str]) -> Message:
+    """The two values of an argument that settle a doubt, each with what it would mean."""
+    first, second = (Message(Argument(name, value), " ", text) for value, text in meanings.items())
+    return Message("Pass ", first, ", or ", second, ".")

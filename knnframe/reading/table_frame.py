@@ -12,7 +12,7 @@ from knnframe.core.formulas import ROW_NAMES
 from knnframe.core.frames import require_columns
 from knnframe.reading.cells import SAMPLE_ROWS, Cells, TableLayout, is_number, is_word
 from knnframe.reading.column_types import typed_columns
-from knnframe.reading.reading_options import ReadingOptions, list_argument
+from knnframe.reading.reading_options import ReadingOptions, either
 
 _SPARSEST_ROW_NUMBERS = 5  # a subset keeps the row numbers of the whole
 _LAST_ROWS = 6
@@ -87,11 +87,8 @@ def _are_row_names(table: Cells, position: str) -> bool:
             return False
     raise KnnframeError(
         f"The first column has no name, and from line {table.lines[0]:,} holds "
-        f"{listed(cells.head(3))}. Pass ",
-        Argument("row_names", True),
-        " if these identify the rows, or ",
-        Argument("row_names", False),
-        " if they are data.",
+        f"{listed(cells.head(3))}. ",
+        either("row_names", {True: "if these identify the rows", False: "if they are data"}),
     )
 
 
@@ -109,7 +106,7 @@ def _refuse_repeated_header(table: Cells, layout: TableLayout, options: ReadingO
         lines = copies["line"].head(_MOST_LISTED).to_list()
         raise KnnframeError(
             f"Line {lines[0]:,} repeats the header. Pass ",
-            list_argument("drop_lines", [*options.drop_lines, *lines]),
+            Argument("drop_lines", [*options.drop_lines, *lines]),
             " to leave it out, or ",
             Argument("header", False),
             " if both are data.",
@@ -187,9 +184,6 @@ def _p_value(series: pl.Series, count: int, total: float, is_labelled: bool) -> 
 
 def _not_data(lines: pl.Series, count: int, evidence: str) -> KnnframeError:
     return KnnframeError(
-        f"Line {lines[-count]:,} {evidence}, so it may not be data. Pass ",
-        Argument("footer", count),
-        " to end the table above it, or ",
-        Argument("footer", 0),
-        " to keep it.",
+        f"Line {lines[-count]:,} {evidence}, so it may not be data. ",
+        either("footer", {count: "to end the table above it", 0: "to keep it"}),
     )

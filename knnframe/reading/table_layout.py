@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from knnframe.core.errors import Argument, KnnframeError, listed
 from knnframe.reading.cells import Row, TableLayout, is_number, is_word
-from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions
+from knnframe.reading.reading_options import WHITE_SPACE, ReadingOptions, either
 
 _YEARS = range(1800, 2101)
 
@@ -142,11 +142,9 @@ def _require_row_names(header: Row, below: Sequence[Row], separator: str | None)
     if (counts_rows or are_quoted) and ends_filled:
         return True
     raise KnnframeError(
-        f"The rows below line {header.line} have one cell more than it has names. Pass ",
-        Argument("row_names", True),
-        " if the first column is the nameless one, or ",
-        Argument("row_names", False),
-        " if the last is. If numbers have commas in them, quote them, or pass the true ",
+        f"The rows below line {header.line} have one cell more than it has names. ",
+        either("row_names", {True: "if the nameless column is the first", False: "if the last"}),
+        " If numbers have commas in them, quote them, or pass the true ",
         Argument("separator"),
         ".",
     )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from knnframe.core.errors import KnnframeError, counted
+from knnframe.core.errors import KnnframeError, Remedy, counted
 from knnframe.core.frames import Kind, is_array, kind
 from knnframe.core.limits import NEW_CELLS, NEW_COLUMNS
 from knnframe.core.selectors import Roles, Table
@@ -20,7 +20,7 @@ def errors_attributed_to(function: str) -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
     except KnnframeError as error:
-        raise KnnframeError(f"In {function}(): ", error) from None
+        raise KnnframeError(Remedy(f"In {function}(): "), error) from None
 
 
 def refuse_outcome(names: Iterable[str], roles: Roles) -> None:

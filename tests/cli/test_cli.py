@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -195,6 +196,21 @@ def test_columns_that_cannot_serve_are_named(tune, tmp_path):
     assert "not used: 'same'" in tune(path, "y ~ x + same")[2]
     data.head(3).write_parquet(path)
     assert "3 rows with an outcome" in tune(path, "y ~ x")[2]
+
+
+@pytest.mark.parametrize(("classes", "status"), [("ab", 2), ("abc", 130)])
+def test_a_label_of_the_test_rows_alone_is_named_before_any_tuning(
+    tune, saved, monkeypatch, classes, status
+):
+    monkeypatch.setattr("knnframe.cli.main.analyse", Mock(side_effect=KeyboardInterrupt))
+    labels = [*classes * 20, "z"]
+    found, _, err = tune(saved(pl.DataFrame({"x": np.cos(range(len(labels))), "y": labels})), "y~x")
+    assert (found, err.count("Only the test rows have 'z'")) == (status, 1)
+
+
+def test_the_advice_on_copied_rows_comes_once(tune, saved, penguins):
+    err = tune(saved(pl.concat([penguins] * 2)), PENGUINS[1], "--folds", 3, "--neighbors", 1)[2]
+    assert err.count("exact copy") == 1
 
 
 def test_the_report_shows_the_tuning_and_the_test(tune, tmp_path):

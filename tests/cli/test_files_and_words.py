@@ -48,7 +48,7 @@ def test_a_missing_column_lists_the_sheets(tune, tmp_path, penguins):
         pl.DataFrame({"about": ["Penguins"]}).write_excel(book, "Read me")
         penguins.write_excel(book, "Data")
     error = tune(path, "sex ~ bill_len")[2]
-    assert "was read is 'Read me'; --sheet picks among 'Read me', 'Data'." in error
+    assert "sheets 'Read me', 'Data', and the first was read. Pass --sheet to choose." in error
     assert tune(path, "sex ~ bill_len", "--sheet", "Data", *QUICK)[0] == 0
 
 

@@ -3,11 +3,13 @@
 import csv
 import io
 import json
-from datetime import date, timedelta
+from datetime import date, time, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import knnframe as kf
 from knnframe.cli.main import main
@@ -111,9 +113,47 @@ def test_cells_stay_as_written_and_codes_stay_text(predict, model, fitted, typed
 def test_a_sheet_keeps_its_numbers_dates_and_codes(predict, model, tmp_path):
     days = [date(2024, 3, 1) + timedelta(n) for n in range(2)]
     new = pl.DataFrame({"area": [61.125, 70], "zone": ["007", "12 "], "day": days})
-    new.write_excel(path := tmp_path / "new.xlsx")
+    new.with_columns(at=pl.Series([time(9, 30), None])).write_excel(path := tmp_path / "new.xlsx")
     scored = [row[1:] for row in cells(predict(model, path)[1])[1:]]
-    assert scored == [["61.125", "007", "2024-03-01"], ["70", "12 ", "2024-03-02"]]
+    assert scored == [["61.125", "007", "2024-03-01", "09:30:00"], ["70", "12 ", "2024-03-02", ""]]
+    predict(model, path, "--output", to := tmp_path / "out.parquet")
+    assert pl.read_parquet(to)["at"].to_list() == ["09:30:00", None]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("true,2024-01-13,true", "'x' holds numbers, but line 2 has 'true'"),
+        ("2024-01-13,2024-01-13,true", "'x' holds numbers, but line 2 has '2024-01-13'"),
+        ("1,45000,true", "'day' holds dates, but line 2 has '45000'"),
+        ("1,2024-01-13,true\n1,soon,true", "'day' holds dates, but line 3 has 'soon'"),
+        ("1,2024-01-13,true\n1,2024-02-31,true", "'day' holds dates, but line 3 has '2024-02-31'"),
+        ("1,01/02/2024,true", "the month first. Write dates as 2024-03-31.\n"),
+        ("1,2024-01-13,1", "line 2 has '1'. Write true or false there"),
+    ],
+)
+def test_a_cell_of_another_type_than_the_models_is_named(predict, typed, tmp_path, row, message):
+    days = [date(2024, 1, 1) + timedelta(40 * n) for n in range(4)]
+    data = pl.DataFrame({"x": [1, 5, 2, 7], "day": days, "on": [True, False] * 2, "y": [0.5] * 4})
+    recipe = kf.recipe("y ~ .", data).step_rm("day")
+    kf.workflow(recipe, kf.null_model()).fit(data).save(path := tmp_path / "model.knn")
+    assert message in predict(path, typed("x,day,on", row))[2]
+
+
+def test_a_change_of_unit_is_named(predict, model, sales, tmp_path):
+    sales.write_csv(path := tmp_path / "new.csv")
+    assert predict(model, path)[2] == ""
+    sales.with_columns(pl.col("area") / 100).write_csv(path)
+    assert "'area' is outside the training range" in predict(model, path)[2]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_an_older_format_scores_a_file(predict, tmp_path, version):
+    model = Path(__file__).parents[1] / "saving" / "saved" / f"version{version}" / "numpy.knn"
+    kf.datasets.penguins().drop_nulls()[3::40].write_csv(path := tmp_path / "new.csv")
+    predict(model, path, "--output", to := tmp_path / "out.parquet")
+    expected = pl.read_parquet(model.with_suffix(".parquet"))
+    assert_frame_equal(pl.read_parquet(to)[expected.columns], expected, rel_tol=1e-12)
 
 
 def test_formulas_gain_an_apostrophe_in_csv_alone(predict, model, typed, tmp_path):
@@ -159,8 +199,12 @@ def test_a_mistake_leaves_the_output_as_it_was(predict, model, typed, lines, opt
 def test_no_input_is_overwritten(predict, tune, model, typed, tmp_path):
     path = typed("area,zone", "60,12")
     (alias := tmp_path / "alias.csv").hardlink_to(path)
-    assert "--output would overwrite" in predict(model, path, "--output", alias)[2]
+    (link := tmp_path / "link.csv").symlink_to(model)
+    for name in (path, alias, link):
+        assert "--output would overwrite" in predict(model, path, "--output", name)[2]
     assert "--save would overwrite" in tune(path, "area ~ .", "--save", path)[2]
+    page, same = tmp_path / "a.html", tmp_path / ".." / tmp_path.name / "a.html"
+    assert "--save would overwrite" in tune(path, "area ~ .", "--report", page, "--save", same)[2]
     assert (
         "must end in .csv or .parquet" in predict(model, path, "--output", tmp_path / "a.xlsx")[2]
     )

@@ -10,7 +10,6 @@ import pytest
 import xlsxwriter
 
 import knnframe as kf
-from knnframe.reading.read_data import sheet_names
 
 MASSES = [[3.75, 181, "a"], [4.2, 186, "b"], [3.1, 195, "a"], [5.05, 217, "b"], [4.4, 190, "a"]]
 NAMES = ["mass", "fin", "kind"]
@@ -349,15 +348,12 @@ def test_mixed_encodings_stop(read):
         read("x,y\n1,café\n".encode() + "2,café\n".encode("cp1252"))
 
 
-def test_the_first_visible_sheet_is_read(read, tmp_path):
+def test_the_first_visible_sheet_is_read(read):
     book = workbook({"lookup": [["code"], [1]], "data": [NAMES, *MASSES]}, hidden=["lookup"])
     assert lists(read(book, "d.xlsx")) == MASSES
-    assert sheet_names(tmp_path / "d.xlsx") == ["data"]
     assert read(book, sheet="lookup").columns == ["code"]
 
 
-def test_an_error_lists_the_other_sheets(read, tmp_path):
+def test_an_error_lists_the_other_sheets(read):
     with pytest.raises(kf.KnnframeError, match=r"nothing in it.*'cover', 'data'.*`sheet`"):
         read(workbook({"cover": [], "data": [NAMES, *MASSES]}))
-    read("x\n1\n", "d.csv")
-    assert sheet_names(tmp_path / "d.csv") == []
