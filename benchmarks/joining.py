@@ -130,6 +130,7 @@ def joins() -> Iterator[Result]:
     yield from _places()
     yield from _groups()
     yield from _groups(2_000, 200, None)
+    yield from _groups(200, 2_000, None)
     yield from _groups(5, 100_000, None)
     yield from _embeddings()
     yield from _radius()

@@ -27,7 +27,7 @@ from knnframe.search.shortlist.protocol import MOST_SHORTLISTED, ShortlistTooLon
 T = TypeVar("T")
 
 _NUMBERS_PER_BATCH = 2_000_000
-PAIRS_TO_REPAY_THREADS = 1_000_000
+_PAIRS_TO_REPAY_THREADS = 1_000_000
 
 
 class NeighborIndex:
@@ -81,7 +81,7 @@ class NeighborIndex:
                 use(found.within(k)) for found in self._shortlisted(queries, positions, k, method)
             ]
 
-        if len(self.points) * len(queries) < PAIRS_TO_REPAY_THREADS:
+        if len(self.points) * len(queries) < _PAIRS_TO_REPAY_THREADS:
             batches = self._batches(queries, k, method, threads=1)
             return [result for batch in batches for result in search_batch(batch)]
         with single_threaded_blas():

@@ -1,30 +1,50 @@
 """Each query's matches among the rows of its own group: the k nearest, those in a radius, or both.
 
 Cosine and great-circle distances rise with the Euclidean distance between unit vectors, so one
-index serves them all. Small groups would not repay an index each, so they are measured in bulk.
+index serves them all. Small groups would not repay an index each, so they are searched in bulk.
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from knnframe.core.arrays import CACHED_NUMBERS, Array, Floats, Ints, blocks, ranges, run_starts
+from knnframe.core.arrays import (
+    CACHED_NUMBERS,
+    Array,
+    Floats,
+    Ints,
+    blocks,
+    ranges,
+    run_numbers,
+    run_starts,
+)
+from knnframe.core.caching import cached_property
 from knnframe.core.limits import JOINED_CELLS
-from knnframe.core.threads import map_threads
+from knnframe.core.threads import get_threads, map_threads
 from knnframe.search.cosine import LIFT, cosine_distances, unit_rows
 from knnframe.search.distance import TIE_TOLERANCE, pair_distances
-from knnframe.search.index import PAIRS_TO_REPAY_THREADS, NeighborIndex
-from knnframe.search.neighbors import Neighbors
+from knnframe.search.index import NeighborIndex
+from knnframe.search.neighbors import Neighbors, in_order
+from knnframe.search.shortlist.brute_force import GroupScan
+from knnframe.search.shortlist.passing_pairs import MOST_QUERIES
+from knnframe.search.shortlist.protocol import MOST_SHORTLISTED, TooCoarseToRank
+from knnframe.search.shortlist.sketch import Sketch
 
 Distance: TypeAlias = Literal["minkowski", "cosine", "haversine"]
+_Search: TypeAlias = Callable[[Ints, int, Callable[[Neighbors], Ints]], list[Ints]]
 
 NO_GROUP = 0  # a row or a query in this group matches nothing
 _EARTH_RADIUS_KM = 6371.0088
-_PAIRS_TO_REPAY_AN_INDEX = 20_000  # in few columns; timed by the benchmark group `join`
+# Larger groups repay an index. These are for few columns, and timed by the benchmark group `join`.
+_MOST_SCANNED_PAIRS, _MOST_MEASURED_PAIRS = 300_000, 20_000
 _FIRST_ASKED = 16  # rows, for a radius; a query that needs more asks for four times as many
-_MOST_SAMPLED_PAIRS = 1_000_000
+_PAIRS_PER_SAMPLE, _MOST_SAMPLED_PAIRS = 10_000, 1_000_000
 
 
 class Matches(NamedTuple):
@@ -50,8 +70,10 @@ class Matcher:
     ) -> None:
         self.distance, self.power, self.k = distance, power, min(k or len(rows), len(rows))
         self.reach = math.inf if radius is None else radius * (1 + TIE_TOLERANCE)
-        self.points = self._embedded(rows, lift=0.0)
         self.members, self.sizes = groups.argsort(kind="stable"), np.bincount(groups, minlength=1)
+        is_in_order = bool((groups[:-1] <= groups[1:]).all())
+        by_group = rows if is_in_order else rows.take(self.members, axis=0)  # as `points` are
+        self.points = self._embedded(by_group, lift=0.0)
         self.starts = run_starts(self.sizes)
         self.sizes[NO_GROUP] = 0
         self._indexes: dict[int, NeighborIndex] = {}
@@ -81,11 +103,15 @@ class Matcher:
 
     def index(self, group: int) -> tuple[Ints, NeighborIndex]:
         """A group's rows, and their index, which is kept for later queries."""
-        members = self.members[self.starts[group] :][: self.sizes[group]]
+        own = slice(self.starts[group], self.starts[group] + self.sizes[group])
         if group not in self._indexes:
-            points = self.points if len(members) == len(self.points) else self.points[members]
-            self._indexes[group] = NeighborIndex(points, self.power)
-        return members, self._indexes[group]
+            self._indexes[group] = NeighborIndex(self.points[own], self.power)
+        return self.members[own], self._indexes[group]
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        """In float64, as a group may be tiny beside its distance from the others."""
+        return Sketch(self.points, np.float64)
 
     def converted(self, lengths: Floats) -> Floats:
         """The distances that these lengths between points stand for."""
@@ -119,84 +145,106 @@ class _MatchCall:
         """The number of matches; or, with a radius, a lower confidence limit from random pairs."""
         matcher = self.matcher
         sizes = matcher.sizes[self.groups]
+        most = int(np.clip(sizes - (self.own is not None), 0, matcher.k).sum())
         if matcher.reach == math.inf:
-            return int(np.clip(sizes - (self.own is not None), 0, matcher.k).sum())
-        weights = np.where(sizes <= matcher.k, sizes, 0)  # a cap of k could remove any match
-        samples = min(int(weights.sum()) // 10_000, _MOST_SAMPLED_PAIRS)
-        if not samples:
+            return most
+        if most * self.width <= JOINED_CELLS.most:
             return 0
+        # A sampled query draws one in k of its rows. A hit then stands for its share of them all,
+        # and further hits for nothing, as the query has at most k matches.
+        draws, asking = -(-sizes // matcher.k), np.flatnonzero(sizes)
+        pairs = min(sizes.sum() / _PAIRS_PER_SAMPLE, _MOST_SAMPLED_PAIRS)
+        samples = math.ceil(pairs / draws[asking].mean())
         generator = np.random.default_rng(0)
-        query = generator.choice(np.flatnonzero(weights), samples)
-        row = matcher.members[matcher.starts[self.groups[query]] + generator.integers(sizes[query])]
-        lengths = pair_distances(matcher.points, row, self.queries, query, matcher.power)
-        hits = weights[query] * (matcher.converted(lengths) <= matcher.reach) / samples
+        sampled = generator.choice(asking, samples)
+        query = sampled.repeat(draws[sampled])
+        places = matcher.starts[self.groups[query]] + generator.integers(sizes[query])
+        lengths = pair_distances(matcher.points, places, self.queries, query, matcher.power)
+        is_hit = matcher.converted(lengths) <= matcher.reach
         if self.own is not None:
-            hits[row == self.own[query]] = 0
-        return int(np.count_nonzero(weights) * (hits.sum() - 5 * np.linalg.norm(hits)))
+            is_hit &= matcher.members[places] != self.own[query]
+        has_hit = np.logical_or.reduceat(is_hit, run_starts(draws[sampled]))
+        hits = has_hit * sizes[sampled] / draws[sampled] / samples
+        return int(len(asking) * (hits.sum() - 5 * np.linalg.norm(hits)))
 
     def run(self) -> list[Matches]:
         """The matches, in parts that are in no order."""
         sizes = self.matcher.sizes
         asking = np.bincount(self.groups, minlength=len(sizes))
         by_group, starts = self.groups.argsort(kind="stable"), run_starts(asking)
-        pairs = sizes * asking
-        is_small = pairs * (1 + self.queries.shape[1] / 16) < _PAIRS_TO_REPAY_AN_INDEX
+        pairs, cost = sizes * asking, 1 + self.queries.shape[1] // 16
+        most_in_bulk = _MOST_SCANNED_PAIRS if self.matcher.power == 2 else _MOST_MEASURED_PAIRS
+        is_small = (pairs > 0) & (pairs * cost < most_in_bulk)
 
-        tasks = []
-        for size in np.unique(sizes[is_small & (pairs > 0)]):
+        batches = []
+        for size in np.unique(sizes[is_small]):
             groups = np.flatnonzero(is_small & (sizes == size))
             positions = by_group[ranges(starts[groups], asking[groups])]
-            tasks += [positions[block] for block in blocks(len(positions), CACHED_NUMBERS // size)]
-        parts = map_threads(self._measured, tasks)
+            most = min(MOST_QUERIES, MOST_SHORTLISTED // (size * cost))
+            batches += [positions[block] for block in blocks(len(positions), most)]
+        parts = map_threads(partial(self._matches, self._in_bulk), batches)
 
         def searched(group: int) -> list[Matches]:
-            return self._searched(group, by_group[starts[group] :][: asking[group]])
+            return self._matches(self._by_index, by_group[starts[group] :][: asking[group]])
 
-        # A large group's search has threads of its own.
-        is_large = pairs >= PAIRS_TO_REPAY_THREADS
-        by_index = map_threads(searched, np.flatnonzero(~is_small & ~is_large).tolist())
-        by_index += map(searched, np.flatnonzero(is_large).tolist())
-        return parts + [part for of_group in by_index for part in of_group]
+        # A group with much of the work would leave threads idle, so its search has its own.
+        is_large = pairs > pairs.sum() / (8 * get_threads())
+        parts += map_threads(searched, np.flatnonzero(~is_small & ~is_large & (pairs > 0)).tolist())
+        parts += map(searched, np.flatnonzero(~is_small & is_large).tolist())
+        return list(chain.from_iterable(parts))
 
-    def _measured(self, positions: Ints) -> Matches:
-        """Measure all the rows of each query's group. Those groups are of one size."""
-        matcher, groups = self.matcher, self.groups[positions]
-        size = matcher.sizes[groups[0]]
-        rows = matcher.members[matcher.starts[groups][:, None] + np.arange(size)].ravel()
-        query = positions.repeat(size)
-        lengths = pair_distances(matcher.points, rows, self.queries, query, matcher.power)
-        order = lengths.reshape(-1, size).argsort(axis=1)
-        order += np.arange(0, len(rows), size)[:, None]
-        order, counts = order.ravel(), np.full(len(positions), size)
-        found = Neighbors(positions, counts, rows[order], lengths[order], None)
-        return self._chosen(found.within(self._most(size)))
+    def _matches(self, search: _Search, positions: Ints) -> list[Matches]:
+        """Ask for more and more rows, until each query's last is out of reach.
 
-    def _searched(self, group: int, positions: Ints) -> list[Matches]:
-        """Ask a group's index for more and more rows, until each query's last is out of reach."""
+        The groups of these queries are of one size.
+        """
         matcher, parts = self.matcher, []
-        members, index = matcher.index(group)
-        most = self._most(len(members))
+        most = min(matcher.k + (self.own is not None), matcher.sizes[self.groups[positions[0]]])
         asked = most if matcher.reach == math.inf else min(most, _FIRST_ASKED)
 
         def settle(found: Neighbors) -> Ints:
-            found, unsettled = replace(found, queries=positions[found.queries]), positions[:0]
+            unsettled = positions[:0]
             if asked < most:
                 last = found.distances[found.starts + found.counts - 1]
                 may_have_more = matcher.converted(last) <= matcher.reach
                 found, unsettled = found.of_queries(~may_have_more), found.queries[may_have_more]
-            found = index.as_rows(found, most_copies=asked)
-            parts.append(self._chosen(replace(found, points=members[found.points])))
+            parts.append(self._chosen(found))
             return unsettled
 
         while len(positions):
-            queries = self.queries.take(positions, axis=0)
-            positions = np.concatenate(index.search(queries, asked, settle))
+            positions = np.concatenate(search(positions, int(asked), settle))
             asked = min(4 * asked, most)
         return parts
 
-    def _most(self, size: int) -> int:
-        """How many of a group's nearest rows are sure to hold a query's matches."""
-        return min(self.matcher.k + (self.own is not None), size)
+    def _by_index(self, positions: Ints, k: int, use: Callable[[Neighbors], Ints]) -> list[Ints]:
+        """Search the one group of these queries."""
+        members, index = self.matcher.index(int(self.groups[positions[0]]))
+
+        def use_rows(batch: Neighbors) -> Ints:
+            found = index.as_rows(batch, most_copies=k)
+            return use(
+                replace(found, queries=positions[found.queries], points=members[found.points])
+            )
+
+        return index.search(self.queries.take(positions, axis=0), k, use_rows)
+
+    def _in_bulk(self, positions: Ints, k: int, use: Callable[[Neighbors], Ints]) -> list[Ints]:
+        """Search several groups at once."""
+        matcher, queries = self.matcher, self.queries.take(positions, axis=0)
+        groups, shortlist = self.groups[positions], None
+        starts, size = matcher.starts[groups], int(matcher.sizes[groups[0]])
+        if matcher.power == 2 and size > 4 * k:
+            with suppress(TooCoarseToRank):
+                shortlist = GroupScan(matcher.sketch, starts, size).shortlist(queries, k)
+        counts = shortlist.counts if shortlist else np.full(len(queries), size)
+        owners = run_numbers(counts)
+        places = starts[owners] + shortlist.points if shortlist else ranges(starts, counts)
+        lengths = pair_distances(matcher.points, places, queries, owners, matcher.power)
+        if not shortlist:  # whole groups, which sort fastest as the rows of a matrix
+            order = (lengths.reshape(-1, size).argsort() + run_starts(counts)[:, None]).ravel()
+            places, lengths = places[order], lengths[order]
+        rows, lengths = in_order(counts, owners, matcher.members[places], lengths)
+        return [use(Neighbors(positions, counts, rows, lengths, None).within(k))]
 
     def _chosen(self, found: Neighbors) -> Matches:
         """Of the nearest rows and their ties, the first k that are in reach and not the query."""

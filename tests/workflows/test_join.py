@@ -6,6 +6,7 @@ from hypothesis import given, strategies as st
 from polars.testing import assert_frame_equal
 
 import knnframe as kf
+from knnframe.core.errors import collected_warnings
 from knnframe.core.limits import Limit
 from knnframe.search import matching
 from knnframe.workflows import join, lazy
@@ -97,9 +98,10 @@ def test_it_equals_a_cross_join(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(join, "_advise_on_scale", lambda sample: None)
         patch.setattr(lazy, "ROWS_PER_BATCH", 11)
+        patch.setattr(matching, "_FIRST_ASKED", 2)
         if path == "index":
-            patch.setattr(matching, "_PAIRS_TO_REPAY_AN_INDEX", 1)
-            patch.setattr(matching, "_FIRST_ASKED", 2)
+            patch.setattr(matching, "_MOST_SCANNED_PAIRS", 1)
+            patch.setattr(matching, "_MOST_MEASURED_PAIRS", 1)
             patch.setattr("knnframe.search.duplicates._FEWEST_ROWS", 2)
             patch.setattr("knnframe.search.duplicates._FEWEST_SAMPLED_REPEATS", 1)
         got = kf.join_nearest(left.lazy() if path == "lazy" else left, right, **options)
@@ -218,9 +220,33 @@ def test_large_and_small_groups_give_what_scipy_does(limits):
 def test_a_result_too_large_is_refused_before_any_search(monkeypatch):
     monkeypatch.setattr(matching._MatchCall, "run", None)
     rows = pl.DataFrame({"x": np.random.default_rng(0).random(40_000)})
-    for limits in ({"neighbors": None, "within": 0.3}, {"neighbors": 10_000}):
+    for neighbors, within in ((None, 0.3), (10_000, None), (10_000, 0.15)):
         with pytest.raises(kf.KnnframeError, match="Lower `within` or `neighbors`"):
-            kf.join_nearest(rows, on="x", **limits)
+            kf.join_nearest(rows, on="x", neighbors=neighbors, within=within)
+
+
+@pytest.mark.parametrize("neighbors", [None, 500, 30])
+def test_the_estimate_of_a_joins_size_is_a_little_low(monkeypatch, neighbors):
+    rows, estimates = {"x": np.arange(6000) // 40}, []  # each row has 39 copies
+    monkeypatch.setattr(matching, "JOINED_CELLS", Limit("cells", 0))
+    monkeypatch.setattr(matching, "_PAIRS_PER_SAMPLE", 100)
+    monkeypatch.setattr(matching._MatchCall, "check_size", lambda _, size: estimates.append(size))
+    height = kf.join_nearest(rows, on="x", neighbors=neighbors, within=0).height
+    assert height / 3 < estimates[0] < height
+
+
+@pytest.mark.parametrize("far", [0, 1e9, 1e100])
+def test_groups_far_apart_with_ties_and_a_remote_row_equal_a_cross_join(far):
+    rng = np.random.default_rng(0)
+    group = rng.permutation(np.repeat(np.arange(4), [20, 20, 20, 3]))
+    x, y = rng.integers(5, size=(2, len(group))) + min(far, 1e9) * group
+    x[np.argmax(group == 0)] += far
+    rows = pl.DataFrame({"x": x, "y": y, "g": group}).with_row_index("n")
+    options = {"on": ["x", "y"], "by": "g", "neighbors": 3, "within": None, "how": "left"}
+    with collected_warnings():  # about the scales
+        got = kf.join_nearest(rows, **options)
+    expected = cross_join(rows, None, distance="minkowski", dist_power=2, **options)
+    assert got[["n", "n_right", ".rank"]].rows() == [row[:3] for row in expected]
 
 
 @pytest.mark.slow
