@@ -35,7 +35,8 @@ def _deciding(dtype: Any, count: int = 1000) -> Case:
 
     def case(random: np.random.Generator, rows: int) -> dict[str, Any]:
         codes = random.integers(count, size=rows)
-        return {"x": pl.Series(codes).cast(dtype), "y": _labels(3 * codes // count == 1)}
+        values = _labels(codes) if dtype == pl.Enum else pl.Series(codes)
+        return {"x": values.cast(dtype), "y": _labels(3 * codes // count == 1)}
 
     return case
 
@@ -98,6 +99,16 @@ def _together(kind: Callable[[Any], Any]) -> Case:
     return case
 
 
+def _checkerboard(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    a, b = random.uniform(0, 4, (2, rows))
+    return {"a": a, "b": b, "y": _labels((a // 1 + b // 1) % 2)}
+
+
+def _many_classes(random: np.random.Generator, rows: int) -> dict[str, Any]:
+    codes = random.integers((rows - _TEST_ROWS) // 15, size=rows)
+    return {"x": _labels(codes), "y": _labels(codes)}
+
+
 def _with_an_id(random: np.random.Generator, rows: int) -> dict[str, Any]:
     x = random.normal(size=rows)
     return {"id": _labels(np.arange(rows)), "x": x, "y": x + random.normal(size=rows) / 2}
@@ -105,10 +116,13 @@ def _with_an_id(random: np.random.Generator, rows: int) -> dict[str, Any]:
 
 CASES: dict[str, Case] = {
     "a float": _deciding(pl.Float64),
+    "a Decimal": _deciding(pl.Decimal(10, 2)),
     "a small count": _deciding(pl.Int64, 6),
     "a Boolean": _deciding(pl.Boolean, 2),
     "text": _deciding(pl.String, 4),
+    "an Enum": _deciding(pl.Enum(["0", "1", "2", "3", "unused"]), 4),
     "a date": _deciding(pl.Date),
+    "a Datetime": _deciding(pl.Datetime("ms")),
     "a duration": _deciding(pl.Duration("ms")),
     "a time": _deciding(pl.Time),
     "an Array": _array,
@@ -121,11 +135,14 @@ CASES: dict[str, Case] = {
     "many levels, exact": _levels(rows_each=10, noise=0),
     "many thin levels": _levels(rows_each=3, noise=1),
     "a lookup table": _lookup,
+    "many classes": _many_classes,
     "rare and large": _rare_large,
     "a rare level": _rare_level,
     "a rare corner": _rare_corner,
     "two numbers together": _together(lambda x: x),
     "two texts together": _together(lambda x: _labels(np.floor(2 * x))),
+    "a checkerboard": _checkerboard,
+    "copies": _rare_corner,
     "copies with an ID": _with_an_id,
 }
 
@@ -136,7 +153,7 @@ def _task(name: str, rows: int, noise_columns: int, seed: int) -> Task:
     for at in range(noise_columns):
         noise = random.normal(size=total) if at % 3 else _labels(random.integers(3, size=total))
         table = table.with_columns(pl.Series(f"noise{at}", noise))
-    copies = 3 if "id" in table.columns else 1
+    copies = 3 if name.startswith("copies") else 1
     return Task.of(pl.concat([table[:rows]] * copies), table[rows:])
 
 

@@ -14,7 +14,7 @@ from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge
 
 _POOL_ROWS = 2_000_000  # searched for the rows of rare classes
-_MOST_CLASSES = 100
+_MOST_COLUMNS = 100  # of the outcome
 _DISAGREEMENT_OF_COPIES = 0.1  # as a share of that between any two rows
 
 
@@ -31,6 +31,11 @@ def winsorised(values: Floats) -> Floats:
     if not margin:
         margin = 10 * np.quantile(np.abs(values[values != low] - low), 0.75, method="lower")
     return np.clip(values, low - margin, high + margin)
+
+
+def _standardised(values: Floats) -> Floats:
+    values = (values - values.min()) / (np.ptp(values) or 1)  # so that no square underflows
+    return (values - values.mean()) / (values.std() or 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +92,19 @@ class Examples:
 
     def outcome_columns(self) -> Iterator[Floats]:
         """The outcome as centred columns whose variances add up to 1, unless it is constant."""
-        if self.is_classes:
-            proportions = np.bincount(self.outcome) / len(self.rows)
-            classes = np.argsort(-proportions, kind="stable")[: np.count_nonzero(proportions)]
-            classes = classes[: 1 if len(classes) == 2 else _MOST_CLASSES]
-            sd = np.sqrt(proportions[classes] @ (1 - proportions[classes])) or 1
-            yield from (((self.outcome == code) - proportions[code]) / sd for code in classes)
-        else:
-            values = winsorised(self.outcome)
-            values = (values - values.min()) / (np.ptp(values) or 1)  # so that no square underflows
-            yield (values - values.mean()) / (values.std() or 1)
+        if not self.is_classes:
+            yield _standardised(winsorised(self.outcome))
+            return
+        proportions = np.bincount(self.outcome) / len(self.rows)
+        if np.count_nonzero(proportions) > _MOST_COLUMNS:  # a random projection keeps all apart
+            for seed in range(_MOST_COLUMNS):
+                codes = np.random.default_rng(seed).standard_normal(len(proportions))
+                yield _standardised(codes[self.outcome]) / np.sqrt(_MOST_COLUMNS)
+            return
+        classes = np.argsort(-proportions, kind="stable")[: np.count_nonzero(proportions)]
+        classes = classes[:1] if len(classes) == 2 else classes
+        sd = np.sqrt(proportions[classes] @ (1 - proportions[classes])) or 1
+        yield from (((self.outcome == code) - proportions[code]) / sd for code in classes)
 
     def _only(self, positions: Ints) -> Self:
         ordered = np.sort(positions)

@@ -303,6 +303,13 @@ def test_a_column_that_decides_the_outcome_is_not_taken_for_copies(columns):
     assert predicted(data, data[:4]).to_list() == ["yes", "no"] * 2
 
 
+@pytest.mark.filterwarnings("ignore:The predictor .x. is a copy of the outcome")
+def test_a_column_that_decides_among_hundreds_of_classes_keeps_them_all_apart():
+    codes = pl.int_range(450, eager=True) % 150
+    data = pl.DataFrame({"x": "code" + codes.cast(str), "y": "name" + codes.cast(str)})
+    assert predicted(data, data[:150], kf.knn_spec(3)).to_list() == data["y"][:150].to_list()
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_values_of_a_long_tail_stay_apart(sign):
     rng = np.random.default_rng(0)
