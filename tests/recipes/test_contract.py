@@ -236,6 +236,7 @@ def test_every_type_works_or_is_refused_by_name(step, dtype):
     assert "'odd'" in refusal if refusal else baked.height == 6
 
 
+@pytest.mark.slow
 @given(
     step=st.sampled_from(list(COLUMNS)),
     held_out=st.lists(st.floats(-1e6, 1e6), min_size=20, max_size=20),

@@ -27,6 +27,7 @@ def plain_cosine_distance(row, query):
     return 1 + size if product < 0 else float(1 - squared) / (1 + size)
 
 
+@pytest.mark.slow
 @given(
     shape=st.sampled_from(list(SHAPES)),
     rows=st.sampled_from([3, 60, 600]),

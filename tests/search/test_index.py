@@ -95,7 +95,7 @@ def test_other_powers_equal_a_plain_search(shape, power, rows, columns, k):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("columns", [2, 6, 24])
+@pytest.mark.parametrize("columns", [pytest.param(2, marks=pytest.mark.slow), 6, 24])
 def test_large_searches_are_exact(shape, columns):
     rng = np.random.default_rng(1)
     data = rng.permutation(SHAPES[shape](rng, (9400, columns)))

@@ -60,7 +60,7 @@ def test_it_equals_a_plain_search(power, shape, rows, columns, size, k, seed):
         assert_exact(data[:rows], data[-5:], min(k, rows), power)
 
 
-@pytest.mark.parametrize("power", [1.0, 2.0])
+@pytest.mark.parametrize("power", [pytest.param(1.0, marks=pytest.mark.slow), 2.0])
 @pytest.mark.parametrize("dtype", [np.float64, np.uint8])
 def test_correlated_columns_leave_few_pairs_to_measure(monkeypatch, power, dtype):
     data = (few_dimensions(np.random.default_rng(0), (12_900, 200), 24) * 6 + 128).clip(0, 255)
