@@ -8,6 +8,8 @@ import pytest
 
 import knnframe as kf
 from knnframe.core.errors import Message
+from knnframe.reports import figures
+from knnframe.reports.study import Study
 from knnframe.scoring.metric import UndefinedMetric, undefined_metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
@@ -105,3 +107,23 @@ def test_the_page_warns_that_pr_auc_flatters_the_null_model(said, five_folds):
     results = KNN.tune_grid(five_folds, GRID, kf.average_precision, event="yes")
     assert results.null_metrics()["mean"][0] < 0.3
     assert "pr_auc is too high" not in said(results)
+
+
+def test_a_threshold_is_charted_only_for_metrics_that_it_can_move(read, five_folds):
+    tailor = kf.tailor().adjust_probability_threshold(kf.tune())
+    workflow = kf.workflow("y ~ a + b", kf.knn_spec(25), tailor).set_event("yes")
+    metrics = [kf.accuracy, kf.roc_auc, kf.brier_class]
+    _, charts = read(workflow.tune_grid(five_folds, {"threshold": [0.2, 0.4, 0.6]}, metrics))
+    assert [title for title in charts if "against" in title] == ["accuracy against threshold"]
+
+
+def test_a_rare_class_is_calibrated_in_narrower_bins(monkeypatch):
+    rng = np.random.default_rng(1)
+    x = rng.random(4000)
+    data = pl.DataFrame({"x": x, "y": rng.random(4000) < x / 5})
+    final = kf.logistic_reg().last_fit("y ~ x", kf.initial_split(data, seed=1))
+    curves = []
+    monkeypatch.setattr(figures, "calibration_chart", curves.append)
+    figures.prediction_figures(Study.of(final, None, None))
+    assert kf.calibration_curve(final.collect_predictions(), "y").height <= 3
+    assert curves[0].height >= 8
