@@ -4,8 +4,8 @@
 
 Run it from the repository root, with Rscript (tidymodels, kknn, caret, jsonlite) on the PATH. R
 takes about a second for each script. Rows must match exactly and numbers to 1e-9. A script that
-differs only for a reason in departures.py, or that meets an unseen level, is counted apart. Any
-other mismatch makes the exit status 1.
+differs only for a reason in departures.py, that meets an unseen level, or that stops in both
+languages for one reason, is counted apart. Any other mismatch makes the exit status 1.
 """
 
 import argparse
@@ -33,6 +33,7 @@ from tests.r.translate import to_r
 
 MATCH, MISMATCH = "match", "MISMATCH"
 UNSEEN = "stop because a held-out row has a level that no training row had"
+NO_BEST = "stop in both languages, as the metric is undefined for every candidate"
 RUN_IN_R = """
 for (path in readLines("stdin")) {
   script <- source(path)$value
@@ -85,12 +86,15 @@ def run_source(source):
     return run_script(names["script"])
 
 
-def mismatches(source, theirs):
-    """A line for each way in which a script's run is not R's. Neither may stop early."""
+def run_or_crash(source):
     try:
-        ours = run_source(source)
+        return run_source(source)
     except Exception as error:  # noqa: BLE001 (one crash must not end the comparison)
-        return [f"knnframe crashed: {error!r}"]
+        return {"records": {}, "error": f"it crashed with {type(error).__name__}: {error}"}
+
+
+def mismatches(ours, theirs):
+    """A line for each way in which a script's run is not R's. Neither may stop early."""
     runs = {"knnframe": ours, "R": theirs}
     stops = [f"{who} stopped: {run['error']}" for who, run in runs.items() if run["error"]]
     return [*differences(ours, theirs), *stops]
@@ -105,14 +109,21 @@ def known_reason(source, run_in_r):
             with ExitStack() as stack:
                 for patch in (patch for item in chosen for patch in item.patches):
                     stack.enter_context(mock.patch.object(*patch))
-                if not mismatches(source, theirs):
+                if not mismatches(run_or_crash(source), theirs):
                     return "differ because " + "; and ".join(item.reason for item in chosen)
     return None
 
 
-def meets_unseen_level(details):
-    """Whether all went as in R until knnframe refused a level. R then stops too, or gives NA."""
-    return details[0].startswith("knnframe stopped") and "step_novel(" in details[0]
+def known_stop(ours, theirs):
+    """Why knnframe was right to stop, if all went as in R until then; or None."""
+    error = ours["error"] or ""
+    if differences(ours, theirs) or error.startswith("it crashed"):
+        return None
+    if "step_novel(" in error:  # R then stops too, or gives NA
+        return UNSEEN
+    # This is all that caret says when a metric has no values.
+    stops_there = theirs["error"] == "Stopping" and list(theirs["records"]) == list(ours["records"])
+    return NO_BEST if stops_there and "is undefined for every candidate" in error else None
 
 
 def rerun_in_r(folder, seed, number, r_code):
@@ -137,11 +148,9 @@ def main(arguments=None):
     counts = Counter()
     for number, stem, theirs in zip(numbers, stems, results_from_r(stems), strict=True):
         source, kind = stem.with_suffix(".py").read_text(encoding="utf-8"), MATCH
-        if details := mismatches(source, theirs):
+        if details := mismatches(ours := run_or_crash(source), theirs):
             rerun = partial(rerun_in_r, folder, options.seed, number)
-            kind = (
-                UNSEEN if meets_unseen_level(details) else known_reason(source, rerun) or MISMATCH
-            )
+            kind = known_stop(ours, theirs) or known_reason(source, rerun) or MISMATCH
             again = f"python -m tests.r.compare --seed {options.seed} --only {number}"
             details += [f"sources: {stem}.py and .R", f"again: {again}"]
             print(f"Script {number}: {kind}", *details, sep="\n  ", flush=True)

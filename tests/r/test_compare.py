@@ -25,6 +25,21 @@ def test_any_change_is_a_difference(changed):
     assert len(differences({"records": {"t": TABLE}}, {"records": {"t": changed}})) == 1
 
 
+@pytest.mark.parametrize(
+    ("records", "error", "kind"),
+    [
+        ({"t": TABLE}, "Stopping", compare.NO_BEST),
+        ({"t": TABLE}, "object 'x' not found", None),
+        ({"t": TABLE}, None, None),
+        ({}, "Stopping", None),
+        ({"t": TABLE | {".row": [8, 3]}}, "Stopping", None),
+    ],
+)
+def test_a_stop_is_shared_only_at_the_same_place_and_for_the_same_reason(records, error, kind):
+    ours = {"records": {"t": TABLE}, "error": "rsq is undefined for every candidate, so none is"}
+    assert compare.known_stop(ours, {"records": records, "error": error}) == kind
+
+
 def test_a_script_is_rendered_call_by_call():
     source = "def f():\n  res = wf.tune_grid(folds, grid={'k': [1, 3]}, save_pred=True)"
     assert to_r(source).splitlines()[1] == (
@@ -33,6 +48,7 @@ def test_a_script_is_rendered_call_by_call():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [0, 1])
 def test_only_a_mismatch_fails_and_says_how_to_repeat_it(status, tmp_path, monkeypatch, capsys):
     def stand_in(stems):
