@@ -11,8 +11,9 @@ from knnframe.inspection.by_k import NeighborCounts, neighbor_counts, with_neigh
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import FittedWorkflow
 from knnframe.workflows.last_fit import LastFit
+from knnframe.workflows.train_kknn import TrainKknnResult
 
-Fitted: TypeAlias = FittedWorkflow | LastFit | TrainResult
+Fitted: TypeAlias = FittedWorkflow | LastFit | TrainResult | TrainKknnResult
 Models: TypeAlias = Fitted | Mapping[str, Fitted]
 
 
@@ -48,7 +49,7 @@ class Panels:
 def _fitted(model: object) -> FittedWorkflow:
     if isinstance(model, LastFit):
         return model.fitted
-    if isinstance(model, TrainResult):
+    if isinstance(model, TrainResult | TrainKknnResult):
         return model.final_model
     if isinstance(model, FittedWorkflow):
         return model

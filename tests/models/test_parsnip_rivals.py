@@ -60,6 +60,20 @@ def test_rivals_tune_in_a_set_for_either_mode(penguins):
     assert ranked.filter(ranked[".metric"] == "rsq")["mean"].max() > 0.6
 
 
+@pytest.mark.parametrize(
+    ("first_row", "mixture", "in_glmnet"),
+    [(0, 0, 0.167194), (0, 1, 0.187987), (50, 0, 0.872911), (50, 1, 0.834636)],
+)
+def test_the_penalty_is_glmnets_and_with_two_classes_its_binomials(
+    iris, first_row, mixture, in_glmnet
+):
+    data = iris[first_row:].cast({"Species": str})
+    scaled = kf.recipe("Species ~ .", data).step_normalize(kf.all_predictors())
+    fitted = kf.workflow(scaled, kf.multinom_reg(penalty=0.1, mixture=mixture)).fit(data, seed=1)
+    found = fitted.predict(data[9], "prob")[".pred_versicolor"].item()
+    assert found == pytest.approx(in_glmnet, abs=2e-4)
+
+
 def test_the_lasso_drops_what_a_plain_fit_keeps(iris):
     scaled = kf.recipe("Species ~ .", iris).step_normalize(kf.all_predictors())
     plain, lasso = (

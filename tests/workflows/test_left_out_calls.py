@@ -49,11 +49,12 @@ def test_train_kknn_has_rs_errors_choice_and_predictions(table):
     assert model.predict(data[:5]).to_series().to_list() == pytest.approx(case["predicted"])
 
 
-def test_train_kknn_takes_ks_prints_and_pickles(iris):
+def test_train_kknn_takes_ks_prints_pickles_and_plots(iris):
     model = kf.train_kknn("Species ~ .", iris, ks=[9, 3], kernel="inv")
     assert model.results["k"].to_list() == [3, 9]
     assert "kernel = 'inv'\n  misclass = 0.0" in repr(model)
     assert pickle.loads(pickle.dumps(model)).augment(iris).equals(model.final_model.augment(iris))
+    assert kf.plot_boundary(model).title.text == "Decision regions for Species: K = 9"
 
 
 @pytest.mark.parametrize(
@@ -75,6 +76,22 @@ def test_train_kknn_takes_ks_prints_and_pickles(iris):
 def test_mistakes_are_explained(call, message):
     with pytest.raises(kf.KnnframeError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "in_r"),
+    [
+        ("biweight", [14.41666667, 13.9093135, 14.06757828]),
+        ("triweight", [14.41666667, 13.9190025, 14.27993636]),
+    ],
+)
+def test_train_kknn_regresses_by_steep_kernels_and_never_shrinks(kernel, in_r):
+    apart = {"x": [0, 1, 3, 7, 12, 20], "y": [10.5, 13, 16, 16, 12, 19]}
+    results = kf.train_kknn("y ~ x", apart, kmax=3, kernel=kernel).results
+    assert results["mean_squ"].to_list() == pytest.approx(in_r)
+    # Here inner rows have their voter at the bandwidth, with a weight so small that R predicts 0.
+    even = {"x": [0, 1, 2, 3, 4], "y": [10.5] * 5}
+    assert kf.train_kknn("y ~ x", even, kmax=1, kernel=kernel).results["mean_squ"][0] < 1e-20
 
 
 def test_train_kknn_ranks_distances_at_the_bandwidth_as_tied():
