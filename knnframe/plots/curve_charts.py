@@ -70,9 +70,8 @@ def calibration_chart(frame: pl.DataFrame) -> AnyChart:
     )
     color = series_color(distinct(points["series"]), ", ".join(groups))
     across, up = "predicted probability", "share that are truly positive"
-    # A rare class has only small probabilities, which would crowd into a corner.
     largest = np.maximum.accumulate(np.nanmax(points.select("x", "y").to_numpy(), axis=0))
-    ends = np.where((largest > 0) & (largest < 0.6), 1.2 * largest, 1).tolist()
+    ends = list(map(_probability_end, largest.tolist()))
     x, y = _unit_axes(across, up, padding=8, ends=ends)
     limits = alt.Y("lower:Q", scale=y["scale"]), alt.Y2("upper:Q")
     tips = [tooltip("x", across, ".3f"), tooltip("y", up, ".3f"), tooltip("total", "rows", ",")]
@@ -101,7 +100,8 @@ def threshold_chart(
 ) -> alt.LayerChart:
     """`pr_curve`'s frame for two classes, read at each threshold, with the one in use marked."""
     known = curve.filter(pl.col(".threshold").is_finite()).sort(".threshold")
-    tried = np.union1d(np.arange(101) / 100, [threshold])
+    end = _probability_end(known[".threshold"].to_numpy().max(initial=threshold).item())
+    tried = np.union1d(np.arange(101) / 100 * end, [threshold])
     # A threshold acts as the lowest probability that reaches it. Above them all, none is flagged.
     reached = np.searchsorted(known[".threshold"].to_numpy(), tried)
     values = {
@@ -112,7 +112,7 @@ def threshold_chart(
         pl.DataFrame({"x": tried, "y": values[name], "series": label})
         for name, label in _THRESHOLD_LINES.items()
     ).drop_nans("y")
-    x, y = _unit_axes("probability threshold", None, padding=8)
+    x, y = _unit_axes("probability threshold", None, padding=8, ends=(end, 1))
     y["axis"].format = "%"
     color = series_color(list(_THRESHOLD_LINES.values()), None).legend(title=None, orient="bottom")
     tips = [
@@ -199,6 +199,11 @@ def _curves(
 
     apart = [] if by_class or len(classes) == 1 else classes
     return finished(_class_panels(thinned, apart, panel), title, notes)
+
+
+def _probability_end(largest: float) -> float:
+    """An axis's end. A rare class has only small probabilities, which would crowd into a corner."""
+    return 1.2 * largest if 0 < largest < 0.6 else 1
 
 
 def _unit_axes(

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import knnframe as kf
+from knnframe.plots.curve_charts import threshold_chart
 from tests.plots.gallery import DATA, FOLDS, SEX, SPLIT, THRESHOLDS, drawn, fit, tuned
 from tests.plots.svg import Picture, is_inside, place, rings
 
@@ -14,6 +15,13 @@ LINE = pl.DataFrame({"x": [1, 2, 4, 8], "c": list("aaab")})
 def with_threshold(spec, threshold, formula=SEX, event="male"):
     post = kf.tailor().adjust_probability_threshold(threshold)
     return kf.workflow(formula, spec, post).set_event(event)
+
+
+@pytest.mark.parametrize(("threshold", "end"), [(0.1, 0.24), (0.4, 0.48), (0.7, 1)])
+def test_a_rare_classs_threshold_chart_ends_soon_after_its_scores(threshold, end):
+    scores = pl.DataFrame({"y": [0, 0, 1, 0, 1], ".pred_1": [0.0, 0.05, 0.1, 0.15, 0.2]})
+    chart = threshold_chart(kf.pr_curve(scores, "y"), threshold).to_dict()
+    assert chart["layer"][0]["encoding"]["x"]["scale"]["domain"] == pytest.approx([0, end])
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.5])
@@ -32,6 +40,7 @@ def test_the_boundary_lies_at_the_threshold_on_the_positive_classs_shades(thresh
     assert "Probability of male" in picture.texts("legend-title")
 
 
+@pytest.mark.slow
 def test_one_of_many_classes_can_be_the_one_shaded():
     assert "Probability of the likeliest class" in Picture(drawn("likeliest")).texts("legend-title")
     chart = fit("species ~ bill_len + bill_dep").plot_boundary(type="prob", event="Gentoo")
@@ -54,6 +63,7 @@ def test_a_regression_on_two_columns_has_a_surface_unless_one_is_chosen():
         fitted.plot_boundary(type="prob")
 
 
+@pytest.mark.slow
 def test_the_default_axes_are_the_predictors_that_matter(iris):
     workflow = kf.workflow("Species ~ .", kf.knn_spec())
     explorer = Picture(workflow.explore_k(kf.initial_split(iris, seed=1), [5, 9]))
