@@ -74,7 +74,8 @@ def plot_boundary(
             predicted, probabilities = _on_grid(fitted, plane, canvas, shows_probabilities)
             if outcome_type:
                 [rows] = shown.values()
-                marks, shapes, positive = _outcome_marks(fitted, rows, event, event_level)
+                positive = _positive_class(fitted, canvas, event, event_level)
+                marks, shapes = _outcome_marks(fitted, rows, positive)
                 points = points.with_columns(mark=marks)
                 notes += positive_note(positive)
         points, left_out = drawable(points)
@@ -82,8 +83,8 @@ def plot_boundary(
         sole_class = _sole_class_note(canvas, predicted, start)
         notes += sole_class
         if probabilities is not None:
-            shaded = _shaded_class(fitted, canvas, event, event_level)
-            shading = ProbabilityMap(canvas, canvas.labels or (), predicted, probabilities, shaded)
+            positive = _positive_class(fitted, canvas, event, event_level)
+            shading = ProbabilityMap(canvas, predicted, probabilities, positive)
             layers = shading.layers(points, shapes)
             notes += [] if sole_class else [shading.note]
         else:
@@ -136,15 +137,14 @@ def _on_grid(
     return predicted, probabilities
 
 
-def _shaded_class(
+def _positive_class(
     fitted: FittedWorkflow, canvas: Canvas, event: Level | None, event_level: EventLevel | None
-) -> int | None:
-    """The positive class's position on the canvas. Among many classes, one must be named."""
-    event = event_or_own(fitted.event, event, event_level)
-    levels, labels = fitted.levels, canvas.labels
-    if levels is None or labels is None or (len(labels) != 2 and event is None):
+) -> str | None:
+    """The positive class's label. Among many classes, one must be named."""
+    event, levels = event_or_own(fitted.event, event, event_level), fitted.levels
+    if levels is None or (len(canvas.labels or ()) != 2 and event is None):
         return None
-    return labels.index(levels.labels[levels.event(event, event_level)])
+    return levels.labels[levels.event(event, event_level)]
 
 
 def _sole_class_note(canvas: Canvas, predicted: Array, start: str) -> list[str]:
@@ -155,17 +155,15 @@ def _sole_class_note(canvas: Canvas, predicted: Array, start: str) -> list[str]:
 
 
 def _outcome_marks(
-    fitted: FittedWorkflow, rows: pl.DataFrame, event: Level | None, event_level: EventLevel | None
-) -> tuple[pl.Series, Mapping[str, str], str | None]:
-    """Each row's mark, the marks' symbols, and the positive class."""
-    levels = fitted.levels
-    assert levels is not None
-    truth = levels.encode(column(rows, fitted.outcome))
+    fitted: FittedWorkflow, rows: pl.DataFrame, positive: str | None
+) -> tuple[pl.Series, Mapping[str, str]]:
+    """Each row's mark, and the marks' symbols."""
+    assert fitted.levels is not None
+    truth = fitted.levels.encode(column(rows, fitted.outcome))
     predicted = predict_arrays(fitted, rows, probabilities=False).estimate[0]
-    event = event_or_own(fitted.event, event, event_level)
-    if len(levels) != 2 and event is None:
+    if positive is None:
         marks = pl.Series(np.where(truth == predicted, "right", "wrong"))
-        return marks, boundary_chart.CORRECTNESS_SHAPES, None
-    positive = levels.event(event, event_level)
-    marks = outcome_types(predicted == positive, truth == positive).cast(pl.String)
-    return marks, boundary_chart.OUTCOME_SHAPES, levels.labels[positive]
+        return marks, boundary_chart.CORRECTNESS_SHAPES
+    code = fitted.levels.labels.index(positive)
+    marks = outcome_types(predicted == code, truth == code).cast(pl.String)
+    return marks, boundary_chart.OUTCOME_SHAPES

@@ -105,19 +105,18 @@ def _bands(canvas: Canvas, labels: tuple[str, ...], codes: Ints) -> alt.Chart:
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityMap:
-    """A model's predictions on a canvas's grid. Classes are positions in `labels`."""
+    """A model's predictions on a canvas's grid. Classes are positions in its `labels`."""
 
     canvas: Canvas
-    labels: tuple[str, ...]
     predicted: Array
     probabilities: Floats  # (classes, places)
-    positive: int | None  # None shows whichever class is likeliest
+    positive: str | None  # None shows whichever class is likeliest
 
     @property
     def subject(self) -> str:
         """Whose probability is shown."""
         if self.positive is not None:
-            return self.labels[self.positive]
+            return self.positive
         return "each class" if self.canvas.y is None else "the likeliest class"
 
     @property
@@ -131,14 +130,10 @@ class ProbabilityMap:
         if self.canvas.y is None:
             return self._curves(points, shapes)
         x, y = self.canvas.x, self.canvas.y
-        shown = (
-            self.probabilities.max(axis=0)
-            if self.positive is None
-            else self.probabilities[self.positive]
-        )
+        shown = np.max(list(self._shown.values()), axis=0)
         shades = shade_outlines(_as_square(shown), 0, 1)
         surface = region_layer(shades, x, y, fillOpacity=0.5, strokeWidth=0).encode(self._fill())
-        regions = outlines(_as_square(self.predicted), self.labels)
+        regions = outlines(_as_square(self.predicted), self.canvas.labels or ())
         boundary = region_layer(regions, x, y, stroke=INK, strokeWidth=1.4)
         if self.positive is None:  # the shades are grey, so a tint says which class is likeliest
             boundary = boundary.encode(self.canvas.color())
@@ -146,15 +141,22 @@ class ProbabilityMap:
             boundary.mark.fillOpacity = 0
         return [surface, boundary, self.canvas.point_layer(points, shapes, opacity=1)]
 
+    @property
+    def _shown(self) -> dict[str, Floats]:
+        """The positive class's probabilities, or else every class's."""
+        every = dict(zip(self.canvas.labels or (), self.probabilities, strict=True))
+        return every if self.positive is None else {self.positive: every[self.positive]}
+
     def _fill(self) -> alt.Fill:
-        colors = class_colors(len(self.labels))
+        labels = self.canvas.labels or ()
+        colors = dict(zip(labels, class_colors(len(labels)), strict=True))
         shades: list[Color]
         if self.positive is None:
-            stops, shades = [1 / len(colors), 1], [PAPER, GREY]
-        elif len(colors) == 2:
-            stops, shades = [0, 0.5, 1], [colors[1 - self.positive], PAPER, colors[self.positive]]
+            stops, shades = [1 / len(labels), 1], [PAPER, GREY]
         else:
-            stops, shades = [0, 1], [PAPER, colors[self.positive]]
+            stops, shades = [0, 1], [PAPER, colors.pop(self.positive)]
+            if len(colors) == 1:
+                stops, shades = [0, 0.5, 1], [*colors.values(), *shades]
         legend = alt.Legend(
             title=["Probability of", self.subject],
             gradientOpacity=0.5,
@@ -167,18 +169,14 @@ class ProbabilityMap:
     def _curves(self, points: pl.DataFrame, shapes: Mapping[str, str] | None) -> list[alt.Chart]:
         """Over one predictor. Rows of the positive class lie along 1, and the rest along 0."""
         canvas, places = self.canvas, self.canvas.x.centres(len(self.predicted))
-        drawn = range(len(self.labels)) if self.positive is None else [self.positive]
         curves = pl.concat(
-            pl.DataFrame({"x": places, "y": self.probabilities[at], "class": self.labels[at]})
-            for at in drawn
+            pl.DataFrame({"x": places, "y": values, "class": label})
+            for label, values in self._shown.items()
         )
         scale = alt.Scale(domain=[0, 1], padding=10, nice=False)
         axis = alt.Axis(title=f"Probability of {self.subject}", grid=False, tickCount=5)
         y = alt.Y("y:Q", scale=scale, axis=axis)
-        is_positive = (
-            pl.col("class") == self.subject if self.positive is not None else pl.lit(False)
-        )
-        rug = points.with_columns(y=is_positive.cast(pl.Int8))
+        rug = points.with_columns(y=pl.col("class").eq_missing(self.positive).cast(pl.Int8))
         return [
             prediction_layer(canvas, self.predicted),
             chart_of(curves).mark_line(strokeWidth=2).encode(canvas.x.x(), y, canvas.color()),

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.arrays import Array
-from knnframe.core.checks import whole_number
+from knnframe.core.checks import one_or_several, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.limits import GRID_CANDIDATES, PREDICTIONS_HELD
 from knnframe.core.placeholders import refuse_unfilled
-from knnframe.models.spec import NeighborModel, Spec, check_rows
+from knnframe.models.knn.knn_spec import KnnModel, KnnSpec
+from knnframe.models.spec import Spec, check_rows
 from knnframe.pipeline.fitted_pipeline import post_processed
 from knnframe.pipeline.pipeline import Pipeline
 from knnframe.workflows.fitted import FittedWorkflow
@@ -28,9 +29,7 @@ def neighbor_counts(neighbors: NeighborCounts | None, rows: int) -> list[int]:
     """The distinct values of K, ascending. By default 1 to 50, or as many as `rows` allows."""
     if neighbors is None:
         return list(range(1, min(_MOST_BY_DEFAULT, rows) + 1))
-    if isinstance(neighbors, str) or not isinstance(neighbors, Iterable):
-        return [whole_number(neighbors, "neighbors")]
-    values = list(islice(neighbors, GRID_CANDIDATES.most + 1))
+    values = list(islice(one_or_several(neighbors), GRID_CANDIDATES.most + 1))
     GRID_CANDIDATES.check(len(values), "The start of `neighbors`", "Try fewer values.")
     if not values:
         raise KnnframeError("`neighbors` is empty. Give at least one K, as in range(1, 21).")
@@ -55,23 +54,18 @@ def require_neighbors(spec: Spec, purpose: str) -> None:
         )
 
 
-def neighbor_model(fitted: FittedWorkflow, purpose: str) -> NeighborModel:
-    """The fit's model, which must have neighbours."""
-    require_neighbors(fitted.spec, purpose)
-    return cast(NeighborModel, fitted.model)
-
-
 def with_neighbors(fitted: FittedWorkflow, neighbors: int) -> FittedWorkflow:
-    """The same fit with another K. Nothing has to be learned again."""
-    model = neighbor_model(fitted, "Varying K").with_neighbors(neighbors)
-    spec = fitted.spec.set_args(neighbors=neighbors)
+    """The same fit with another K. It keeps the training rows and their index."""
+    require_neighbors(fitted.spec, "Varying K")
+    spec = cast(KnnSpec, fitted.spec).set_args(neighbors=neighbors)
     check_rows(spec, len(fitted.recipe.training_rows))
-    return replace(fitted, spec=spec, model=model)
+    return replace(fitted, spec=spec, model=replace(cast(KnnModel, fitted.model), rule=spec.rule))
 
 
 def estimates_by_k(fitted: FittedWorkflow, new: pl.DataFrame, counts: Sequence[int]) -> Array:
     """(counts, rows): positions among the levels, or numbers, all from one search."""
     PREDICTIONS_HELD.check(len(counts) * new.height, "`neighbors`", "Try fewer values.")
-    model = neighbor_model(with_neighbors(fitted, max(counts)), "Varying K")
-    blocks = model.predict_by_k(fitted.recipe.bake_predictors(new), counts)
-    return np.concatenate([post_processed(fitted, block).estimate for block in blocks])
+    model = cast(KnnModel, with_neighbors(fitted, max(counts)).model)
+    rules = [replace(model.rule, neighbors=count) for count in counts]
+    blocks = model.engine.predict(fitted.recipe.bake_predictors(new), rules)
+    return np.concatenate([post_processed(fitted, block).estimate for _, block in blocks])

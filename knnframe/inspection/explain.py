@@ -16,8 +16,9 @@ from knnframe.core.limits import EXPLAINED_CELLS
 from knnframe.core.progress import progress
 from knnframe.inspection.shares import ShareTotals
 from knnframe.models.knn.engine import Voters
+from knnframe.models.knn.knn_spec import KnnModel
 from knnframe.models.outcome import Outcome
-from knnframe.models.spec import NeighborModel, check_rows
+from knnframe.models.spec import check_rows
 from knnframe.pipeline.fitted_pipeline import fit_as, pipeline_of_fit
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import other_rows
@@ -41,12 +42,13 @@ class _ExplainedRows:
 
     def voters(self, which: Ints) -> Voters:
         """The voters of `rows[which]`. With `refits`, that is one row."""
-        model = cast(NeighborModel, self.fitted.model)
+        model = cast(KnnModel, self.fitted.model)
         if self.own_rows is None:
             return model.voters(self.fitted.recipe.bake_predictors(self.as_given(which)))
         if self.refits:
             return _voters_by_refitting(self.fitted, self.own_rows[which])
-        return model.voters_among_others(self.fitted.recipe.training_rows, self.own_rows[which])
+        origins = self.fitted.recipe.training_rows
+        return model.engine.voters_among_others(model.rule, origins, self.own_rows[which])
 
     def as_given(self, which: Ints) -> pl.DataFrame:
         """`rows[which]`, as they were given."""
@@ -178,7 +180,7 @@ def _voters_by_refitting(fitted: FittedWorkflow, own: Ints) -> Voters:
     kept = np.flatnonzero(origins != origins[own.item()])
     outcome = Outcome.of(fitted.training[origins[kept]].get_column(fitted.outcome), fitted.levels)
     with collected_warnings():
-        model = cast(NeighborModel, fitted.spec.train(predictors[kept], outcome))
+        model = cast(KnnModel, fitted.spec.train(predictors[kept], outcome))
         found = model.voters(predictors[own])
     return replace(found, training_row=kept[found.training_row])
 

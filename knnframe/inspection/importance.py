@@ -35,15 +35,23 @@ def permutation_importance(
     """The mean loss in a metric from shuffling each predictor."""
     data, times = as_frame(data), whole_number(times, "times")
     RESAMPLES.check(times, "`times`", "Shuffle fewer times.")
-    scorer = _scorer(fitted, data, metric, event, event_level)
-    [chosen] = scorer.metrics.metrics
+    if data.height < 2:
+        raise KnnframeError("Shuffling needs at least two rows of `data`. Pass the testing rows.")
+    metrics = as_metric_set(_default_metric(fitted) if metric is None else metric, fitted.levels)
+    chosen, *others = metrics.metrics
+    if others:
+        raise KnnframeError("`metric` takes one metric, such as kf.accuracy. Call once for each.")
+    if metrics.event is None and metrics.event_level is None:
+        event = event_or_own(fitted.event, event, event_level)
+    outcome = Outcome.of(column(data, fitted.outcome), fitted.levels)
+    positive = metrics.event_position(fitted.levels, event, event_level)
+    scorer = HeldOutScorer(outcome, metrics, positive)
+
     names = [name for name in fitted.recipe.required if name != fitted.outcome]
     predictors = {series.name: series for series in columns(data, names)}
 
     def score(table: dict[str, pl.Series]) -> float:
-        predictions = predict_arrays(
-            fitted, pl.DataFrame(table), scorer.metrics.needs_probabilities
-        )
+        predictions = predict_arrays(fitted, pl.DataFrame(table), metrics.needs_probabilities)
         return float(scorer.score(predictions, np.arange(data.height)).item())
 
     shuffled = np.empty((times, len(names)))
@@ -87,23 +95,3 @@ def _default_metric(fitted: FittedWorkflow) -> str:
     with seeded(0), collected_warnings():
         trial = fitted.model.predict(fitted.recipe.training_predictors.head(1))
     return "accuracy" if trial.probabilities is None else "roc_auc"
-
-
-def _scorer(
-    fitted: FittedWorkflow,
-    data: pl.DataFrame,
-    metric: Metric | str | None,
-    event: Level | None,
-    event_level: EventLevel | None,
-) -> HeldOutScorer:
-    if data.height < 2:
-        raise KnnframeError("Shuffling needs at least two rows of `data`. Pass the testing rows.")
-    metrics = as_metric_set(_default_metric(fitted) if metric is None else metric, fitted.levels)
-    if len(metrics.metrics) > 1:
-        raise KnnframeError("`metric` takes one metric, such as kf.accuracy. Call once for each.")
-    if metrics.event is None and metrics.event_level is None:
-        event = event_or_own(fitted.event, event, event_level)
-    outcome = Outcome.of(column(data, fitted.outcome), fitted.levels)
-    return HeldOutScorer(
-        outcome, metrics, metrics.event_position(fitted.levels, event, event_level)
-    )

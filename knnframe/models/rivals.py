@@ -117,7 +117,7 @@ def _checked(value: object, argument: str) -> Any:
 
 
 def _as_glmnet_penalises(settings: dict[str, Any], rows: int) -> dict[str, Any]:
-    """parsnip's penalty is for each row; scikit-learn's `C` is the inverse of the whole."""
+    """glmnet's penalty is for each row; scikit-learn's `C` is the inverse of the whole."""
     penalty, mixture = settings.get("shrinkage", 0), settings.get("l1_ratio", 0)
     if not penalty:
         return {"C": _NO_PENALTY, "max_iter": 10_000}
@@ -134,6 +134,7 @@ _ADAPTATIONS = {"multinom_reg": _as_glmnet_penalises, "discrim_linear": _with_a_
 
 
 def _spec(rival: str, mode: Mode | None, engine: str, **args: float | Tune | None) -> RivalSpec:
+    """The spec for one of the functions below, each of which passes on all its arguments."""
     return RivalSpec(rival=rival, mode=mode, engine=engine, args=tuple(args.items()))
 
 
@@ -158,14 +159,7 @@ def decision_tree(
         >>> kf.decision_tree(tree_depth=2).fit("Species ~ .", iris).predict(iris[0]).item()
         'setosa'
     """
-    return _spec(
-        "decision_tree",
-        mode,
-        engine,
-        cost_complexity=cost_complexity,
-        tree_depth=tree_depth,
-        min_n=min_n,
-    )
+    return _spec("decision_tree", **locals())
 
 
 @explains_calls
@@ -183,7 +177,7 @@ def rand_forest(
         trees: How many trees.
         min_n: The fewest rows that a node needs to be split.
     """
-    return _spec("rand_forest", mode, engine, mtry=mtry, trees=trees, min_n=min_n)
+    return _spec("rand_forest", **locals())
 
 
 @explains_calls
@@ -211,19 +205,7 @@ def boost_tree(
         sample_size: The share of the rows that each tree sees.
         stop_iter: Stop after this many trees bring no gain on a tenth of the rows.
     """
-    return _spec(
-        "boost_tree",
-        mode,
-        engine,
-        mtry=mtry,
-        trees=trees,
-        min_n=min_n,
-        tree_depth=tree_depth,
-        learn_rate=learn_rate,
-        loss_reduction=loss_reduction,
-        sample_size=sample_size,
-        stop_iter=stop_iter,
-    )
+    return _spec("boost_tree", **locals())
 
 
 @explains_calls
@@ -239,7 +221,7 @@ def multinom_reg(
         penalty: Its strength, on glmnet's scale; by default none. Normalise the predictors first.
         mixture: From 0 for ridge, the default, to 1 for the lasso.
     """
-    return _spec("multinom_reg", mode, engine, penalty=penalty, mixture=mixture)
+    return _spec("multinom_reg", **locals())
 
 
 @explains_calls
@@ -248,7 +230,7 @@ def naive_bayes(mode: Mode = "classification", engine: Literal["sklearn"] = "skl
 
     It has no kernel to smooth and no counts to correct, so no `smoothness` or `Laplace`.
     """
-    return _spec("naive_bayes", mode, engine)
+    return _spec("naive_bayes", **locals())
 
 
 @explains_calls
@@ -262,7 +244,7 @@ def discrim_linear(
     Args:
         penalty: From 0 to 1: how far the covariance is shrunk towards a sphere.
     """
-    return _spec("discrim_linear", mode, engine, penalty=penalty)
+    return _spec("discrim_linear", **locals())
 
 
 @explains_calls
@@ -270,4 +252,4 @@ def discrim_quad(
     mode: Mode = "classification", engine: Literal["sklearn"] = "sklearn"
 ) -> RivalSpec:
     """Quadratic discriminant analysis, by scikit-learn's `QuadraticDiscriminantAnalysis`."""
-    return _spec("discrim_quad", mode, engine)
+    return _spec("discrim_quad", **locals())

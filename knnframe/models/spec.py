@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Protocol, Se
 
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
 from knnframe.core.checks import one_of
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frame_intake import FrameLike
@@ -24,7 +23,6 @@ from knnframe.recipes.recipe import Recipe
 from knnframe.resampling.split import ResamplesLike, Split, ValidationSplit
 
 if TYPE_CHECKING:
-    from knnframe.models.knn.engine import Voters
     from knnframe.scoring.metric_set import MetricsLike
     from knnframe.scoring.shared_classes import EventLevel
     from knnframe.tuning.grids import Grid
@@ -49,33 +47,11 @@ class Model(Protocol):
         """Predict for a frame with the training predictors, in their order."""
 
 
-class NeighborModel(Model, Protocol):
-    """The model of a spec whose traits say `has_neighbors`."""
-
-    def predict_by_k(self, new: pl.DataFrame, counts: Sequence[int]) -> Iterator[Predictions]:
-        """The predictions at each of these values of K, in blocks, from one search."""
-
-    def predict_with_spread(self, new: pl.DataFrame) -> tuple[Floats, Floats]:
-        """A regression's predictions, and the weighted standard deviation of each one's voters."""
-
-    def voters(self, new: pl.DataFrame) -> Voters:
-        """The training rows behind each prediction, with their weights."""
-
-    def voters_among_others(self, origins: Ints, asked: Ints) -> Voters:
-        """For the `asked` training rows, the voters once all rows of their origin are left out.
-
-        Only with the trait `leaves_rows_out`.
-        """
-
-    def with_neighbors(self, neighbors: int) -> Self:
-        """The same trained model with another K."""
-
-
 @dataclass(frozen=True)
 class ModelTraits:
     """How a kind of model differs from others, so that shared code need compare no names."""
 
-    has_neighbors: bool = False  # it takes `neighbors`, and trains a `NeighborModel`
+    has_neighbors: bool = False  # it takes `neighbors`, and trains a `KnnModel`
     neighbors: int | None = None  # K, once it is a number
     leaves_rows_out: bool = False  # a training row can be left out with no new fit
     ignores_predictors: bool = False  # the baseline that others must beat

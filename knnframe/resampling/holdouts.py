@@ -46,7 +46,7 @@ def initial_split(
     frame, prop = frame_to_split(data), proportion(prop, "prop")
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        [rows] = _samples(row_strata, prop, keep_order=strata is None)
+        [rows] = _samples(row_strata, prop)
     return Split(frame, rows, None, scheme=Scheme("holdouts", seed))
 
 
@@ -73,7 +73,7 @@ def initial_validation_split(
     first, second = _two_shares(prop)
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        [drawn] = _samples(row_strata, first, keep_order=strata is None)
+        [drawn] = _samples(row_strata, first)
         training = np.sort(drawn)
         rest = other_rows(training, frame.height)
         rest_strata = Strata.single(len(rest))
@@ -110,7 +110,7 @@ def mc_cv(
     times = repetitions(times, "times", frame.height)
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        samples = _samples(row_strata, prop, times, keep_order=strata is None)
+        samples = _samples(row_strata, prop, times)
     splits = _numbered_splits(frame, samples, "Resample", Scheme("holdouts", seed))
     return Resamples(frame, splits, titled("Monte Carlo cross-validation", strata))
 
@@ -137,7 +137,7 @@ def bootstraps(
     times = repetitions(times, "times", frame.height)
     row_strata = strata_of(frame, strata, breaks, pool)
     with seeded(seed):
-        samples = _samples(row_strata, 1, times, keep_order=strata is None, replace=True)
+        samples = _samples(row_strata, 1, times, replace=True)
     splits = _numbered_splits(frame, samples, "Bootstrap", Scheme("bootstraps", seed))
     if untested := sum(split.sizes[1] == 0 for split in splits):
         warn(
@@ -155,15 +155,9 @@ def _numbered_splits(
 
 
 def _samples(
-    row_strata: Strata,
-    share: float,
-    times: int = 1,
-    *,
-    keep_order: bool = False,
-    replace: bool = False,
-    side: str = "training",
+    row_strata: Strata, share: float, times: int = 1, replace: bool = False, side: str = "training"
 ) -> list[Ints]:
-    """`times` samples of rows, stratum after stratum: ascending in each, or in the order drawn."""
+    """`times` samples of rows: ascending within each stratum, or with no `strata`, as drawn."""
     stream = current_stream()
     pick = stream.indices if replace else stream.draw
     members = row_strata.rows()
@@ -178,7 +172,7 @@ def _samples(
     for rows, part in zip(members, np.hsplit(samples, np.cumsum(sizes)[:-1]), strict=True):
         for sample in part:
             sample[:] = rows[pick(len(rows), len(sample))]
-        if not keep_order:
+        if row_strata.is_asked_for:
             part.sort()
     return list(samples)
 

@@ -224,9 +224,6 @@ class Resamples(SuggestsNames, Sequence[Split]):
     def __len__(self) -> int:
         return len(self.splits)
 
-    def __iter__(self) -> Iterator[Split]:
-        return iter(self.splits)
-
     @overload
     def __getitem__(self, index: int) -> Split: ...
     @overload

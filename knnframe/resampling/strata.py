@@ -1,6 +1,6 @@
 """Strata: the groups of rows that a split keeps in proportion, formed as rsample forms them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ class Strata:
     codes: Ints
     count: int
     advice: str = ""
+    is_asked_for: bool = True
 
     @classmethod
     def single(cls, rows: int, advice: str = "") -> "Strata":
@@ -53,7 +54,7 @@ def strata_of(data: pl.DataFrame, strata: str | None, breaks: int, pool: float) 
     """The strata that a user's arguments ask for, with a warning if some could not be kept."""
     breaks, pool = whole_number(breaks, "breaks"), number(pool, "pool", 0, 1)
     if strata is None:
-        return Strata.single(data.height)
+        return replace(Strata.single(data.height), is_asked_for=False)
     result = Strata.of(column(data, strata, "the data (`strata`)"), breaks, pool)
     if result.advice:
         warn(result.advice)

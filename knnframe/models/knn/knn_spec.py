@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, get_args
 
 import polars as pl
 
-from knnframe.core.arrays import Floats, Ints
+from knnframe.core.arrays import Floats
 from knnframe.core.checks import number, one_of, whole_number
 from knnframe.core.errors import KnnframeError
 from knnframe.core.hints import explains_calls
@@ -60,11 +60,6 @@ class KnnModel:
         [(_, predictions)] = self.engine.predict(new, [self.rule])
         return predictions
 
-    def predict_by_k(self, new: pl.DataFrame, counts: Sequence[int]) -> Iterator[Predictions]:
-        """The predictions at each of these values of K, in blocks, from one search."""
-        rules = [replace(self.rule, neighbors=count) for count in counts]
-        return (predictions for _, predictions in self.engine.predict(new, rules))
-
     def predict_with_spread(self, new: pl.DataFrame) -> tuple[Floats, Floats]:
         """A regression's predictions, and the spread of each one's voters."""
         return self.engine.predict_with_spread(new, self.rule)
@@ -72,14 +67,6 @@ class KnnModel:
     def voters(self, new: pl.DataFrame) -> Voters:
         """The training rows behind each prediction, with their weights."""
         return self.engine.voters(new, self.rule)
-
-    def voters_among_others(self, origins: Ints, asked: Ints) -> Voters:
-        """The voters of training rows, once all rows of their origin are left out."""
-        return self.engine.voters_among_others(self.rule, origins, asked)
-
-    def with_neighbors(self, neighbors: int) -> Self:
-        """The same training rows and index, with another K."""
-        return replace(self, rule=replace(self.rule, neighbors=neighbors))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -130,6 +117,13 @@ class KnnSpec(Spec):
                 f"dist_power={self.dist_power!r}. Leave one of the two out."
             )
         _check_kriging(self, self.mode)
+
+    @explains_calls
+    def set_args(self, /, **args: object) -> Self:
+        """Change the spec's arguments, each to a value or to `tune()`."""
+        if "nugget" in args and "weight_func" not in args:  # a grid pairs it with any kernel
+            _check_nugget(args["nugget"], self.weight_func)
+        return super().set_args(**args)
 
     @property
     def kernel(self) -> str | Tune:
@@ -211,12 +205,13 @@ class KnnSpec(Spec):
     def phrases(self, learns_distance: bool) -> dict[str, str]:
         """K, and the weights and the distance unless they are the textbook's."""
         distance = "" if self._distance_name == "Euclidean" else f"{self._distance_name} distance"
+        has_own_nugget = self.kernel == "kriging" and self.nugget != VoteRule.nugget
         return {
             "neighbors": self.label,
             "weight_func": "" if self.is_plain_vote else f"{self.kernel} weights",
             "distance": "a learned distance" if learns_distance else distance,
             "dist_power": "",
-            "nugget": f"a nugget of {_in_words(self.nugget)}" if self.kernel == "kriging" else "",
+            "nugget": f"a nugget of {_in_words(self.nugget)}" if has_own_nugget else "",
         }
 
     def sentences(self, learns_distance: bool) -> list[str]:
@@ -259,6 +254,11 @@ def _check_kriging(spec: KnnSpec, mode: Mode | None) -> None:
         raise KnnframeError(
             f'Kriging needs {unmet[0]}. Or use another `weight_func`, such as "triangular".'
         )
+
+
+def _check_nugget(nugget: object, weight_func: object) -> None:
+    if nugget != VoteRule.nugget and weight_func != "kriging" and not isinstance(weight_func, Tune):
+        raise KnnframeError('`nugget` is for kriging. Add weight_func="kriging", or leave it out.')
 
 
 def _in_words(value: object) -> str:
@@ -309,8 +309,7 @@ def knn_spec(
         >>> kf.knn_spec(neighbors=1).fit("y ~ x", data).predict({"x": [8.0]}).item()
         'b'
     """
-    if nugget != VoteRule.nugget and weight_func != "kriging" and not isinstance(weight_func, Tune):
-        raise KnnframeError('`nugget` is for kriging. Add weight_func="kriging", or leave it out.')
+    _check_nugget(nugget, weight_func)
     return KnnSpec(
         neighbors=neighbors,
         weight_func=weight_func,

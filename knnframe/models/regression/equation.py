@@ -1,5 +1,6 @@
 """What linear and logistic fits share: an equation over coded terms, and its tidy table."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -52,6 +53,8 @@ class Equation(ABC):
         `conf_int` adds `conf.low` and `conf.high` at `conf_level`. `exponentiate` turns the
         estimate and the limits of a logistic model into odds ratios.
         """
+        from scipy.special import stdtr
+
         level = proportion(conf_level, "conf_level")
         transform = np.exp if flag(exponentiate, "exponentiate") else np.asarray
         with np.errstate(all="ignore"):
@@ -60,7 +63,7 @@ class Equation(ABC):
                 "estimate": transform(self.solution.coefficients),
                 "std.error": self._standard_errors,
                 "statistic": statistics,
-                "p.value": 2 * self._lower_tail(-np.abs(statistics)),
+                "p.value": 2 * stdtr(self._dispersion[1], -np.abs(statistics)),
             }
             if flag(conf_int, "conf_int"):
                 figures["conf.low"], figures["conf.high"] = transform(self._limits(level))
@@ -107,13 +110,13 @@ class Equation(ABC):
             )
 
     @property
-    @abstractmethod
     def _standard_errors(self) -> Floats:
-        """One for each kept term."""
+        return self.solution.unit_errors * math.sqrt(self._dispersion[0])
 
+    @property
     @abstractmethod
-    def _lower_tail(self, statistics: Floats) -> Floats:
-        """The distribution function of a term's statistic when the term has no effect."""
+    def _dispersion(self) -> tuple[float, float]:
+        """The variance of the noise, and its degrees of freedom: infinite if it is known."""
 
     @abstractmethod
     def _limits(self, level: float) -> Floats:

@@ -33,45 +33,34 @@ class LinearModel(Equation):
         """One row of figures for the whole fit: R squared, the F test, AIC and so on."""
         from scipy.special import fdtrc
 
+        variance, residual_df = self._dispersion
         slopes = len(self.solution.kept) - 1
         explained = np.float64(self.explained_squares)
         with np.errstate(all="ignore"):
             r_squared = explained / (explained + self.residual_squares) if slopes else np.float64(0)
-            statistic = explained / (slopes or math.nan) / self._variance
+            statistic = explained / (slopes or math.nan) / variance
             log_variance = np.log(2 * np.pi * self.residual_squares / self.rows)
             figures = {
                 "r.squared": r_squared,
-                "adj.r.squared": 1 - (1 - r_squared) * (self.rows - 1) / self._residual_df,
-                "sigma": np.sqrt(self._variance),
+                "adj.r.squared": 1 - (1 - r_squared) * (self.rows - 1) / residual_df,
+                "sigma": np.sqrt(variance),
                 "statistic": statistic,
-                "p.value": fdtrc(slopes, self._residual_df, statistic),
+                "p.value": fdtrc(slopes, residual_df, statistic),
                 "df": float(slopes or math.nan),
                 **information_criteria(-self.rows / 2 * (log_variance + 1), slopes + 2, self.rows),
             }
-        totals = {"deviance": self.residual_squares, "df.residual": self._residual_df}
+        totals = {"deviance": self.residual_squares, "df.residual": residual_df}
         return pl.DataFrame([{**figures, **totals, "nobs": self.rows}]).fill_nan(None)
 
     @property
-    def _residual_df(self) -> int:
-        return self.rows - len(self.solution.kept)
-
-    @property
-    def _variance(self) -> float:
-        return self.residual_squares / (self._residual_df or math.nan)
-
-    @property
-    def _standard_errors(self) -> Floats:
-        return self.solution.unit_errors * math.sqrt(self._variance)
-
-    def _lower_tail(self, statistics: Floats) -> Floats:
-        from scipy.special import stdtr
-
-        return np.asarray(stdtr(self._residual_df, statistics))
+    def _dispersion(self) -> tuple[float, int]:
+        residual_df = self.rows - len(self.solution.kept)
+        return self.residual_squares / (residual_df or math.nan), residual_df
 
     def _limits(self, level: float) -> Floats:
         from scipy.special import stdtrit
 
-        reach = stdtrit(self._residual_df, (1 + level) / 2) * self._standard_errors
+        reach = stdtrit(self._dispersion[1], (1 + level) / 2) * self._standard_errors
         return np.array([self.solution.coefficients - reach, self.solution.coefficients + reach])
 
 

@@ -48,13 +48,8 @@ class LogisticModel(Equation):
         return pl.DataFrame([figures])
 
     @property
-    def _standard_errors(self) -> Floats:
-        return self.solution.unit_errors
-
-    def _lower_tail(self, statistics: Floats) -> Floats:
-        from scipy.special import ndtr
-
-        return np.asarray(ndtr(statistics))
+    def _dispersion(self) -> tuple[float, float]:
+        return 1, np.inf
 
     def _limits(self, level: float) -> Floats:
         with single_threaded_blas():

@@ -152,6 +152,14 @@ def test_anything_else_is_refused(arguments, message):
         kf.knn_spec(**{"weight_func": "kriging"} | arguments)
 
 
+@pytest.mark.parametrize("nugget", [1, kf.tune()])
+def test_a_nugget_cannot_be_set_on_another_kernel(nugget):
+    with pytest.raises(kf.KnnframeError, match="is for kriging"):
+        kf.knn_spec(5, "triangular").set_args(nugget=nugget)
+    assert kf.knn_spec(5).set_args(weight_func="kriging", nugget=nugget).nugget == nugget
+    assert kf.knn_spec(5, kf.tune()).set_args(nugget=nugget).nugget == nugget
+
+
 def test_classes_are_refused_in_a_fit_and_in_tuning(iris):
     with pytest.raises(kf.KnnframeError, match="regression"):
         kf.knn_spec(5, "kriging").fit("Species ~ .", iris)
