@@ -1,5 +1,7 @@
 """`explain` lists the votes that `predict` counts."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -28,9 +30,19 @@ def quiet_fit(spec, formula, data):
         return spec.fit(formula, data)
 
 
+@given(rule=st.sampled_from(RULES), problem=problems(), power=st.sampled_from([1, 2, 3.5]))
+def test_the_weights_add_up_to_the_prediction(rule, problem, power):
+    assert_weights_add_up(*rule, problem, power)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("engine", "kernel"), RULES)
 @given(problem=problems(), power=st.sampled_from([1, 2, 3.5]))
-def test_the_weights_add_up_to_the_prediction(engine, kernel, problem, power):
+def test_the_weights_add_up_for_every_engine_and_kernel(engine, kernel, problem, power):
+    assert_weights_add_up(engine, kernel, problem, power)
+
+
+def assert_weights_add_up(engine, kernel, problem, power):
     training, new, k = problem
     spec = kf.knn_spec(k, kernel, 2 if engine == "knn3" else power, engine=engine)
 
@@ -153,6 +165,22 @@ def test_cross_fitting_that_cannot_be_done_says_why():
     with pytest.raises(kf.KnnframeError, match="in 5 folds.*pass rows to explain"):
         fitted.explain()
     assert fitted.explain(data.head(1)).height == 7
+
+
+def test_a_format_2_file_with_a_learned_distance_is_refused_with_remedies_that_work():
+    old = kf.load(Path(__file__).parents[1] / "saving" / "saved" / "version2" / "learned.knn")
+    with pytest.raises(kf.KnnframeError, match="pass rows to explain.*format 1 or 2.*`training`"):
+        old.explain()
+    new = old.training.head(3).with_columns(pl.col("body_mass") + 30)
+    votes = old.explain(new)
+    for_male = np.bincount(votes[".row"], votes[".weight"] * (votes["sex"] == "male"))
+    assert for_male == pytest.approx(old.predict(new, "prob")[".pred_male"].to_numpy())
+
+    recipe = kf.recipe("sex ~ .", old.training).step_learn_distance(kf.all_predictors())
+    with collected_warnings():
+        votes = kf.workflow(recipe, old.spec).fit(old.training).explain()
+    assert votes[".row"].n_unique() == old.training.height
+    assert (votes[".row"] != votes[".training_row"]).all()
 
 
 def test_top_beyond_the_voters_points_to_the_join(iris):

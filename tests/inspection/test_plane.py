@@ -30,6 +30,7 @@ each_chart = pytest.mark.parametrize("draw", [boundary, explorer])
 KNN = kf.workflow("y ~ .", kf.knn_spec())
 
 
+@pytest.mark.slow
 @each_chart
 def test_blocks_do_not_change_the_picture(draw, monkeypatch):
     whole = draw(KNN, table()).to_dict()["datasets"]
@@ -50,6 +51,7 @@ def test_a_wide_grid_is_never_held_whole(draw, monkeypatch):
     assert peak < 30 * 2**20
 
 
+@pytest.mark.slow
 @each_chart
 def test_the_models_own_positive_class_is_used_unless_the_call_names_one(draw):
     named = KNN.set_event("yes")

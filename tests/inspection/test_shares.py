@@ -85,6 +85,7 @@ def test_a_learned_distance_shares_with_the_predictors_outside_it():
     assert pytest.approx(terms / terms.sum(axis=0), abs=1e-4) == shares_in(votes).to_numpy().T
 
 
+@pytest.mark.slow
 @each_engine
 @pytest.mark.parametrize("new", [None, table(40, seed=1)], ids=["training", "new"])
 def test_top_shares_and_blocks_only_leave_things_out(engine, new, monkeypatch):

@@ -122,6 +122,7 @@ def test_roc_curves_are_overlaid_and_never_turn_back(penguins):
         assert (list(across), list(down)) == (sorted(across), sorted(down, reverse=True))
 
 
+@pytest.mark.slow
 def test_many_classes_share_a_panel_unless_models_vary_too(iris):
     predictions = two_models("Species ~ Sepal.Length", iris)
     one = Picture(kf.pr_curve(predictions.head(150), "Species").autoplot())
@@ -142,6 +143,7 @@ def test_a_long_curve_is_thinned_but_keeps_its_ends():
     assert "left out" in picture.notes
 
 
+@pytest.mark.slow
 def test_error_curves_can_be_filtered_and_stacked(penguins):
     split, knn = kf.initial_split(penguins, seed=1), kf.workflow(FORMULA, kf.knn_spec())
     errors = knn.error_curve(split, range(1, 6))
@@ -173,6 +175,7 @@ def test_mistakes_get_a_plain_message(tuned, penguins):
             call()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("curve", [kf.roc_curve, kf.pr_curve])
 def test_a_class_keeps_its_colour_when_another_is_filtered_out(iris, curve):
     formula = "Species ~ Sepal.Width + Sepal.Length"

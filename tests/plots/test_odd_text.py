@@ -30,6 +30,7 @@ def chart():
     return kf.plot_classes(odd_frame(NAMES[3]), f"`{MARKUP}` ~ .")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", NAMES)
 def test_odd_names_are_drawn_as_they_are(names):
     data = odd_frame(names)

@@ -71,6 +71,7 @@ def test_a_last_fit_shows_its_test_rows_with_its_own_positive_class(split):
     assert "positive class is healthy" in picture.notes
 
 
+@pytest.mark.slow
 def test_panels_by_k_and_training_set(split):
     fits = {
         name: kf.knn_spec().fit(FORMULA, split.data.filter(set=name)) for name in ("train", "test")
@@ -106,6 +107,7 @@ def test_classes_that_are_not_text(dtype):
     assert picture.fills("symbol") == dict.fromkeys(picture.legend_colors().values(), 2)
 
 
+@pytest.mark.slow
 def test_charts_side_by_side_keep_their_own_colours(fitted, split):
     errors = kf.workflow(FORMULA, kf.knn_spec()).error_curve(split, [1, 5]).autoplot()
     regions = fitted.plot_boundary(neighbors=[1, 5])
@@ -128,6 +130,7 @@ def test_one_predictor_gives_bands_or_a_curve():
     assert {round(y, 1) for _, y in curve} == heights
 
 
+@pytest.mark.slow
 def test_many_rows_and_many_classes():
     a, b = kf.runif(6000, seed=1), kf.runif(6000, seed=2)
     data = pl.DataFrame({"a": a, "b": b, "y": [f"c{int(value * 7)}" for value in a + b]})

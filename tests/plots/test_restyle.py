@@ -96,6 +96,7 @@ def test_classes_that_are_numbers_are_named_as_numbers():
     assert picture.fills("symbol")["teal"] == 2
 
 
+@pytest.mark.slow
 def test_limits_cut_marks_off_and_may_be_one_sided():
     chart = drawn("tuning")
     cut = Picture(kf.restyle(chart, x_limits=(8, None)))
@@ -121,6 +122,7 @@ def test_words_and_legends_can_be_taken_away():
     assert not any(picture.texts(r) for r in ("title-text", "title-subtitle", "legend-label"))
 
 
+@pytest.mark.slow
 def test_the_explorers_side_panels_keep_their_axes():
     titles = Picture(kf.restyle(drawn("explorer"), x="XX", y="YY")).texts("axis-title")
     assert titles == ["XX", "YY", "K (neighbors), log scale", "error rate", "Truth", "Prediction"]

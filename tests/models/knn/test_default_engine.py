@@ -192,6 +192,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(problem, random):
     assert_close(predictions(spec, shuffled, new), predictions(spec, training, new))
 
 
+@pytest.mark.slow
 @given(problems())
 def test_the_batch_size_changes_no_bit(problem):
     spec, training, new = problem
