@@ -12,11 +12,11 @@ import polars as pl
 from knnframe.core.arrays import Floats, blocks
 from knnframe.core.errors import KnnframeError, counted
 from knnframe.core.frames import (
+    floats,
     frame_of,
     is_array,
     is_number_list,
     list_lengths,
-    numbers,
     refuse_infinite,
     unnamed,
 )
@@ -70,16 +70,11 @@ def array_floats(series: pl.Series) -> Floats:
     return matrix
 
 
-def array_numbers(series: pl.Series) -> Floats:
-    """`array_floats`, with infinity refused."""
-    values = array_floats(series)
+def numbers_or_rows(series: pl.Series) -> Floats:
+    """A column's `numbers`, or an Array's as (rows, width). Infinity is refused."""
+    values = array_floats(series) if is_array(series.dtype) else floats(series)
     refuse_infinite(series.name, values)
     return values
-
-
-def numbers_or_rows(series: pl.Series) -> Floats:
-    """A column's `numbers`, or an Array's as (rows, width)."""
-    return array_numbers(series) if is_array(series.dtype) else numbers(series)
 
 
 def array_column(name: str, values: Floats, *, nan_to_null: bool = False) -> pl.Series:

@@ -134,14 +134,14 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def suggestion(word: object, options: Iterable[object]) -> str:
-    """A sentence that offers the nearest real option, or else lists them."""
+def suggestion(word: object, options: Iterable[object], lead: str = "Choose from") -> str:
+    """A sentence that offers the nearest real option, or else lists them after `lead`."""
     options = list(options)
     folded = {str(option).casefold().strip(): option for option in options}
     nearest = difflib.get_close_matches(str(word).casefold().strip(), folded, n=1)
     if nearest:
         return f"Did you mean {folded[nearest[0]]!r}?"
-    return f"Choose from {listed(options, most=12)}." if options else "There are none."
+    return f"{lead} {listed(options, most=12)}." if options else "There are none."
 
 
 def first_line(error: Exception) -> str:

@@ -27,7 +27,8 @@ def require_columns(
     if absent:
         in_use = set(map(str, names))
         unused = [name for name in available if name not in in_use]
-        advice = f" {suggestion(absent[0], unused)}" if unused or not available else ""
+        lead = "Choose from" if len(unused) == len(available) else "Its other columns are"
+        advice = f" {suggestion(absent[0], unused, lead)}" if unused or not available else ""
         raise KnnframeError(f"There is no column {listed(absent)} in {where}.{advice}")
 
 

@@ -9,9 +9,9 @@ import polars as pl
 from knnframe.core.array_columns import (
     array_column,
     array_floats,
-    array_numbers,
     element_names,
     elements,
+    numbers_or_rows,
 )
 from knnframe.core.arrays import Floats, Ints, code_counts
 from knnframe.core.errors import KnnframeError, counted, listed
@@ -151,7 +151,7 @@ def refuse_incomplete(predictors: pl.DataFrame) -> None:
 
 def refuse_array_gaps(series: pl.Series) -> None:
     """Name an Array column with a missing row, a missing element or infinity."""
-    if len(gaps := np.flatnonzero(np.isnan(array_numbers(series)).any(axis=1))):
+    if len(gaps := np.flatnonzero(np.isnan(numbers_or_rows(series)).any(axis=1))):
         raise KnnframeError(
             f"Column {series.name!r} has missing values in {counted(len(gaps), 'row')}. Fill them "
             f"in a recipe with step_impute_mean({series.name!r}), or remove those rows first."

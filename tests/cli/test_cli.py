@@ -213,6 +213,7 @@ def test_the_advice_on_copied_rows_comes_once(tune, saved, penguins):
     assert err.count("exact copy") == 1
 
 
+@pytest.mark.slow
 def test_the_report_shows_the_tuning_and_the_test(tune, tmp_path):
     status, out, _ = tune(*PENGUINS, "--folds", 3, "--report", path := tmp_path / "out.html")
     page = path.read_text(encoding="utf-8")
@@ -240,15 +241,15 @@ def test_ctrl_c_is_quiet(tune, monkeypatch):
 
 
 @pytest.mark.slow
-def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe():
+def test_python_m_gives_the_version_and_is_quiet_on_a_closed_pipe(tune):
     command = [sys.executable, "-m", "knnframe"]
     assert subprocess.check_output([*command, "--version"], text=True).split()[1] == kf.__version__
     reader, writer = os.pipe()
     os.close(reader)
     arguments = ["tune", "iris", "Species ~ .", "--neighbors", "3"]
-    ran = subprocess.run([*command, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    ran = subprocess.run([*command, *arguments], stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
-    assert (ran.returncode, ran.stderr) == (141, b"")
+    assert (ran.returncode, ran.stderr) == (141, tune(*arguments[1:])[2])
 
 
 @pytest.mark.slow

@@ -52,6 +52,7 @@ def test_a_missing_column_lists_the_sheets(tune, tmp_path, penguins):
     assert tune(path, "sex ~ bill_len", "--sheet", "Data", *QUICK)[0] == 0
 
 
+@pytest.mark.slow
 def test_an_object_of_an_r_file_is_picked_by_name(tune, analysed, tmp_path, iris):
     import rdata
 

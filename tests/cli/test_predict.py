@@ -182,6 +182,7 @@ def test_parquet_is_scored_in_batches(predict, model, fitted, sales, saved, monk
     [
         (["area,zone", "60,12", "big,12"], (), "line 3 has 'big'"),
         (["Area,zone", "60,12"], (), "no column 'area' in the file. Did you mean 'Area'?"),
+        (["id,zone", "60,12"], (), "no column 'area' in the file. Its other columns are 'id'."),
         (["area,zone,.pred", "60,12,1"], (), "already has '.pred'"),
         (["area,zone", "60,12"], ("--level", 90), "--level must be a number"),
         (["area,zone", "60,12"], ("--level", 0.999), "Lower --level"),

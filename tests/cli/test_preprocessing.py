@@ -1,12 +1,16 @@
 """What the command does with the columns of a real table."""
 
+import json
+from contextlib import redirect_stdout
 from datetime import date, timedelta
+from io import StringIO
 
 import numpy as np
 import polars as pl
 import pytest
 
 import knnframe as kf
+from knnframe.cli.main import main
 
 ROWS = 120
 QUICK = ("--folds", 3, "--neighbors", "1,5")
@@ -16,6 +20,14 @@ QUICK = ("--folds", 3, "--neighbors", "1,5")
 def plain():
     x = np.random.default_rng(0).normal(size=ROWS)
     return pl.DataFrame({"x": x, "y": np.where(x > 0, "yes", "no")})
+
+
+@pytest.fixture(scope="module")
+def plain_tuning(plain, tmp_path_factory):
+    plain.write_parquet(path := tmp_path_factory.mktemp("plain") / "data.parquet")
+    with redirect_stdout(StringIO()) as out:
+        main(["tune", str(path), "y ~ x", *map(str, QUICK), "--format", "json"])
+    return json.loads(out.getvalue())["tuning"]
 
 
 def few(*values):
@@ -45,16 +57,17 @@ UNSUITED = {
 
 
 @pytest.mark.parametrize("name", UNSUITED)
-def test_a_dot_leaves_out_what_would_harm(analysed, saved, plain, name):
-    expected, _ = analysed(saved(plain), "y ~ .", *QUICK)
+def test_a_dot_leaves_out_what_would_harm(analysed, saved, plain, plain_tuning, name):
     found, _ = analysed(saved(plain.with_columns(UNSUITED[name].alias(name))), "y ~ .", *QUICK)
-    assert (found["predictors"], found["tuning"]) == (["x"], expected["tuning"])
+    assert (found["predictors"], found["tuning"]) == (["x"], plain_tuning)
     assert "Left out of the formula's '.'" in found["advice"][0]
     assert repr(name) in found["advice"][0]
 
 
 @pytest.mark.parametrize("name", ["notes", "name", "ticket", "PassengerId"])
-@pytest.mark.parametrize("formula", ["y ~ x + {}", "y ~ . + `{}`"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ . + `{}`", pytest.param("y ~ x + {}", marks=pytest.mark.slow)]
+)
 def test_a_named_column_is_used(analysed, saved, plain, name, formula):
     path = saved(plain.with_columns(UNSUITED[name].alias(name)))
     assert analysed(path, formula.format(name), *QUICK)[0]["predictors"] == ["x", name]
@@ -91,14 +104,15 @@ def test_an_embedding_is_a_predictor(analysed, saved, plain, dtype):
 
 
 @pytest.mark.parametrize("twin", ["Yes", "yes ", "yes.", "\uff59es"])
-def test_twins_in_the_outcome_stop_it_until_settled(tune, analysed, saved, plain, twin):
-    expected, _ = analysed(saved(plain), "y ~ x", *QUICK)
+def test_twins_in_the_outcome_stop_it_until_settled(
+    tune, analysed, saved, plain, plain_tuning, twin
+):
     is_twin = pl.col("x") > 1
     path = saved(plain.with_columns(y=pl.when(is_twin).then(pl.lit(twin)).otherwise("y")))
     status, _, err = tune(path, "y ~ x")
     assert status == 2
     assert f"labels 'yes' and {twin!r}" in err
-    assert analysed(path, "y ~ x", *QUICK, "--twins", "merge")[0]["tuning"] == expected["tuning"]
+    assert analysed(path, "y ~ x", *QUICK, "--twins", "merge")[0]["tuning"] == plain_tuning
     kept, _ = analysed(path, "y ~ x", *QUICK, "--twins", "keep")
     assert kept["test"][0][".estimator"] == "multiclass"
 

@@ -76,6 +76,7 @@ def test_a_column_that_cannot_order_the_rows_is_refused(tune, saved, time, colum
     assert message in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("time", TIMES)
 def test_the_report_knows_that_the_rows_are_in_time(tune, saved, tmp_path, time):
     path, report = saved(table(TIMES[time])), tmp_path / "out.html"

@@ -16,6 +16,7 @@ from knnframe.core.frame_intake import as_frame
 SIZES = pa.DictionaryArray.from_arrays([2, None, 0], ["low", "mid", "high"], ordered=True)
 
 
+@pytest.mark.slow
 def test_pandas_needs_no_pyarrow():
     script = """
 import sys

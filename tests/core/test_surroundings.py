@@ -46,6 +46,7 @@ def test_the_bar_appears_during_a_long_first_step(monkeypatch):
         assert b"0/3" in written.getvalue()
 
 
+@pytest.mark.slow
 def test_alarms_from_products_are_silenced_in_our_modules_alone():
     script = """
 import numpy as np

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import array_numbers
+from knnframe.core.array_columns import numbers_or_rows
 from knnframe.core.arrays import Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
@@ -191,7 +191,7 @@ class ElementAxes:
     @classmethod
     def learn(cls, series: pl.Series) -> Self:
         """Find the centre and the spread of the values that are present, in all but wild rows."""
-        values = array_numbers(series)
+        values = numbers_or_rows(series)
         refuse_huge(series.name, values.ravel())
         extents = np.fmax.reduce(values, 1, initial=0) - np.fmin.reduce(values, 1, initial=0)
         values = values[extents <= winsorised(extents)]
@@ -209,7 +209,7 @@ class ElementAxes:
 
     def encode(self, series: pl.Series) -> Floats:
         """The elements, centred and scaled."""
-        axes = np.subtract(array_numbers(series).T, self.means[:, None], order="C")
+        axes = np.subtract(numbers_or_rows(series).T, self.means[:, None], order="C")
         axes[np.isnan(axes)] = 0
         return np.clip(axes / self.spread, -_FARTHEST_ELEMENT, _FARTHEST_ELEMENT)
 
