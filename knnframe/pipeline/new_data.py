@@ -58,6 +58,10 @@ class Share(NamedTuple):
         std_err = math.sqrt(1 / (self.total + 0.5) + 1 / (other.total + 0.5))
         return 2 * (ours - theirs) > max(_LARGE_EFFECT, _SIGNIFICANT_Z * std_err)
 
+    def outnumbers(self, other: "Share", every: int) -> bool:
+        """A sorted file puts all its odd rows in one batch, but has no more than a file would."""
+        return self.rows * every > 2 * other.rows + 5
+
 
 class Check(NamedTuple):
     """A row of `check_new_data`, and what `predict` says if no corner of the data explains it."""
@@ -103,10 +107,8 @@ class ColumnProfile:
 
     def _excess(self, check: str, expected: Share, found: Share, every: int, advice: str) -> Check:
         flagged = found.exceeds(expected)
-        # A sorted file puts all its odd rows in one batch, but has no more than a file would.
-        is_too_many = found.rows * every > 2 * expected.rows + 5
         is_lost = found.rows == found.total >= _ROWS_OF_A_LOST_COLUMN
-        advice = advice if flagged and (is_too_many or is_lost) else ""
+        advice = advice if flagged and (found.outnumbers(expected, every) or is_lost) else ""
         return Check(self.training.name, check, expected.value, found.value, flagged, advice)
 
     def _level_check(self, labels: list[str], every: int) -> Check:
@@ -189,7 +191,7 @@ class TrainingProfile:
     """The original predictors in the training rows, to compare new rows with."""
 
     def __init__(self, recipe: PreparedRecipe, training: pl.DataFrame) -> None:
-        self._recipe = recipe
+        self._recipe, self._training = recipe, training
         table = inputs_of_step(recipe, 0, training)
         self._columns = {name: ColumnProfile(series) for name, series in table.items()}
 
@@ -208,7 +210,9 @@ class TrainingProfile:
         """What the training rows could not have given, judged by an even sample; or nothing."""
         every = -(-new.height // _SAMPLED_NEW_ROWS)
         sample = new[np.arange(0, new.height, every)] if every > 1 else new
-        found = {}
+        inside, expected = self._share_as_baked(sample), self._training_share_as_baked
+        is_baked = inside.exceeds(expected) and inside.outnumbers(expected, every)
+        found = dict.fromkeys(self._baked_ranges if is_baked else [], "seems to be scaled already")
         for name in filter(self._recipe.reads, self._suspects(sample)):
             series = self._recipe.with_training_type(sample.get_column(name))
             for check in self._columns[name].checks(series, every):
@@ -229,6 +233,30 @@ class TrainingProfile:
                 command=" in the file.",
             ),
         )
+
+    @cached_property
+    def _baked_ranges(self) -> dict[str, tuple[float, float]]:
+        """The range after the steps, of each numeric predictor whose range they change."""
+        baked = self._recipe.baked_training if self._recipe.steps else []
+        ranges = {
+            series.name: ColumnProfile(series).range
+            for series in baked
+            if series.name in self._columns and self._training[series.name].dtype.is_numeric()
+        }
+        return {name: ends for name, ends in ranges.items() if ends != self._columns[name].range}
+
+    @cached_property
+    def _training_share_as_baked(self) -> Share:
+        return self._share_as_baked(self._training)
+
+    def _share_as_baked(self, rows: pl.DataFrame) -> Share:
+        """The rows that lie where baked rows do, which may be inside the training range too."""
+        is_inside = np.ones(rows.height, bool)
+        for name, (low, high) in self._baked_ranges.items():
+            if is_inside.any():
+                values = floats(self._recipe.with_training_type(rows.get_column(name)))
+                is_inside &= (low <= values) & (values <= high)
+        return Share.of(is_inside)
 
     def _suspects(self, new: pl.DataFrame) -> list[str]:
         """The columns worth checking. Clearing the others at once keeps wide rows quick."""

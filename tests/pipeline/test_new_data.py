@@ -90,6 +90,16 @@ def test_baked_rows_are_noticed(iris):
         fitted.predict(fitted.extract_recipe().bake(iris))
 
 
+def test_baked_rows_are_noticed_when_they_stay_in_the_training_range():
+    pixels = np.random.default_rng(1).integers(0, 17, (300, 3))
+    data = pl.DataFrame(pixels, list("abc")).with_columns(y=kf.rnorm(300, seed=1))
+    recipe = kf.recipe("y ~ .", data).step_range(kf.all_predictors())
+    fitted = kf.workflow(recipe, kf.knn_spec()).fit(data)
+    with pytest.warns(kf.KnnframeWarning, match="'a' seems to be scaled already"):
+        fitted.predict(fitted.extract_recipe().bake(data.head(20)))
+    fitted.predict(data.sort("a", "b", "c").head(20))
+
+
 def test_time_passing_and_a_corner_of_the_data_get_no_advice(fitted):
     assert flags(fitted, LATER) == []
     for name in ("rate", "income"):
