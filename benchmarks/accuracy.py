@@ -216,6 +216,13 @@ def _learning_mb(rows: int) -> float:
     return growth - kept[0].training_predictors.estimated_size("mb")
 
 
+def learning_bytes_per_cell(rows: int, width: int) -> float:
+    """How far memory rises while a distance is learned from a wide Array."""
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"x": random.normal(size=(rows, width)), "y": random.random(rows)})
+    return growth_mb(learned_recipe(table).prep)[0] * 2**20 / (rows * width)
+
+
 def learning_cost(rows: int = 2000, many_rows: int = 1_000_000) -> Iterator[Result]:
     """learning a distance from 20 columns and baking the training rows; then scoring with it"""
     for classes in (None, 2):
@@ -248,3 +255,5 @@ def learning_cost(rows: int = 2000, many_rows: int = 1_000_000) -> Iterator[Resu
     used = in_a_fresh_process(_learning_mb, many_rows)
     work = f"learn, {many_rows:,} x 20, beyond input and output"
     yield Result(work, used, "the cap", _MOST_LEARNING_MB, 1, "MB")
+    used = in_a_fresh_process(learning_bytes_per_cell, 1000, 20_000)
+    yield Result("learn, 1,000 x 20,000, for each cell", used, "the cap", 16, 1, "bytes")

@@ -124,6 +124,7 @@ def _weighted_columns(
         # Each Array has a ridge penalty of its own.
         score = ridge_score(axes, targets, kinds + column_of * (kinds == AxisKind.ELEMENT))
         voting = VotingRows.of(axes, is_target, self_influence * scales[is_target], score, targets)
+        del axes  # `voting` has a copy, and the descent needs the room
         weights, of_scores = np.split(learn_weights(voting, column_of, random), [len(kinds)])
         # A target encoding stays however small it is: it may be all that keeps levels apart.
         weights[_is_negligible((weights * scales) ** 2 * variances) & ~is_target] = 0

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from knnframe.core.array_columns import total_width
 from knnframe.core.arrays import Array, Floats, Ints
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import numbers, unnamed, with_plain_names
@@ -14,6 +15,7 @@ from knnframe.core.levels import Levels
 from knnframe.recipes.columns import refuse_huge
 
 _POOL_ROWS = 2_000_000  # searched for the rows of rare classes
+_HASHED_AT_ONCE = 2**20  # cells: Polars takes 17 bytes for each of an Array's
 _MOST_COLUMNS = 100  # of the outcome
 _DISAGREEMENT_OF_COPIES = 0.1  # as a share of that between any two rows
 
@@ -82,7 +84,9 @@ class Examples:
         A row that is left out must not be predicted from its own copy. Rows that are alike by
         chance, as with a few categories, often differ in their outcome: those all stay.
         """
-        hashes = with_plain_names(map(self.values_of, columns)).hash_rows().to_numpy()
+        frame = with_plain_names(map(self.values_of, columns))
+        parts = frame.iter_slices(1 + _HASHED_AT_ONCE // total_width(frame.dtypes))
+        hashes = np.concatenate([part.hash_rows().to_numpy() for part in parts])
         _, firsts, pattern = np.unique(hashes, return_index=True, return_inverse=True)
         repeats = len(self.rows) - len(firsts)
         disagreeing = np.count_nonzero(self.outcome != self.outcome[firsts][pattern])

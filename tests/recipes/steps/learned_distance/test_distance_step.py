@@ -1,6 +1,6 @@
 """`step_learn_distance`, as its users meet it."""
 
-import tracemalloc
+import sys
 from datetime import date, time, timedelta
 
 import numpy as np
@@ -10,6 +10,8 @@ from polars.testing import assert_frame_equal
 from threadpoolctl import threadpool_limits
 
 import knnframe as kf
+from benchmarks.accuracy import learning_bytes_per_cell
+from benchmarks.memory_use import in_a_fresh_process
 from knnframe.core.errors import collected_warnings
 from knnframe.recipes.steps.learned_distance import weight_descent
 
@@ -366,15 +368,9 @@ def test_the_fine_stage_finds_detail_that_the_coarse_one_misses(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory from /proc")
 def test_learning_from_many_axes_takes_at_most_16_bytes_a_cell():
-    rng = np.random.default_rng(0)
-    recipe = learning(pl.DataFrame({"x": rng.normal(size=(400, 25_000)), "y": rng.random(400)}))
-    tracemalloc.start()
-    try:
-        recipe.prep()
-        assert tracemalloc.get_traced_memory()[1] < 16 * 400 * 25_000
-    finally:
-        tracemalloc.stop()
+    assert in_a_fresh_process(learning_bytes_per_cell, 1000, 20_000) < 16
 
 
 def test_a_wild_element_does_not_flatten_its_array():
