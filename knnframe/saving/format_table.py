@@ -37,13 +37,17 @@ from knnframe.recipes.steps import (
     scaling,
     transforms,
 )
-from knnframe.recipes.steps.learned_distance.distance_step import LearnDistance
-from knnframe.recipes.steps.learned_distance.encoders import ElementAxes, LevelAxes, NumberAxes
-from knnframe.recipes.steps.learned_distance.fitted_distance import (
+from knnframe.recipes.steps.learned_distance.distance_step import (
     FittedLearnDistance,
+    LearnDistance,
     WeightedColumn,
 )
-from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
+from knnframe.recipes.steps.learned_distance.encoders import (
+    ElementAxes,
+    LevelAxes,
+    NumberAxes,
+    TargetEncoding,
+)
 from knnframe.recipes.treatment_coding import TreatmentCoding
 from knnframe.saving.row_copies import BakedRows, PredictorMatrix, TrainingOutcome
 from knnframe.workflows.caret.train_recipe import TwoPassCenter

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from knnframe.core.array_columns import numbers_or_rows
-from knnframe.core.arrays import Floats
+from knnframe.core.arrays import Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
 from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed
@@ -16,7 +16,6 @@ from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS
 from knnframe.recipes.columns import refuse_huge
 from knnframe.recipes.steps.learned_distance.examples import Examples, winsorised
-from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
 
 _USUAL_BINS, _MOST_BINS = 12, 32
 _MOST_BINS_IN_ALL = 1000  # over all the columns
@@ -25,6 +24,10 @@ _LEAST_LEVEL_SHARE = 0.005  # for an indicator, once there are more levels than 
 LINEAR_ENDS = -0.5, 1.5  # where the knots run from 0 to 1
 _LONGEST_TAIL_STEPS = 3, 10, 30
 _FARTHEST_ELEMENT = 1e6  # in sds of the whole Array; keeps any new row within Float32
+# Shrinking adds so many rows with an outcome of 0 to each level.
+_PRIOR_ROWS = 2.0 ** np.arange(-5, 9)
+_PRIOR_ROWS_OF_NO_SIGNAL = 1e4
+_LEAST_GAIN = 6  # in the squared error of a unit-variance outcome; luck gives about a chi-squared
 
 
 class AxisKind(IntEnum):
@@ -130,6 +133,63 @@ class NumberAxes:
         if self.flags_gaps:
             axes[-1] = is_missing
         return axes
+
+
+@dataclass(frozen=True, eq=False)
+class TargetEncoding:
+    """Each level as its mean outcome, shrunk towards 0 (Micci-Barreca, 2001).
+
+    There is an axis for each column of the centred outcome. Missing and unseen values are at 0.
+    """
+
+    levels: Levels
+    effects: Floats  # (axes, 1 + levels), with those zeros first
+    prior_rows: float
+
+    @classmethod
+    def learn(cls, series: pl.Series, distinct: Examples, with_copies: Examples) -> Self:
+        """Shrink by the amount that has the least leave-one-out error.
+
+        Levels that show no signal, or that only copies of a row share, still stay slightly apart.
+        That costs an ID nothing, and lets the rows of a lookup table find their own kind.
+        """
+        labels = unnamed(with_copies.values_of(series)).cast(pl.String).drop_nulls()
+        levels = Levels.of_text(labels.unique().sort())
+        counts, sums, squares = _totals(series, levels, distinct)
+        # A row's left-out prediction is its level's other rows times this. With their squared
+        # errors multiplied out, the gain over predicting 0 needs only each level's totals.
+        factors = 1 / (np.maximum(counts - 1, 0) + _PRIOR_ROWS[:, None])
+        gains = (factors * (2 - (counts - 2) * factors)) @ (sums**2).sum(axis=0)
+        gains -= (factors * (2 + factors)) @ squares
+        prior_rows = float(_PRIOR_ROWS[gains.argmax()])
+        if gains.max() < _LEAST_GAIN:
+            counts, sums, _ = _totals(series, levels, with_copies)
+            prior_rows = _PRIOR_ROWS_OF_NO_SIGNAL
+        return cls(levels, sums / (counts + prior_rows), prior_rows)
+
+    def encode(self, series: pl.Series) -> Floats:
+        """Each row's effects."""
+        return self.effects[:, self.levels.encode(series) + 1]
+
+    def self_influence(self, series: pl.Series, distinct: Examples, sample: Examples) -> Floats:
+        """What each sampled row's own outcome adds to its effects. A new row's adds nothing."""
+        counts, sums, _ = _totals(series, self.levels, distinct)
+        codes = self.levels.encode(sample.values_of(series)) + 1
+        positions = np.searchsorted(distinct.rows, sample.rows)
+        own = np.array([values[positions] for values in distinct.outcome_columns()]) * (codes > 0)
+        left_out: Floats = (sums[:, codes] - own) / (counts[codes] - 1 + self.prior_rows)
+        return self.effects[:, codes] - left_out
+
+
+def _totals(series: pl.Series, levels: Levels, examples: Examples) -> tuple[Ints, Floats, Floats]:
+    """Each level's rows, its sum of each outcome column, and its sum of all their squares."""
+    codes, size = levels.encode(examples.values_of(series)) + 1, len(levels) + 1
+    sums, squares = [], np.zeros(size)
+    for values in examples.outcome_columns():
+        known = values * (codes > 0)
+        sums.append(np.bincount(codes, known, size))
+        squares += np.bincount(codes, known**2, size)
+    return np.bincount(codes, minlength=size), np.array(sums), squares
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from knnframe.core.levels import Levels
+from knnframe.recipes.steps.learned_distance.encoders import TargetEncoding
 from knnframe.recipes.steps.learned_distance.examples import Examples
 from knnframe.recipes.steps.learned_distance.ridge_score import ridge_score
-from knnframe.recipes.steps.learned_distance.target_encoding import TargetEncoding
 from knnframe.recipes.steps.learned_distance.weight_descent import VotingRows
 
 
