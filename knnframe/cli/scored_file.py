@@ -47,7 +47,9 @@ def score_file(options: Namespace) -> None:
             nullcontext(sys.stdout.buffer) if output is None else written_atomically(output) as file
         ):
             (scored.sink_csv if suffix == ".csv" else scored.sink_parquet)(file)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, OSError) as error:
+        if "Broken pipe" in str(error):  # Polars keeps neither the error's class nor its number
+            raise BrokenPipeError from None
         raise KnnframeError(f"Cannot score {options.data!r}: {first_line(error)}") from None
 
 

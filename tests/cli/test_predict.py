@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 from datetime import date, time, timedelta
 from pathlib import Path
 
@@ -195,6 +198,17 @@ def test_a_mistake_leaves_the_output_as_it_was(predict, model, typed, lines, opt
     assert (status, err.count("\n"), output.read_text()) == (2, 1, "earlier")
     assert message in err
     assert "()" not in err
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+def test_a_closed_pipe_is_quiet(model, typed):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "knnframe", "predict", model, typed("area,zone", "60,12")]
+    ran = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ran.returncode, ran.stderr) == (141, b"")
 
 
 def test_no_input_is_overwritten(predict, tune, model, typed, tmp_path):
