@@ -37,7 +37,7 @@ def winsorised(values: Floats) -> Floats:
 
 def _standardised(values: Floats) -> Floats:
     values = (values - values.min()) / (np.ptp(values) or 1)  # so that no square underflows
-    return (values - values.mean()) / (values.std() or 1)
+    return np.asarray((values - values.mean()) / (values.std() or 1))
 
 
 @dataclass(frozen=True, eq=False)
