@@ -44,23 +44,6 @@ class KknnScaling:
         return np.clip(scaled[:, self.order], -_FARTHEST, _FARTHEST)
 
 
-def _learn_scaling(predictors: pl.DataFrame, power: float) -> tuple[KknnScaling, RSearchSpace]:
-    """The scaling, and the training rows after it."""
-    refuse_no_predictors(predictors)
-    coding = TreatmentCoding.learn(predictors)
-    blocks = _by_predictor(coding, predictors)
-    widths = np.array([len(block) for block in blocks])
-    sources = run_numbers(widths)
-    divisors = np.array([_spread(block) for block in blocks])[sources]
-    weights = 1 / widths[sources]
-    columns = np.concatenate(blocks) / divisors[:, None]
-    # R adds the widest column first. Most of these are 1 but for rounding, which sets the order.
-    spreads = weights * [mean_sd(column)[1] for column in columns]
-    order = np.argsort(-spreads, kind="stable")
-    space = RSearchSpace(columns[order], weights[order], sources[order], len(coding.levels), power)
-    return KknnScaling(coding, divisors, order), space
-
-
 def _by_predictor(coding: TreatmentCoding, predictors: pl.DataFrame) -> list[Floats]:
     """Each predictor as (columns, rows): one column, or for text an indicator for every level."""
     columns = coding.matrix(predictors).T
@@ -102,7 +85,19 @@ class KknnEngine(KnnEngine):
     @classmethod
     def learn(cls, predictors: pl.DataFrame, outcome: Outcome, power: float) -> Self:
         """Scale the training rows as R does."""
-        return cls(*_learn_scaling(predictors, power), outcome)
+        refuse_no_predictors(predictors)
+        coding = TreatmentCoding.learn(predictors)
+        parts = _by_predictor(coding, predictors)
+        widths = np.array([len(part) for part in parts])
+        sources = run_numbers(widths)
+        divisors = np.array([_spread(part) for part in parts])[sources]
+        weights = 1 / widths[sources]
+        columns = np.concatenate(parts) / divisors[:, None]
+        # R adds the widest column first. Most are 1 but for rounding, which sets the order.
+        spreads = weights * [mean_sd(column)[1] for column in columns]
+        order = np.argsort(-spreads, kind="stable")
+        space = RSearchSpace(columns[order], weights[order], sources[order], len(parts), power)
+        return cls(KknnScaling(coding, divisors, order), space, outcome)
 
     def predict(
         self, new: pl.DataFrame, rules: Sequence[VoteRule]
