@@ -237,7 +237,7 @@ class TrainingProfile:
     @cached_property
     def _baked_ranges(self) -> dict[str, tuple[float, float]]:
         """The range after the steps, of each numeric predictor whose range they change."""
-        baked = self._recipe.baked_training if self._recipe.steps else []
+        baked = self._recipe.baked_training.get_columns() if self._recipe.steps else []
         ranges = {
             series.name: ColumnProfile(series).range
             for series in baked
