@@ -113,9 +113,9 @@ def critical_value(groups: Ints | None, tail: float) -> float:
         return -NormalDist().inv_cdf(tail)
     if groups.max() + 1 < _FEWEST_GROUPS:
         return math.nan
-    # A third of the degrees of freedom is ours. It allows for skewed losses, as squared errors are.
+    # Quartering the degrees of freedom is ours. It allows for skewed losses, like squared errors.
     count = effective_count(groups)
-    return float(-stdtrit((count - 1) / 3, tail) * math.sqrt(count / (count - 1)))
+    return float(-stdtrit((count - 1) / 4, tail) * math.sqrt(count / (count - 1)))
 
 
 def bootstrap_scores(
