@@ -45,7 +45,6 @@ class Setting:
     learns_logs: bool = False
     workflows: int = 1
     tunes_on_one_split: bool = False
-    must_find_signal: bool = True
 
 
 _with_threshold = partial(Setting, tunes_threshold=True)
@@ -58,8 +57,8 @@ SETTINGS = {
     "validation_cost": _with_threshold(_top(0.28), _COST, rows=1000, tunes_on_one_split=True),
     "f_meas": _with_threshold(_top(0.2), kf.f_meas, rows=1000),
     # Precision chooses a threshold that flags a handful of rows, too few to tell from luck.
-    "precision": _with_threshold(_top(0.3), kf.precision, must_find_signal=False),
-    "skewed": Setting(np.exp, kf.mae, rows=5000),
+    "precision": _with_threshold(_top(0.3), kf.precision),
+    "skewed": Setting(np.exp, kf.mae, rows=2000),
     "skewed_in_logs": Setting(np.exp, kf.mae, learns_logs=True),
     "learned": Setting(lambda latent: latent, kf.rmse, learns_distance=True),
     "groups": Setting(_top(0.5), kf.accuracy, rows=3000, group_size=10),
@@ -134,7 +133,7 @@ def main() -> int:
     for name in names:
         noise = yes_rates(SETTINGS[name], 0, runs)
         signal = yes_rates(SETTINGS[name], MODEST_SIGNAL, runs // 6)
-        is_missed = noise.max() > most or (SETTINGS[name].must_find_signal and signal.min() <= 0.5)
+        is_missed = noise.max() > most or signal.min() <= 0.5
         rates = "noise {:5.1%} {:5.1%}   signal {:4.0%} {:4.0%}".format(*noise, *signal)
         print(f"  {name:<16} {rates}  {'MISSED' if is_missed else 'met'}", flush=True)
         missed |= is_missed
