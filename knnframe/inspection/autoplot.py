@@ -26,6 +26,7 @@ from knnframe.tuning.selection import MetricChoice
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.last_fit import LastFit
 from knnframe.workflows.sets import WorkflowSet, first_result
+from knnframe.workflows.train_kknn import TrainKknnResult
 
 # The columns that identify a frame, and its chart.
 _FRAME_CHARTS: dict[tuple[str, ...], Callable[[pl.DataFrame], AnyChart]] = {
@@ -47,7 +48,7 @@ _DRAWABLE = (
 
 @explains_calls
 def autoplot(
-    x: TuneResults | TrainResult | LastFit | WorkflowSet | ConfusionMatrix | FrameLike,
+    x: HeldOutResults | TrainResult | TrainKknnResult | WorkflowSet | ConfusionMatrix | FrameLike,
     /,
     *,
     metric: MetricChoice = None,
@@ -63,6 +64,7 @@ def autoplot(
     - `fit_resamples` results: each metric beside the null model's.
     - A workflow set: the workflows, ranked by `rank_metric`. `select_best=False` shows every
       candidate, rather than the best of each workflow.
+    - `train_kknn`'s result: the error against K, with a line for each kernel.
     - A last fit: its confusion matrix, or predicted against observed.
     - A confusion matrix, or the frame from `roc_curve`, `pr_curve`, `calibration_curve`,
       `error_curve`, `bias_variance`, `importance` or `step_learn_distance`'s `tidy`. Frames may be
@@ -89,6 +91,8 @@ def autoplot(
         return _with_null_model(x, metric)
     if metric is not None:
         raise KnnframeError("`metric` is for the chart of resampled results or of a workflow set.")
+    if isinstance(x, TrainKknnResult):
+        return _of_train_kknn(x)
     if isinstance(x, LastFit):
         return _of_last_fit(x)
     if isinstance(x, ConfusionMatrix):
@@ -201,6 +205,15 @@ def _settings(results: TuneResults) -> dict[str, str]:
         config: ", ".join(f"{n} = {short(v)}" for n, v in zip(names, values, strict=True))
         for *values, config in results.scores.candidates.iter_rows()
     }
+
+
+def _of_train_kknn(model: TrainKknnResult) -> AnyChart:
+    error, config = model.results.columns[-1], pl.format("{} {}", "k", "kernel").alias(".config")
+    table = model.results.with_columns(config, pl.lit(error).alias(".metric"), mean=error)
+    table = table.with_columns(std_err=pl.lit(None, pl.Float64))
+    best = model.best_tune.select(config).item()
+    grid = TunedGrid(table, ["k", "kernel"], "k", best, error, [error])
+    return tuning_chart(grid, [error], ["Leave-one-out cross-validation."])
 
 
 def _of_last_fit(final: LastFit) -> AnyChart:

@@ -22,6 +22,7 @@ from knnframe.saving.archive import Reader, Writer
 from knnframe.saving.row_copies import with_copies, without_copies
 from knnframe.workflows.caret.train_result import TrainResult
 from knnframe.workflows.fitted import A_FIT, FittedWorkflow
+from knnframe.workflows.train_kknn import TrainKknnResult
 
 FORMAT_VERSION = 3
 
@@ -35,15 +36,15 @@ _DAMAGE = (
 
 
 @explains_calls
-def save(fitted: FittedWorkflow | TrainResult, path: PathLike) -> None:
+def save(fitted: FittedWorkflow | TrainResult | TrainKknnResult, path: PathLike) -> None:
     """Store a fitted workflow, so that `load` gives bit-identical predictions.
 
     The file holds the training rows, as KNN needs them. It replaces an older file only once it is
     complete, and keeps that file's permissions.
 
     Args:
-        fitted: A fitted workflow, or `train`'s result, whose final model is stored. One from
-            `sklearn_spec` is refused, as it would need pickle.
+        fitted: A fitted workflow, or a result of `train` or `train_kknn`, whose final model is
+            stored. One from `sklearn_spec` is refused, as it would need pickle.
         path: The file to write. If it is a symbolic link, its target is written.
 
     Examples:
@@ -55,7 +56,7 @@ def save(fitted: FittedWorkflow | TrainResult, path: PathLike) -> None:
         ...     kf.load(path).outcome
         'Species'
     """
-    fitted = fitted.final_model if isinstance(fitted, TrainResult) else fitted
+    fitted = fitted.final_model if isinstance(fitted, TrainResult | TrainKknnResult) else fitted
     instance(fitted, "fitted", FittedWorkflow, A_FIT)
     _refuse_python_objects(fitted)
     if fitted.unprepared is not None:  # a Polars expression is not plain data

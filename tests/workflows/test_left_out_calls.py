@@ -98,3 +98,24 @@ def test_train_kknn_ranks_distances_at_the_bandwidth_as_tied():
     data = {"x": [0, 1 - 1e-9, 1, -1, 7], "y": [0.5, 3, 6, 6, 2]}
     results = kf.train_kknn("y ~ x", data, kmax=2, kernel="rank").results
     assert results["mean_squ"][1] == pytest.approx(12.5666666667)  # from R
+
+
+@pytest.mark.parametrize(
+    ("formula", "error"), [("Species ~ .", "misclass"), ("Sepal.Width ~ Petal.Width", "mean_squ")]
+)
+def test_train_kknns_chart_has_every_error_and_rings_the_chosen_one(iris, formula, error):
+    model = kf.train_kknn(formula, iris, kmax=6, kernel=["rectangular", "inv"])
+    chart = kf.autoplot(model)
+    ringed, drawn = sorted(chart.to_dict()["datasets"].values(), key=len)
+    assert chart.title.text == f"{error} against K"
+    expected = model.results["k", "kernel", error].rows()
+    assert [(row["x"], row["series"], row["mean"]) for row in drawn] == expected
+    assert [(row["x"], row["series"]) for row in ringed] == model.best_tune.rows()
+    with pytest.raises(AttributeError, match=r"Write kf\.autoplot"):
+        model.plot()
+
+
+def test_train_kknns_model_is_saved(iris, tmp_path):
+    model = kf.train_kknn("Species ~ .", iris, kmax=4)
+    kf.save(model, tmp_path / "model.knn")
+    assert kf.load(tmp_path / "model.knn").augment(iris).equals(model.augment(iris))
