@@ -106,10 +106,16 @@ def list_lengths(series: pl.Series) -> list[int]:
     return sorted(unnamed(series).list.len().drop_nulls().unique())
 
 
+def type_name(dtype: pl.DataType) -> str:
+    """A type in a message, which an Enum's levels would bury."""
+    return "Enum" if isinstance(dtype, pl.Enum) else str(dtype)
+
+
 def unusable(series: pl.Series, purpose: str, remedy: str = "") -> KnnframeError:
     """The error for a column whose type does not suit `purpose`, as in "as strata"."""
     return KnnframeError(
-        f"Column {series.name!r} has type {series.dtype}, which cannot be used {purpose}. ",
+        f"Column {series.name!r} has type {type_name(series.dtype)}, which cannot be used "
+        f"{purpose}. ",
         Remedy(remedy or _remedy_for_type(series), command="Name another column."),
     )
 

@@ -22,6 +22,7 @@ from knnframe.core.frames import (
     kind,
     nan_as_null,
     require_columns,
+    type_name,
 )
 from knnframe.core.function_forms import function_form
 from knnframe.core.hints import SuggestsNames, explains_calls
@@ -155,8 +156,8 @@ class PreparedRecipe(SuggestsNames):
         if isinstance(expected, pl.Null):
             return series
         raise KnnframeError(
-            f"Column {series.name!r} has type {series.dtype} in the new data, but had type "
-            f"{expected} in training. Cast it to match."
+            f"Column {series.name!r} has type {type_name(series.dtype)} in the new data, but had "
+            f"type {type_name(expected)} in training. Cast it to match."
         )
 
     def reads(self, name: str) -> bool:

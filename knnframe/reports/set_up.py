@@ -71,7 +71,8 @@ def _grouped(
 def _data(study: Study, results: Sequence[HeldOutResults]) -> list[str]:
     data, outcome = study.featured.results.scores.resamples.data, study.outcome
     if outcome.levels is None:
-        low, high = (Digits.of(end)(end) for end in (outcome.values.min(), outcome.values.max()))
+        ends = outcome.values.min(), outcome.values.max()
+        low, high = ((Digits.of(end) if end % 1 else Digits(0))(end) for end in ends)
         spread = f"a number from {low} to {high}"
     else:
         sizes = np.bincount(outcome.values, minlength=outcome.width)

@@ -12,7 +12,7 @@ from knnframe.core.arrays import Ints
 from knnframe.core.checks import flag, instance, one_of, proportion, whole_number
 from knnframe.core.errors import KnnframeError, counted, warn
 from knnframe.core.frame_intake import FrameLike
-from knnframe.core.frames import column, floats, is_date, unnamed
+from knnframe.core.frames import column, floats, is_date, type_name, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.core.levels import numbered
 from knnframe.core.limits import RESAMPLES
@@ -228,9 +228,9 @@ def _check_index(index: pl.Series) -> None:
     name = index.name
     if not is_date(index.dtype):
         raise KnnframeError(
-            f"Column {name!r} has type {index.dtype}, but `index` must hold dates. Convert text "
-            f"with data.with_columns(pl.col({name!r}).str.to_datetime()), or count rows with "
-            "kf.sliding_window()."
+            f"Column {name!r} has type {type_name(index.dtype)}, but `index` must hold dates. "
+            f"Convert text with data.with_columns(pl.col({name!r}).str.to_datetime()), or "
+            "count rows with kf.sliding_window()."
         )
     refuse_missing(index, "a time")
     ticks = unnamed(index).to_physical().to_numpy()

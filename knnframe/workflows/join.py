@@ -23,6 +23,7 @@ from knnframe.core.frames import (
     is_number_list,
     kind,
     require_columns,
+    type_name,
     unusable,
     with_plain_names,
 )
@@ -252,8 +253,8 @@ def _key_like(key: pl.Series, right: pl.Series) -> pl.Series:
     if key.dtype == pl.Null or right.dtype == pl.Null:
         return theirs.clear(len(key))
     raise KnnframeError(
-        f"Column {key.name!r} has type {key.dtype} in `left`, but {right.dtype} in `right`. "
-        "Cast one to match the other."
+        f"Column {key.name!r} has type {type_name(key.dtype)} in `left`, but "
+        f"{type_name(right.dtype)} in `right`. Cast one to match the other."
     )
 
 

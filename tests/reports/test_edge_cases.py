@@ -23,6 +23,12 @@ def knn(formula, k=7):
     return kf.workflow(formula, kf.knn_spec(k))
 
 
+def test_the_outcomes_range_has_decimals_only_where_it_has_fractions(read):
+    data = DATA.with_columns(count=np.linspace(5, 12.5, 300))
+    text, _ = read(knn("count ~ a").fit_resamples(kf.vfold_cv(data, 2, seed=1), kf.rmse))
+    assert "a number from 5 to 12.5." in text
+
+
 def test_rounding_is_no_difference(said):
     for results in (knn("same ~ a").last_fit(SPLIT), knn("same ~ a").fit_resamples(FOLDS)):
         assert "for rmse, so the two are level." in said(results)

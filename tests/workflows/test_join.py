@@ -265,6 +265,10 @@ def test_the_size_limit_is_exact(monkeypatch):
         ({"on": "y"}, "no column 'y'"),
         ({"right": SHOPS.drop("x")}, "no column 'x' in `right`"),
         ({"right": SHOPS.drop("g"), "by": "g"}, "no column 'g' in `right`"),
+        (
+            {"on": "g", "right": SHOPS.cast({"g": pl.Enum(SHOPS["g"].unique().drop_nulls())})},
+            "type Enum, ",
+        ),
         ({"on": "g"}, "Put it in `by`"),
         ({"left": HOMES.cast({"x": pl.String})}, "Put it in `by`"),
         ({"right": SHOPS.with_columns(x=pl.date(2020, 1, 1))}, "Turn it into numbers"),

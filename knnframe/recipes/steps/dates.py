@@ -10,7 +10,7 @@ import polars as pl
 
 from knnframe.core.checks import described, flag, one_of
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import is_date, unnamed
+from knnframe.core.frames import is_date, type_name, unnamed
 from knnframe.core.hints import explains_calls
 from knnframe.core.placeholders import Tune, argument
 from knnframe.core.selectors import Columns, Table
@@ -54,8 +54,8 @@ _FEATURES: dict[str, Callable[[pl.Series], pl.Series]] = {
 def _refuse_other_types(series: pl.Series) -> None:
     if not is_date(series.dtype):
         raise KnnframeError(
-            f"Column {series.name!r} has type {series.dtype}, but dates are needed. Choose Date "
-            "or Datetime columns. Convert text beforehand, with "
+            f"Column {series.name!r} has type {type_name(series.dtype)}, but dates are needed. "
+            "Choose Date or Datetime columns. Convert text beforehand, with "
             f"data.with_columns(pl.col({series.name!r}).str.to_datetime())."
         )
 

@@ -11,7 +11,7 @@ from knnframe.core.array_columns import numbers_or_rows
 from knnframe.core.arrays import Floats, Ints
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import KnnframeError
-from knnframe.core.frames import is_array, is_date, kind, numbers, unnamed
+from knnframe.core.frames import is_array, is_date, kind, numbers, type_name, unnamed
 from knnframe.core.levels import Levels
 from knnframe.core.limits import NEW_CELLS
 from knnframe.recipes.columns import refuse_huge
@@ -114,8 +114,8 @@ class NumberAxes:
         """The linear axis ends half its length beyond the knots, or where the tails end."""
         if _measure(series.dtype) != self.measure and series.null_count() < len(series):
             raise KnnframeError(
-                f"Column {series.name!r} has type {series.dtype} in the new data, but held "
-                f"{self.measure} in training. Cast it to match."
+                f"Column {series.name!r} has type {type_name(series.dtype)} in the new data, but "
+                f"held {self.measure} in training. Cast it to match."
             )
         values, knots = _as_numbers(series), self.knots
         is_missing = np.isnan(values)
