@@ -112,6 +112,13 @@ class Predicts(ABC):
         """
         return _scored(new_data, self._fitted._advised(self._fitted._augmented))
 
+    @explains_calls
+    def save(self, path: PathLike) -> None:
+        """Store the fitted workflow, with its training rows, for `kf.load`; see `kf.save`."""
+        from knnframe.saving.model_file import save
+
+        save(self._fitted, path)
+
 
 def _scored(new_data: FrameLike, score: Score) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(new_data, pl.LazyFrame):
@@ -373,13 +380,6 @@ class FittedWorkflow(FittedPipeline, Predicts, SuggestsNames):
         from knnframe.inspection.vote import plot_neighbors
 
         return plot_neighbors(self, new_data, x=x, y=y, neighbors=neighbors, zoom=zoom)
-
-    @explains_calls
-    def save(self, path: PathLike) -> None:
-        """Store the model, with its training rows, for `kf.load`; see `kf.save`."""
-        from knnframe.saving.model_file import save
-
-        save(self, path)
 
     @property
     def _fitted(self) -> FittedWorkflow:

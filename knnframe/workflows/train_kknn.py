@@ -20,6 +20,7 @@ from knnframe.models.knn.knn_spec import KernelName, nearest_neighbor
 from knnframe.models.knn.r.kknn import KknnEngine
 from knnframe.models.spec import check_rows
 from knnframe.pipeline.pipeline import Pipeline
+from knnframe.plots.kit import AnyChart
 from knnframe.recipes.recipe import formula_recipe
 from knnframe.workflows.fitted import FittedWorkflow, Predicts
 
@@ -35,6 +36,13 @@ class TrainKknnResult(Predicts, SuggestsNames):
     @property
     def _fitted(self) -> FittedWorkflow:
         return self.final_model
+
+    @explains_calls
+    def autoplot(self) -> AnyChart:
+        """The error against k, with a line for each kernel, like R's `plot`."""
+        from knnframe.inspection.autoplot import autoplot
+
+        return autoplot(self)
 
     def __repr__(self) -> str:
         best = self.results.join(self.best_tune, on=["k", "kernel"]).row(0, named=True)

@@ -105,7 +105,7 @@ def test_train_kknn_ranks_distances_at_the_bandwidth_as_tied():
 )
 def test_train_kknns_chart_has_every_error_and_rings_the_chosen_one(iris, formula, error):
     model = kf.train_kknn(formula, iris, kmax=6, kernel=["rectangular", "inv"])
-    chart = kf.autoplot(model)
+    chart = model.autoplot()
     ringed, drawn = sorted(chart.to_dict()["datasets"].values(), key=len)
     assert chart.title.text == f"{error} against K"
     expected = model.results["k", "kernel", error].rows()
@@ -117,5 +117,7 @@ def test_train_kknns_chart_has_every_error_and_rings_the_chosen_one(iris, formul
 
 def test_train_kknns_model_is_saved(iris, tmp_path):
     model = kf.train_kknn("Species ~ .", iris, kmax=4)
-    kf.save(model, tmp_path / "model.knn")
-    assert kf.load(tmp_path / "model.knn").augment(iris).equals(model.augment(iris))
+    model.save(tmp_path / "method.knn")
+    kf.save(model, tmp_path / "function.knn")
+    for name in ("method.knn", "function.knn"):
+        assert kf.load(tmp_path / name).augment(iris).equals(model.augment(iris))

@@ -104,11 +104,6 @@ class TrainResult(Predicts, SuggestsNames):
 
         return report(self, path, title=title, notes=notes, baseline=baseline)
 
-    @explains_calls
-    def save(self, path: PathLike) -> None:
-        """Store the final model, which `kf.load` gives back as a fitted workflow."""
-        self.final_model.save(path)
-
     if not TYPE_CHECKING:  # a type checker would otherwise accept any name
 
         def __getattr__(self, name: str) -> object:
