@@ -9,7 +9,7 @@ import polars as pl
 
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import described, instance
-from knnframe.core.errors import KnnframeError, listed
+from knnframe.core.errors import KnnframeError
 from knnframe.models.outcome import Outcome
 from knnframe.pipeline.fitted_pipeline import fit_as, is_fit_of
 from knnframe.pipeline.pipeline import Pipeline
@@ -99,8 +99,8 @@ class Study:
         if workflows is not None:
             ids = workflows.rank_results(ranked_by, select_best=True)["wflow_id"]
             runs = {id: workflows.results[id] for id in ids}
-        _refuse_mixtures(runs, final)
         if final is not None:
+            _refuse_mixture(first, final)
             final = replace(final, scores=final.scores.with_metric(ranked_by))
         return cls(runs, workflows, final, ranked_by)
 
@@ -217,15 +217,7 @@ def _metric_of(results: HeldOutResults, metric: str | Metric | None) -> Metric:
     return results.scores.metrics[position]
 
 
-def _refuse_mixtures(runs: Mapping[str, TuneResults], final: LastFit | None) -> None:
-    first = next(iter(runs.values()))
-    if len(events := dict.fromkeys(run.event for run in runs.values())) > 1:
-        raise KnnframeError(
-            f"These workflows have different positive classes ({listed(events)}), and a report "
-            "has one. Give workflow_map() one `event`."
-        )
-    if final is None:
-        return
+def _refuse_mixture(first: TuneResults, final: LastFit) -> None:
     if _task(first) != _task(final):
         raise KnnframeError("`last_fit` goes with tuning results for the same outcome.")
     if final.event != first.event:

@@ -13,7 +13,7 @@ import polars as pl
 from knnframe.core.arrays import Floats
 from knnframe.core.caching import cached_property
 from knnframe.core.checks import proportion
-from knnframe.core.errors import KnnframeError, listed, warn
+from knnframe.core.errors import KnnframeError, warn
 from knnframe.models.predictions import Predictions
 from knnframe.rcompat.stream import seeded
 from knnframe.resampling.split import Resamples
@@ -238,11 +238,6 @@ def _why_untestable(resamples: Resamples) -> str:
 def _refuse_untestable(results: Mapping[str, TuneResults]) -> None:
     if len(results) < 2:
         raise KnnframeError("This set has one workflow. Add a rival, such as kf.null_model().")
-    if len(events := {result.event for result in results.values()}) > 1:
-        raise KnnframeError(
-            f"These workflows have different positive classes ({listed(events)}). "
-            "Give workflow_map() one `event`."
-        )
     runs = [result.scores for result in results.values()]
     runs[0].refuse_pooled("compare_models()", "Use rank_results()")
     if len(runs[0].resamples) > 1:

@@ -56,6 +56,18 @@ class WorkflowSet(ShowsTable, SuggestsNames):
     workflows: Mapping[str, Workflow]
     results: Mapping[str, TuneResults] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        """A positive class that one workflow names holds for all."""
+        named = [member.event for member in self.workflows.values() if member.event is not None]
+        if not all(is_same_class(event, named[0]) for event in named):
+            raise KnnframeError(
+                f"These workflows have different positive classes ({listed(dict.fromkeys(named))}),"
+                " so their scores cannot be compared. Give set_event() the same class for each."
+            )
+        if named:
+            members = {id: member.set_event(named[0]) for id, member in self.workflows.items()}
+            object.__setattr__(self, "workflows", members)
+
     @explains_calls
     def workflow_map(
         self,
@@ -343,14 +355,7 @@ def as_workflow_set(**workflows: Workflow) -> WorkflowSet:
         raise KnnframeError("Give the workflows by id: kf.as_workflow_set(knn=wf_1, tree=wf_2).")
     for id, member in workflows.items():
         instance(member, id, Workflow, "a workflow that is not yet fitted")
-    named = [member.event for member in workflows.values() if member.event is not None]
-    if not all(is_same_class(event, named[0]) for event in named):
-        raise KnnframeError(
-            f"These workflows have different positive classes ({listed(dict.fromkeys(named))}), "
-            "so their scores cannot be compared. Give set_event() the same class for each."
-        )
-    event = named[0] if named else None
-    return WorkflowSet({id: replace(member, event=event) for id, member in workflows.items()})
+    return WorkflowSet(workflows)
 
 
 def _named(items: Any, argument: str) -> dict[str, Any]:
