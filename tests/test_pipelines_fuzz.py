@@ -206,6 +206,7 @@ def run_pipeline(seed, oddness, folder):
     return finished
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_a_valid_pipeline_runs_to_its_end(seed, tmp_path):
     choose = Chooser(seed, oddness=0)
@@ -219,6 +220,7 @@ def test_a_valid_pipeline_runs_to_its_end(seed, tmp_path):
         tune_and_finish(choose, workflow, data, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_pipeline_ends_in_a_sound_result_or_a_plain_error(tmp_path):
     finished, examples = Counter(), 200
 
