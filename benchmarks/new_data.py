@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 import knnframe as kf
+from benchmarks import data
 from benchmarks.tables import tables
 from benchmarks.timing import Result, race
 from benchmarks.unseen_tables import unseen_tables
@@ -89,16 +90,31 @@ def catches() -> Iterator[Result]:
         yield _percent(f"novelty below {cut}", sum(n < cut for n in novelty), len(novelty))
 
 
+def _large_fits() -> Iterator[tuple[str, kf.FittedWorkflow, pl.DataFrame]]:
+    x, y = data.labelled("Gaussian", 22_000, 400)
+    arrays = pl.DataFrame({"x": x.astype(np.float32), "y": y})
+    for name, table in (("400 columns", data.frame(x, y)), ("an Array of 400", arrays)):
+        yield name, kf.knn_spec().fit("y ~ .", table[:20_000]), table[20_000:]
+
+
+def _first_check(fitted: kf.FittedWorkflow, rows: pl.DataFrame) -> str:
+    return TrainingProfile(fitted.recipe, fitted.training).advice(rows)
+
+
 def added_time() -> Iterator[Result]:
-    """the check in predict adds at most a tenth to the time, or 2 ms"""
-    for name, fitted, test in _fits():
-        if name in ("ames", "cells", "credit", "hotel", "iris", "meats"):
-            profile = TrainingProfile(fitted.recipe, fitted.training)
-            for rows in (test.head(1), test):
-                calls: dict[str, Callable[[], object]] = {
-                    "check": partial(profile.advice, rows),
-                    "predict": partial(predict_arrays, fitted, rows),
-                }
-                times, _ = race(calls)
-                allowed = max(times["predict"] / 10, 0.002)
-                yield Result(f"{name}, {rows.height:,} rows", times["check"], "allowed", allowed)
+    """the check in predict adds at most a tenth to the time, or 2 ms; a fit's first takes longer"""
+    timed = ("ames", "cells", "credit", "hotel", "iris", "meats")
+    for name, fitted, test in chain((fit for fit in _fits() if fit[0] in timed), _large_fits()):
+        profile = TrainingProfile(fitted.recipe, fitted.training)
+        for rows in (test.head(1), test):
+            calls: dict[str, Callable[[], object]] = {
+                "check": partial(profile.advice, rows),
+                "first check": partial(_first_check, fitted, rows),
+                "predict": partial(predict_arrays, fitted, rows),
+            }
+            times, _ = race(calls)
+            allowed = max(times["predict"] / 10, 0.002)
+            for check in ("check", "first check"):
+                yield Result(
+                    f"{name}, {rows.height:,} rows, {check}", times[check], "allowed", allowed
+                )

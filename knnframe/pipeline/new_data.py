@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from knnframe.core.array_columns import array_floats
-from knnframe.core.arrays import Bools, Floats
+from knnframe.core.array_columns import array_floats, width_of
+from knnframe.core.arrays import CACHED_NUMBERS, Bools, Floats, blocks
 from knnframe.core.caching import cached_property
 from knnframe.core.errors import Message, Remedy, listed
 from knnframe.core.frames import floats, is_array, kind, unnamed
@@ -150,8 +150,10 @@ class ColumnProfile:
 
     @cached_property
     def range(self) -> tuple[float, float]:
-        """The least and the greatest number."""
-        return float(self._values.min(initial=np.inf)), float(self._values.max(initial=-np.inf))
+        """The least and the greatest number, or NaN. A plain column is not copied to find them."""
+        series = self.training if self._kind == "numeric" else pl.Series(self._values)
+        low, high = np.array([series.min(), series.max()], np.float64).tolist()
+        return low, high
 
     @cached_property
     def levels(self) -> frozenset[str]:
@@ -279,7 +281,10 @@ class TrainingProfile:
 def _numbers(series: pl.Series) -> Floats:
     """A number for each row that has a finite value: an Array's Euclidean norm, or 0 for a date."""
     if is_array(series.dtype):
-        values = np.hypot.reduce(array_floats(series), axis=1, initial=0.0)
+        values = np.empty(len(series))
+        for block in blocks(len(series), CACHED_NUMBERS // width_of(series.dtype)):
+            rows = array_floats(series[block])
+            values[block] = np.sqrt(np.vecdot(rows, rows))
     else:
         values = np.zeros(series.count()) if kind(series.dtype) == "other" else floats(series)
     return np.asarray(values[np.isfinite(values)])
