@@ -163,12 +163,14 @@ def _cut_between_classes(series: pl.Series, outcome: Outcome) -> float | None:
         return None
     values = floats(series)
     is_present = np.isfinite(values)
-    order = np.argsort(values[is_present])
-    values, truth = values[is_present][order], outcome.values[is_present][order]
-    starts = np.flatnonzero(truth[1:] != truth[:-1]) + 1
-    if len(starts) >= len(np.unique(truth)):  # some class is in two places
+    values, truth = values[is_present], outcome.values[is_present]
+    lows, highs = np.full(outcome.width, np.inf), np.full(outcome.width, -np.inf)
+    np.minimum.at(lows, truth, values)
+    np.maximum.at(highs, truth, values)
+    order = lows.argsort()
+    if (highs[order[:-1]] > lows[order[1:]]).any():  # two classes overlap
         return None
-    for lower, upper in pairwise(np.split(values, starts)):
+    for lower, upper in pairwise(np.sort(values[truth == code]) for code in order):
         rows = min(len(lower), len(upper))
         if rows < _FEWEST_ROWS_BESIDE_A_CUT or lower[-1] == upper[0]:
             continue
