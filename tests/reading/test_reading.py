@@ -187,7 +187,7 @@ def test_repeated_names_are_numbered(read):
     ("content", "name", "message"),
     [
         ("", "a.csv", "nothing in it"),
-        (gzip.compress(b"x,y\n1,2\n")[:-9], "a.csv.gz", "Cannot read 'a.csv.gz'"),
+        (gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "a.csv.gz", "Cannot read 'a.csv.gz'"),
         ("x,y\n1,2\n".encode("utf-16-le"), "a.csv", "encoding="),
         ("x", "a.parquet", "Cannot read 'a.parquet'"),
         (b"PK\x03\x04", "a.xlsx", "not a readable Excel"),
