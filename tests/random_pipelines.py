@@ -246,7 +246,7 @@ def a_valid_workflow(choose):
         return pl.DataFrame(columns), kf.workflow(formula, spec)
     if has_dates := choose.pick([True, False, False]):
         days = choose.rng.integers(3 * 365, size=rows)
-        columns["day"] = pl.Series(np.datetime64("2021-01-01") + days)
+        columns["day"] = pl.Series(np.datetime64("2021-01-01") + days.astype("timedelta64[D]"))
 
     numeric, nominal = kf.all_numeric_predictors(), kf.all_nominal_predictors()
     imputer = choose.pick([None, "impute_mean", "impute_median", "impute_knn"])

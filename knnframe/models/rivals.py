@@ -117,19 +117,21 @@ def _checked(value: object, argument: str) -> Any:
 
 
 def _as_glmnet_penalises(settings: dict[str, Any], rows: int) -> dict[str, Any]:
-    """glmnet's penalty is for each row; scikit-learn's `C` is the inverse of the whole."""
-    penalty, mixture = settings.get("shrinkage", 0), settings.get("l1_ratio", 0)
-    if not penalty:
-        return {"C": _NO_PENALTY, "max_iter": 10_000}
+    """glmnet's penalty is for each row. scikit-learn's is the whole; before 1.10, its inverse."""
+    from sklearn.linear_model import LogisticRegression
+
+    penalty = rows * settings.get("shrinkage", 0)
+    mixture, alpha = settings.get("l1_ratio", 0) if penalty else 0, penalty or _NO_PENALTY
+    strength = {"alpha": alpha} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / alpha}
     solver = "saga" if mixture else "lbfgs"
-    return {"C": 1 / (rows * penalty), "l1_ratio": mixture, "solver": solver, "max_iter": 10_000}
+    return {**strength, "l1_ratio": mixture, "solver": solver, "max_iter": 10_000}
 
 
 def _with_a_solver_that_shrinks(settings: dict[str, Any], _rows: int) -> dict[str, Any]:
     return settings | {"solver": "lsqr"} if settings else settings
 
 
-_NO_PENALTY = 1e12  # some releases of scikit-learn warn of an infinite C
+_NO_PENALTY = 1e-12  # some releases of scikit-learn warn of an infinite C
 _ADAPTATIONS = {"multinom_reg": _as_glmnet_penalises, "discrim_linear": _with_a_solver_that_shrinks}
 
 

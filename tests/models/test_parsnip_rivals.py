@@ -10,6 +10,8 @@ from sklearn import discriminant_analysis as discriminant, ensemble, linear_mode
 import knnframe as kf
 
 pytestmark = pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
+HAS_ALPHA = hasattr(linear_model.LogisticRegression(), "alpha")  # from scikit-learn 1.10
+PENALTY = {"alpha": 333 * 0.1} if HAS_ALPHA else {"C": 1 / (333 * 0.1)}
 FORMULA = "species ~ bill_len + bill_dep"
 
 PAIRS = [
@@ -29,7 +31,7 @@ PAIRS = [
     ),
     (
         kf.multinom_reg(penalty=0.1),
-        linear_model.LogisticRegression(C=1 / (333 * 0.1), max_iter=10_000),
+        linear_model.LogisticRegression(**PENALTY, max_iter=10_000),
     ),
     (kf.naive_bayes(), naive_bayes.GaussianNB()),
     (kf.discrim_linear(), discriminant.LinearDiscriminantAnalysis()),

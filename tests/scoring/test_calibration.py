@@ -15,7 +15,7 @@ DATA = pl.DataFrame({"y": np.where(RNG.random(300) < CHANCES**2, "b", "a"), ".pr
 
 def test_bins_are_scikit_learns_and_limits_are_wilsons():
     curve = kf.calibration_curve(DATA, "y", event="b", num_breaks=7, conf_level=0.8)
-    rates, predicted = calibration_curve(DATA["y"] == "b", CHANCES, n_bins=7)
+    rates, predicted = calibration_curve(DATA["y"] == "b", CHANCES, n_bins=7, strategy="uniform")
     np.testing.assert_allclose(curve.select("event_rate", "predicted"), np.c_[rates, predicted])
     for events, total, *limits in curve.select("events", "total", "lower", "upper").rows():
         assert limits == pytest.approx(list(binomtest(events, total).proportion_ci(0.8, "wilson")))
