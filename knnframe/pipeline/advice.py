@@ -86,8 +86,8 @@ def swamping_remarks(recipe: PreparedRecipe, raw_spreads: Mapping[str, float]) -
     """Advice if one column, which no step has scaled, makes nearly all of the distance."""
     if len(recipe.predictors) < 2:
         return []
-    baked = recipe.baked_training
-    spreads = {name: _baked_spread(baked.get_column(name)) for name in recipe.predictors}
+    baked, known = recipe.baked_training, {} if recipe.steps else raw_spreads
+    spreads = {n: known.get(n) or _baked_spread(baked.get_column(n)) for n in recipe.predictors}
     widest, *others = sorted(spreads, key=spreads.__getitem__, reverse=True)
     # A step has scaled the column if its spread is no longer what it was.
     raw = raw_spreads.get(widest, np.inf)
@@ -136,6 +136,7 @@ def _baked_spread(series: pl.Series) -> float:
 def spread(values: Floats) -> float:
     """The sd of the finite values. A 0/1 column counts as 0.5 however rare its ones are."""
     values = values[np.abs(values) < 1e145]  # whose squares add up without overflow
-    # Shifted, so that a constant gives exactly 0.
-    sd = float(np.std(values - values[0], ddof=1)) if len(values) > 1 else 0.0
+    shifted = values - values[:1]  # so that a constant gives exactly 0
+    deviations = shifted - shifted.sum() / max(1, len(values))
+    sd = math.sqrt(deviations @ deviations / max(1, len(values) - 1))
     return 0.5 if 0 < sd < 0.5 and ((values == 0) | (values == 1)).all() else sd

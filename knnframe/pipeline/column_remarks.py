@@ -103,7 +103,7 @@ def looks_like_id(series: pl.Series, every: int = 1, may_count_up: bool = False)
     if kind(series.dtype) != "numeric" or series.has_nulls() or series.is_empty():
         return False
     values = floats(series)
-    if not np.isfinite(values).all() or (values % 1).any():
+    if not np.isfinite(values).all() or (values != values.round()).any():
         return False
     distinct, words = np.unique(values), _words(series.name)
     if not _mostly_unique(len(distinct), len(values)):
@@ -120,7 +120,7 @@ def follows_time(name: str, values: Floats) -> bool:
     low, high = values.min(), values.max()
     if any(first <= low and high <= last for first, last in _TIME_RANGES):
         return True
-    if (values % 1).any():
+    if (values != values.round()).any():
         return False
     words, distinct = _words(name), len(np.unique(values))
     is_calendar = _CALENDAR_WORDS.intersection(words[-1:]) and not {"per", "last"} & {*words}
