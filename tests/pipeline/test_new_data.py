@@ -1,6 +1,7 @@
 """Advice and checks on rows that are unlike the training rows, and their novelty."""
 
 import pickle
+import tracemalloc
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import knnframe as kf
+from knnframe.pipeline.new_data import TrainingProfile
 
 
 def loans(rows, seed, start=0):
@@ -178,3 +180,16 @@ def test_novelty_names_the_column_and_is_the_same_lazily_or_pickled(fitted):
     assert found.unique().rows() == [(1, "rate")]
     copy = pickle.loads(pickle.dumps(fitted))
     assert_frame_equal(copy.predict(rows.lazy(), type="novelty").collect(), found)
+
+
+def test_the_check_keeps_no_copy_of_the_training_rows():
+    pixels = np.random.default_rng(1).integers(0, 256, (20_000, 21), dtype=np.uint8)
+    data = pl.DataFrame(pixels).with_columns(y=kf.rnorm(20_000, seed=1))
+    fitted = kf.knn_spec().fit("y ~ .", data)
+    tracemalloc.start()
+    profile = TrainingProfile(fitted.recipe, fitted.training)
+    advice = profile.advice(data.head(50))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert advice == ""
+    assert kept < pixels.nbytes
