@@ -123,6 +123,7 @@ def test_a_tuned_argument_may_be_named_like_a_pattern_but_not_like_a_result(iris
             simplest(name)
 
 
+@pytest.mark.slow
 @every_engine
 @pytest.mark.parametrize(
     "call",
@@ -149,6 +150,7 @@ def test_input_past_a_limit_is_refused_before_the_memory_is_taken(engine, call):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @every_engine
 def test_too_many_neighbours_at_once_are_refused(engine):
     x = np.random.default_rng(1).normal(size=(2, 100_000))

@@ -191,6 +191,7 @@ def test_the_examples_run_without_the_export_extra(script, pages, printed, tmp_p
     assert [path.suffix for path in (tmp_path / "charts").iterdir()] == [".html"] * pages
 
 
+@pytest.mark.slow
 def test_churn_the_tuned_threshold_costs_less_than_a_majority_vote(tmp_path):
     found, _ = run_example("churn_decision", tmp_path)
     assert (found["customers"]["churn"] == "yes").mean() == pytest.approx(1 / 8, abs=0.02)

@@ -221,6 +221,7 @@ def test_the_report_shows_the_tuning_and_the_test(tune, tmp_path):
     assert all(text in page for text in ("3-fold cross-validation", "The final test", "Seed: 123"))
 
 
+@pytest.mark.slow
 def test_the_report_has_the_commands_notes_and_its_words(tune, tmp_path):
     data = kf.datasets.penguins().select("sex", "bill_len", "bill_dep", site=pl.lit("Palmer"))
     data.write_csv(file := tmp_path / "birds.csv")

@@ -83,6 +83,7 @@ def awkward():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -56,6 +56,7 @@ UNSUITED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", UNSUITED)
 def test_a_dot_leaves_out_what_would_harm(analysed, saved, plain, plain_tuning, name):
     found, _ = analysed(saved(plain.with_columns(UNSUITED[name].alias(name))), "y ~ .", *QUICK)

@@ -87,6 +87,7 @@ def test_mistakes_are_explained(mistake, message):
         mistake()
 
 
+@pytest.mark.slow
 def test_importing_knnframe_leaves_optional_and_slow_packages_alone():
     late = "{'sklearn', 'fastexcel', 'clevercsv', 'charset_normalizer'}"
     code = f"import sys, knnframe; print({late} & set(sys.modules))"

@@ -24,6 +24,7 @@ def test_a_rare_classs_threshold_chart_ends_soon_after_its_scores(threshold, end
     assert chart["layer"][0]["encoding"]["x"]["scale"]["domain"] == pytest.approx([0, end])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threshold", [0.2, 0.5])
 def test_the_boundary_lies_at_the_threshold_on_the_positive_classs_shades(threshold):
     fitted = with_threshold(kf.logistic_reg(), threshold).fit(DATA)

@@ -35,6 +35,7 @@ def test_any_name_is_drawn_as_a_plain_one_is(name):
         assert Picture(chart).texts("axis-title") == [name, name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chart", "counts"),
     [

@@ -215,6 +215,7 @@ def test_na_among_codes_in_a_sheet(read):
     assert read(book, missing="NA").row(1) == (None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [1, 100])
 @pytest.mark.parametrize("column", [0, 1], ids=["decimal", "whole"])
 @pytest.mark.parametrize("cell", ["-", "n.d.", "<0.1", "about 4"])

@@ -176,6 +176,7 @@ def test_grid_values_of_mixed_types_are_spelled_as_given(read, said, folds):
     assert "scikit-learn's ExtraTreeClassifier. It was not a candidate" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outcome", ["amount", pytest.param("is_high", marks=pytest.mark.slow)])
 def test_rows_in_time_order_get_a_time_axis(read, outcome):
     x = np.random.default_rng(1).normal(size=(400, 3))

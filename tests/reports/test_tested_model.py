@@ -37,6 +37,7 @@ def last_fit_at(split, k, threshold=None):
     return workflow.last_fit(split, kf.accuracy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("k", "word", "other"), [(25, "chosen", "best"), (1, "best", "chosen"), (7, "best", "chosen")]
 )

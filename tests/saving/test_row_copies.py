@@ -56,6 +56,7 @@ def answers(fitted):
     return [fitted.augment(new), fitted.explain(new), recipe.bake(None), *tidied]
 
 
+@pytest.mark.slow
 @each_engine
 @pytest.mark.parametrize("steps", RECIPES.values(), ids=list(RECIPES))
 def test_every_answer_is_the_same_and_nothing_is_drawn_or_said(steps, spec, tmp_path):

@@ -94,6 +94,7 @@ def test_other_powers_equal_a_plain_search(shape, power, rows, columns, k):
     assert_exact(data[:rows], data[-45:], k, power, checked=slice(None, None, 4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("columns", [pytest.param(2, marks=pytest.mark.slow), 6, 24])
 def test_large_searches_are_exact(shape, columns):

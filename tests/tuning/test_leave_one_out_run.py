@@ -64,6 +64,7 @@ def tuned(data, steps, *, fold_by_fold=False, kernel="triangular"):
     return results.collect_metrics(), results.collect_predictions(), found[0] is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", ONE_SEARCH)
 @settings(max_examples=10)
 @given(

@@ -50,6 +50,7 @@ def test_the_script_uses_every_verb_as_a_method_too():
     assert {"fit", "set_engine", "step_log"} <= verbs <= methods
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::knnframe.KnnframeWarning")
 def test_the_script_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
