@@ -121,8 +121,9 @@ def known_stop(ours, theirs):
         return None
     if "step_novel(" in error:  # R then stops too, or gives NA
         return UNSEEN
-    # This is all that caret says when a metric has no values.
-    stops_there = theirs["error"] == "Stopping" and list(theirs["records"]) == list(ours["records"])
+    # This is what caret and tune say when a metric has no values.
+    has_no_best = (theirs["error"] or "").startswith(("Stopping", "No results are available."))
+    stops_there = has_no_best and list(theirs["records"]) == list(ours["records"])
     return NO_BEST if stops_there and "is undefined for every candidate" in error else None
 
 
